@@ -1,0 +1,36 @@
+//! Finding which annotations are present. Format checks leave annotations alone, so any bytes may come here.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::Pool;
+use crate::reader::{Reader, Truncated};
+
+/// The type descriptors in a `RuntimeVisibleAnnotations` body, up to the first malformed annotation.
+pub(crate) fn types<'a>(body: Option<&[u8]>, pool: &Pool<'a>) -> impl Iterator<Item = &'a [u8]> {
+    let mut reader = Reader::new(body.unwrap_or_default());
+    (0..reader.u16().unwrap_or(0)).map_while(move |_| {
+        let [descriptor, pairs] = reader.row().ok()?;
+        skip_pairs(&mut reader, pairs).ok()?;
+        Some(pool.utf8(descriptor))
+    })
+}
+
+/// Values nest as deeply as the file is long, so this keeps its own stack.
+fn skip_pairs(reader: &mut Reader, pairs: u16) -> Result<(), Truncated> {
+    let mut open: SmallVec<[(u16, bool); 4]> = smallvec![(pairs, true)];
+    while let Some((remaining, named)) = open.pop() {
+        if remaining == 0 {
+            continue;
+        }
+        open.push((remaining - 1, named));
+        if named {
+            reader.u16()?;
+        }
+        match reader.u8()? {
+            b'[' => open.push((reader.u16()?, false)),
+            b'@' => open.push((reader.row::<2>()?[1], true)),
+            tag => _ = reader.take(if tag == b'e' { 4 } else { 2 })?,
+        }
+    }
+    Ok(())
+}

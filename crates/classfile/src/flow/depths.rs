@@ -1,0 +1,97 @@
+//! Reachability and operand-stack depth, in one visit to each instruction.
+
+use crate::{Code, Handler, Pool, bytecode};
+
+#[derive(Clone, Debug)]
+pub struct Depths {
+    /// One for each byte of code, and one for its end.
+    points: Vec<Point>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Point {
+    depth: u16,
+    is_reached: bool,
+    is_target: bool,
+}
+
+impl Depths {
+    /// Slots on the stack before the instruction at `bci`; `None` if no reachable instruction starts there.
+    #[inline]
+    pub fn at(&self, bci: u16) -> Option<u16> {
+        self.points.get(usize::from(bci)).filter(|point| point.is_reached).map(|point| point.depth)
+    }
+
+    /// Whether a branch or a handler leads to `bci`, or a handler's range starts or ends there.
+    #[inline]
+    pub fn is_target(&self, bci: u16) -> bool {
+        self.points.get(usize::from(bci)).is_some_and(|point| point.is_target)
+    }
+}
+
+pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
+    let mut points = vec![Point::default(); code.bytes.len() + 1];
+    for bci in code.handlers.iter().flat_map(|row| [row.start, row.end, row.handler]) {
+        if let Some(point) = points.get_mut(usize::from(bci)) {
+            point.is_target = true;
+        }
+    }
+    let mut unreached_handlers = UnreachedHandlers::new(&code.handlers);
+    let mut pending = smallvec::SmallVec::<[(u16, u16); 16]>::new();
+    pending.push((0, 0));
+    while let Some((start, mut depth)) = pending.pop() {
+        let mut bci = usize::from(start);
+        while points.get(bci).is_some_and(|point| !point.is_reached)
+            && let Some((instruction, next)) = bytecode::decode(&code.bytes, bci)
+        {
+            points[bci] = Point { depth, is_reached: true, ..points[bci] };
+            let (popped, pushed) = instruction.stack_effect(pool);
+            depth = depth.saturating_sub(popped).saturating_add(pushed);
+            instruction.for_each_target(|target| {
+                points[usize::from(target)].is_target = true;
+                pending.push((target, depth));
+            });
+            bci = next;
+            if !instruction.falls_through() {
+                break;
+            }
+        }
+        unreached_handlers.take_covering(start, bci as u16, |handler| pending.push((handler, 1)));
+    }
+    Depths { points }
+}
+
+/// Handlers that cover no instruction reached so far, by stretch of code, so that a huge table is not searched
+/// from end to end for every branch.
+struct UnreachedHandlers<'h> {
+    table: &'h [Handler],
+    stretches: Vec<Vec<u16>>,
+}
+
+impl<'h> UnreachedHandlers<'h> {
+    fn stretches_of(start: u16, end: u16) -> std::ops::Range<usize> {
+        const STRETCH: usize = 256;
+        if start < end { usize::from(start) / STRETCH..usize::from(end).div_ceil(STRETCH) } else { 0..0 }
+    }
+
+    fn new(table: &'h [Handler]) -> Self {
+        let mut stretches: Vec<Vec<u16>> = Vec::new();
+        for (index, row) in table.iter().enumerate() {
+            let covered = Self::stretches_of(row.start, row.end);
+            stretches.resize_with(stretches.len().max(covered.end), Vec::new);
+            stretches[covered].iter_mut().for_each(|stretch| stretch.push(index as u16));
+        }
+        UnreachedHandlers { table, stretches }
+    }
+
+    fn take_covering(&mut self, start: u16, end: u16, mut reach: impl FnMut(u16)) {
+        let covered = Self::stretches_of(start, end);
+        for stretch in self.stretches.iter_mut().take(covered.end).skip(covered.start) {
+            let overlaps = |&mut index: &mut u16| {
+                let row = &self.table[usize::from(index)];
+                row.start < end && start < row.end
+            };
+            stretch.extract_if(.., overlaps).for_each(|index| reach(self.table[usize::from(index)].handler));
+        }
+    }
+}
