@@ -1,0 +1,12 @@
+//! What generated code and the runtime agree on: the address space, object and class layout, the thread block,
+//! and the description of compiled frames.
+
+pub mod code;
+pub mod header;
+pub mod layout;
+pub mod space;
+pub mod thread;
+
+pub use header::Header;
+pub use layout::{ClassBlock, MethodBlock, ObjRef};
+pub use thread::ThreadBlock;
