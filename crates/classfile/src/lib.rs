@@ -7,6 +7,7 @@
 
 pub mod access;
 mod annotations;
+mod budget;
 pub mod bytecode;
 mod class;
 mod code;
@@ -14,9 +15,11 @@ pub mod descriptor;
 pub mod flow;
 mod member;
 pub mod mutf8;
+pub mod null_message;
 mod parse;
 mod pool;
 mod reader;
+mod subroutines;
 mod types;
 
 pub use class::{BootstrapMethod, ClassFile, InnerClass, RecordComponent};
