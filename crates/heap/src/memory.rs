@@ -1,0 +1,97 @@
+//! Address space from the kernel.
+
+use std::io;
+use std::ops::Range;
+
+pub const PAGE: usize = 4096;
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// Maps zeroed memory at exactly `range`. It costs nothing until it is touched.
+pub fn reserve(range: Range<usize>) -> io::Result<()> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+    // SAFETY: MAP_FIXED_NOREPLACE fails rather than replace a mapping.
+    let start = unsafe { libc::mmap(range.start as _, range.len(), libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+pub fn prefer_huge_pages(range: Range<usize>) {
+    // SAFETY: the advice changes no contents. Kernels without huge pages refuse it, which is harmless.
+    unsafe { libc::madvise(range.start as _, range.len(), libc::MADV_HUGEPAGE) };
+}
+
+/// Gives pages back; they read as zero afterwards.
+///
+/// # Safety
+/// The range is page-aligned and holds nothing that is in use.
+pub unsafe fn release(range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::madvise(range.start as _, range.len(), libc::MADV_DONTNEED) };
+}
+
+/// # Safety
+/// The range is mapped and holds nothing that is in use.
+pub unsafe fn fill(range: Range<usize>, byte: u8) {
+    // SAFETY: the caller's promise.
+    unsafe { std::ptr::write_bytes(range.start as *mut u8, byte, range.len()) }
+}
+
+/// A zeroed table of integers that is as large as the heap could need, and resident only where it is used.
+pub struct Table<T> {
+    start: std::ptr::NonNull<T>,
+    length: usize,
+}
+
+// SAFETY: the table owns its mapping, like a `Box<[T]>`.
+unsafe impl<T: Send> Send for Table<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for Table<T> {}
+
+impl<T> Table<T> {
+    /// # Safety
+    /// All-zero bytes are a valid `T`.
+    pub unsafe fn new(length: usize) -> io::Result<Self> {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: a new mapping at an address of the kernel's choice.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), length * size_of::<T>(), protection, flags, -1, 0) };
+        match std::ptr::NonNull::new(start.cast()) {
+            Some(pointer) if start != libc::MAP_FAILED => Ok(Table { start: pointer, length }),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.start.as_ptr() as usize..self.start.as_ptr() as usize + self.length * size_of::<T>()
+    }
+
+    /// Zeroes the table and gives its pages back.
+    pub fn clear(&mut self) {
+        // SAFETY: `&mut self` shows that nothing is borrowed, and zeroes are valid.
+        unsafe { release(self.addresses()) }
+    }
+}
+
+impl<T> std::ops::Deref for Table<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the mapping holds `length` valid elements.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.length) }
+    }
+}
+
+impl<T> std::ops::DerefMut for Table<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
+    }
+}
+
+impl<T> Drop for Table<T> {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this table's own.
+        unsafe { libc::munmap(self.start.as_ptr().cast(), self.addresses().len()) };
+    }
+}
