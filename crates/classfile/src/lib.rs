@@ -21,6 +21,7 @@ mod pool;
 mod reader;
 mod subroutines;
 mod types;
+pub mod verify;
 
 pub use class::{BootstrapMethod, ClassFile, InnerClass, RecordComponent};
 pub use code::{Code, Handler};

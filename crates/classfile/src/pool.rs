@@ -176,9 +176,23 @@ impl<'a> Pool<'a> {
     /// The descriptor alone of a member reference or a dynamic entry.
     #[inline]
     pub fn descriptor(&self, index: u16) -> &'a [u8] {
-        let [_, name_and_type] = self.operands(index);
-        let [_, descriptor] = self.operands(name_and_type);
-        self.utf8(descriptor)
+        self.utf8(self.descriptor_index(index))
+    }
+
+    /// The name alone of a member reference or a dynamic entry.
+    #[inline]
+    pub fn name(&self, index: u16) -> &'a [u8] {
+        self.utf8(self.name_and_type(index)[0])
+    }
+
+    #[inline]
+    pub(crate) fn descriptor_index(&self, index: u16) -> u16 {
+        self.name_and_type(index)[1]
+    }
+
+    #[inline]
+    fn name_and_type(&self, index: u16) -> [u16; 2] {
+        self.operands(self.operands::<2>(index)[1])
     }
 
     /// What `ldc` pushes for this entry, or `None` if it is not loadable.

@@ -1,7 +1,7 @@
 //! The attributes of the class itself.
 
 use super::names::Role;
-use super::{Parser, Result, Seen, Text, require};
+use super::{Parser, Result, Seen, Text, malformed, require};
 use crate::pool::tag;
 use crate::reader::Reader;
 use crate::{BootstrapMethod, InnerClass, RecordComponent, access};
@@ -51,7 +51,7 @@ impl<'a> Parser<'a, '_> {
         require!(self, seen.first(name), "Multiple {text} attributes");
         match name {
             b"SourceFile" => {
-                require!(self, length == 2, "Wrong SourceFile attribute length {length}");
+                require!(self, length == 2, "Wrong SourceFile attribute length");
                 let index = body.u16()?;
                 require!(
                     self,
@@ -75,10 +75,10 @@ impl<'a> Parser<'a, '_> {
                 require!(
                     self,
                     self.is(class, tag::CLASS),
-                    "Invalid or out-of-range class index in EnclosingMethod attribute"
+                    "Invalid or out-of-bounds class index in EnclosingMethod attribute"
                 );
                 let is_method = method == 0 || self.is(method, tag::NAME_AND_TYPE);
-                require!(self, is_method, "Invalid or out-of-range method index in EnclosingMethod attribute");
+                require!(self, is_method, "Invalid or out-of-bounds method index in EnclosingMethod attribute");
                 self.class.enclosing_method = Some((class, method));
             }
             b"BootstrapMethods" => self.read_bootstrap_methods(&mut body)?,
@@ -98,7 +98,12 @@ impl<'a> Parser<'a, '_> {
                 self.class.record_components = Some(components.collect::<Result<_>>()?);
             }
             _ => {
-                require!(self, self.class.access & access::FINAL == 0, "PermittedSubclasses attribute in final class");
+                if self.class.access & access::FINAL != 0 {
+                    return Err(malformed(format!(
+                        "PermittedSubclasses attribute in final class file {}",
+                        self.subject
+                    )));
+                }
                 self.class.permitted_subclasses = Some(self.read_classes(&mut body, "Permitted subclass")?);
             }
         }

@@ -147,7 +147,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 Ok(())
             }
-            METHOD_TYPE => self.check_method_descriptor(b"", pool.operands::<1>(index)[0]).map(drop),
+            METHOD_TYPE => self.check_method_descriptor(b"type", pool.operands::<1>(index)[0]).map(drop),
             _ => Ok(()),
         }
     }

@@ -56,11 +56,10 @@ impl<'a> Parser<'a, '_> {
             }
             let mut method = Method::new(self.method_modifiers(flags, name)?, name, descriptor);
             if self.checked {
-                require!(
-                    self,
-                    name != b"<init>" || !self.is_interface(),
-                    "Interface cannot have a method named <init>"
-                );
+                if name == b"<init>" && self.is_interface() {
+                    let class = self.subject;
+                    return Err(malformed(format!("Interface cannot have a method named <init>, class file {class}")));
+                }
                 let slots =
                     self.check_method_descriptor(name, descriptor_index)?.saturating_add((!method.is_static()).into());
                 require!(self, slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature");
@@ -110,9 +109,10 @@ impl<'a> Parser<'a, '_> {
             }
             b"Signature" if has_generics => {
                 require!(self, seen.first(name), "Multiple Signature attributes{preposition}{owner}");
+                require!(self, length == 2 || owner != "field", "Wrong size {length} for field's Signature attribute");
                 require!(self, length == 2, "Wrong Signature attribute length {length}{preposition}{owner}");
                 let index = body.u16()?;
-                require!(self, self.is(index, tag::UTF8), "Invalid constant pool index {index} in Signature attribute");
+                require!(self, self.is(index, tag::UTF8), "Invalid Signature attribute at constant pool index {index}");
             }
             _ if has_generics && is_annotation_attribute(name) => {
                 require!(self, seen.first(name), "Multiple {text} attributes{preposition}{owner}");
@@ -125,7 +125,7 @@ impl<'a> Parser<'a, '_> {
     fn check_field_attributes(&self, mut reader: Reader<'a>, field: &Field) -> Result {
         let mut seen = Seen::default();
         for _ in 0..reader.u16()? {
-            let (name, length) = self.attribute_header(&mut reader, "Invalid field attribute name index")?;
+            let (name, length) = self.attribute_header(&mut reader, "Invalid field attribute index")?;
             if name == b"ConstantValue" && field.is_static() {
                 require!(self, seen.first(name), "Duplicate ConstantValue attribute");
                 require!(self, length == 2, "Invalid ConstantValue field attribute length {length}");
@@ -165,7 +165,7 @@ impl<'a> Parser<'a, '_> {
             match name {
                 b"Code" => {
                     require!(self, needs_code, "Code attribute in native or abstract methods");
-                    require!(self, seen.first(name), "Multiple 'Code' attributes");
+                    require!(self, seen.first(name), "Multiple Code attributes");
                     self.check_code(&mut body, argument_slots)?;
                     require!(self, body.since(reader).len() == length, "Code segment has wrong length");
                 }
@@ -259,7 +259,7 @@ impl<'a> Parser<'a, '_> {
         let [start, length, name, descriptor, slot] = row;
         let is_generic = table == b"LocalVariableTypeTable";
         let table = Text(table);
-        require!(self, start < code_length, "Invalid pc {start} in {table}");
+        require!(self, start < code_length, "Invalid start_pc {start} in {table}");
         require!(self, length <= code_length - start, "Invalid length {length} in {table}");
         require!(self, self.is(name, tag::UTF8), "Name index {name} in {table} has bad constant type");
         require!(self, self.is(descriptor, tag::UTF8), "Signature index {descriptor} in {table} has bad constant type");
