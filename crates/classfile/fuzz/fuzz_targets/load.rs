@@ -5,4 +5,4 @@
 #[path = "../../tests/classfile/pipeline.rs"]
 mod pipeline;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = pipeline::load(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(pipeline::load(bytes)));
