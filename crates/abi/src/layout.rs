@@ -207,6 +207,8 @@ pub struct ClassBlock {
     pub far_references: Box<[u32]>,
     /// Where in the mirror the static references lie, side by side.
     pub static_references: std::ops::Range<u32>,
+    /// `Object`'s constructor must register an instance for finalization.
+    pub finalizable: bool,
 }
 
 /// From a class's address to its table of virtual methods, whose entries are 32-bit `MethodBlock` addresses.

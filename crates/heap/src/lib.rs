@@ -154,6 +154,11 @@ impl Heap {
         object.address() >= self.young_start
     }
 
+    /// Whether the last collection left too little room to go on with.
+    pub fn is_exhausted(&self) -> bool {
+        self.eden_end.load(Relaxed) == self.young_start
+    }
+
     /// A zeroed allocation buffer of at least `needed` bytes.
     pub fn allocate_buffer(&self, needed: usize) -> Option<Range<usize>> {
         let eden_size = self.eden_end.load(Relaxed) - self.young_start;

@@ -1,0 +1,191 @@
+//! Lays a class out in memory.
+
+use super::class::{ClassInfo, package_of};
+use super::dispatch::{InterfaceTables, Vtable};
+use super::layout::{self, Layout};
+use super::metadata::{Array, Block};
+use super::module::Module;
+use super::{Class, ClassKind, ClassRef, Definition, Field, LoaderKind, LoaderRef, Method, Special, State};
+use super::{mirror, unload};
+use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE;
+use crate::{Handle, Result, Thread, vm};
+use davit_abi::layout::{DISPLAY_SIZE, Shape, VTABLE};
+use davit_abi::{ClassBlock, Header};
+use davit_classfile::{ClassFile, Type, access, descriptor, mutf8};
+use std::sync::OnceLock;
+
+/// The size of a `java.lang.Class` without static fields.
+pub(super) static MIRROR_START: OnceLock<u32> = OnceLock::new();
+
+/// Everything that differs between classes, before one has an address.
+pub(super) struct Blueprint {
+    pub name: Box<[u8]>,
+    pub kind: ClassKind,
+    pub access: u16,
+    pub loader: LoaderRef,
+    pub module: &'static Module,
+    pub superclass: Option<ClassRef>,
+    pub interfaces: Box<[ClassRef]>,
+    pub element: Option<ClassRef>,
+    pub hidden: bool,
+    pub permanent: bool,
+    pub privileged: bool,
+    pub file: ClassFile<'static>,
+    pub bytes: Option<Box<[u8]>>,
+}
+
+impl Blueprint {
+    /// Creates the class, and returns its mirror. This never collects unless it fails.
+    pub fn build(self, thread: &Thread, how: &Definition) -> Result<Handle> {
+        let in_package =
+            |other: ClassRef| std::ptr::eq(other.loader, self.loader) && other.package() == package_of(&self.name);
+        let vtable = Vtable::plan(&self.file.methods, self.access, self.superclass, in_package).map_err(|sealed| {
+            let (name, method) = (descriptor::external_name(&self.name), [sealed.name, sealed.descriptor].concat());
+            let message =
+                format!("class {name} overrides final method {}.{}", sealed.holder(), mutf8::to_string(&method));
+            thread.throw(&INCOMPATIBLE_CLASS_CHANGE, message)
+        })?;
+        // SAFETY: the vectors' buffers stay where they are when the file moves into the class, which owns both them
+        // and the members that point to them.
+        let (declared_fields, declared_methods) =
+            unsafe { (&*std::ptr::from_ref(&*self.file.fields), &*std::ptr::from_ref(&*self.file.methods)) };
+        let injected = layout::injected_fields(if self.loader.is_boot() { &self.name } else { b"" });
+        let fields: Vec<_> = declared_fields.iter().chain(injected).collect();
+        let mirror_start = *MIRROR_START.get().expect("bootstrap comes first");
+        let layout = Layout::new(&fields, self.superclass.map(|superclass| superclass.fields_end), mirror_start);
+
+        let memory = Block::aligned(VTABLE + 4 * vtable.length as usize, Header::CLASS_ALIGNMENT);
+        let (address, place) = (memory.address(), memory.pointer::<Class>());
+        let mirror = mirror::allocate(thread, address, layout.mirror_size, self.permanent)?;
+        let fields = Array::from_fn(fields.len(), |index| {
+            let (info, offset) = (fields[index], layout.offsets[index]);
+            Field { info, holder: address, offset, value_type: Type::of(info.descriptor) }
+        });
+        let methods =
+            Array::from_fn(declared_methods.len(), |index| Method::new(address, &declared_methods[index], Special::No));
+        let mut methods_by_key: Box<[_]> = methods.iter().map(|method| method.key).zip(0..=u16::MAX).collect();
+        methods_by_key.sort_unstable();
+        // SAFETY: the memory has room for the table after the class.
+        let table = unsafe { std::slice::from_raw_parts_mut(place.byte_add(VTABLE).cast(), vtable.length as usize) };
+        let inherited = self.superclass.map_or(&[][..], Class::vtable);
+        table[..inherited.len()].copy_from_slice(inherited);
+        vtable.filled.iter().for_each(|&(slot, position)| table[slot as usize] = methods[position].address());
+        methods.iter().zip(&vtable.indices).for_each(|(method, &index)| method.set_index(index));
+
+        let all_interfaces = self.all_interfaces();
+        let interface_tables = InterfaceTables::new(&all_interfaces);
+        let block = self.block(address, &fields, &layout, &interface_tables, mirror);
+        let is_jdk = matches!(self.loader.kind, LoaderKind::Boot | LoaderKind::Reflection);
+        let info = ClassInfo {
+            reflection_accessor: is_jdk && self.superclass.is_some_and(|superclass| superclass.reflection_accessor)
+                || self.loader.is_boot() && &*self.name == b"jdk/internal/reflect/MagicAccessorImpl",
+            name: if self.hidden {
+                [&self.name, format!("+{address:#018x}").as_bytes()].concat().into()
+            } else {
+                self.name
+            },
+            kind: self.kind,
+            access: self.access,
+            loader: self.loader,
+            module: self.module,
+            superclass: self.superclass,
+            interfaces: self.interfaces,
+            all_interfaces,
+            hidden: self.hidden,
+            permanent: self.permanent,
+            privileged: self.privileged,
+            file: self.file,
+            mirror: mirror.raw(),
+            fields,
+            methods,
+            methods_by_key,
+            fields_end: layout.fields_end,
+            vtable_length: vtable.length,
+            interface_tables,
+            initialiser: 0.into(),
+            failure: OnceLock::new(),
+            nest_host: OnceLock::new(),
+            cache: OnceLock::new(),
+            constants: Default::default(),
+            revocations: 0.into(),
+            bytes: self.bytes,
+            _memory: memory,
+        };
+        // SAFETY: the memory is fresh, and from here on belongs to the class, which `unload` frees.
+        let class = unsafe {
+            place.write(Class { block, info: Box::new(info) });
+            &*place
+        };
+        unload::CLASSES.lock().push(class);
+        mirror::complete(thread, class, how);
+        Ok(mirror)
+    }
+
+    fn all_interfaces(&self) -> Box<[ClassRef]> {
+        let inherited = self.superclass.iter().flat_map(|superclass| &superclass.all_interfaces);
+        let own = self.interfaces.iter().flat_map(|direct| [direct].into_iter().chain(&direct.all_interfaces));
+        let mut seen = rustc_hash::FxHashSet::default();
+        inherited.chain(own).copied().filter(|interface| seen.insert(interface.address())).collect()
+    }
+
+    fn block(
+        &self,
+        address: u32,
+        fields: &[Field],
+        layout: &Layout,
+        tables: &InterfaceTables,
+        mirror: Handle,
+    ) -> ClassBlock {
+        let inherited = self.superclass.map(|superclass| &superclass.block);
+        let boot_name = if self.loader.is_boot() { &*self.name } else { b"" };
+        let (shape, element_shift) = match (self.kind, boot_name) {
+            (ClassKind::Array(Type::Reference), _) => (Shape::References, 2),
+            (ClassKind::Array(element), _) => (Shape::Primitives, element.size().ilog2() as u8),
+            (_, b"java/lang/Class") => (Shape::Mirror, 0),
+            (_, b"java/lang/ref/SoftReference") => (Shape::SoftReference, 0),
+            (_, b"java/lang/ref/WeakReference") => (Shape::WeakReference, 0),
+            (_, b"java/lang/ref/FinalReference") => (Shape::FinalReference, 0),
+            (_, b"java/lang/ref/PhantomReference") => (Shape::PhantomReference, 0),
+            _ => (inherited.map_or(Shape::Instance, |block| block.shape), 0),
+        };
+        let mut near_references = inherited.map_or(0, |block| block.near_references);
+        let mut far_references = inherited.map_or_else(Vec::new, |block| block.far_references.to_vec());
+        for field in fields.iter().filter(|field| field.value_type == Type::Reference && !field.is_static()) {
+            match 1u64.checked_shl(field.offset / 4) {
+                _ if boot_name == b"java/lang/ref/Reference" && field.name == b"referent" => {}
+                Some(bit) => near_references |= bit,
+                None => far_references.push(field.offset),
+            }
+        }
+        let depth = inherited.map_or(0, |block| block.depth + 1);
+        let mut display = inherited.map_or([0; DISPLAY_SIZE], |block| block.display);
+        let is_class = self.kind == ClassKind::Declared && self.access & access::INTERFACE == 0;
+        if let Some(own) = display.get_mut(depth as usize).filter(|_| is_class) {
+            *own = address;
+        }
+        let finalizer =
+            self.file.methods.iter().find(|m| m.name == b"finalize" && m.descriptor == b"()V" && !m.is_static());
+        // A finalizer that only returns need not run.
+        let does_work = |method: &davit_classfile::Method<'static>| {
+            method.code(&self.file.pool).is_none_or(|code| code.bytes.len() > 1)
+        };
+        ClassBlock {
+            instance_size: if self.element.is_some() { 0 } else { layout::object_size(layout.fields_end) },
+            shape,
+            element_shift,
+            state: (if self.kind == ClassKind::Declared { State::Loaded } else { State::Initialised } as u8).into(),
+            biasable: u8::from(vm().config.biased_locking).into(),
+            near_references,
+            mirror: (mirror.raw().address() as u32).into(),
+            element: self.element.map_or(0, Class::address),
+            array: 0.into(),
+            interfaces: tables.address(),
+            interface_mask: tables.mask(),
+            depth,
+            display,
+            far_references: far_references.into(),
+            static_references: layout.static_references.clone(),
+            finalizable: finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Turns a class file into a class (JVMS 5.3.5).
+
+use super::blueprint::{Blueprint, MIRROR_START};
+use super::class::package_of;
+use super::layout::{self, Layout};
+use super::{ClassKind, ClassRef, Loader, LoaderKind, arrays, constraints, mirror, unload};
+use crate::exceptions::*;
+use crate::{Handle, KnownMethod, Thread, Verification, known, resolve, stats, vm};
+use davit_classfile::{ClassFile, ParseErrorKind, ParseOptions, access, descriptor, mutf8};
+use std::borrow::Cow;
+
+static ADD_CLASS: KnownMethod = KnownMethod::new(&known::CLASS_LOADER, "addClass", "(Ljava/lang/Class;)V");
+
+#[derive(Clone, Copy, Default)]
+pub struct Definition<'a> {
+    /// The name that the file must have. A hidden class gets this name, whatever the file says.
+    pub name: Option<&'a [u8]>,
+    pub protection_domain: Option<Handle>,
+    /// Where the bytes came from, for the log.
+    pub source: Option<&'a str>,
+    pub hidden: bool,
+    /// A hidden class lives as long as its loader.
+    pub strong: bool,
+    /// The nest that a hidden class joins.
+    pub nest_host: Option<ClassRef>,
+    /// The VM honours its annotations, whatever its loader.
+    pub privileged: bool,
+    pub class_data: Option<Handle>,
+    /// If another thread defines it first, take that class.
+    pub racing: bool,
+}
+
+/// Loads the classes without which there can be no object.
+pub fn bootstrap(thread: &Thread) -> Result<()> {
+    let bytes = vm().image.class(b"java.base", b"java/lang/Class").unwrap_or_default();
+    let options = ParseOptions { name: None, trusted: true, max_major: u16::MAX, enable_preview: true };
+    let file = ClassFile::parse(bytes, &options).expect("the JDK has java.lang.Class");
+    let fields: Vec<_> = file.fields.iter().chain(layout::injected_fields(file.name)).collect();
+    MIRROR_START.get_or_init(|| layout::object_size(Layout::new(&fields, Some(8), 0).fields_end));
+    mirror::adopt_early_mirrors(Loader::boot().load(thread, file.name)?);
+    arrays::create_primitives(thread)
+}
+
+impl Loader {
+    /// Borrowed bytes are the JDK's own, and trusted.
+    pub fn define(&'static self, thread: &Thread, bytes: Cow<'static, [u8]>, how: Definition) -> Result<ClassRef> {
+        let (contents, bytes) = match bytes {
+            Cow::Borrowed(contents) => (contents, None),
+            Cow::Owned(bytes) => {
+                unload::make_room(thread, bytes.len());
+                let bytes = bytes.into_boxed_slice();
+                // SAFETY: the class keeps the box for as long as anything that borrows from it.
+                (unsafe { &*std::ptr::from_ref(&*bytes) }, Some(bytes))
+            }
+        };
+        let file = self.parse(thread, contents, bytes.is_none(), &how)?;
+        let name = how.name.unwrap_or(file.name);
+        let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
+        let blueprint = Blueprint {
+            name: name.into(),
+            kind: ClassKind::Declared,
+            access: file.access,
+            loader: self,
+            module: self.module_of_package(package_of(name)).unwrap_or(&self.unnamed_module),
+            superclass,
+            interfaces,
+            element: None,
+            hidden: how.hidden,
+            permanent: self.is_permanent() && (how.strong || !how.hidden),
+            privileged: how.privileged || matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform),
+            file,
+            bytes,
+        };
+        // Until the loader has the class, only this handle keeps it.
+        let mirror = blueprint.build(thread, &how)?;
+        let class = mirror.as_class();
+        if class.bytes.is_some() {
+            check_supertypes(thread, class)?;
+        }
+        if let Some(policy) = vm().policy {
+            policy.class_defined(thread, class);
+        }
+        if how.hidden {
+            class.nest_host.get_or_init(|| how.nest_host.unwrap_or(class));
+            class.depend_on(thread, how.nest_host.unwrap_or(class))?;
+            if how.strong && !class.permanent {
+                self.keep(thread, mirror)?;
+            }
+        } else if let Some(earlier) = self.enter(thread, class)? {
+            if how.racing {
+                return Ok(earlier);
+            }
+            let (kind, place) = (earlier.with_kind(), format!("{} of loader {self}", earlier.module));
+            let (kind, _) = kind.rsplit_once(' ').unwrap_or_default();
+            let message =
+                format!("loader {self} attempted duplicate {kind} definition for {class}. ({class} is in {place})");
+            return Err(thread.throw(&LINKAGE, message));
+        }
+        stats::CLASSES_LOADED.add(1);
+        if vm().config.log_class_loading {
+            let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
+            let source = how.source.map(String::from).or(module).unwrap_or_default();
+            println!("[{:.3}s][info][class,load] {class} source: {source}", vm().started.elapsed().as_secs_f64());
+        }
+        Ok(class)
+    }
+
+    /// Records a new class under its name, unless there is an earlier one.
+    fn enter(&'static self, thread: &Thread, class: ClassRef) -> Result<Option<ClassRef>> {
+        if let Some(earlier) = self.find_loaded(&class.name) {
+            return Ok(Some(earlier));
+        }
+        // First, so that a class in the table is sure to be reachable from the loader.
+        if let Some(object) = self.object(thread) {
+            thread.call(ADD_CLASS.get(), &[object.into(), class.mirror().into()])?;
+        }
+        Ok(Some(constraints::record(thread, self, class)?).filter(|&recorded| recorded != class))
+    }
+
+    fn parse(
+        &self,
+        thread: &Thread,
+        bytes: &'static [u8],
+        from_jdk: bool,
+        how: &Definition,
+    ) -> Result<ClassFile<'static>> {
+        let config = &vm().config;
+        let trusted = from_jdk && config.verification != Verification::All;
+        let (max_major, enable_preview) = (config.release + 44, config.enable_preview);
+        let options = ParseOptions { name: how.name, trusted, max_major, enable_preview };
+        let file = ClassFile::parse(bytes, &options).map_err(|error| {
+            let class = match error.kind {
+                ParseErrorKind::Format => &CLASS_FORMAT,
+                ParseErrorKind::UnsupportedVersion => &UNSUPPORTED_CLASS_VERSION,
+                ParseErrorKind::NoClassDef => &NO_CLASS_DEF_FOUND,
+            };
+            thread.throw(class, error.message)
+        })?;
+        let name = how.name.unwrap_or(file.name);
+        if name != file.name && !how.hidden {
+            let (found, wanted) = (mutf8::to_string(file.name), mutf8::to_string(name));
+            return Err(thread.throw(&NO_CLASS_DEF_FOUND, format!("{wanted} (wrong name: {found})")));
+        }
+        if name.starts_with(b"java/") && !matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform) {
+            let package = descriptor::external_name(package_of(name));
+            return Err(thread.throw(&SECURITY, format!("Prohibited package name: {package}")));
+        }
+        Ok(file)
+    }
+
+    fn load_supertypes(
+        &'static self,
+        thread: &Thread,
+        file: &ClassFile<'static>,
+        hidden: bool,
+    ) -> Result<(Option<ClassRef>, Box<[ClassRef]>)> {
+        thread.check_native_stack()?;
+        let this = (std::ptr::from_ref(self), file.name);
+        if !hidden && thread.defining.borrow().contains(&this) {
+            return Err(thread.throw(&CLASS_CIRCULARITY, mutf8::to_string(file.name)));
+        }
+        thread.defining.borrow_mut().push(if hidden { (this.0, b"") } else { this });
+        let load = |name| self.load(thread, name);
+        let interfaces: Result<_> = file.interfaces.iter().map(|&index| load(file.pool.class_name(index))).collect();
+        let loaded = interfaces.and_then(|interfaces| Ok((file.super_name.map(load).transpose()?, interfaces)));
+        thread.defining.borrow_mut().pop();
+        let (superclass, interfaces): (_, Box<[ClassRef]>) = loaded?;
+
+        let name = || descriptor::external_name(file.name);
+        let problem = match (interfaces.iter().find(|interface| !interface.is_interface()), superclass) {
+            (Some(class), _) => format!(
+                "class {} can not implement {class}, because it is not an interface ({class} is in {} of loader {})",
+                name(),
+                class.module,
+                class.loader
+            ),
+            (_, Some(class)) if class.is_interface() => {
+                format!("class {} has interface {class} as super class", name())
+            }
+            (_, Some(class)) if class.has(access::FINAL) => {
+                format!("class {} cannot inherit from final class {class}", name())
+            }
+            _ => return Ok((superclass, interfaces)),
+        };
+        Err(thread.throw(&INCOMPATIBLE_CLASS_CHANGE, problem))
+    }
+}
+
+/// Checks that a class may see its supertypes, and that sealed ones permit it.
+fn check_supertypes(thread: &Thread, class: ClassRef) -> Result<()> {
+    for &supertype in class.superclass.iter().chain(&class.interfaces) {
+        let permits = |permitted: &Vec<u16>| {
+            std::ptr::eq(class.module, supertype.module)
+                && (class.has(access::PUBLIC) || class.shares_package_with(supertype))
+                && permitted.iter().any(|&index| *supertype.pool().class_name(index) == *class.name)
+        };
+        if !supertype.file.permitted_subclasses.as_ref().is_none_or(permits) {
+            let relation = match (supertype.is_interface(), class.is_interface()) {
+                (false, _) => "inherit from sealed class",
+                (true, false) => "implement sealed interface",
+                (true, true) => "extend sealed interface",
+            };
+            return Err(
+                thread.throw(&INCOMPATIBLE_CLASS_CHANGE, format!("class {class} cannot {relation} {supertype}"))
+            );
+        }
+        // The exemption is for core reflection's own loaders, not for whoever names the marker class.
+        let is_forged = supertype.reflection_accessor && !class.reflection_accessor;
+        if is_forged || !resolve::may_access_class(class, supertype) {
+            let role = if supertype.is_interface() { "superinterface" } else { "superclass" };
+            let message = resolve::module_refusal(class, supertype).map_or_else(
+                || format!("class {class} cannot access its {role} {supertype} ({})", class.origins(supertype)),
+                |refusal| format!("{role} access check failed: {refusal}"),
+            );
+            return Err(thread.throw(&ILLEGAL_ACCESS, message));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Class initialisation (JVMS 5.5).
+
+use super::{Class, ClassRef, State};
+use crate::exceptions::{ERROR, EXCEPTION_IN_INITIALIZER, NO_CLASS_DEF_FOUND};
+use crate::{Handle, Result, Thread, Thrown, Value, known, strings};
+use davit_classfile::{Constant, access};
+use parking_lot::{Condvar, Mutex};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// Guards every class's changes of state from `Linked` on.
+static STATES: Mutex<()> = Mutex::new(());
+static FINISHED: Condvar = Condvar::new();
+
+impl Class {
+    /// Returns once the class is initialised, or at once when this thread is the one initialising it.
+    #[inline]
+    pub fn initialise(&'static self, thread: &Thread) -> Result<()> {
+        if self.is_usable_by(thread) { Ok(()) } else { thread.scope(|| self.initialise_slowly(thread)) }
+    }
+
+    #[inline]
+    pub fn is_usable_by(&self, thread: &Thread) -> bool {
+        self.is_initialised() || self.initialiser.load(Relaxed) == thread.address()
+    }
+
+    #[cold]
+    fn initialise_slowly(&'static self, thread: &Thread) -> Result<()> {
+        thread.check_native_stack()?;
+        self.link(thread)?;
+        loop {
+            let states = STATES.lock();
+            match self.state() {
+                State::Initialised => return Ok(()),
+                State::Initialising => drop(states),
+                State::Failed => {
+                    drop(states);
+                    let cause = self.failure.get().and_then(|slot| slot.get(thread));
+                    let message = format!("Could not initialize class {self}");
+                    return Err(thread.throw_with_cause(&NO_CLASS_DEF_FOUND, Some(&message), cause));
+                }
+                State::Linked | State::Loaded => {
+                    self.initialiser.store(thread.address(), Relaxed);
+                    self.block.state.store(State::Initialising as u8, Release);
+                    break;
+                }
+            }
+            thread.blocking(|| FINISHED.wait_while(&mut STATES.lock(), |()| self.state() == State::Initialising));
+        }
+        if !self.has(access::ABSTRACT | access::INTERFACE) {
+            self.fill_interface_tables();
+        }
+        let outcome = self.run_initialisers(thread).map_err(|thrown| self.fail(thread, thrown));
+        let _states = STATES.lock();
+        self.initialiser.store(0, Relaxed);
+        self.block.state.store(if outcome.is_ok() { State::Initialised } else { State::Failed } as u8, Release);
+        FINISHED.notify_all();
+        outcome
+    }
+
+    fn run_initialisers(&'static self, thread: &Thread) -> Result<()> {
+        for field in self.fields().iter().filter(|field| field.is_static()) {
+            let value = match field.constant_value(self.pool()).map(|index| self.pool().get(index)) {
+                Some(Constant::Integer(value)) => Value::Int(value),
+                Some(Constant::Long(value)) => Value::Long(value),
+                Some(Constant::Float(value)) => Value::Float(value),
+                Some(Constant::Double(value)) => Value::Double(value),
+                Some(Constant::String(text)) => strings::intern_mutf8(thread, text)?.into(),
+                _ => continue,
+            };
+            self.mirror().set_field(field, value);
+        }
+        if !self.is_interface() {
+            self.superclass.map_or(Ok(()), |superclass| superclass.initialise(thread))?;
+            initialise_interfaces(thread, self, &mut Vec::new())?;
+        }
+        let initialiser =
+            self.methods().iter().find(|method| method.name == b"<clinit>" && method.descriptor == b"()V");
+        initialiser.map_or(Ok(()), |method| thread.call(method, &[]).map(drop))
+    }
+
+    /// Remembers why, and wraps what is not an `Error`.
+    fn fail(&'static self, thread: &Thread, thrown: Thrown) -> Thrown {
+        let exception = thread.take_exception(thrown);
+        match describe_failure(thread, exception).and_then(|cause| self.new_constant(thread, Some(cause))) {
+            Ok(slot) => drop(self.failure.set(slot)),
+            Err(thrown) => drop(thread.take_exception(thrown)),
+        }
+        if exception.is_instance_of(ERROR.get()) {
+            return thread.throw_object(exception);
+        }
+        let wrapper = thread.construct(EXCEPTION_IN_INITIALIZER.get(), "(Ljava/lang/Throwable;)V", &[exception.into()]);
+        wrapper.map_or_else(|thrown| thrown, |wrapper| thread.throw_object(wrapper))
+    }
+}
+
+/// Initialises the superinterfaces that have default methods, each after its own.
+fn initialise_interfaces(thread: &Thread, class: ClassRef, visited: &mut Vec<ClassRef>) -> Result<()> {
+    thread.check_native_stack()?;
+    for &interface in &class.interfaces {
+        if !visited.contains(&interface) {
+            visited.push(interface);
+            initialise_interfaces(thread, interface, visited)?;
+            let has_defaults =
+                || interface.methods().iter().any(|method| !method.has(access::ABSTRACT | access::STATIC));
+            if !interface.is_initialised() && has_defaults() {
+                interface.initialise(thread)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A stand-in for the exception with its stack trace, which holds none of its data.
+fn describe_failure(thread: &Thread, exception: Handle) -> Result<Handle> {
+    let detail = exception.get(&known::THROWABLE_MESSAGE).map(|text| format!(": {}", strings::to_rust(text)));
+    let message =
+        format!("Exception {}{} [in thread \"{}\"]", exception.class(), detail.unwrap_or_default(), thread.name());
+    let error = thread.new_exception(&EXCEPTION_IN_INITIALIZER, Some(&message))?;
+    error.set(&known::THROWABLE_BACKTRACE, exception.get(&known::THROWABLE_BACKTRACE));
+    error.set(&known::THROWABLE_DEPTH, exception.get(&known::THROWABLE_DEPTH));
+    Ok(error)
+}

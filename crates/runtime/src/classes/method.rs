@@ -1,0 +1,288 @@
+//! A method of a loaded class.
+
+use super::metadata::Array;
+use crate::{Class, ClassRef, Result, Thread, vm};
+use davit_abi::MethodBlock;
+use davit_abi::layout::NOT_DISPATCHED;
+use davit_classfile::flow::Flow;
+use davit_classfile::{Code, Kind, Type, access, bytecode, descriptor};
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::any::Any;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
+
+/// Good for as long as its class is; see `ClassRef`.
+pub type MethodRef = &'static Method;
+
+/// Runs a native method, whose arguments lie in interpreter slots and are roots. The result is a slot's bits.
+pub type NativeCall = unsafe fn(&Thread, MethodRef, arguments: *mut u64) -> Result<u64>;
+
+#[repr(C)]
+pub struct Method {
+    pub block: MethodBlock,
+    /// The instruction at which the interpreter starts it.
+    pub start: AtomicUsize,
+    /// With the receiver.
+    pub argument_slots: u16,
+    pub result: Type,
+    pub special: Special,
+    pub(crate) key: u32,
+    info: &'static davit_classfile::Method<'static>,
+    annotations: AtomicU8,
+    body: OnceLock<Box<Body>>,
+    /// A `NativeCall`, once the method has been bound.
+    native: AtomicUsize,
+    /// The C function behind a JNI method.
+    pub native_function: AtomicUsize,
+}
+
+/// What a method that the VM made up does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    No,
+    InvokeBasic,
+    LinkToStatic,
+    LinkToSpecial,
+    LinkToVirtual,
+    LinkToInterface,
+    /// Stands in a dispatch table where selection finds several default methods.
+    Conflict,
+    /// Stands where selection finds a method that is not public.
+    Inaccessible,
+}
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Annotation {
+    CallerSensitive = 1,
+    Hidden = 2,
+    ForceInline = 4,
+    DontInline = 8,
+    /// A compiled lambda form.
+    Compiled = 16,
+    Scoped = 32,
+    ReservedStackAccess = 64,
+}
+
+type Slots = Box<[u32]>;
+
+/// A method's bytecode, free of subroutines, and what has been derived from it.
+pub struct Body {
+    pub code: Code<'static>,
+    flow: OnceLock<Flow>,
+    /// The slots that hold live references, by bci and whether the frame is in a call.
+    roots: Mutex<FxHashMap<(u16, bool), Slots>>,
+    /// The interpreter's instructions and profile.
+    pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The tier policy's state.
+    pub compilation: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+/// Gives the name, descriptor, access flags and attributes.
+impl std::ops::Deref for Method {
+    type Target = davit_classfile::Method<'static>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        self.info
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Method) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Method {}
+
+/// As in `void a.B.run(int)`.
+impl std::fmt::Display for Method {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let result = descriptor::type_name(descriptor::return_type(self.descriptor));
+        let name = davit_classfile::mutf8::to_string(self.name);
+        write!(out, "{result} {}.{name}({})", self.holder(), descriptor::parameters_text(self.descriptor))
+    }
+}
+
+impl Method {
+    pub(crate) fn new(holder: u32, info: &'static davit_classfile::Method<'static>, special: Special) -> Method {
+        let mut parameters = descriptor::parameters(info.descriptor);
+        let slots = parameters.by_ref().map(|parameter| Type::of(parameter).slots()).sum::<usize>();
+        let argument_slots = slots + usize::from(!info.is_static());
+        let engine = &vm().engine;
+        Method {
+            block: MethodBlock {
+                entry: engine.interpreter_entry.into(),
+                adapter: 0.into(),
+                holder,
+                index: NOT_DISPATCHED.into(),
+                budget: i32::MAX.into(),
+            },
+            start: engine.first_instruction.into(),
+            argument_slots: argument_slots as u16,
+            result: Type::of(parameters.return_type()),
+            special,
+            key: Method::key_for(info.name, info.descriptor),
+            info,
+            annotations: 0.into(),
+            body: OnceLock::new(),
+            native: 0.into(),
+            native_function: 0.into(),
+        }
+    }
+
+    /// A method that no class file declares. It is never freed.
+    pub(crate) fn made_up(holder: ClassRef, info: davit_classfile::Method<'static>, special: Special) -> MethodRef {
+        let info = &*Box::leak(Box::new(info));
+        &Box::leak(Box::new(Array::from_fn(1, |_| Method::new(holder.address(), info, special))))[0]
+    }
+
+    pub(crate) fn key_for(name: &[u8], descriptor: &[u8]) -> u32 {
+        FxBuildHasher.hash_one((name, descriptor)) as u32
+    }
+
+    /// # Safety
+    /// `address` is that of a method whose class has not been unloaded.
+    #[inline(always)]
+    pub unsafe fn at(address: u32) -> MethodRef {
+        // SAFETY: the caller's promise.
+        unsafe { &*(address as usize as *const Method) }
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> u32 {
+        std::ptr::from_ref(self) as usize as u32
+    }
+
+    #[inline(always)]
+    pub fn holder(&self) -> ClassRef {
+        // SAFETY: a method lives inside its holder.
+        unsafe { Class::at(self.block.holder) }
+    }
+
+    #[inline(always)]
+    pub fn index(&self) -> i32 {
+        self.block.index.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, flags: u16) -> bool {
+        self.access & flags != 0
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name == b"<init>"
+    }
+
+    /// Whether a virtual call reaches this method whatever the receiver is.
+    pub fn is_statically_bound(&self) -> bool {
+        self.index() == NOT_DISPATCHED || self.has(access::FINAL) || self.holder().has(access::FINAL)
+    }
+
+    /// The position in `Class::methods`.
+    pub fn slot(&self) -> usize {
+        (self.address() as usize - self.holder().methods().as_ptr() as usize) / size_of::<Method>()
+    }
+
+    /// The receiver, if any, and the parameters.
+    pub fn argument_types(&self) -> impl Iterator<Item = Type> + use<> {
+        let receiver = (!self.is_static()).then_some(Type::Reference);
+        receiver.into_iter().chain(descriptor::parameters(self.descriptor).map(Type::of))
+    }
+
+    pub fn is_annotated(&self, annotation: Annotation) -> bool {
+        const READ: u8 = 128;
+        let mut bits = self.annotations.load(Relaxed);
+        if bits == 0 {
+            bits = READ;
+            for name in self.annotation_types(self.holder().pool()).filter(|_| self.holder().privileged) {
+                bits |= match name {
+                    b"Ljdk/internal/reflect/CallerSensitive;" => Annotation::CallerSensitive,
+                    b"Ljdk/internal/vm/annotation/Hidden;" => Annotation::Hidden,
+                    b"Ljdk/internal/vm/annotation/ForceInline;" => Annotation::ForceInline,
+                    b"Ljdk/internal/vm/annotation/DontInline;" => Annotation::DontInline,
+                    b"Ljava/lang/invoke/LambdaForm$Compiled;" => Annotation::Compiled,
+                    b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Annotation::Scoped,
+                    b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Annotation::ReservedStackAccess,
+                    _ => continue,
+                } as u8;
+            }
+            self.annotations.store(bits, Relaxed);
+        }
+        bits & annotation as u8 != 0
+    }
+
+    /// Whether stack traces leave it out.
+    pub fn is_hidden(&self) -> bool {
+        self.holder().hidden || self.special != Special::No || self.is_annotated(Annotation::Hidden)
+    }
+
+    /// `None` for a method without bytecode. The class must be linked.
+    pub fn body(&self) -> Option<&Body> {
+        self.body.get().map(Box::as_ref).or_else(|| self.prepare().expect("linking has prepared old class files"))
+    }
+
+    /// The body, if anything has asked for it before.
+    pub fn body_if_prepared(&self) -> Option<&Body> {
+        self.body.get().map(Box::as_ref)
+    }
+
+    /// Fails when the method's subroutines are too large to inline.
+    pub(super) fn prepare(&self) -> std::result::Result<Option<&Body>, String> {
+        let pool = self.holder().pool();
+        let Some(mut code) = self.code(pool) else { return Ok(None) };
+        if self.holder().may_have_subroutines() {
+            code = code.without_subroutines(pool)?;
+        }
+        let (flow, translation, compilation) = Default::default();
+        Ok(Some(
+            self.body.get_or_init(|| Box::new(Body { code, flow, roots: Mutex::default(), translation, compilation })),
+        ))
+    }
+
+    /// Types and liveness, for a method with a body.
+    pub fn flow(&self) -> &Flow {
+        let body = self.body().expect("the method has bytecode");
+        body.flow.get_or_init(|| Flow::analyse(&body.code, self.holder().pool(), self.descriptor, self.is_static()))
+    }
+
+    /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
+    /// `max_locals` on. When `calling`, the instruction's arguments have gone to the callee.
+    pub(crate) fn for_each_live_reference(&self, bci: u16, calling: bool, visit: impl FnMut(u32)) {
+        let (body, pool) = (self.body().expect("the method has bytecode"), self.holder().pool());
+        let mut roots = body.roots.lock();
+        let slots = roots.entry((bci, calling)).or_insert_with(|| {
+            let mut state = self.flow().state_at(&body.code, pool, bci);
+            if let Some((call, _)) = bytecode::decode(&body.code.bytes, bci.into()).filter(|_| calling) {
+                state.stack.truncate(state.stack.len() - call.stack_effect(pool).0 as usize);
+            }
+            let slots = (0..).zip(state.locals).chain((body.code.max_locals.into()..).zip(state.stack));
+            slots.filter(|(_, kind)| *kind == Some(Kind::Reference)).map(|(slot, _)| slot).collect()
+        });
+        slots.iter().copied().for_each(visit);
+    }
+
+    /// The source line: -1 when it is unknown, and -2 in a native method.
+    pub fn line_number(&self, bci: u16) -> i32 {
+        if self.has(access::NATIVE) {
+            return -2;
+        }
+        self.body().and_then(|body| body.code.line_number(self.holder().pool(), bci)).map_or(-1, i32::from)
+    }
+
+    #[inline]
+    pub fn native(&self) -> Option<NativeCall> {
+        // SAFETY: `set_native` stores only 0 or a `NativeCall`.
+        unsafe {
+            std::mem::transmute::<usize, Option<NativeCall>>(self.native.load(std::sync::atomic::Ordering::Acquire))
+        }
+    }
+
+    /// Store `native_function` first.
+    pub fn set_native(&self, call: Option<NativeCall>) {
+        self.native.store(call.map_or(0, |call| call as usize), std::sync::atomic::Ordering::Release);
+    }
+}

@@ -1,0 +1,121 @@
+//! What a class has in the pinned space: its `java.lang.Class`, and the references that its code uses as constants.
+
+use super::{Class, ClassRef, Definition};
+use crate::{Handle, Result, Thread, known};
+use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, MIRROR_SIZE, MIRRORED_CLASS, array_size};
+use davit_abi::{Header, ObjRef};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// The address of `java.lang.Class`'s class; 0 while its supertypes are loading.
+static CLASS_OF_MIRRORS: AtomicU32 = AtomicU32::new(0);
+
+pub(super) fn allocate(thread: &Thread, class: u32, size: u32, permanent: bool) -> Result<Handle> {
+    let mirror = thread.allocate_pinned(CLASS_OF_MIRRORS.load(Relaxed), size as usize, permanent)?;
+    // SAFETY: every mirror starts with these.
+    unsafe {
+        mirror.write(MIRRORED_CLASS, class);
+        mirror.write(MIRROR_SIZE, size);
+    }
+    Ok(thread.handle(mirror))
+}
+
+pub(super) fn adopt_early_mirrors(class_of_mirrors: ClassRef) {
+    CLASS_OF_MIRRORS.store(class_of_mirrors.address(), Relaxed);
+    for class in super::all_classes() {
+        class.mirror().raw().mark_word().store(Header::new(class_of_mirrors.address()).0, Relaxed);
+    }
+}
+
+pub(super) fn complete(thread: &Thread, class: ClassRef, how: &Definition) {
+    let loader = class.loader.object(thread);
+    if let Some(unnamed) = loader.and_then(|loader| loader.get(&known::LOADER_UNNAMED_MODULE)) {
+        class.loader.unnamed_module.set_object(unnamed);
+    }
+    for (field, value) in [
+        (&known::CLASS_LOADER_FIELD, loader),
+        (&known::CLASS_MODULE, class.module.object(thread)),
+        (&known::CLASS_COMPONENT_TYPE, class.element().map(Class::mirror)),
+        (&known::CLASS_PROTECTION_DOMAIN, how.protection_domain),
+        (&known::CLASS_DATA, how.class_data),
+    ] {
+        // The first classes have none of these, and come before the fields can be looked up.
+        if value.is_some() {
+            class.mirror().set(field, value);
+        }
+    }
+}
+
+/// A compressed reference at a fixed address, which is a root for as long as the class that owns it is loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConstantSlot(u32);
+
+impl ConstantSlot {
+    /// # Safety
+    /// `address` came from a slot whose class is still loaded.
+    #[inline(always)]
+    pub unsafe fn at(address: u32) -> ConstantSlot {
+        ConstantSlot(address)
+    }
+
+    pub fn address(self) -> u32 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn raw(self) -> Option<ObjRef> {
+        // SAFETY: the slot is an element of a pinned array.
+        unsafe { ObjRef::decompress((self.0 as usize as *const u32).read_volatile()) }
+    }
+
+    pub fn get(self, thread: &Thread) -> Option<Handle> {
+        self.raw().map(|object| thread.handle(object))
+    }
+}
+
+/// The unused part of a class's newest table of constants. Each table's first element leads to the one before.
+#[derive(Default)]
+pub(super) struct Constants {
+    free: std::ops::Range<u32>,
+    length: usize,
+}
+
+impl Class {
+    /// The `java.lang.Class`. The handle is no root, since the object never moves: see `ClassRef`.
+    #[inline]
+    pub fn mirror(&self) -> Handle {
+        // SAFETY: the object is pinned, so the word stays right.
+        unsafe { Handle::at(std::ptr::from_ref(&self.mirror).cast_mut()) }
+    }
+
+    /// Keeps `value` for as long as this class is loaded. This never collects unless it fails.
+    pub fn new_constant(&self, thread: &Thread, value: Option<Handle>) -> Result<ConstantSlot> {
+        let (newest, objects) = (known::CLASS_CONSTANTS.offset(), known::OBJECT.get().array_class(thread)?);
+        let mut constants = self.constants.lock();
+        if constants.free.is_empty() {
+            let length = (2 * constants.length).clamp(8, 1024);
+            let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, 2), false) else {
+                drop(constants);
+                return Err(thread.out_of_memory("Metaspace"));
+            };
+            // SAFETY: the table is a fresh `Object[]`, and the mirror's field holds such tables.
+            unsafe {
+                table.write(ARRAY_LENGTH, length as u32);
+                table.write_ref(ARRAY_BASE, self.mirror().raw().read_ref(newest));
+                self.mirror().raw().write_ref(newest, Some(table));
+            }
+            let first = (table.address() + ARRAY_BASE) as u32;
+            *constants = Constants { free: first + 4..first + 4 * length as u32, length };
+        }
+        let slot = constants.free.start;
+        constants.free.start += 4;
+        // SAFETY: the slot is an element of an `Object[]`.
+        unsafe { davit_abi::layout::store_reference(slot as usize, value.map(Handle::raw)) };
+        Ok(ConstantSlot(slot))
+    }
+
+    /// Keeps `other` loaded for as long as this class is.
+    pub fn depend_on(&self, thread: &Thread, other: &Class) -> Result<()> {
+        let is_kept = other.permanent || !other.is_array() && self.keeps_alive(other);
+        if is_kept { Ok(()) } else { self.new_constant(thread, Some(other.mirror())).map(drop) }
+    }
+}

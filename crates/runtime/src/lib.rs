@@ -1,0 +1,18 @@
+//! The core of the VM: classes and their linking, objects and handles, threads and their frames, and monitors.
+//!
+//! Two rules hold throughout. A reference that lives across anything that takes a `&Thread` and returns a `Result`
+//! is a `Handle`, because such a call may collect. And no Rust lock is held across such a call.
+
+pub mod classes;
+pub mod objects;
+pub mod resolve;
+pub mod stats;
+pub mod sync;
+pub mod threads;
+mod vm;
+
+pub use classes::{Class, ClassRef, Field, FieldRef, Loader, LoaderRef, Method, MethodRef};
+pub use objects::exceptions::{self, Result, Thrown};
+pub use objects::{Global, Handle, KnownClass, KnownField, KnownMethod, Value, known, strings};
+pub use threads::Thread;
+pub use vm::{Config, Engine, TierPolicy, Verification, Vm, vm};

@@ -1,0 +1,127 @@
+//! Throwing Java exceptions from Rust.
+
+use super::backtrace;
+use crate::{Handle, KnownClass, Thread, Value, known, strings, vm};
+
+/// Shows that an exception is pending in the current thread.
+#[derive(Debug)]
+pub struct Thrown(());
+
+pub type Result<T> = std::result::Result<T, Thrown>;
+
+macro_rules! classes {
+    ($($name:ident $class:literal)*) => { $(pub static $name: KnownClass = KnownClass::new($class);)* };
+}
+
+classes! {
+    ABSTRACT_METHOD "java/lang/AbstractMethodError"
+    ARITHMETIC "java/lang/ArithmeticException"
+    ARRAY_INDEX_OUT_OF_BOUNDS "java/lang/ArrayIndexOutOfBoundsException"
+    ARRAY_STORE "java/lang/ArrayStoreException"
+    BOOTSTRAP_METHOD "java/lang/BootstrapMethodError"
+    CLASS_CAST "java/lang/ClassCastException"
+    CLASS_CIRCULARITY "java/lang/ClassCircularityError"
+    CLASS_FORMAT "java/lang/ClassFormatError"
+    CLASS_NOT_FOUND "java/lang/ClassNotFoundException"
+    CLONE_NOT_SUPPORTED "java/lang/CloneNotSupportedException"
+    ERROR "java/lang/Error"
+    EXCEPTION_IN_INITIALIZER "java/lang/ExceptionInInitializerError"
+    ILLEGAL_ACCESS "java/lang/IllegalAccessError"
+    ILLEGAL_ARGUMENT "java/lang/IllegalArgumentException"
+    ILLEGAL_MONITOR_STATE "java/lang/IllegalMonitorStateException"
+    ILLEGAL_STATE "java/lang/IllegalStateException"
+    INCOMPATIBLE_CLASS_CHANGE "java/lang/IncompatibleClassChangeError"
+    INSTANTIATION "java/lang/InstantiationError"
+    INTERNAL "java/lang/InternalError"
+    INTERRUPTED "java/lang/InterruptedException"
+    LINKAGE "java/lang/LinkageError"
+    NEGATIVE_ARRAY_SIZE "java/lang/NegativeArraySizeException"
+    NO_CLASS_DEF_FOUND "java/lang/NoClassDefFoundError"
+    NO_SUCH_FIELD "java/lang/NoSuchFieldError"
+    NO_SUCH_METHOD "java/lang/NoSuchMethodError"
+    NULL_POINTER "java/lang/NullPointerException"
+    OUT_OF_MEMORY "java/lang/OutOfMemoryError"
+    SECURITY "java/lang/SecurityException"
+    STACK_OVERFLOW "java/lang/StackOverflowError"
+    UNSATISFIED_LINK "java/lang/UnsatisfiedLinkError"
+    UNSUPPORTED_CLASS_VERSION "java/lang/UnsupportedClassVersionError"
+    UNSUPPORTED_OPERATION "java/lang/UnsupportedOperationException"
+    VERIFY "java/lang/VerifyError"
+    VIRTUAL_MACHINE "java/lang/VirtualMachineError"
+}
+
+impl Thread {
+    pub fn throw_object(&self, exception: Handle) -> Thrown {
+        self.exception.set(Some(exception.raw()));
+        Thrown(())
+    }
+
+    /// Fails when an exception is pending, as it may be after foreign code has run.
+    #[inline]
+    pub fn check_exception(&self) -> Result<()> {
+        self.exception.get().map_or(Ok(()), |_| Err(Thrown(())))
+    }
+
+    pub fn take_exception(&self, _: Thrown) -> Handle {
+        self.handle(self.exception.take().expect("an exception is pending"))
+    }
+
+    /// Takes the exception if it is a `class`, and otherwise leaves it pending.
+    pub fn catch(&self, thrown: Thrown, class: &KnownClass) -> Result<Handle> {
+        let exception = self.take_exception(thrown);
+        if exception.is_instance_of(class.get()) { Ok(exception) } else { Err(self.throw_object(exception)) }
+    }
+
+    #[cold]
+    pub fn throw(&self, class: &KnownClass, message: impl AsRef<str>) -> Thrown {
+        self.throw_with_cause(class, Some(message.as_ref()), None)
+    }
+
+    #[cold]
+    pub fn throw_without_message(&self, class: &KnownClass) -> Thrown {
+        self.throw_with_cause(class, None, None)
+    }
+
+    /// If making the exception fails, that failure is thrown.
+    pub fn throw_with_cause(&self, class: &KnownClass, message: Option<&str>, cause: Option<Handle>) -> Thrown {
+        self.scope(|| match self.new_exception(class, message) {
+            Ok(exception) => {
+                if cause.is_some() {
+                    exception.set(&known::THROWABLE_CAUSE, cause);
+                }
+                self.throw_object(exception)
+            }
+            Err(thrown) => thrown,
+        })
+    }
+
+    pub fn new_exception(&self, class: &KnownClass, message: Option<&str>) -> Result<Handle> {
+        let Some(message) = message else { return self.construct(class.get(), "()V", &[]) };
+        self.construct(class.get(), "(Ljava/lang/String;)V", &[Value::from(strings::from_rust(self, message)?)])
+    }
+
+    #[cold]
+    pub fn stack_overflow(&self) -> Thrown {
+        self.throw_unconstructed(&STACK_OVERFLOW, None)
+    }
+
+    /// The error and its stack trace go in the pinned space, which does not count towards the heap's limit.
+    #[cold]
+    pub fn out_of_memory(&self, message: &str) -> Thrown {
+        (vm().config.on_out_of_memory)(message);
+        self.uses_reserve.set(true);
+        let thrown = self.throw_unconstructed(&OUT_OF_MEMORY, Some(message));
+        self.uses_reserve.set(false);
+        thrown
+    }
+
+    /// For when there is no room to run a constructor. Booting has initialised the class.
+    fn throw_unconstructed(&self, class: &KnownClass, message: Option<&str>) -> Thrown {
+        let make = || {
+            let error = self.new_instance(class.get())?;
+            error.set(&known::THROWABLE_MESSAGE, message.map(|text| strings::from_rust(self, text)).transpose()?);
+            backtrace::fill_in(self, error).map(|()| error)
+        };
+        self.scope(|| make().map_or_else(|thrown| thrown, |error| self.throw_object(error)))
+    }
+}

@@ -1,0 +1,17 @@
+//! Java objects as Rust code sees them.
+
+mod allocate;
+pub mod backtrace;
+pub mod boxing;
+pub mod exceptions;
+pub(crate) mod global;
+mod handle;
+pub mod known;
+mod lookup;
+pub mod strings;
+mod value;
+
+pub use global::{Global, Weak};
+pub use handle::{Handle, Primitive};
+pub use lookup::{KnownClass, KnownField, KnownMethod};
+pub use value::Value;

@@ -1,0 +1,75 @@
+//! Access control (JVMS 5.4.4).
+
+use crate::exceptions::VIRTUAL_MACHINE;
+use crate::{Class, ClassRef, Result, Thread};
+use davit_classfile::{access, descriptor};
+
+pub fn may_access_class(from: &Class, class: &Class) -> bool {
+    let class = class.innermost();
+    from.reflection_accessor
+        || class.is_primitive()
+        || from.shares_package_with(class)
+        || class.has(access::PUBLIC) && module_refusal(from, class).is_none()
+}
+
+/// Why the module system keeps a public class from `from`, if it does.
+pub fn module_refusal(from: &Class, class: &Class) -> Option<String> {
+    let (reader, owner) = (from.module, class.module);
+    let reason = if !class.has(access::PUBLIC) {
+        return None;
+    } else if !reader.reads(owner) {
+        format!("{reader} does not read {owner}")
+    } else if !owner.exports(class.loader, class.package(), reader) {
+        format!("{owner} does not export {} to {reader}", descriptor::external_name(class.package()))
+    } else {
+        return None;
+    };
+    Some(format!("class {from} (in {reader}) cannot access class {class} (in {owner}) because {reason}"))
+}
+
+/// Whether `from` may use a member of `holder` with these flags, through a reference that names `named`.
+pub fn may_access_member(
+    thread: &Thread,
+    from: ClassRef,
+    named: ClassRef,
+    holder: ClassRef,
+    flags: u16,
+) -> Result<bool> {
+    if flags & access::PUBLIC != 0 || from == holder || from.reflection_accessor {
+        return Ok(true);
+    }
+    if flags & access::PRIVATE != 0 {
+        return Ok(from.shares_package_with(holder) && from.nest_host(thread)? == holder.nest_host(thread)?);
+    }
+    let is_related = || flags & access::STATIC != 0 || from.is_subtype_of(named) || named.is_subtype_of(from);
+    Ok(from.shares_package_with(holder) || flags & access::PROTECTED != 0 && from.is_subtype_of(holder) && is_related())
+}
+
+impl Class {
+    /// A class whose claim to a nest fails is its own host.
+    pub fn nest_host(&'static self, thread: &Thread) -> Result<ClassRef> {
+        if let Some(host) = self.nest_host.get() {
+            return Ok(host);
+        }
+        let claimed = match self.file.nest_host.map(|index| self.resolve_class(thread, index)) {
+            Some(Err(thrown)) => match thread.catch(thrown, &VIRTUAL_MACHINE) {
+                Ok(error) => return Err(thread.throw_object(error)),
+                Err(thrown) => {
+                    thread.take_exception(thrown);
+                    None
+                }
+            },
+            Some(Ok(host)) => Some(host),
+            None => None,
+        };
+        let lists_this =
+            |host: ClassRef| host.file.nest_members.iter().any(|&i| *host.pool().class_name(i) == *self.name);
+        let host = claimed.filter(|host| host.shares_package_with(self) && lists_this(host));
+        Ok(self.nest_host.get_or_init(|| host.unwrap_or(self)))
+    }
+
+    /// The nest host, if it has been determined.
+    pub fn nest_host_if_known(&'static self) -> Option<ClassRef> {
+        self.nest_host.get().copied().or(self.file.nest_host.is_none().then_some(self))
+    }
+}

@@ -1,0 +1,45 @@
+//! The runtime's counters, for `--stats` and the management interface.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub const fn new() -> Counter {
+        Counter(AtomicU64::new(0))
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+macro_rules! counters {
+    ($($name:ident $label:literal)*) => {
+        $(pub static $name: Counter = Counter::new();)*
+
+        /// Each counter's label and value.
+        pub fn all() -> Vec<(&'static str, u64)> {
+            vec![$(($label, $name.get())),*]
+        }
+    };
+}
+
+counters! {
+    CLASSES_LOADED "classes loaded"
+    CLASSES_VERIFIED "classes verified"
+    CLASSES_UNLOADED "classes unloaded"
+    MINOR_COLLECTIONS "minor collections"
+    MINOR_MICROSECONDS "minor collection microseconds"
+    FULL_COLLECTIONS "full collections"
+    FULL_MICROSECONDS "full collection microseconds"
+    BIASES "lock biases"
+    REVOCATIONS "lock revocations"
+    INFLATIONS "lock inflations"
+    DEFLATIONS "lock deflations"
+}

@@ -1,0 +1,46 @@
+//! Identity hashes, in the modes of `-XX:hashCode`.
+
+use super::monitor::Locking;
+use super::protocol;
+use crate::{Handle, Thread, stats, vm};
+use davit_abi::{Header, ObjRef};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+static SEQUENCE: AtomicU64 = AtomicU64::new(1);
+
+/// Spreads consecutive numbers over all 64 bits.
+fn scramble(number: u64) -> u64 {
+    let mixed = number.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9).rotate_left(32)
+}
+
+impl Thread {
+    /// Revoking a bias may let objects move.
+    #[inline]
+    pub fn identity_hash(&self, object: Handle) -> i32 {
+        let existing = object.raw().header().hash();
+        existing.unwrap_or_else(|| protocol::hash(&Locking::new(object), || self.fresh_hash(object.raw())))
+    }
+
+    fn fresh_hash(&self, object: ObjRef) -> u32 {
+        let address = object.address() as u64;
+        let bits = match vm().config.hash_mode {
+            0 => scramble(SEQUENCE.fetch_add(1, Relaxed)),
+            1 => address >> 3 ^ address >> 8 ^ scramble(stats::MINOR_COLLECTIONS.get() + stats::FULL_COLLECTIONS.get()),
+            2 => 1,
+            3 => SEQUENCE.fetch_add(1, Relaxed),
+            4 => address,
+            _ => {
+                // Seeded by the order in which threads first hash, so that runs repeat.
+                let seed = Some(self.hash_state.get()).filter(|&state| state != 0);
+                let mut state = seed.unwrap_or_else(|| scramble(SEQUENCE.fetch_add(1, Relaxed)));
+                state ^= state << 13;
+                state ^= state >> 7;
+                state ^= state << 17;
+                self.hash_state.set(state);
+                state >> 32
+            }
+        };
+        (bits as u32 & Header::HASH_MASK).max(1)
+    }
+}

@@ -1,0 +1,209 @@
+//! Runs the locking protocol on real threads and objects.
+
+use super::protocol::{self, Context, Monitor};
+use crate::exceptions::ILLEGAL_MONITOR_STATE;
+use crate::threads::Status;
+use crate::{Handle, Result, Thread, stats};
+use davit_abi::thread::NESTED_LOCK;
+use davit_abi::{Header, ObjRef};
+use parking_lot::Mutex;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
+
+/// A class stops being biased after this many revocations.
+const REVOCATION_LIMIT: u32 = 20;
+const SPIN_ATTEMPTS: u32 = 10;
+const SHARDS: usize = 64;
+
+/// The monitors, by their objects' addresses. Each has a blocked thread, so there are few.
+#[repr(align(64))]
+struct Shard(Mutex<Vec<(ObjRef, Monitor<&'static Thread>)>>);
+
+static MONITORS: [Shard; SHARDS] = [const { Shard(Mutex::new(Vec::new())) }; SHARDS];
+
+fn shard_of(object: ObjRef) -> &'static Shard {
+    &MONITORS[object.address().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SHARDS.ilog2())]
+}
+
+/// Files the monitors under their objects' new addresses.
+pub(crate) fn rekey_monitors(survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+    let all: Vec<_> = MONITORS.iter().flat_map(|shard| std::mem::take(&mut *shard.0.lock())).collect();
+    for (object, monitor) in all {
+        let object = survivor(object).expect("a blocked thread holds the object");
+        shard_of(object).0.lock().push((object, monitor));
+    }
+}
+
+pub(super) struct Locking {
+    thread: &'static Thread,
+    object: Handle,
+    timeout: Option<Duration>,
+}
+
+impl Locking {
+    pub fn new(object: Handle) -> Locking {
+        Locking { thread: Thread::current(), object, timeout: None }
+    }
+}
+
+impl Context for Locking {
+    type Waiter = &'static Thread;
+
+    fn header(&self) -> Header {
+        self.object.raw().header()
+    }
+
+    fn exchange(&self, old: Header, new: Header) -> bool {
+        self.object.raw().mark_word().compare_exchange(old.0, new.0, AcqRel, Relaxed).is_ok()
+    }
+
+    fn with_monitor<R>(&self, work: impl FnOnce(&mut Monitor<Self::Waiter>) -> R) -> R {
+        let object = self.object.raw();
+        let mut monitors = shard_of(object).0.lock();
+        let place = monitors.iter().position(|entry| entry.0 == object);
+        let mut fresh = Monitor::default();
+        let monitor = place.map_or(&mut fresh, |place| &mut monitors[place].1);
+        let result = work(monitor);
+        match (place, monitor.is_idle()) {
+            (Some(place), true) => {
+                monitors.swap_remove(place);
+                stats::DEFLATIONS.add(1);
+            }
+            (None, false) => {
+                monitors.push((object, fresh));
+                stats::INFLATIONS.add(1);
+            }
+            _ => {}
+        }
+        result
+    }
+
+    fn enqueueable(&self) -> Self::Waiter {
+        self.thread.woken.store(false, Relaxed);
+        self.thread
+    }
+
+    fn wake(&self, waiter: Self::Waiter) {
+        // Pairs with the load in `sleep`.
+        waiter.woken.store(true, Release);
+        waiter.event.unpark();
+    }
+
+    fn sleep(&self, cancellable: bool) -> bool {
+        let thread = self.thread;
+        let deadline = self.timeout.filter(|_| cancellable).and_then(|timeout| Instant::now().checked_add(timeout));
+        thread.blocker.set(Some(self.object.raw()));
+        if !cancellable {
+            thread.times_blocked.fetch_add(1, Relaxed);
+            thread.set_status(Status::Blocked);
+        }
+        while !thread.woken.load(Acquire) {
+            if cancellable && (thread.is_interrupted() || deadline.is_some_and(|deadline| deadline <= Instant::now())) {
+                return false;
+            }
+            thread.blocking(|| thread.event.park(deadline));
+        }
+        true
+    }
+
+    fn notified(&self, waiter: Self::Waiter) {
+        waiter.times_blocked.fetch_add(1, Relaxed);
+        waiter.set_status(Status::Blocked);
+    }
+
+    fn spin(&self, attempt: u32) -> bool {
+        // Backing off leaves the cache line with the holder, which then gets through many short sections.
+        (0..8 << attempt.min(6)).for_each(|_| std::hint::spin_loop());
+        attempt < SPIN_ATTEMPTS
+    }
+
+    fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&dyn Fn() -> bool)) {
+        let revoke = |owner: &Thread| {
+            work(&|| {
+                let address = self.object.raw().address();
+                let oldest = owner.lock_entries().iter().find(|entry| entry.get() == address | NESTED_LOCK);
+                oldest.map(|entry| entry.set(address)).is_some()
+            });
+        };
+        if bias == self.thread.bias {
+            revoke(self.thread)
+        } else {
+            self.thread.with_owner_stopped(bias, revoke)
+        }
+        stats::REVOCATIONS.add(1);
+        let class = self.object.class();
+        if class.revocations.fetch_add(1, Relaxed) >= REVOCATION_LIMIT {
+            class.block.biasable.store(0, Relaxed);
+        }
+    }
+}
+
+impl Thread {
+    /// Enters an object's monitor. It may block, and so let objects move.
+    pub fn lock(&self, object: Handle) {
+        self.reserve_lock_entry();
+        let context = Locking::new(object);
+        let mut nested = context.header().upper() == self.bias || self.holds_lock(object.raw());
+        if !nested && object.raw().class().biasable.load(Relaxed) != 0 && protocol::try_bias(&context, self.bias) {
+            stats::BIASES.add(1);
+            nested = true;
+        }
+        if !nested {
+            protocol::acquire(&context);
+            self.stop_blocking();
+        }
+        self.push_lock(object.raw().address() | if nested { NESTED_LOCK } else { 0 });
+    }
+
+    fn stop_blocking(&self) {
+        if self.blocker.take().is_some() {
+            self.set_status(Status::Runnable);
+        }
+    }
+
+    /// Leaves an object's monitor, in any order. This never collects unless it fails.
+    pub fn unlock(&self, object: Handle) -> Result<()> {
+        let entry = self.remove_lock(object.raw()).ok_or_else(|| self.not_owner())?;
+        if entry & NESTED_LOCK == 0 {
+            protocol::release(&Locking::new(object));
+        }
+        Ok(())
+    }
+
+    /// Leaves every monitor but the oldest `depth`.
+    pub fn unlock_down_to(&self, depth: usize) {
+        while let Some(object) = self.locked_objects().skip(depth).last() {
+            _ = self.scope(|| self.unlock(self.handle(object)));
+        }
+    }
+
+    pub fn synchronized<R>(&self, object: Handle, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.lock(object);
+        let result = work();
+        self.unlock(object).and(result)
+    }
+
+    pub fn not_owner(&self) -> crate::Thrown {
+        self.throw(&ILLEGAL_MONITOR_STATE, "current thread is not owner")
+    }
+
+    fn require_lock(&self, object: Handle) -> Result<()> {
+        if self.holds_lock(object.raw()) { Ok(()) } else { Err(self.not_owner()) }
+    }
+
+    /// `Object.wait`. The lock stack keeps its entries meanwhile.
+    pub fn wait(&self, object: Handle, timeout: Option<Duration>) -> Result<()> {
+        self.require_lock(object)?;
+        self.check_interrupt(None)?;
+        self.times_waited.fetch_add(1, Relaxed);
+        self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
+        let notified = protocol::wait(&Locking { timeout, ..Locking::new(object) });
+        self.stop_blocking();
+        // A notification must not be lost, so an interrupt that came with one stays pending.
+        if notified { self.deliver_asynchronous_exception() } else { self.check_interrupt(None) }
+    }
+
+    pub fn notify(&self, object: Handle, all: bool) -> Result<()> {
+        self.require_lock(object).map(|()| protocol::notify(&Locking::new(object), all))
+    }
+}

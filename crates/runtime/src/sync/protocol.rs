@@ -1,0 +1,177 @@
+//! The locking protocol, written against `Context` so that a model checker can run this very code.
+//!
+//! A lock is held by whoever set `LOCKED`, or by the owner of a bias while it has the object on its lock stack. A
+//! monitor is only a pair of queues: it has no owner, and exists, with `INFLATED` set, exactly while a thread is in
+//! one. So inflating never involves the lock's holder, and the last thread to leave the queues deflates.
+//!
+//! `INFLATED` changes only inside `with_monitor`, and a biased header only while its owner is stopped or is the one
+//! changing it. Compiled code and `lock_stack` repeat the uncontended cases.
+
+use davit_abi::Header;
+use std::collections::VecDeque;
+
+pub struct Monitor<W> {
+    /// Threads to wake, one for each release.
+    pub entering: VecDeque<W>,
+    pub waiting: VecDeque<W>,
+}
+
+impl<W> Default for Monitor<W> {
+    fn default() -> Self {
+        Monitor { entering: VecDeque::new(), waiting: VecDeque::new() }
+    }
+}
+
+impl<W> Monitor<W> {
+    pub fn is_idle(&self) -> bool {
+        self.entering.is_empty() && self.waiting.is_empty()
+    }
+}
+
+/// One thread's view of one object.
+pub trait Context {
+    type Waiter: Copy + PartialEq;
+
+    fn header(&self) -> Header;
+    /// A compare-and-swap that acquires and releases.
+    fn exchange(&self, old: Header, new: Header) -> bool;
+    /// Lends the object's monitor under a lock, making one if need be, and drops it afterwards if it is idle.
+    fn with_monitor<R>(&self, work: impl FnOnce(&mut Monitor<Self::Waiter>) -> R) -> R;
+    /// This thread, marked as not woken.
+    fn enqueueable(&self) -> Self::Waiter;
+    fn wake(&self, waiter: Self::Waiter);
+    /// Blocks until this thread is woken, and returns true. When `cancellable`, it may give up and return false.
+    fn sleep(&self, cancellable: bool) -> bool;
+    /// A waiting thread has become one that is entering.
+    fn notified(&self, waiter: Self::Waiter);
+    /// Pauses before another look at a held lock. False once blocking is the better choice.
+    fn spin(&self, attempt: u32) -> bool;
+    /// Runs `work` while the thread with this bias stands still. Its argument makes that thread's oldest entry for the
+    /// object a thin one, and says whether there was any.
+    fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&dyn Fn() -> bool));
+}
+
+fn update(context: &impl Context, change: impl Fn(Header) -> u64) {
+    while {
+        let header = context.header();
+        !context.exchange(header, Header(change(header)))
+    } {}
+}
+
+/// Biases an object that is unlocked and has no hash.
+pub fn try_bias(context: &impl Context, bias: u32) -> bool {
+    let header = context.header();
+    header.upper() == 0
+        && !header.has(Header::LOCKED | Header::INFLATED)
+        && context.exchange(header, header.with_upper(bias))
+}
+
+/// A header without a bias, after revoking one if need be.
+pub fn unbiased_header(context: &impl Context) -> Header {
+    loop {
+        let seen = context.header();
+        if !seen.has(Header::BIASED) {
+            return seen;
+        }
+        context.with_owner_stopped(seen.upper(), |make_thin| {
+            if context.header().upper() == seen.upper() {
+                let locked = if make_thin() { Header::LOCKED } else { 0 };
+                update(context, |header| header.with_upper(0).0 | locked);
+            }
+        });
+    }
+}
+
+/// The object's hash, which is `fresh()` if it has none.
+pub fn hash(context: &impl Context, fresh: impl Fn() -> u32) -> i32 {
+    loop {
+        let header = unbiased_header(context);
+        match header.hash() {
+            Some(hash) => return hash,
+            None => drop(context.exchange(header, header.with_upper(fresh()))),
+        }
+    }
+}
+
+/// Takes a lock that this thread does not hold.
+pub fn acquire(context: &impl Context) {
+    let mut attempt = 0;
+    loop {
+        let header = unbiased_header(context);
+        if !header.has(Header::LOCKED) {
+            if context.exchange(header, Header(header.0 | Header::LOCKED)) {
+                return;
+            }
+        } else if context.spin(attempt) {
+            attempt += 1;
+        } else if join_entering(context) {
+            context.sleep(false);
+            attempt = 0;
+        }
+    }
+}
+
+/// Queues up, unless the lock has been released. With `INFLATED` set, its holder is sure to look at the queue.
+fn join_entering(context: &impl Context) -> bool {
+    context.with_monitor(|monitor| {
+        let header = context.header();
+        let joined = header.has(Header::LOCKED) && context.exchange(header, Header(header.0 | Header::INFLATED));
+        if joined {
+            monitor.entering.push_back(context.enqueueable());
+        }
+        joined
+    })
+}
+
+/// Gives up a lock that this thread holds and that is not biased.
+pub fn release(context: &impl Context) {
+    let header = context.header();
+    if header.has(Header::INFLATED) || !context.exchange(header, Header(header.0 & !Header::LOCKED)) {
+        hand_over(context, |_| ());
+    }
+}
+
+/// Unlocks after `prepare` has changed the queues, and wakes a successor, which competes for the lock afresh.
+fn hand_over<C: Context>(context: &C, prepare: impl FnOnce(&mut Monitor<C::Waiter>)) {
+    let successor = context.with_monitor(|monitor| {
+        prepare(monitor);
+        let successor = monitor.entering.pop_front();
+        let inflated = if monitor.is_idle() { 0 } else { Header::INFLATED };
+        update(context, |header| header.0 & !(Header::LOCKED | Header::INFLATED) | inflated);
+        successor
+    });
+    successor.into_iter().for_each(|waiter| context.wake(waiter));
+}
+
+/// Releases a lock that this thread holds, waits, and takes it again. Says whether the thread was notified.
+pub fn wait(context: &impl Context) -> bool {
+    unbiased_header(context);
+    let this = context.enqueueable();
+    hand_over(context, |monitor| monitor.waiting.push_back(this));
+    let mut notified = context.sleep(true);
+    if !notified {
+        notified = context.with_monitor(|monitor| {
+            let place = monitor.waiting.iter().position(|&waiter| waiter == this);
+            if place.and_then(|place| monitor.waiting.remove(place)).is_some() && monitor.is_idle() {
+                update(context, |header| header.0 & !Header::INFLATED);
+            }
+            place.is_none()
+        });
+        // A notification came first, so a wake-up is on its way.
+        if notified {
+            context.sleep(false);
+        }
+    }
+    acquire(context);
+    notified
+}
+
+/// Moves waiting threads to the entry queue, so that none wakes only to find the lock held. This thread holds it.
+pub fn notify(context: &impl Context, all: bool) {
+    if context.header().has(Header::INFLATED) {
+        context.with_monitor(|Monitor { entering, waiting }| {
+            let count = if all { waiting.len() } else { waiting.len().min(1) };
+            entering.extend(waiting.drain(..count).inspect(|&waiter| context.notified(waiter)));
+        });
+    }
+}

@@ -1,0 +1,153 @@
+//! Runs collections: stops the world, and gives the heap its roots.
+
+use super::{PhysicalFrame, Thread, World};
+use crate::objects::global;
+use crate::{classes, known, stats, strings, sync, vm};
+use davit_abi::ObjRef;
+use davit_heap::{Collection, ReferenceLayout, Report};
+use parking_lot::{Condvar, Mutex};
+
+static PENDING_REFERENCES: (Mutex<()>, Condvar) = (Mutex::new(()), Condvar::new());
+
+/// Blocks until the heap has references for Java to enqueue.
+pub fn wait_for_pending_references(thread: &Thread) {
+    let (lock, changed) = &PENDING_REFERENCES;
+    thread.blocking(|| changed.wait_while(&mut lock.lock(), |()| !vm().heap.has_pending_references()));
+}
+
+#[derive(Default)]
+struct Roots {
+    slots: Vec<*mut usize>,
+    mirrors: Vec<ObjRef>,
+}
+
+impl davit_heap::Roots for Roots {
+    fn slots(&self) -> &[*mut usize] {
+        &self.slots
+    }
+
+    fn pinned(&self) -> &[ObjRef] {
+        &self.mirrors
+    }
+
+    fn sweep(&mut self, full: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+        global::sweep(survivor);
+        strings::sweep(full, survivor);
+        sync::rekey_monitors(survivor);
+        if full {
+            classes::unload::sweep(|mirror| survivor(mirror).is_some());
+        }
+    }
+}
+
+impl Roots {
+    fn add_thread(&mut self, thread: &Thread) {
+        let cells = [&thread.exception, &thread.object, &thread.blocker, &thread.asynchronous_exception];
+        self.slots.extend(cells.map(|cell| cell.as_ptr().cast()));
+        let handles = thread.handles.get() as usize..thread.handle_top.get() as usize;
+        self.slots.extend(handles.step_by(8).map(|root| root as *mut usize));
+        self.slots.extend(thread.lock_entries().iter().map(std::cell::Cell::as_ptr));
+        for frame in thread.physical_frames() {
+            let method = match frame {
+                PhysicalFrame::Interpreted(frame) => {
+                    frame.list_roots(&mut self.slots);
+                    frame.method()
+                }
+                PhysicalFrame::Compiled(frame) => {
+                    let offsets = frame.code.frame.roots_at(frame.site).iter();
+                    self.slots
+                        .extend(offsets.map(|&offset| frame.base.wrapping_add_signed(offset as isize) as *mut usize));
+                    frame.code.methods.first().copied()
+                }
+            };
+            let class = method.map(|method| method.holder()).filter(|class| !class.permanent);
+            self.mirrors.extend(class.map(|class| class.mirror().raw()));
+        }
+    }
+}
+
+impl Thread {
+    pub fn collect(&self, kind: Collection, cause: &str) {
+        self.collect_until(&[kind], 0, cause, |_| None::<()>);
+    }
+
+    /// Runs each kind of collection in turn, until `attempt` succeeds in getting `needed` bytes. It runs before other
+    /// threads can take the room, and is told whether there has been a full collection.
+    pub(crate) fn collect_until<R>(
+        &self,
+        kinds: &[Collection],
+        needed: usize,
+        cause: &str,
+        attempt: impl Fn(bool) -> Option<R>,
+    ) -> Option<R> {
+        let layout = ReferenceLayout {
+            referent: known::REFERENCE_REFERENT.offset(),
+            next: known::REFERENCE_NEXT.offset(),
+            discovered: known::REFERENCE_DISCOVERED.offset(),
+            timestamp: known::SOFT_TIMESTAMP.offset(),
+        };
+        let clock = known::SOFT_CLOCK.get_static();
+        let registry = self.lock_registry();
+        // Another thread may have collected while this one waited.
+        if let Some(result) = attempt(false) {
+            return Some(result);
+        }
+        let world = World::stop_with(self, registry);
+        vm().heap.set_reference_layout(layout);
+        let mut has_been_full = false;
+        let result = kinds.iter().find_map(|&kind| {
+            if kind == Collection::Full && has_been_full {
+                return None;
+            }
+            let mut roots = Roots::default();
+            global::list_roots(&mut roots.slots);
+            for thread in world.threads() {
+                thread.retire_buffer();
+                roots.add_thread(thread);
+            }
+            // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
+            let report = unsafe { vm().heap.collect(kind, needed, clock, &mut roots) };
+            record(&report, cause);
+            has_been_full |= report.full;
+            attempt(has_been_full)
+        });
+        known::SOFT_CLOCK.set_static(vm().started.elapsed().as_millis() as i64);
+        drop(world);
+        if vm().heap.has_pending_references() {
+            let _waiters = PENDING_REFERENCES.0.lock();
+            PENDING_REFERENCES.1.notify_all();
+        }
+        result
+    }
+
+    /// In stress mode, collects at every Nth call.
+    pub(crate) fn stress_collector(&self) {
+        const MINORS_PER_FULL: u64 = 16;
+        let Some(interval) = vm().config.stress_interval else { return };
+        self.stress_countdown.set(self.stress_countdown.get() + 1);
+        if self.stress_countdown.get() >= interval {
+            self.stress_countdown.set(0);
+            let is_due = stats::MINOR_COLLECTIONS.get() >= (stats::FULL_COLLECTIONS.get() + 1) * MINORS_PER_FULL;
+            self.collect(if is_due { Collection::Full } else { Collection::Minor }, "Stress");
+        }
+    }
+}
+
+fn record(report: &Report, cause: &str) {
+    let number = stats::MINOR_COLLECTIONS.get() + stats::FULL_COLLECTIONS.get();
+    let (kind, count, time) = match report.full {
+        true => ("Full", &stats::FULL_COLLECTIONS, &stats::FULL_MICROSECONDS),
+        false => ("Young", &stats::MINOR_COLLECTIONS, &stats::MINOR_MICROSECONDS),
+    };
+    count.add(1);
+    time.add(report.pause.as_micros() as u64);
+    if let Some(log) = &vm().config.gc_log {
+        let (now, pause) = (vm().started.elapsed().as_secs_f64(), report.pause.as_secs_f64() * 1e3);
+        let [before, after, capacity] = [report.before.used, report.after.used, report.after.capacity].map(|n| n >> 20);
+        let line = format!(
+            "[{now:.3}s][info][gc] GC({number}) Pause {kind} ({cause}) {before}M->{after}M({capacity}M) {pause:.3}ms\n"
+        );
+        // A log that cannot be written is no reason to stop the program.
+        _ = log.lock().write_all(line.as_bytes());
+    }
+}

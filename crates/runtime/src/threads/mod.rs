@@ -1,0 +1,18 @@
+//! Threads: their state, frames, safepoints and lives.
+
+pub mod code;
+mod collect;
+mod frame;
+mod lifecycle;
+mod parker;
+mod safepoint;
+mod thread;
+mod walk;
+
+pub use collect::wait_for_pending_references;
+pub use frame::{Frame, INSTRUCTION_SIZE, Position};
+pub use lifecycle::{Status, await_other_user_threads, spawn_native};
+pub use parker::Parker;
+pub use safepoint::{World, with_threads};
+pub use thread::{HandleMark, Thread};
+pub use walk::{CompiledFrame, JavaFrame, PhysicalFrame};

@@ -1,0 +1,199 @@
+//! Stopping one thread, or all.
+//!
+//! A thread is *running*, when it may touch the heap and must poll, or `SAFE`, when it is blocked or in foreign code
+//! and its frames can be walked. Another thread sets `STOP` to keep it from running. Both bits share one word, so each
+//! change of state is one atomic operation. Whoever stops threads holds the registry's lock.
+
+use super::Thread;
+use super::parker::{wait, wake_all};
+use crate::{Handle, Result, vm};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+pub(super) const SAFE: u32 = 1;
+const STOP: u32 = 2;
+
+pub(super) struct Registry {
+    /// Every `Thread` ever made, by the index in its `bias`.
+    pub all: Vec<&'static Thread>,
+    pub attached: Vec<&'static Thread>,
+    pub unused: Vec<&'static Thread>,
+}
+
+pub(super) static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { all: Vec::new(), attached: Vec::new(), unused: Vec::new() });
+
+impl Thread {
+    /// Stops running: from here until `resume_running`, this thread must not touch the heap or its handles.
+    #[inline]
+    pub fn become_safe(&self) {
+        if self.state.fetch_add(SAFE, SeqCst) & STOP != 0 {
+            wake_all(&self.state);
+        }
+    }
+
+    #[inline]
+    pub fn resume_running(&self) {
+        while let Err(state) = self.state.compare_exchange(SAFE, 0, SeqCst, Relaxed) {
+            assert!(state & SAFE != 0, "the thread is running already");
+            wait(&self.state, state, None);
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state.load(Relaxed) & SAFE == 0
+    }
+
+    /// Runs work that may block and does not touch the heap. Objects may move meanwhile.
+    #[inline]
+    pub fn blocking<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.become_safe();
+        let result = work();
+        self.resume_running();
+        result
+    }
+
+    /// The reverse of `blocking`, for a thread that is safe. The handles that `work` makes remain.
+    #[inline]
+    pub fn running<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.resume_running();
+        let result = work();
+        self.become_safe();
+        result
+    }
+
+    /// What Java code does when it sees `poll_request`.
+    #[cold]
+    pub fn poll(&self) -> Result<()> {
+        self.stress_collector();
+        if self.state.load(Relaxed) & STOP != 0 {
+            self.blocking(|| ());
+        }
+        self.deliver_asynchronous_exception()
+    }
+
+    pub(crate) fn deliver_asynchronous_exception(&self) -> Result<()> {
+        let Some(exception) = self.asynchronous_exception.take() else { return Ok(()) };
+        self.exception.set(Some(exception));
+        self.rearm();
+        self.check_exception()
+    }
+
+    /// Makes `target` throw `exception` at its next poll.
+    pub fn throw_in(&self, target: &Thread, exception: Handle) {
+        self.with_stopped(target, || target.asynchronous_exception.set(Some(exception.raw())));
+        target.interrupt();
+    }
+
+    fn arm(&self) {
+        self.poll_request.store(1, SeqCst);
+        self.stack_limit.store(usize::MAX, SeqCst);
+    }
+
+    /// Leaves polls armed only if there is a reason. Called by the thread itself, or while it is stopped.
+    pub(super) fn rearm(&self) {
+        self.disarm();
+        if self.state.load(SeqCst) & STOP != 0 {
+            self.arm();
+        }
+    }
+
+    fn disarm(&self) {
+        self.poll_request.store(0, SeqCst);
+        self.stack_limit.store(self.native_limit.get(), SeqCst);
+        if vm().config.stress_interval.is_some() || self.asynchronous_exception.get().is_some() {
+            self.arm();
+        }
+    }
+
+    fn request_stop(&self) {
+        self.state.fetch_or(STOP, SeqCst);
+        self.arm();
+    }
+
+    fn await_stop(&self) {
+        while self.state.load(SeqCst) & SAFE == 0 {
+            wait(&self.state, STOP, None);
+        }
+    }
+
+    fn release(&self) {
+        self.disarm();
+        self.state.fetch_and(!STOP, SeqCst);
+        wake_all(&self.state);
+    }
+
+    pub(super) fn lock_registry(&self) -> MutexGuard<'static, Registry> {
+        // With the lock, nothing can have stopped this thread, so it is free to run again.
+        REGISTRY.try_lock().unwrap_or_else(|| self.blocking(|| REGISTRY.lock()))
+    }
+
+    /// A handshake: runs `work` while `target`, which may be this thread, stands still. `work` must not collect.
+    pub fn with_stopped<R>(&self, target: &Thread, work: impl FnOnce() -> R) -> R {
+        self.with_chosen_stopped(|_| target, |_| work())
+    }
+
+    /// As `with_stopped`, for the thread that has this `bias`.
+    pub(crate) fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&Thread)) {
+        self.with_chosen_stopped(|registry| registry.all[(bias & davit_abi::Header::HASH_MASK) as usize], work);
+    }
+
+    fn with_chosen_stopped<'t, R>(
+        &self,
+        choose: impl FnOnce(&Registry) -> &'t Thread,
+        work: impl FnOnce(&Thread) -> R,
+    ) -> R {
+        let registry = self.lock_registry();
+        let target = choose(&registry);
+        if target != self {
+            target.request_stop();
+            target.await_stop();
+        }
+        let result = work(target);
+        if target == self {
+            self.rearm()
+        } else {
+            target.release()
+        }
+        result
+    }
+}
+
+/// While this lives, no other thread runs. Its holder must not run Java, or allocate in a way that could collect.
+pub struct World<'t> {
+    thread: &'t Thread,
+    registry: MutexGuard<'static, Registry>,
+}
+
+impl<'t> World<'t> {
+    pub fn stop(thread: &'t Thread) -> World<'t> {
+        World::stop_with(thread, thread.lock_registry())
+    }
+
+    pub(super) fn stop_with(thread: &'t Thread, registry: MutexGuard<'static, Registry>) -> World<'t> {
+        let world = World { thread, registry };
+        world.others().for_each(Thread::request_stop);
+        world.others().for_each(Thread::await_stop);
+        world
+    }
+
+    /// Every attached thread, the current one included.
+    pub fn threads(&self) -> &[&'static Thread] {
+        &self.registry.attached
+    }
+
+    fn others(&self) -> impl Iterator<Item = &'static Thread> {
+        self.threads().iter().copied().filter(|&other| other != self.thread)
+    }
+}
+
+impl Drop for World<'_> {
+    fn drop(&mut self) {
+        self.others().for_each(Thread::release);
+    }
+}
+
+/// Lends the attached threads without stopping them. None attaches or detaches, and nothing collects, meanwhile.
+pub fn with_threads<R>(thread: &Thread, work: impl FnOnce(&[&'static Thread]) -> R) -> R {
+    work(&thread.lock_registry().attached)
+}

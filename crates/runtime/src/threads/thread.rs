@@ -1,0 +1,232 @@
+//! A thread's state, its handles, and calls into Java.
+
+use super::Parker;
+use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE, NULL_POINTER};
+use crate::{Handle, Loader, MethodRef, Result, Value, known, strings, vm};
+use davit_abi::{ObjRef, ThreadBlock};
+use davit_heap::memory::Table;
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+
+/// A thread's memory is reused for later threads and never freed, so a stale pointer to it is harmless.
+#[repr(C)]
+pub struct Thread {
+    pub block: ThreadBlock,
+    /// What a `JNIEnv*` points to: the address of the function table.
+    pub jni: Cell<*const ()>,
+    /// See `safepoint`.
+    pub(super) state: AtomicU32,
+    /// Below this native stack pointer, Java code overflows.
+    pub(super) native_limit: Cell<usize>,
+    pub(super) handles: Cell<*mut usize>,
+    pub(super) handle_top: Cell<*mut usize>,
+    pub(super) handle_end: Cell<*mut usize>,
+    /// Holds the handles and the interpreter's stack.
+    pub(super) memory: Cell<Option<Table<usize>>>,
+    pub(crate) locks: RefCell<Vec<usize>>,
+    /// The classes whose supertypes are being loaded.
+    pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
+    pub(crate) uses_reserve: Cell<bool>,
+    pub(crate) allocated: Cell<u64>,
+    pub(crate) hash_state: Cell<u64>,
+    pub(super) stress_countdown: Cell<u32>,
+    pub(super) daemon: Cell<bool>,
+    pub(super) os_thread: Cell<libc::pthread_t>,
+    /// For `LockSupport`.
+    pub parker: Parker,
+    /// For monitors and sleeping.
+    pub(crate) event: Parker,
+    /// A monitor has taken this thread out of its queues.
+    pub(crate) woken: AtomicBool,
+    /// The object whose monitor it is entering or waiting on. A root.
+    pub(crate) blocker: Cell<Option<ObjRef>>,
+    /// An exception that `Thread.stop` wants thrown. A root.
+    pub(super) asynchronous_exception: Cell<Option<ObjRef>>,
+    pub times_blocked: AtomicU64,
+    pub times_waited: AtomicU64,
+    /// Counted only for `--stats`.
+    pub interpreted_calls: AtomicU64,
+    /// Where to go on when a memory access by `Unsafe` faults; 0 outside one.
+    pub fault_recovery: AtomicUsize,
+}
+
+// SAFETY: the cells are used by their own thread, or by one that has stopped it.
+unsafe impl Sync for Thread {}
+
+thread_local! {
+    pub(super) static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+impl std::ops::Deref for Thread {
+    type Target = ThreadBlock;
+
+    #[inline(always)]
+    fn deref(&self) -> &ThreadBlock {
+        &self.block
+    }
+}
+
+impl PartialEq for Thread {
+    fn eq(&self, other: &Thread) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// How many handles a thread had at some point.
+#[derive(Clone, Copy)]
+pub struct HandleMark(*mut usize);
+
+impl Thread {
+    pub(super) fn new(index: usize) -> Thread {
+        let null = || Cell::new(std::ptr::null_mut());
+        Thread {
+            block: ThreadBlock {
+                buffer_top: 0.into(),
+                buffer_end: 0.into(),
+                stack_limit: 0.into(),
+                poll_request: 0.into(),
+                bias: index as u32 | (davit_abi::Header::BIASED >> 32) as u32,
+                lock_top: null(),
+                lock_end: null(),
+                exception: None.into(),
+                object: None.into(),
+                result: 0.into(),
+                exit_frame: 0.into(),
+                frame: 0.into(),
+                frame_limit: 0.into(),
+                stubs: vm().engine.stubs,
+            },
+            jni: Cell::new(std::ptr::null()),
+            state: super::safepoint::SAFE.into(),
+            native_limit: 0.into(),
+            handles: null(),
+            handle_top: null(),
+            handle_end: null(),
+            memory: None.into(),
+            locks: RefCell::default(),
+            defining: RefCell::default(),
+            uses_reserve: false.into(),
+            allocated: 0.into(),
+            hash_state: 0.into(),
+            stress_countdown: 0.into(),
+            daemon: true.into(),
+            os_thread: 0.into(),
+            parker: Parker::default(),
+            event: Parker::default(),
+            woken: false.into(),
+            blocker: None.into(),
+            asynchronous_exception: None.into(),
+            times_blocked: 0.into(),
+            times_waited: 0.into(),
+            interpreted_calls: 0.into(),
+            fault_recovery: 0.into(),
+        }
+    }
+
+    #[inline]
+    pub fn current() -> &'static Thread {
+        Thread::try_current().expect("this thread is attached")
+    }
+
+    #[inline]
+    pub fn try_current() -> Option<&'static Thread> {
+        CURRENT.get()
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    pub fn os_thread(&self) -> libc::pthread_t {
+        self.os_thread.get()
+    }
+
+    /// This thread's `java.lang.Thread`, in a handle of the current thread's.
+    pub fn java_thread(&self) -> Option<Handle> {
+        self.object.get().map(|object| Thread::current().handle(object))
+    }
+
+    /// The object whose monitor this thread is entering or waiting on.
+    pub fn blocker(&self) -> Option<Handle> {
+        self.blocker.get().map(|object| Thread::current().handle(object))
+    }
+
+    pub fn name(&self) -> String {
+        self.java_thread().and_then(|object| object.get(&known::THREAD_NAME)).map(strings::to_rust).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn handle(&self, object: ObjRef) -> Handle {
+        let root = self.handle_top.get();
+        assert!(root < self.handle_end.get(), "a thread has too many local references");
+        // SAFETY: the word is in this thread's handle area, all of which is a root.
+        unsafe {
+            self.handle_top.set(root.add(1));
+            root.write(object.address());
+            Handle::at(root.cast())
+        }
+    }
+
+    /// Runs `work`, and then drops the handles that it made. It must not return one of them.
+    #[inline]
+    pub fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
+        let mark = self.handle_mark();
+        let result = work();
+        self.drop_handles(mark);
+        result
+    }
+
+    #[inline]
+    pub fn handle_mark(&self) -> HandleMark {
+        HandleMark(self.handle_top.get())
+    }
+
+    #[inline]
+    pub fn drop_handles(&self, since: HandleMark) {
+        self.handle_top.set(since.0);
+    }
+
+    /// Whether `root` is one of this thread's handles.
+    pub fn owns_handle(&self, root: *mut usize) -> bool {
+        (self.handles.get()..self.handle_top.get()).contains(&root)
+    }
+
+    /// Throws `StackOverflowError` when the native stack is nearly used up. Recursive Rust code calls it.
+    #[inline]
+    pub fn check_native_stack(&self) -> Result<()> {
+        let probe = 0u8;
+        if self.overflows_at(&raw const probe as usize) { Err(self.stack_overflow()) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn overflows_at(&self, stack_pointer: usize) -> bool {
+        stack_pointer < self.native_limit.get()
+    }
+
+    /// Calls exactly this method, having initialised a static one's class. The caller vouches for the arguments' classes.
+    pub fn call(&self, method: MethodRef, arguments: &[Value]) -> Result<Value> {
+        let kinds = method.argument_types().map(davit_classfile::Type::kind);
+        assert!(kinds.eq(arguments.iter().map(|value| value.kind())), "{method} cannot take {arguments:?}");
+        if method.is_static() {
+            method.holder().initialise(self)?;
+        }
+        self.check_native_stack()?;
+        let bits = (vm().engine.run)(self, method, arguments)?;
+        // SAFETY: the method has just returned this.
+        Ok(unsafe { Value::from_bits(bits, method.result) })
+    }
+
+    /// Calls what the first argument selects.
+    pub fn call_virtual(&self, method: MethodRef, arguments: &[Value]) -> Result<Value> {
+        let receiver = arguments[0].reference().ok_or_else(|| self.throw_without_message(&NULL_POINTER))?.class();
+        let selected = receiver.is_subtype_of(method.holder()).then(|| receiver.select(method)).flatten();
+        self.call(selected.ok_or_else(|| self.missing_interface(receiver, method.holder()))?, arguments)
+    }
+
+    #[cold]
+    pub fn missing_interface(&self, class: &crate::Class, interface: &crate::Class) -> crate::Thrown {
+        let message = format!("Class {class} does not implement the requested interface {interface}");
+        self.throw(&INCOMPATIBLE_CLASS_CHANGE, message)
+    }
+}

@@ -1,0 +1,96 @@
+//! The one frame walker, for the collector, exceptions and stack traces.
+//!
+//! Compiled frames lie on the native stack, chained by rbp. A run of them starts at an `exit_frame`, and ends at the
+//! first return address that is not in a compiled method; the interpreter frame that called into the run comes next.
+//! A boundary on the interpreter's stack has the `exit_frame` of the run before it.
+//!
+//! The thread must be the current one, or stopped.
+
+use super::code::{self, CompiledMethod};
+use super::{Frame, Thread};
+use crate::MethodRef;
+use davit_abi::code::Site;
+
+#[derive(Clone, Copy)]
+pub struct JavaFrame {
+    pub method: MethodRef,
+    pub bci: u16,
+}
+
+#[derive(Clone, Copy)]
+pub struct CompiledFrame {
+    pub code: &'static CompiledMethod,
+    pub site: &'static Site,
+    /// Its rbp.
+    pub base: usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum PhysicalFrame<'t> {
+    /// Never a boundary.
+    Interpreted(&'t Frame),
+    Compiled(CompiledFrame),
+}
+
+impl CompiledFrame {
+    /// The frame that called the one whose rbp is `callee`, if it is compiled.
+    ///
+    /// # Safety
+    /// `callee` is the rbp of a live frame of glue or compiled code.
+    #[inline]
+    pub unsafe fn caller_of(callee: usize) -> Option<CompiledFrame> {
+        // SAFETY: the caller's promise.
+        let [base, return_address] = unsafe { *(callee as *const [usize; 2]) };
+        // A call may be a method's last instruction.
+        let code = code::find(return_address - 1)?;
+        let site = code.site(return_address);
+        let site = site.unwrap_or_else(|| panic!("{} has no site at {return_address:#x}", code.methods[0]));
+        Some(CompiledFrame { code, site, base })
+    }
+}
+
+impl Thread {
+    /// Newest first.
+    #[inline]
+    pub fn physical_frames(&self) -> impl Iterator<Item = PhysicalFrame<'_>> {
+        let (mut callee, mut next) = (self.exit_frame.get(), self.frame.get());
+        std::iter::from_fn(move || {
+            loop {
+                // SAFETY: `callee` is an exit frame or a compiled frame, as the module's contract says.
+                if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(callee) }).flatten() {
+                    callee = frame.base;
+                    return Some(PhysicalFrame::Compiled(frame));
+                }
+                // SAFETY: the thread's `frame`, and each link from it, leads to a frame. The oldest has no link.
+                let frame = unsafe { (next as *const Frame).as_ref() }.filter(|frame| frame.link != 0)?;
+                next -= frame.link as usize;
+                if frame.method != 0 {
+                    callee = 0;
+                    return Some(PhysicalFrame::Interpreted(frame));
+                }
+                callee = frame.saved;
+            }
+        })
+    }
+
+    /// Every Java frame, inlined and hidden ones included, newest first.
+    #[inline]
+    pub fn frames(&self) -> impl Iterator<Item = JavaFrame> {
+        let mut physical = self.physical_frames();
+        let mut inlined_in: Option<(&CompiledMethod, u32)> = None;
+        std::iter::from_fn(move || {
+            let (code, scope) = match inlined_in {
+                Some(caller) => caller,
+                None => match physical.next()? {
+                    PhysicalFrame::Compiled(frame) => (frame.code, frame.site.scope),
+                    PhysicalFrame::Interpreted(frame) => {
+                        return Some(JavaFrame { method: frame.method()?, bci: frame.position().bci });
+                    }
+                },
+            };
+            let scope = code.frame.scopes[scope as usize];
+            inlined_in = scope.caller.map(|caller| (code, caller));
+            Some(JavaFrame { method: code.methods[scope.method as usize], bci: scope.bci })
+        })
+    }
+}

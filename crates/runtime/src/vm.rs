@@ -1,0 +1,110 @@
+//! The one VM of this process, and what the layers above plug into it.
+
+use crate::classes::{BootPath, Image};
+use crate::{ClassRef, MethodRef, Result, Thread, Value};
+use davit_abi::MethodBlock;
+use davit_abi::thread::STUB_CAPACITY;
+use davit_heap::Heap;
+use parking_lot::Mutex;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verification {
+    None,
+    /// Every class that the boot loader did not define.
+    Remote,
+    All,
+}
+
+pub struct Config {
+    pub java_home: PathBuf,
+    /// The JDK's feature release, such as 17.
+    pub release: u16,
+    pub heap: davit_heap::Config,
+    pub stack_size: usize,
+    pub verification: Verification,
+    pub enable_preview: bool,
+    pub boot_class_path: Vec<PathBuf>,
+    /// From `--patch-module`: a module's name, and the places that override its classes.
+    pub module_patches: Vec<(String, Vec<PathBuf>)>,
+    pub compact_strings: bool,
+    pub biased_locking: bool,
+    pub hash_mode: u8,
+    pub max_stack_trace_depth: usize,
+    pub show_hidden_frames: bool,
+    pub stress_interval: Option<u32>,
+    pub log_class_loading: bool,
+    pub gc_log: Option<Mutex<Box<dyn Write + Send>>>,
+    /// Runs before an `OutOfMemoryError` is thrown, with its message.
+    pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+/// How Java code is run.
+pub struct Engine {
+    /// Runs a method with checked arguments, and returns its result's bits.
+    pub run: fn(&Thread, MethodRef, &[Value]) -> Result<u64>,
+    /// `MethodBlock::entry` of a method that is not compiled.
+    pub interpreter_entry: usize,
+    /// `Method::start` of a method that has never run.
+    pub first_instruction: usize,
+    /// Links a native method, and sets its `native` call.
+    pub bind_native: fn(&Thread, MethodRef) -> Result<()>,
+    pub stubs: [usize; STUB_CAPACITY],
+}
+
+/// Decides what is compiled, and when. Calls that get a thread may block and collect.
+pub trait TierPolicy: Send + Sync {
+    /// A method with bytecode is about to run for the first time. This sets its `budget`.
+    fn first_call(&self, thread: &Thread, method: MethodRef);
+    /// The budget ran out at a call. This sets a new one.
+    fn hot_method(&self, thread: &Thread, method: MethodRef);
+    /// The budget ran out on a jump back to `bci`. This sets a new one, and may give code that takes the frame over.
+    fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
+    /// A class has been defined, and nothing can have used it yet.
+    fn class_defined(&self, _thread: &Thread, _class: ClassRef) {}
+    /// With the world stopped: these classes are about to be freed.
+    fn classes_unloaded(&self, _classes: &[ClassRef]) {}
+}
+
+pub struct Vm {
+    pub config: Config,
+    pub engine: Engine,
+    /// `None` when the VM only interprets.
+    pub policy: Option<&'static dyn TierPolicy>,
+    pub heap: Heap,
+    pub image: Image,
+    pub boot_path: BootPath,
+    pub started: Instant,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("the VM has been created")
+}
+
+impl Vm {
+    /// Reserves the address space and opens the JDK. `classes::bootstrap` comes next, on an attached thread.
+    pub fn create(
+        config: Config,
+        engine: Engine,
+        policy: Option<&'static dyn TierPolicy>,
+    ) -> std::result::Result<&'static Vm, String> {
+        let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
+        let heap = Heap::new(config.heap).map_err(reserving)?;
+        davit_heap::memory::reserve(davit_abi::space::METADATA).map_err(reserving)?;
+        let image = Image::open(&config.java_home.join("lib/modules"))?;
+        let boot_path = BootPath::new(&config);
+        let created = Vm { config, engine, policy, heap, image, boot_path, started: Instant::now() };
+        VM.set(created).map_err(|_| "A process can hold one VM only".to_string())?;
+        Ok(vm())
+    }
+
+    pub fn get() -> Option<&'static Vm> {
+        VM.get()
+    }
+}
