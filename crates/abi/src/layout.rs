@@ -209,6 +209,8 @@ pub struct ClassBlock {
     pub static_references: std::ops::Range<u32>,
     /// `Object`'s constructor must register an instance for finalization.
     pub finalizable: bool,
+    pub is_interface: bool,
+    pub is_primitive: bool,
 }
 
 /// From a class's address to its table of virtual methods, whose entries are 32-bit `MethodBlock` addresses.

@@ -2,9 +2,12 @@
 //! and the description of compiled frames.
 
 pub mod code;
+pub mod compiled;
 pub mod header;
 pub mod layout;
+pub mod query;
 pub mod space;
+pub mod stub;
 pub mod thread;
 
 pub use header::Header;

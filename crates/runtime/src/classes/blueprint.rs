@@ -186,6 +186,8 @@ impl Blueprint {
             far_references: far_references.into(),
             static_references: layout.static_references.clone(),
             finalizable: finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),
+            is_interface: self.file.access & davit_classfile::access::INTERFACE != 0,
+            is_primitive: matches!(self.kind, ClassKind::Primitive(_)),
         }
     }
 }

@@ -17,6 +17,8 @@ pub struct CompiledMethod {
     pub frame: FrameInfo,
     /// What `Scope::method` indexes. The first is the method that was compiled, whose class keeps the others loaded.
     pub methods: Box<[MethodRef]>,
+    /// What the stubs and the tier policy keep with it.
+    pub details: Box<dyn std::any::Any + Send + Sync>,
 }
 
 /// For each aligned piece of the code space, the address of its `CompiledMethod`.

@@ -1,0 +1,147 @@
+//! What the compiler produces: machine code that names no address, and all that is needed to install it.
+
+use crate::code::FrameInfo;
+use crate::query::{ClassRef, Constant, Fact, MethodRef, ObjectRef};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Tier {
+    /// Compiles fastest: inlines next to nothing, and counts.
+    Baseline,
+    /// Inlines small methods, and counts.
+    Quick,
+    Optimised,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Request {
+    pub tier: Tier,
+    /// Whether the code may leave for the interpreter.
+    pub speculates: bool,
+    /// Whether it calls `Stub::Hot` whenever `BUDGET_CELL`, which calls and loops count down, goes below zero.
+    pub counts: bool,
+    /// The loop at which to enter. After its block, such code takes the address of the interpreter's locals.
+    pub osr_bci: Option<u16>,
+}
+
+pub const BUDGET_CELL: u32 = 0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CompiledMethod {
+    pub request: Request,
+    pub code: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// Its scopes name methods by handle.
+    pub frame: FrameInfo,
+    /// Sorted by offset.
+    pub exits: Vec<Exit>,
+    /// How many 64-bit data cells it needs. They start as zero.
+    pub cells: u32,
+    pub record: Vec<Fact>,
+}
+
+/// The 32 bits at `offset` are the distance from their end to the target.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u32,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Class(ClassRef),
+    Mirror(ClassRef),
+    Method(MethodRef),
+    /// A pinned slot that holds the compressed reference.
+    Slot(ObjectRef),
+    Cell(u32),
+}
+
+/// Why compiled code gives up its frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Reason {
+    /// The instruction had not been linked, or its class initialised.
+    Unlinked,
+    UntakenBranch,
+    UnexpectedClass,
+    /// An instruction throws that never had.
+    Exception,
+    /// A check that was moved out of the loop fails.
+    LoopPredicate,
+    /// Better code is ready to take over this loop.
+    Upgrade,
+}
+
+impl Reason {
+    pub const ALL: [Reason; 6] = [
+        Self::Unlinked,
+        Self::UntakenBranch,
+        Self::UnexpectedClass,
+        Self::Exception,
+        Self::LoopPredicate,
+        Self::Upgrade,
+    ];
+}
+
+/// The Java frames that a call of `Stub::Exit` stands for. `S` says where a value is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exit<S = Source> {
+    /// Of the return address.
+    pub offset: u32,
+    pub reason: Reason,
+    /// Outermost first. The last runs its instruction afresh; the others are inside a call, whose arguments they have
+    /// popped.
+    pub frames: Vec<ExitFrame<S>>,
+    /// Objects whose allocation was removed.
+    pub objects: Vec<VirtualObject<S>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExitFrame<S = Source> {
+    pub method: MethodRef,
+    pub bci: u16,
+    /// How many entries of the lock stack are this frame's.
+    pub locks: u16,
+    pub stack_depth: u16,
+    /// The live slots. The operand stack is numbered on from the locals.
+    pub slots: Vec<(u32, S)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VirtualObject<S = Source> {
+    pub class: ClassRef,
+    /// For an array.
+    pub length: Option<u32>,
+    /// Offset, descriptor letter and value.
+    pub fields: Vec<(u32, u8, S)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Constant(Constant),
+    /// A primitive, at this offset from rbp.
+    Frame(i32),
+    /// A reference, at this offset from rbp.
+    Root(i32),
+    /// An index into `Exit::objects`.
+    Virtual(u32),
+}
+
+impl<S: Copy> Exit<S> {
+    pub fn map<T>(&self, mut convert: impl FnMut(S) -> T) -> Exit<T> {
+        let frames = self.frames.iter().map(|frame| ExitFrame {
+            method: frame.method,
+            bci: frame.bci,
+            locks: frame.locks,
+            stack_depth: frame.stack_depth,
+            slots: frame.slots.iter().map(|&(slot, source)| (slot, convert(source))).collect(),
+        });
+        let frames = frames.collect();
+        let objects = self.objects.iter().map(|object| VirtualObject {
+            class: object.class,
+            length: object.length,
+            fields: object.fields.iter().map(|&(offset, letter, source)| (offset, letter, convert(source))).collect(),
+        });
+        Exit { offset: self.offset, reason: self.reason, frames, objects: objects.collect() }
+    }
+}

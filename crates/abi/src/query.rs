@@ -1,0 +1,279 @@
+//! The only way that the compiler sees the VM.
+//!
+//! A query never loads or initialises a class, and never runs Java. Classes, methods and heap constants are handles,
+//! numbered in the order in which answers first mention them, and distinct handles are distinct things. So asking the
+//! recorded questions again, in any process, both validates the code and rebuilds the table that relocates it.
+//!
+//! Every answer stays true once given. `None` means "not known yet": the compiler then emits code that is right
+//! either way, so nothing is recorded.
+
+use davit_classfile::flow::Flow;
+use davit_classfile::{Code, Pool, Type, access};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+macro_rules! data {
+    ($($item:item)*) => {
+        $(#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)] $item)*
+    };
+}
+
+data! {
+    pub struct ClassRef(pub u32);
+    pub struct MethodRef(pub u32);
+    /// A heap constant other than a class mirror.
+    pub struct ObjectRef(pub u32);
+
+    pub enum Constant {
+        /// A primitive's bits, sign-extended unless it is a `char` or `float`. Null is 0.
+        Bits(i64),
+        Object(ObjectRef),
+        Mirror(ClassRef),
+    }
+
+    pub struct ClassFacts {
+        pub access: u16,
+        pub depth: u32,
+        pub instance_size: u32,
+        /// An array's element class.
+        pub element: Option<ClassRef>,
+        /// The first character of the class's descriptor.
+        pub letter: u8,
+        pub is_finalizable: bool,
+        /// Whether the collector treats instances specially, as it does subclasses of `Reference`.
+        pub is_special: bool,
+    }
+
+    pub struct MethodFacts {
+        pub holder: ClassRef,
+        pub access: u16,
+        /// `MethodBlock::index`.
+        pub index: i32,
+        /// In bytes; 0 without bytecode.
+        pub code_size: u32,
+        /// Whether the boot loader defined it, so that its name says what it does.
+        pub is_boot: bool,
+        pub force_inline: bool,
+        pub never_inline: bool,
+        /// Identifies the names, the bytecode and the constant pool.
+        pub content: u128,
+    }
+
+    pub struct FieldFacts {
+        pub holder: ClassRef,
+        /// In the instance, or for a static field in the holder's mirror.
+        pub offset: u32,
+        pub is_volatile: bool,
+        /// A static final, or a final that not even reflection may write.
+        pub is_constant: bool,
+        /// `@Stable`: constant once it is not zero, and so are the elements of the arrays in it.
+        pub is_stable: bool,
+    }
+
+    pub struct CallFacts {
+        pub target: MethodRef,
+        /// Whether the receiver's class selects the method to run.
+        pub is_dispatched: bool,
+        /// A constant that is passed after the arguments.
+        pub appendix: Option<Constant>,
+        /// An interface that the receiver must be checked to implement.
+        pub interface: Option<ClassRef>,
+    }
+
+    pub enum KnownClass {
+        Object,
+        Class,
+        /// By the element's descriptor.
+        PrimitiveArray(u8),
+    }
+
+    pub enum KnownField {
+        MethodHandleForm,
+        LambdaFormEntry,
+        MemberNameTarget,
+        Referent,
+        Sha1State,
+        Sha256State,
+        Sha512State,
+    }
+}
+
+impl MethodRef {
+    /// The method being compiled.
+    pub const ROOT: MethodRef = MethodRef(0);
+}
+
+impl ClassFacts {
+    pub fn is_interface(&self) -> bool {
+        self.access & access::INTERFACE != 0
+    }
+
+    pub fn as_type(&self) -> Type {
+        Type::of(&[self.letter])
+    }
+}
+
+impl MethodFacts {
+    pub fn has(&self, access: u16) -> bool {
+        self.access & access != 0
+    }
+}
+
+/// How a profile names a class. Any class that answers to it will do, since code tests for it before relying on it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ClassName {
+    pub name: Vec<u8>,
+    /// Tells namesakes apart, within the compilation that was given the hint.
+    pub ordinal: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Names {
+    pub class: &'static [u8],
+    pub method: &'static [u8],
+    pub descriptor: &'static [u8],
+}
+
+#[derive(Clone, Copy)]
+pub struct Body {
+    pub code: &'static Code<'static>,
+    pub pool: &'static Pool<'static>,
+    pub flow: &'static Flow,
+}
+
+/// The classes that a call or a type check has seen.
+#[derive(Clone, Debug, Default)]
+pub struct Receivers {
+    /// With their counts, the commonest first.
+    pub classes: Vec<(ClassName, u32)>,
+    /// How often it saw any other.
+    pub others: u32,
+}
+
+/// What needs no record: text that `MethodFacts::content` covers, and hints that only affect speed.
+pub trait Unrecorded {
+    fn names(&mut self, method: MethodRef) -> Names;
+    /// For a method that has bytecode.
+    fn body(&mut self, method: MethodRef) -> Body;
+    /// How often a conditional branch was taken, and how often not.
+    fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]>;
+    fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers;
+    /// A class whose implementation of a dispatched method is the only one so far.
+    fn sole_implementor(&mut self, method: MethodRef) -> Option<ClassName>;
+    /// Whether compiled code has had to leave for the interpreter here.
+    fn speculation_failed(&mut self, method: MethodRef, bci: u16) -> bool;
+}
+
+/// Whether recorded code may run in this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Validity {
+    Holds,
+    Fails,
+    /// It depends on something that has not been linked or initialised yet.
+    NotYet,
+}
+
+/// Passes questions on to the VM, and keeps the answers.
+pub struct Recorder<'vm> {
+    pub vm: &'vm mut dyn Queries,
+    record: Vec<Fact>,
+    recorded: FxHashSet<Fact>,
+}
+
+impl<'vm> Recorder<'vm> {
+    pub fn new(vm: &'vm mut dyn Queries) -> Self {
+        Self { vm, record: Vec::new(), recorded: FxHashSet::default() }
+    }
+
+    pub fn finish(self) -> Vec<Fact> {
+        self.record
+    }
+
+    fn keep(&mut self, fact: Fact) {
+        if self.recorded.insert(fact.clone()) {
+            self.record.push(fact);
+        }
+    }
+}
+
+/// Asks a record's questions of `vm`, which knows only the root method so far.
+pub fn replay(record: &[Fact], vm: &mut dyn Queries) -> Validity {
+    record.iter().map(|fact| fact.check(vm)).find(|&validity| validity != Validity::Holds).unwrap_or(Validity::Holds)
+}
+
+macro_rules! queries {
+    (
+        always { $($(#[$doc:meta])* $fact:ident: fn $name:ident($($arg:ident: $ty:ty),*) -> $answer:ty;)* }
+        once known { $($(#[$doc2:meta])* $fact2:ident: fn $name2:ident($($arg2:ident: $ty2:ty),*) -> $answer2:ty;)* }
+    ) => {
+        pub trait Queries: Unrecorded {
+            $($(#[$doc])* fn $name(&mut self, $($arg: $ty),*) -> $answer;)*
+            $($(#[$doc2])* fn $name2(&mut self, $($arg2: $ty2),*) -> Option<$answer2>;)*
+        }
+
+        /// A question's arguments, then its answer.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum Fact {
+            $($fact($($ty,)* $answer),)*
+            $($fact2($($ty2,)* $answer2),)*
+        }
+
+        impl Recorder<'_> {
+            $(pub fn $name(&mut self, $($arg: $ty),*) -> $answer {
+                let answer = self.vm.$name($($arg),*);
+                self.keep(Fact::$fact($($arg,)* answer));
+                answer
+            })*
+            $(pub fn $name2(&mut self, $($arg2: $ty2),*) -> Option<$answer2> {
+                let answer = self.vm.$name2($(Clone::clone(&$arg2)),*)?;
+                self.keep(Fact::$fact2($($arg2,)* answer));
+                Some(answer)
+            })*
+        }
+
+        impl Fact {
+            fn check(&self, vm: &mut dyn Queries) -> Validity {
+                let same = match self.clone() {
+                    $(Fact::$fact($($arg,)* answer) => Some(vm.$name($($arg),*) == answer),)*
+                    $(Fact::$fact2($($arg2,)* answer) => vm.$name2($($arg2),*).map(|now| now == answer),)*
+                };
+                same.map_or(Validity::NotYet, |same| if same { Validity::Holds } else { Validity::Fails })
+            }
+        }
+    };
+}
+
+queries! {
+    always {
+        Method: fn method(method: MethodRef) -> MethodFacts;
+        Class: fn class(class: ClassRef) -> ClassFacts;
+        Known: fn known_class(which: KnownClass) -> ClassRef;
+        Subtype: fn is_subtype(class: ClassRef, of: ClassRef) -> bool;
+        ClassOf: fn class_of(object: ObjectRef) -> ClassRef;
+        /// Of an array.
+        Length: fn length(array: ObjectRef) -> i32;
+        BiasedLocking: fn uses_biased_locking() -> bool;
+    }
+    once known {
+        /// Answers `true` or not at all.
+        Initialised: fn is_initialised(class: ClassRef) -> bool;
+        Named: fn class_named(name: ClassName) -> ClassRef;
+        ArrayOf: fn array_of(element: ClassRef) -> ClassRef;
+        Offset: fn known_offset(field: KnownField) -> u32;
+        /// The class that the instruction names.
+        LinkedClass: fn linked_class(method: MethodRef, bci: u16) -> ClassRef;
+        /// The class that a row of the exception table catches.
+        CatchClass: fn catch_class(method: MethodRef, row: u16) -> ClassRef;
+        LinkedField: fn linked_field(method: MethodRef, bci: u16) -> FieldFacts;
+        LinkedCall: fn linked_call(method: MethodRef, bci: u16) -> CallFacts;
+        LinkedConstant: fn linked_constant(method: MethodRef, bci: u16) -> Constant;
+        /// What a dispatched call runs on an instance of exactly `class`.
+        Select: fn select(class: ClassRef, method: MethodRef) -> MethodRef;
+        /// A field or element that the caller knows to be constant, or stable if `unless_zero`.
+        Read: fn read(object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Constant;
+        /// The method that a `MemberName` names.
+        MemberTarget: fn member_target(member: ObjectRef) -> MethodRef;
+        /// The method that `invokeBasic` on a `MethodHandle` may run.
+        HandleTarget: fn handle_target(handle: ObjectRef) -> MethodRef;
+    }
+}

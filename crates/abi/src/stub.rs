@@ -1,0 +1,109 @@
+//! What compiled code calls in the runtime. Both kinds of entry point are found in `ThreadBlock::stubs`.
+
+use crate::thread::STUB_CAPACITY;
+
+macro_rules! entry_points {
+    ($(#[$doc:meta])* $name:ident from $first:expr; $($(#[$each:meta])* $variant:ident,)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name {
+            $($(#[$each])* $variant,)*
+        }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$variant),*];
+
+            /// In `ThreadBlock::stubs`.
+            pub const fn index(self) -> usize {
+                $first + self as usize
+            }
+        }
+    };
+}
+
+entry_points! {
+    /// A slow path. It takes up to three integer arguments, preserves every register, and leaves its result in
+    /// `ThreadBlock::result`. Its call is a `Site`, and may reach a safepoint unless that says otherwise here.
+    Stub from 0;
+    /// The prologue's check failed: polls, or throws `StackOverflowError`.
+    StackCheck,
+    /// Never throws.
+    Poll,
+    /// The code's budget has run out. Takes the bci of a loop of the root method, or -1, and polls. Gives whether to
+    /// leave that loop for better code. Never throws.
+    Hot,
+    /// Leaves the frame as the site's `Exit` describes, and never returns.
+    Exit,
+    /// Takes a cell, links the site's instruction, and gives what the cell should hold: an instance field's offset,
+    /// a static field's address, a class (an array's, for `anewarray`), a primitive constant's or reference's
+    /// address, or a method with the address of any appendix's slot in the upper half.
+    Resolve,
+    /// Takes a cell and a row of the exception table, and gives the class that it catches. Never throws.
+    ResolveCatch,
+    /// Takes an initialised class. Stores into the instance need no card mark until the next safepoint.
+    New,
+    RegisterFinalizer,
+    /// Takes the array's class and length.
+    NewArray,
+    /// Takes the class, the number of lengths and their address.
+    NewMultiArray,
+    /// Never throws.
+    MonitorEnter,
+    /// Never throws.
+    MonitorExit,
+    /// Never throws.
+    IdentityHash,
+    /// Takes two classes. Never throws, and is no safepoint.
+    IsSubtype,
+    /// Takes the exception.
+    Throw,
+    ThrowNullPointer,
+    ThrowDivisionByZero,
+    /// Takes the index and the length.
+    ThrowIndex,
+    /// Takes the object and the class.
+    ThrowClassCast,
+    /// Takes the object.
+    ThrowArrayStore,
+    /// Takes the receiver, which lacks the interface that the site's instruction names.
+    ThrowIncompatibleReceiver,
+}
+
+entry_points! {
+    /// A System V function that neither throws nor reaches a safepoint.
+    Leaf from Stub::ALL.len();
+    /// Takes the receiver's class and a method, and gives the method to run, or 0 if the class lacks the interface.
+    Select,
+    /// Takes two classes.
+    IsSubtype,
+    FloatRemainder,
+    DoubleRemainder,
+    NanoTime,
+    /// Takes the target, the source and a size in bytes.
+    Move,
+    /// `System.arraycopy`. Gives 0, having changed nothing, if that needs element checks or would throw.
+    ArrayCopy,
+    /// `Object.clone`. Gives null if that would throw or needs more than the allocation buffer.
+    Clone,
+    /// Takes two addresses and a size in bytes, and gives the offset of the first difference, or -1.
+    Mismatch,
+    /// Takes an address, a count and a byte, and gives the byte's first offset, or -1.
+    FindByte,
+    /// Takes an address and a count, and gives whether any byte is negative.
+    HasNegatives,
+    /// Takes the target, the source and a count, and widens bytes to chars.
+    Inflate,
+    /// Takes the target, the source and a count, and narrows chars to bytes. Gives how many it did before one that
+    /// does not fit.
+    Compress,
+    /// Takes the state and one block.
+    Sha1,
+    Sha256,
+    Sha512,
+    /// Takes two magnitudes, each as an address and a count of big-endian ints, and the product's address.
+    Multiply,
+    /// Takes the addresses of two factors, the modulus and the result, their count of ints, and the negated inverse.
+    MontgomeryMultiply,
+}
+
+const _: () = assert!(Stub::ALL.len() + Leaf::ALL.len() <= STUB_CAPACITY);

@@ -1,0 +1,293 @@
+//! The compiler's SSA form.
+//!
+//! Blocks take parameters, and only `End::Goto` passes arguments. Every other kind of end leads to blocks that have
+//! no other predecessor, so there are no critical edges.
+
+mod cfg;
+mod op;
+mod verify;
+
+pub use cfg::{Cfg, Loop};
+pub use op::*;
+pub use verify::verify;
+
+use davit_abi::code::Scope;
+use davit_abi::compiled::{Exit, Target};
+use davit_abi::query::{ClassRef, Constant};
+use davit_classfile::Kind;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use std::ops::{Index, IndexMut};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub u32);
+
+impl Value {
+    /// In a dead slot, or the second of two.
+    pub const NONE: Value = Value(u32::MAX);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub type Args = SmallVec<[Value; 4]>;
+
+/// What is known of a value. Passes sharpen it while they are in code that a test guards.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Known {
+    /// It is null, or an instance of this.
+    pub class: Option<ClassRef>,
+    pub is_exact: bool,
+    pub non_null: bool,
+    pub non_negative: bool,
+    /// It is 0 or 1.
+    pub is_bit: bool,
+    /// A constant array whose nonzero elements are constant.
+    pub is_stable: bool,
+}
+
+impl Known {
+    pub const NON_NULL: Known =
+        Known { class: None, is_exact: false, non_null: true, non_negative: false, is_bit: false, is_stable: false };
+
+    pub fn instance(class: ClassRef, is_exact: bool) -> Known {
+        Known { class: Some(class), is_exact, ..Known::NON_NULL }
+    }
+
+    pub fn exact_class(self) -> Option<ClassRef> {
+        self.class.filter(|_| self.is_exact)
+    }
+
+    /// What holds of a value that may be either.
+    pub fn either(self, other: Known) -> Known {
+        let class = self.class.filter(|_| self.class == other.class);
+        Known {
+            class,
+            is_exact: class.is_some() && self.is_exact && other.is_exact,
+            non_null: self.non_null && other.non_null,
+            non_negative: self.non_negative && other.non_negative,
+            is_bit: self.is_bit && other.is_bit,
+            is_stable: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub op: Op,
+    pub kind: Option<Kind>,
+    pub args: Args,
+    /// An index into `Graph::scopes`, for a node that can be seen in a stack trace.
+    pub scope: u32,
+    pub known: Known,
+}
+
+/// A test of two values, or its opposite.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Condition {
+    pub test: Test,
+    pub args: [Value; 2],
+    pub expected: bool,
+}
+
+impl Condition {
+    pub fn new(test: Test, left: Value, right: Value) -> Self {
+        Self { test, args: [left, right], expected: true }
+    }
+
+    pub fn negated(self) -> Self {
+        Self { expected: !self.expected, ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum End {
+    Goto,
+    /// To the first target, which is the likelier, if the test of the two arguments gives this.
+    Branch(Test, bool),
+    /// The argument indexes this list of targets' positions. Beyond it, the first target.
+    Table(Box<[u16]>),
+    /// The block's last node may throw: to the second target, whose parameter is the exception.
+    Try(Value),
+    Return,
+    Unreachable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub params: Vec<Value>,
+    pub nodes: Vec<Value>,
+    pub end: End,
+    /// The end's.
+    pub args: Args,
+    pub targets: SmallVec<[BlockId; 2]>,
+    pub is_cold: bool,
+}
+
+/// Where an exit finds a value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operand {
+    /// Counted from the first argument that belongs to the exit.
+    Arg(u32),
+    Virtual(u32),
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    pub scopes: Vec<Scope>,
+    pub exits: Vec<Exit<Operand>>,
+    pub cells: u32,
+    pub result: Option<Kind>,
+    constants: FxHashMap<(Op, Kind), Value>,
+}
+
+impl Graph {
+    /// Makes a node that is in no block yet.
+    pub fn add(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
+        self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() });
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn add_block(&mut self, is_cold: bool) -> BlockId {
+        let (args, targets) = Default::default();
+        self.blocks.push(Block { params: vec![], nodes: vec![], end: End::Unreachable, args, targets, is_cold });
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    pub fn add_param(&mut self, block: BlockId, kind: Option<Kind>) -> Value {
+        let param = self.add(Op::Param, kind, &[]);
+        self[block].params.push(param);
+        param
+    }
+
+    pub fn set_end(&mut self, block: BlockId, end: End, args: &[Value], targets: &[BlockId]) {
+        let block = &mut self[block];
+        (block.end, block.args, block.targets) = (end, Args::from_slice(args), SmallVec::from_slice(targets));
+    }
+
+    fn intern(&mut self, op: Op, kind: Kind) -> Value {
+        if let Some(&value) = self.constants.get(&(op, kind)) {
+            return value;
+        }
+        let value = self.add(op, Some(kind), &[]);
+        self[value].known.non_null = matches!(op, Op::Object(_) | Op::Mirror(_));
+        self.constants.insert((op, kind), value);
+        value
+    }
+
+    pub fn bits(&mut self, kind: Kind, bits: i64) -> Value {
+        self.intern(Op::Const(if matches!(kind, Kind::Int | Kind::Float) { (bits as i32).into() } else { bits }), kind)
+    }
+
+    pub fn int(&mut self, value: i32) -> Value {
+        self.bits(Kind::Int, value.into())
+    }
+
+    pub fn long(&mut self, value: i64) -> Value {
+        self.bits(Kind::Long, value)
+    }
+
+    pub fn null(&mut self) -> Value {
+        self.bits(Kind::Reference, 0)
+    }
+
+    pub fn address(&mut self, target: Target) -> Value {
+        self.intern(Op::Address(target), Kind::Long)
+    }
+
+    pub fn constant(&mut self, kind: Kind, constant: Constant) -> Value {
+        match constant {
+            Constant::Bits(bits) => self.bits(kind, bits),
+            Constant::Object(object) => self.intern(Op::Object(object), kind),
+            Constant::Mirror(class) => self.intern(Op::Mirror(class), kind),
+        }
+    }
+
+    pub fn as_bits(&self, value: Value) -> Option<i64> {
+        if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    pub fn as_class(&self, value: Value) -> Option<ClassRef> {
+        if let Op::Address(Target::Class(class)) = self[value].op { Some(class) } else { None }
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<Constant> {
+        match self[value].op {
+            Op::Const(bits) => Some(Constant::Bits(bits)),
+            Op::Object(object) => Some(Constant::Object(object)),
+            Op::Mirror(class) => Some(Constant::Mirror(class)),
+            _ => None,
+        }
+    }
+
+    pub fn kind(&self, value: Value) -> Kind {
+        self[value].kind.expect("a node without a result is no argument")
+    }
+
+    /// The object that a node checks for null, if that is what it does.
+    pub fn null_checked(&self, node: Value) -> Option<Value> {
+        let Node { op: Op::Check { test: Test::Equal, expected: false, .. }, args, .. } = &self[node] else {
+            return None;
+        };
+        (self.kind(args[0]) == Kind::Reference && self.as_bits(args[1]) == Some(0)).then_some(args[0])
+    }
+
+    /// Its uses see the replacement once their arguments have been resolved.
+    pub fn replace(&mut self, value: Value, with: Value) {
+        (self[value].op, self[value].args) = (Op::Alias, smallvec![with]);
+    }
+
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while matches!(self[value].op, Op::Alias) {
+            value = self[value].args[0];
+        }
+        value
+    }
+
+    pub fn resolve_args(&mut self, node: Value) {
+        for index in 0..self[node].args.len() {
+            self[node].args[index] = self.resolve(self[node].args[index]);
+        }
+    }
+
+    pub fn resolve_end(&mut self, block: BlockId) {
+        for index in 0..self[block].args.len() {
+            self[block].args[index] = self.resolve(self[block].args[index]);
+        }
+    }
+}
+
+macro_rules! indexed_by {
+    ($index:ty, $field:ident: $output:ty) => {
+        impl Index<$index> for Graph {
+            type Output = $output;
+
+            fn index(&self, index: $index) -> &$output {
+                &self.$field[index.index()]
+            }
+        }
+
+        impl IndexMut<$index> for Graph {
+            fn index_mut(&mut self, index: $index) -> &mut $output {
+                &mut self.$field[index.index()]
+            }
+        }
+    };
+}
+
+indexed_by!(Value, nodes: Node);
+indexed_by!(BlockId, blocks: Block);

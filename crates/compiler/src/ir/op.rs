@@ -1,0 +1,260 @@
+//! The operations. Addresses of classes and methods are `Long` values; only `Reference` values are roots.
+
+use davit_abi::compiled::Target;
+use davit_abi::query::{ClassRef, ObjectRef};
+use davit_abi::stub::{Leaf, Stub};
+use davit_classfile::Type;
+use davit_classfile::bytecode::BinaryOp;
+
+/// An index into `Graph::exits`. The node that holds one ends its arguments with the values of the exit's frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ExitId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The bits of a primitive, or null. Constants are in no block, and are made anew at each use.
+    Const(i64),
+    Object(ObjectRef),
+    Mirror(ClassRef),
+    Address(Target),
+    /// A block's parameter.
+    Param,
+    /// A node that has been replaced by its argument.
+    Alias,
+
+    /// An integer's divisor has been checked.
+    Binary(BinaryOp),
+    Math(Math),
+    Convert(Type),
+    /// The number is the result for NaN.
+    Compare(i8),
+    /// 1 if it holds of the two arguments, else 0.
+    Test(Test),
+    /// The third argument if it holds of the first two, else the fourth.
+    Select(Test),
+    ClassOf,
+    Length,
+    /// Reads metadata that does not change, at this offset from an address. `Int` is widened to an address.
+    Meta(Type, u32),
+    /// The only entry of a class's interface table that could be for this interface.
+    InterfaceEntry,
+    /// The class that a mirror stands for.
+    Mirrored,
+    MirrorOf,
+    CurrentThread,
+
+    Load(Access),
+    /// The value comes after the place's arguments.
+    Store(Access),
+    Atomic(Atomic, Type),
+    Fence {
+        is_full: bool,
+    },
+    /// An address inside an object, for the leaf call that follows at once.
+    Interior,
+    /// Reads a slot of the interpreter's frame, or with `is_lock` the nth newest entry of the lock stack.
+    Incoming {
+        index: u16,
+        is_lock: bool,
+    },
+
+    /// Fails unless the test of the first two arguments gives `expected`.
+    Check {
+        test: Test,
+        expected: bool,
+        failure: Failure,
+    },
+    Exit(ExitId),
+    /// Where a loop's checks could be moved to, and how to leave from there. It generates no code.
+    Checkpoint(ExitId),
+    /// Takes the class and the size.
+    New,
+    /// Takes the class, the length and the element's shift.
+    NewArray,
+    /// Takes the class and the lengths.
+    NewMultiArray,
+    /// Takes the method, then its arguments.
+    Call,
+    Stub(Stub),
+    Leaf(Leaf),
+    /// The contents of a data cell, which a stub fills. With a row of the exception table, the class that it catches.
+    Resolve {
+        cell: u32,
+        row: Option<u16>,
+    },
+    MonitorEnter,
+    MonitorExit,
+    IdentityHash,
+    KeepAlive,
+    StackCheck,
+    Poll,
+    /// Spends from the budget, which also polls now and then.
+    Count(Option<ExitId>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Math {
+    Negate,
+    Abs,
+    Min,
+    Max,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    Fma,
+    MultiplyHigh,
+    RotateLeft,
+    LeadingZeros,
+    TrailingZeros,
+    BitCount,
+    ReverseBytes,
+    /// Between an integer and a floating-point number of the same size.
+    Reinterpret,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Test {
+    Equal,
+    Less,
+    /// Unsigned.
+    Below,
+    FloatEqual,
+    FloatLess,
+    FloatAtMost,
+    /// Of an object and a class.
+    Instance(Search, Null),
+}
+
+/// How to find a class among another's supertypes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Search {
+    /// It has no subtypes.
+    Exact,
+    Display(u8),
+    Interface,
+    /// It is `Object[]`.
+    ReferenceArray,
+    /// Nothing is known of it.
+    General,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Null {
+    Passes,
+    Fails,
+    Impossible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Failure {
+    /// The stub takes the test's arguments.
+    Throw(Stub),
+    Exit(ExitId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    pub ty: Type,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// Takes the object. The class is the field's holder.
+    Field(ClassRef, u32),
+    /// Takes the array and a checked index.
+    Element,
+    /// Takes an object or null, and an offset. It may be anywhere.
+    Raw,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Plain,
+    Volatile,
+    Constant,
+    /// Constant once it is not zero.
+    Stable,
+}
+
+/// Each takes a raw place and its operands, and gives the old value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Atomic {
+    CompareAndExchange,
+    Add,
+    Swap,
+}
+
+/// What an operation may do to memory that was read before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clobber {
+    Nothing,
+    Place(Place, Type),
+    Everything,
+}
+
+impl Op {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_))
+    }
+
+    /// Whether the same arguments always give the same result, and nothing else happens.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(self, Binary(_) | Math(_) | Convert(_) | Compare(_) | Test(_) | Select(_) | ClassOf | Length)
+            || matches!(self, Meta(..) | InterfaceEntry | Mirrored | MirrorOf | CurrentThread)
+    }
+
+    /// Whether it may go if nothing uses its result.
+    pub fn is_removable(self) -> bool {
+        match self {
+            Op::Load(access) => access.mode != Mode::Volatile,
+            _ => self.is_pure() || matches!(self, Op::Interior | Op::Incoming { .. } | Op::New),
+        }
+    }
+
+    pub fn clobber(self) -> Clobber {
+        use Leaf::*;
+        match self {
+            Op::Load(access) | Op::Store(access) if access.mode == Mode::Volatile => Clobber::Everything,
+            Op::Store(Access { place: Place::Raw, .. }) => Clobber::Everything,
+            Op::Store(access) => Clobber::Place(access.place, access.ty),
+            Op::Leaf(Select | IsSubtype | FloatRemainder | DoubleRemainder | Mismatch | FindByte | HasNegatives) => {
+                Clobber::Nothing
+            }
+            Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
+                Clobber::Everything
+            }
+            Op::MonitorEnter => Clobber::Everything,
+            _ => Clobber::Nothing,
+        }
+    }
+
+    /// Whether objects may have moved when it completes.
+    pub fn is_safepoint(self) -> bool {
+        use Op::*;
+        matches!(self, New | NewArray | NewMultiArray | Call | Stub(_) | Resolve { .. } | MonitorEnter | MonitorExit)
+            || matches!(self, IdentityHash | StackCheck | Poll | Count(_))
+    }
+
+    /// Its exit, and the index of the first argument that belongs to it.
+    pub fn exit(self) -> Option<(ExitId, usize)> {
+        match self {
+            Op::Check { failure: Failure::Exit(exit), .. } => Some((exit, 2)),
+            Op::Exit(exit) | Op::Checkpoint(exit) | Op::Count(Some(exit)) => Some((exit, 0)),
+            _ => None,
+        }
+    }
+
+    pub fn set_exit(&mut self, new: ExitId) {
+        if let Op::Check { failure: Failure::Exit(exit), .. }
+        | Op::Exit(exit)
+        | Op::Checkpoint(exit)
+        | Op::Count(Some(exit)) = self
+        {
+            *exit = new;
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The compiler: bytecode to SSA (`parse`), optimisations on that (`passes`), and a Cranelift template for each
+//! operation (`lower`). It knows the VM only through `davit_abi::query`.
+
+#![forbid(unsafe_code)]
+
+mod fold;
+mod ir;
+mod lower;
+mod parse;
+mod passes;
+
+use cranelift_codegen::isa::{self, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use davit_abi::compiled::{CompiledMethod, Request};
+use davit_abi::query::{Queries, Recorder};
+use std::arch::is_x86_feature_detected;
+
+/// Why a method stays interpreted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bailout {
+    UnbalancedMonitors,
+    TooLarge,
+    /// Cranelift's message.
+    Backend(String),
+}
+
+/// Instructions without which Cranelift would call a library.
+#[derive(Clone, Copy)]
+struct Features {
+    has_rounding: bool,
+    has_fma: bool,
+}
+
+/// This processor, with r15 reserved for the thread.
+pub fn host_isa() -> OwnedTargetIsa {
+    let mut shared = settings::builder();
+    let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+    // The passes have done what Cranelift's own optimiser would, and that one may keep an interior pointer across
+    // a safepoint.
+    for (name, value) in [("opt_level", "none"), ("enable_pinned_reg", "true"), ("enable_verifier", verifies)] {
+        shared.set(name, value).expect("Cranelift has this setting");
+    }
+    let mut target = isa::lookup(target_lexicon::HOST).expect("Cranelift supports this processor");
+    for (name, is_present) in [
+        ("has_sse3", is_x86_feature_detected!("sse3")),
+        ("has_ssse3", is_x86_feature_detected!("ssse3")),
+        ("has_sse41", is_x86_feature_detected!("sse4.1")),
+        ("has_sse42", is_x86_feature_detected!("sse4.2")),
+        ("has_popcnt", is_x86_feature_detected!("popcnt")),
+        ("has_avx", is_x86_feature_detected!("avx")),
+        ("has_avx2", is_x86_feature_detected!("avx2")),
+        ("has_fma", is_x86_feature_detected!("fma")),
+        ("has_bmi1", is_x86_feature_detected!("bmi1")),
+        ("has_bmi2", is_x86_feature_detected!("bmi2")),
+        ("has_lzcnt", is_x86_feature_detected!("lzcnt")),
+    ] {
+        target.set(name, if is_present { "true" } else { "false" }).expect("Cranelift has this setting");
+    }
+    target.finish(settings::Flags::new(shared)).expect("the settings agree with each other")
+}
+
+/// Keeps Cranelift's buffers from one method to the next.
+pub struct Compiler {
+    isa: OwnedTargetIsa,
+    features: Features,
+    context: cranelift_codegen::Context,
+}
+
+impl Default for Compiler {
+    fn default() -> Self {
+        let isa = host_isa();
+        let features = Features { has_rounding: isa.has_round(), has_fma: isa.has_native_fma() };
+        Self { isa, features, context: cranelift_codegen::Context::new() }
+    }
+}
+
+impl Compiler {
+    /// Compiles the method that `vm` calls `MethodRef::ROOT`, which has bytecode.
+    pub fn compile(&mut self, vm: &mut dyn Queries, request: Request) -> Result<CompiledMethod, Bailout> {
+        let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
+        parse::parse(&mut unit, request, self.features)?;
+        passes::optimise(&mut unit, request.tier);
+        lower::lower(unit, request, &mut self.context, &*self.isa)
+    }
+}

@@ -1,0 +1,263 @@
+//! Calls of Java methods, stubs and leaves; polls; and exits.
+
+use super::finish::{PendingSite, Spot};
+use super::{Lowering, TRUSTED, UNREACHABLE, clif, clif_type};
+use crate::ir::{BlockId, End, Op, Operand, Value};
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, StackSlot};
+use cranelift_codegen::isa::CallConv;
+use davit_abi::code::Landing;
+use davit_abi::compiled::{BUDGET_CELL, Target};
+use davit_abi::stub::{Leaf, Stub};
+use davit_abi::{MethodBlock, ThreadBlock};
+use davit_classfile::Kind;
+use smallvec::SmallVec;
+use std::mem::offset_of;
+
+pub type SignatureKey = (CallConv, SmallVec<[clif::Type; 8]>, Option<clif::Type>);
+
+impl Lowering<'_> {
+    fn signature(&mut self, convention: CallConv, args: &[clif::Value], result: Option<Kind>) -> clif::SigRef {
+        let types = args.iter().map(|&arg| self.cursor.func.dfg.value_type(arg)).collect();
+        *self.signatures.entry((convention, types, result.map(clif_type))).or_insert_with_key(|(_, types, result)| {
+            let mut signature = clif::Signature::new(convention);
+            signature.params.extend(types.iter().copied().map(clif::AbiParam::new));
+            signature.returns.extend(result.map(clif::AbiParam::new));
+            self.cursor.func.import_signature(signature)
+        })
+    }
+
+    /// Describes the call or trap that comes next. Instructions carry the number of the last site as their location.
+    pub fn add_site(&mut self, node: Value, landing: Landing, roots: SmallVec<[StackSlot; 8]>) -> u32 {
+        let site = self.notes.sites.len() as u32;
+        self.notes.sites.push(Some(PendingSite { scope: self.graph[node].scope, landing, roots, exit: None }));
+        self.cursor.set_srcloc(clif::SourceLoc::new(site));
+        site
+    }
+
+    /// For a call that never looks at the frame.
+    fn add_hidden_site(&mut self) {
+        self.cursor.set_srcloc(clif::SourceLoc::new(self.notes.sites.len() as u32));
+        self.notes.sites.push(None);
+    }
+
+    fn call_entry(
+        &mut self,
+        index: usize,
+        convention: CallConv,
+        args: &[clif::Value],
+        result: Option<Kind>,
+    ) -> clif::Inst {
+        let signature = self.signature(convention, args, result);
+        let entry = self.thread_field(I64, offset_of!(ThreadBlock, stubs) + 8 * index);
+        self.cursor.ins().call_indirect(signature, entry, args)
+    }
+
+    pub fn stub_result(&mut self, ty: clif::Type) -> clif::Value {
+        self.thread_field(ty, offset_of!(ThreadBlock, result))
+    }
+
+    /// A stub that is no safepoint.
+    pub fn call_hidden_stub(&mut self, stub: Stub, args: &[clif::Value]) {
+        self.add_hidden_site();
+        self.call_entry(stub.index(), CallConv::PreserveAll, args, None);
+    }
+
+    /// The block that receives what the node throws.
+    pub fn handler_of(&self, node: Value) -> Option<BlockId> {
+        let block = &self.graph[self.block];
+        (block.end == End::Try(node)).then(|| block.targets[1])
+    }
+
+    /// Calls a stub at a safepoint, with every held reference as a root.
+    pub fn call_stub(&mut self, node: Value, stub: Stub, args: &[clif::Value]) {
+        let handler = self.handler_of(node);
+        let roots = self.save_all();
+        self.add_site(node, if handler.is_some() { Landing::Checked } else { Landing::Unwind }, roots);
+        self.call_entry(stub.index(), CallConv::PreserveAll, args, None);
+        let Some(handler) = handler else { return };
+        let exception = self.thread_field(I64, offset_of!(ThreadBlock, exception));
+        let (thrown, normal) = (self.new_block(true), self.new_block(true));
+        self.cursor.ins().brif(exception, thrown, &[], normal, &[]);
+        self.switch_to(thrown);
+        let (thread, none) = (self.thread(), self.constant(I64, 0));
+        self.cursor.ins().store(TRUSTED, none, thread, offset_of!(ThreadBlock, exception) as i32);
+        self.arrive(handler, thrown, &[exception]);
+        self.switch_to(normal);
+    }
+
+    /// Fills a cold block with a call of a stub that throws.
+    pub fn throw_in(&mut self, cold: clif::Block, node: Value, stub: Stub, args: &[clif::Value]) {
+        let (held, unmarked) = (self.held.clone(), self.unmarked);
+        match self.handler_of(node) {
+            Some(handler) => self.held.retain(|held| self.liveness.is_live_on_entry(handler, held.value)),
+            None => self.held.clear(),
+        }
+        self.switch_to(cold);
+        self.call_stub(node, stub, args);
+        self.cursor.ins().trap(UNREACHABLE);
+        (self.held, self.unmarked) = (held, unmarked);
+    }
+
+    /// Ends a fast path whose failures have gone to `slow`, which calls the stub and gives its result.
+    pub fn or_call_stub(
+        &mut self,
+        fast_result: Option<clif::Value>,
+        slow: clif::Block,
+        node: Value,
+        stub: Stub,
+        args: impl FnOnce(&mut Self) -> SmallVec<[clif::Value; 4]>,
+    ) -> Option<clif::Value> {
+        self.release_dead(self.position + 1);
+        self.rejoin(fast_result, slow, |this| {
+            let args = args(this);
+            this.call_stub(node, stub, &args);
+            fast_result.map(|result| this.stub_result(this.cursor.func.dfg.value_type(result)))
+        })
+    }
+
+    /// Goes on in a new block if the flag is set, and otherwise to `slow`.
+    pub fn continue_if(&mut self, flag: clif::Value, slow: clif::Block) {
+        let next = self.new_block(false);
+        self.cursor.ins().brif(flag, next, &[], slow, &[]);
+        self.switch_to(next);
+    }
+
+    pub fn plain_stub(&mut self, node: Value, stub: Stub) -> Option<clif::Value> {
+        let args = self.args(&self.graph[node].args);
+        self.release_dead(self.position + 1);
+        self.call_stub(node, stub, &args);
+        None
+    }
+
+    pub fn leaf(&mut self, node: Value, leaf: Leaf) -> Option<clif::Value> {
+        let args = self.args(&self.graph[node].args);
+        self.add_hidden_site();
+        let call = self.call_entry(leaf.index(), CallConv::SystemV, &args, self.graph[node].kind);
+        self.cursor.func.dfg.inst_results(call).first().copied()
+    }
+
+    pub fn call(&mut self, node: Value) -> Option<clif::Value> {
+        let (args, kind) = (self.args(&self.graph[node].args), self.graph[node].kind);
+        self.release_dead(self.position + 1);
+        let roots = self.save_all();
+        self.add_site(node, Landing::Unwind, roots);
+        let signature = self.signature(CallConv::SystemV, &args, kind);
+        let entry = self.cursor.ins().load(I64, TRUSTED, args[0], offset_of!(MethodBlock, entry) as i32);
+        let Some(handler) = self.handler_of(node) else {
+            let call = self.cursor.ins().call_indirect(signature, entry, &args);
+            return self.cursor.func.dfg.inst_results(call).first().copied();
+        };
+        let (normal, thrown) = (self.new_block(false), self.new_block(true));
+        let dfg = &mut self.cursor.func.dfg;
+        let result = kind.map(|kind| dfg.append_block_param(normal, clif_type(kind)));
+        let exception = dfg.append_block_param(thrown, I64);
+        let returns = dfg.block_call(normal, result.map(|_| &BlockArg::TryCallRet(0)));
+        let throws = ExceptionTableItem::Default(dfg.block_call(thrown, &[BlockArg::TryCallExn(0)]));
+        let table = dfg.exception_tables.push(ExceptionTableData::new(signature, returns, [throws]));
+        self.cursor.ins().try_call_indirect(entry, &args, table);
+        self.arrive(handler, thrown, &[exception]);
+        self.switch_to(normal);
+        result
+    }
+
+    pub fn resolve(&mut self, node: Value, cell: u32, row: Option<u16>) -> Option<clif::Value> {
+        let (address, slow) = (self.address(Target::Cell(cell)), self.new_block(true));
+        let contents = self.cursor.ins().load(I64, TRUSTED, address, 0);
+        self.continue_if(contents, slow);
+        self.or_call_stub(
+            Some(contents),
+            slow,
+            node,
+            if row.is_some() { Stub::ResolveCatch } else { Stub::Resolve },
+            |this| {
+                [this.address(Target::Cell(cell))]
+                    .into_iter()
+                    .chain(row.map(|row| this.constant(I32, row.into())))
+                    .collect()
+            },
+        )
+    }
+
+    pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
+        let (is_quiet, stub) = if self.graph[node].op == Op::StackCheck {
+            let pointer = self.cursor.ins().get_stack_pointer(I64);
+            let limit = self.thread_field(I64, offset_of!(ThreadBlock, stack_limit));
+            (self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, pointer, limit), Stub::StackCheck)
+        } else {
+            let request = self.thread_field(I32, offset_of!(ThreadBlock, poll_request));
+            (self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0), Stub::Poll)
+        };
+        let slow = self.new_block(true);
+        self.continue_if(is_quiet, slow);
+        self.or_call_stub(None, slow, node, stub, |_| SmallVec::new())
+    }
+
+    pub fn count(&mut self, node: Value) -> Option<clif::Value> {
+        let (cell, slow) = (self.address(Target::Cell(BUDGET_CELL)), self.new_block(true));
+        let budget = self.cursor.ins().load(I32, TRUSTED, cell, 0);
+        let budget = self.cursor.ins().iadd_imm_s(budget, -1);
+        self.cursor.ins().store(TRUSTED, budget, cell, 0);
+        let has_more = self.cursor.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, budget, 0);
+        self.continue_if(has_more, slow);
+        self.release_dead(self.position);
+        self.rejoin(None, slow, |this| {
+            let may_leave = this.graph[node].op.exit().is_some();
+            let bci = if may_leave { this.graph.scopes[this.graph[node].scope as usize].bci.into() } else { -1 };
+            let bci = this.constant(I32, bci);
+            this.call_stub(node, Stub::Hot, &[bci]);
+            if may_leave {
+                let (leaves, leave, stay) = (this.stub_result(I32), this.new_block(true), this.new_block(true));
+                this.cursor.ins().brif(leaves, leave, &[], stay, &[]);
+                this.exit_in(leave, node);
+                this.switch_to(stay);
+            }
+            None
+        })
+    }
+
+    /// Fills a cold block with the node's exit.
+    pub fn exit_in(&mut self, cold: clif::Block, node: Value) {
+        let held = self.held.clone();
+        self.switch_to(cold);
+        self.exit(node);
+        self.cursor.ins().trap(UNREACHABLE);
+        self.held = held;
+    }
+
+    pub fn exit(&mut self, node: Value) {
+        let graph = self.graph;
+        let (exit, first) = graph[node].op.exit().expect("the node has an exit");
+        let (mut roots, mut size) = (SmallVec::new(), 0);
+        let spots = graph[node].args[first..].iter().map(|&value| match graph.as_constant(value) {
+            Some(constant) => Spot::Constant(constant),
+            None if graph.kind(value) == Kind::Reference => {
+                let slot = self.save(value);
+                if !roots.contains(&slot) {
+                    roots.push(slot);
+                }
+                Spot::Root(slot)
+            }
+            None => {
+                let buffer = self.exit_buffer.unwrap_or_else(|| self.new_slot(8));
+                let (register, offset) = (self.value(value), size);
+                size += 8;
+                let reserved = &mut self.cursor.func.sized_stack_slots[buffer].size;
+                *reserved = size.max(*reserved);
+                self.cursor.ins().stack_store(I64, register, buffer, offset as i32);
+                self.exit_buffer = Some(buffer);
+                Spot::Frame(buffer, offset)
+            }
+        });
+        let spots: SmallVec<[Spot; 16]> = spots.collect();
+        let exit = graph.exits[exit.0 as usize].map(|operand| match operand {
+            Operand::Arg(index) => spots[index as usize],
+            Operand::Virtual(index) => Spot::Virtual(index),
+        });
+        let site = self.add_site(node, Landing::Checked, roots);
+        self.notes.sites[site as usize].as_mut().expect("it was just added").exit = Some(exit);
+        self.call_entry(Stub::Exit.index(), CallConv::PreserveAll, &[], None);
+    }
+}

@@ -1,0 +1,173 @@
+//! Comparisons, type tests, and the checks that are made of them.
+
+use super::finish::trap_code;
+use super::{Lowering, TRUSTED, clif};
+use crate::ir::{Failure, Null, Op, Place, Search, Test, Value};
+use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
+use cranelift_codegen::ir::types::{I32, I64};
+use davit_abi::ClassBlock;
+use davit_abi::code::{Fault, Landing};
+use davit_abi::layout::{DISPLAY_SIZE, InterfaceEntry, Shape};
+use davit_abi::space::NULL_PAGE_LIMIT;
+use davit_abi::stub::Stub;
+use smallvec::SmallVec;
+use std::mem::offset_of;
+
+const DISPLAY: i32 = offset_of!(ClassBlock, display) as i32;
+
+impl Lowering<'_> {
+    /// Whether a test that needs no branches of its own gives `expected`.
+    fn flag(&mut self, test: Test, expected: bool, args: &[clif::Value]) -> clif::Value {
+        let mut int =
+            |code: IntCC| self.cursor.ins().icmp(if expected { code } else { code.complement() }, args[0], args[1]);
+        let code = match test {
+            Test::Equal => return int(IntCC::Equal),
+            Test::Less => return int(IntCC::SignedLessThan),
+            Test::Below => return int(IntCC::UnsignedLessThan),
+            Test::Instance(search, _) => {
+                let class = self.class_of(args[0]);
+                return self.subclass_flag(search, expected, class, args[1]);
+            }
+            Test::FloatEqual => FloatCC::Equal,
+            Test::FloatLess => FloatCC::LessThan,
+            Test::FloatAtMost => FloatCC::LessThanOrEqual,
+        };
+        self.cursor.ins().fcmp(if expected { code } else { code.complement() }, args[0], args[1])
+    }
+
+    /// For `Search::General` this is only the display's answer, whose "no" is not final.
+    fn subclass_flag(&mut self, search: Search, expected: bool, class: clif::Value, of: clif::Value) -> clif::Value {
+        let code = if expected { IntCC::Equal } else { IntCC::NotEqual };
+        let (address, offset) = match search {
+            Search::Exact => return self.cursor.ins().icmp(code, class, of),
+            Search::ReferenceArray => {
+                let shape = self.cursor.ins().uload8(I32, TRUSTED, class, offset_of!(ClassBlock, shape) as i32);
+                return self.cursor.ins().icmp_imm_u(code, shape, Shape::References as i64);
+            }
+            Search::Display(depth) => (class, DISPLAY + 4 * i32::from(depth)),
+            Search::Interface => (self.interface_entry(class, of), offset_of!(InterfaceEntry, interface) as i32),
+            Search::General => {
+                let depth = self.cursor.ins().uload32(TRUSTED, of, offset_of!(ClassBlock, depth) as i32);
+                let deepest = self.constant(I64, DISPLAY_SIZE as i64 - 1);
+                let depth = self.cursor.ins().umin(depth, deepest);
+                let offset = self.cursor.ins().ishl_imm_u(depth, 2);
+                (self.cursor.ins().iadd(class, offset), DISPLAY)
+            }
+        };
+        let of = self.cursor.ins().ireduce(I32, of);
+        let found = self.cursor.ins().load(I32, TRUSTED, address, offset);
+        self.cursor.ins().icmp(code, found, of)
+    }
+
+    /// To `then`, which should follow, if the test gives `expected`.
+    pub fn branch(
+        &mut self,
+        test: Test,
+        expected: bool,
+        args: &[clif::Value],
+        then: clif::Block,
+        otherwise: clif::Block,
+    ) {
+        if let Test::Instance(search, null) = test {
+            let (passes, fails) = if expected { (then, otherwise) } else { (otherwise, then) };
+            if null != Null::Impossible {
+                self.continue_if(args[0], if null == Null::Passes { passes } else { fails });
+            }
+            if search == Search::General {
+                return self.search_fully(args[0], args[1], passes, fails);
+            }
+        }
+        let flag = self.flag(test, expected, args);
+        self.cursor.ins().brif(flag, then, &[], otherwise, &[]);
+    }
+
+    fn search_fully(&mut self, object: clif::Value, of: clif::Value, passes: clif::Block, fails: clif::Block) {
+        let class = self.class_of(object);
+        for search in [Search::General, Search::Interface] {
+            let (is_found, next) = (self.subclass_flag(search, true, class, of), self.new_block(true));
+            self.cursor.ins().brif(is_found, passes, &[], next, &[]);
+            self.switch_to(next);
+        }
+        self.call_hidden_stub(Stub::IsSubtype, &[class, of]);
+        let is_subtype = self.stub_result(I32);
+        self.cursor.ins().brif(is_subtype, passes, &[], fails, &[]);
+    }
+
+    pub fn test_value(&mut self, test: Test, args: &[Value]) -> clif::Value {
+        let args = self.args(args);
+        if !matches!(test, Test::Instance(..)) {
+            let flag = self.flag(test, true, &args);
+            return self.cursor.ins().uextend(I32, flag);
+        }
+        let [holds, fails, join] = [(); 3].map(|()| self.new_block(false));
+        self.branch(test, true, &args, holds, fails);
+        for (block, result) in [(holds, 1), (fails, 0)] {
+            self.switch_to(block);
+            let result = self.constant(I32, result);
+            self.jump(join, &[result]);
+        }
+        self.switch_to(join);
+        self.cursor.func.dfg.append_block_param(join, I32)
+    }
+
+    pub fn select(&mut self, test: Test, args: &[Value]) -> clif::Value {
+        let args = self.args(args);
+        let flag = self.flag(test, true, &args);
+        self.cursor.ins().select(flag, args[2], args[3])
+    }
+
+    pub fn check(&mut self, node: Value, test: Test, expected: bool, failure: Failure, following: &[Value]) {
+        let graph = self.graph;
+        let fault = match failure {
+            _ if self.handler_of(node).is_some() => None,
+            Failure::Throw(Stub::ThrowNullPointer) => Some(Fault::NullPointer),
+            Failure::Throw(Stub::ThrowDivisionByZero) => Some(Fault::DivisionByZero),
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            let site = self.add_site(node, Landing::Trap(fault), SmallVec::new());
+            if fault == Fault::NullPointer && self.is_next_to_be_accessed(graph[node].args[0], following) {
+                self.pending_null_check = Some(site);
+            } else {
+                let checked = self.value(graph[node].args[0]);
+                self.cursor.ins().trapz(checked, trap_code(site));
+            }
+            return;
+        }
+        let args = self.args(&graph[node].args[..2]);
+        let leaves_alike = |&(other, _): &(Value, clif::Block)| {
+            graph[other].op.exit() == graph[node].op.exit() && graph[other].args[2..] == graph[node].args[2..]
+        };
+        let shared = self.last_exit.filter(leaves_alike).map(|(_, cold)| cold);
+        let (passes, cold) = (self.new_block(false), shared.unwrap_or_else(|| self.new_block(true)));
+        self.branch(test, expected, &args, passes, cold);
+        match failure {
+            Failure::Throw(stub @ (Stub::ThrowNullPointer | Stub::ThrowDivisionByZero)) => {
+                self.throw_in(cold, node, stub, &[])
+            }
+            Failure::Throw(stub) => self.throw_in(cold, node, stub, &args),
+            Failure::Exit(_) if shared.is_some() => {}
+            Failure::Exit(_) => {
+                self.exit_in(cold, node);
+                self.last_exit = Some((node, cold));
+            }
+        }
+        self.switch_to(passes);
+    }
+
+    /// Whether nothing can be observed before a fault on the object's memory.
+    fn is_next_to_be_accessed(&self, object: Value, following: &[Value]) -> bool {
+        let mut nodes = following.iter().map(|&node| &self.graph[node]);
+        let next = nodes.find(|node| !matches!(node.op, Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_)));
+        next.is_some_and(|node| {
+            node.args.first() == Some(&object)
+                && match node.op {
+                    Op::Load(access) | Op::Store(access) => {
+                        matches!(access.place, Place::Field(_, offset) if (offset as usize) < NULL_PAGE_LIMIT)
+                    }
+                    op => matches!(op, Op::Length | Op::ClassOf),
+                }
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Where each reference is live.
+
+use crate::ir::{BlockId, Cfg, Graph, Value};
+use davit_classfile::Kind;
+
+const NOT_A_ROOT: u32 = u32::MAX;
+
+/// Positions number each block's start, nodes and end, in the order of the blocks.
+pub struct Liveness {
+    /// By value: its bit in the sets.
+    bits: Vec<u32>,
+    words: usize,
+    on_entry: Vec<u64>,
+    on_exit: Vec<u64>,
+    /// By bit: the first and last positions at which it is live.
+    spans: Vec<(u32, u32)>,
+}
+
+impl Liveness {
+    pub fn new(graph: &Graph, cfg: &Cfg) -> Liveness {
+        let mut bits = vec![NOT_A_ROOT; graph.nodes.len()];
+        let mut spans = Vec::new();
+        let mut homes = Vec::new();
+        let mut ends = vec![0; graph.blocks.len()];
+        let mut position = 0;
+        for &id in &cfg.order {
+            let positions = std::iter::repeat_n(position, graph[id].params.len()).chain(position + 1..);
+            for (&value, position) in graph[id].params.iter().chain(&graph[id].nodes).zip(positions) {
+                if graph[value].kind == Some(Kind::Reference) {
+                    bits[value.index()] = spans.len() as u32;
+                    spans.push((position, position));
+                    homes.push(id);
+                }
+            }
+            position += graph[id].nodes.len() as u32 + 2;
+            ends[id.index()] = position - 1;
+        }
+        let words = spans.len().div_ceil(64);
+        let empty = vec![0; words * graph.blocks.len()];
+        let mut liveness = Liveness { bits, words, on_entry: empty.clone(), on_exit: empty, spans };
+        let mut pending = Vec::new();
+        for &id in &cfg.order {
+            let (block, end) = (&graph[id], ends[id.index()]);
+            let uses = block
+                .nodes
+                .iter()
+                .map(|&node| &graph[node].args)
+                .chain([&block.args])
+                .zip(end - block.nodes.len() as u32..);
+            for (arg, position) in uses.flat_map(|(args, position)| args.iter().map(move |&arg| (arg, position))) {
+                let Some(bit) = liveness.bit(arg) else { continue };
+                let (word, mask) = (bit / 64, 1 << (bit % 64));
+                let last = &mut liveness.spans[bit].1;
+                *last = position.max(*last);
+                pending.push(id);
+                while let Some(block) = pending.pop() {
+                    let set = &mut liveness.on_entry[block.index() * words + word];
+                    if block != homes[bit] && *set & mask == 0 {
+                        *set |= mask;
+                        for &from in cfg.predecessors(block) {
+                            liveness.on_exit[from.index() * words + word] |= mask;
+                            *last = ends[from.index()].max(*last);
+                            pending.push(from);
+                        }
+                    }
+                }
+            }
+        }
+        liveness
+    }
+
+    /// A dense number for a value that is a root.
+    pub fn bit(&self, value: Value) -> Option<usize> {
+        Some(self.bits[value.index()]).filter(|&bit| bit != NOT_A_ROOT).map(|bit| bit as usize)
+    }
+
+    fn has(&self, sets: &[u64], block: BlockId, value: Value) -> bool {
+        self.bit(value).is_some_and(|bit| sets[block.index() * self.words + bit / 64] >> (bit % 64) & 1 != 0)
+    }
+
+    /// A block's own parameters are not.
+    pub fn is_live_on_entry(&self, block: BlockId, value: Value) -> bool {
+        self.has(&self.on_entry, block, value)
+    }
+
+    pub fn is_live_on_exit(&self, block: BlockId, value: Value) -> bool {
+        self.has(&self.on_exit, block, value)
+    }
+
+    pub fn span(&self, root: Value) -> (u32, u32) {
+        self.spans[self.bits[root.index()] as usize]
+    }
+}

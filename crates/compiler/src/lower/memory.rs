@@ -1,0 +1,188 @@
+//! Loads, stores with the write barrier, and atomics.
+//!
+//! Cranelift keeps accesses in order and so does x86, except that a load may pass an earlier store. So only a
+//! volatile store and a full fence need an instruction of their own.
+
+use super::finish::trap_code;
+use super::{Lowering, TRUSTED, clif, clif_type};
+use crate::ir::{Access, Atomic, Mode, Op, Place, Value};
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
+use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, INTERFACE_HASH_SHIFT, MIRRORED_CLASS};
+use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
+use davit_abi::thread::NESTED_LOCK;
+use davit_abi::{ClassBlock, Header, ThreadBlock};
+use davit_classfile::Type;
+use std::mem::offset_of;
+
+impl Lowering<'_> {
+    /// For an access to an object, which makes a null check if one is pending.
+    fn object_flags(&mut self) -> MemFlagsData {
+        self.pending_null_check.take().map_or(TRUSTED, |site| MemFlagsData::new().with_trap_code(Some(trap_code(site))))
+    }
+
+    pub fn decompress(&mut self, compressed: clif::Value) -> clif::Value {
+        self.cursor.ins().ishl_imm_u(compressed, i64::from(REFERENCE_SHIFT))
+    }
+
+    fn compress(&mut self, reference: Value) -> clif::Value {
+        match self.graph[reference].op {
+            Op::Const(_) => self.constant(I32, 0),
+            _ => {
+                let address = self.value(reference);
+                let compressed = self.cursor.ins().ushr_imm_u(address, i64::from(REFERENCE_SHIFT));
+                self.cursor.ins().ireduce(I32, compressed)
+            }
+        }
+    }
+
+    pub fn class_of(&mut self, object: clif::Value) -> clif::Value {
+        let flags = self.object_flags();
+        let header = self.cursor.ins().uload32(flags, object, 0);
+        self.cursor.ins().band_imm_s(header, i64::from(Header::CLASS as i32))
+    }
+
+    pub fn interface_entry(&mut self, class: clif::Value, interface: clif::Value) -> clif::Value {
+        let hash = self.cursor.ins().ushr_imm_u(interface, i64::from(INTERFACE_HASH_SHIFT));
+        let mask = self.cursor.ins().uload32(TRUSTED, class, offset_of!(ClassBlock, interface_mask) as i32);
+        let offset = self.cursor.ins().band(hash, mask);
+        let table = self.cursor.ins().uload32(TRUSTED, class, offset_of!(ClassBlock, interfaces) as i32);
+        self.cursor.ins().iadd(table, offset)
+    }
+
+    pub fn metadata(&mut self, node: Value) -> clif::Value {
+        let args = self.args(&self.graph[node].args);
+        let offset = match self.graph[node].op {
+            Op::ClassOf => return self.class_of(args[0]),
+            Op::InterfaceEntry => return self.interface_entry(args[0], args[1]),
+            Op::Length => {
+                let flags = self.object_flags();
+                return self.cursor.ins().load(I32, flags, args[0], ARRAY_LENGTH as i32);
+            }
+            Op::Meta(Type::Byte, offset) => return self.cursor.ins().uload8(I32, TRUSTED, args[0], offset as i32),
+            Op::Meta(_, offset) => offset as usize,
+            Op::Mirrored => MIRRORED_CLASS,
+            _ => offset_of!(ClassBlock, mirror),
+        };
+        self.cursor.ins().uload32(TRUSTED, args[0], offset as i32)
+    }
+
+    pub fn raw_value(&mut self, node: Value) -> clif::Value {
+        let args = self.args(&self.graph[node].args);
+        match self.graph[node].op {
+            Op::Interior => self.cursor.ins().iadd(args[0], args[1]),
+            Op::Incoming { index, is_lock: false } => {
+                self.cursor.ins().load(clif_type(self.graph.kind(node)), TRUSTED, args[0], 8 * i32::from(index))
+            }
+            Op::Incoming { index, is_lock: true } => {
+                let top = self.thread_field(I64, offset_of!(ThreadBlock, lock_top));
+                let entry = self.cursor.ins().load(I64, TRUSTED, top, -8 * (i32::from(index) + 1));
+                self.cursor.ins().band_imm_s(entry, !NESTED_LOCK as i64)
+            }
+            _ => self.thread_field(I64, offset_of!(ThreadBlock, object)),
+        }
+    }
+
+    /// A base and a displacement.
+    fn locate(&mut self, place: Place, ty: Type, args: &[Value]) -> (clif::Value, i32) {
+        let (scale, displacement) = match place {
+            Place::Field(_, offset) => return (self.value(args[0]), offset as i32),
+            Place::Raw if self.graph.as_bits(args[0]).is_some() => return (self.value(args[1]), 0),
+            Place::Raw => (1, 0),
+            Place::Element => (ty.size() as i64, ARRAY_BASE as i64),
+        };
+        let base = self.value(args[0]);
+        if let Some(offset) =
+            self.graph.as_bits(args[1]).and_then(|index| i32::try_from(index * scale + displacement).ok())
+        {
+            return (base, offset);
+        }
+        let mut offset = self.value(args[1]);
+        if place == Place::Element {
+            offset = self.cursor.ins().uextend(I64, offset);
+        }
+        if scale > 1 {
+            offset = self.cursor.ins().ishl_imm_u(offset, i64::from(scale.ilog2()));
+        }
+        (self.cursor.ins().iadd(base, offset), displacement as i32)
+    }
+
+    fn displace(&mut self, (base, offset): (clif::Value, i32)) -> clif::Value {
+        if offset == 0 { base } else { self.cursor.ins().iadd_imm_s(base, i64::from(offset)) }
+    }
+
+    pub fn load(&mut self, access: Access, args: &[Value]) -> clif::Value {
+        let (base, offset) = self.locate(access.place, access.ty, args);
+        let (flags, builder) = (self.object_flags(), self.cursor.ins());
+        match access.ty {
+            Type::Boolean => builder.uload8(I32, flags, base, offset),
+            Type::Byte => builder.sload8(I32, flags, base, offset),
+            Type::Char => builder.uload16(I32, flags, base, offset),
+            Type::Short => builder.sload16(I32, flags, base, offset),
+            Type::Int => builder.load(I32, flags, base, offset),
+            Type::Float => builder.load(F32, flags, base, offset),
+            Type::Long => builder.load(I64, flags, base, offset),
+            Type::Double => builder.load(F64, flags, base, offset),
+            Type::Reference | Type::Void => {
+                let compressed = builder.uload32(flags, base, offset);
+                self.decompress(compressed)
+            }
+        }
+    }
+
+    fn in_memory_form(&mut self, ty: Type, value: Value) -> clif::Value {
+        if ty == Type::Reference { self.compress(value) } else { self.value(value) }
+    }
+
+    pub fn store(&mut self, access: Access, args: &[Value]) {
+        let stored = args[args.len() - 1];
+        let (base, offset) = self.locate(access.place, access.ty, args);
+        let mut value = self.in_memory_form(access.ty, stored);
+        if access.ty.size() < 4 {
+            value = self.cursor.ins().ireduce(if access.ty.size() == 1 { I8 } else { I16 }, value);
+        }
+        let flags = self.object_flags();
+        self.cursor.ins().store(flags, value, base, offset);
+        if access.ty == Type::Reference && self.graph.as_bits(stored).is_none() && self.unmarked != Some(args[0]) {
+            let slot = self.displace((base, offset));
+            self.mark_card(slot);
+        }
+        self.fence(access.mode == Mode::Volatile);
+    }
+
+    fn mark_card(&mut self, slot: clif::Value) {
+        let (card, dirty) =
+            (self.cursor.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT)), self.constant(I8, DIRTY_CARD.into()));
+        self.cursor.ins().store(TRUSTED, dirty, card, CARD_TABLE.start as i32);
+    }
+
+    /// A locked addition of nothing is cheaper than `mfence`.
+    pub fn fence(&mut self, is_full: bool) {
+        if is_full {
+            let thread = self.thread();
+            let (scratch, zero) =
+                (self.displace((thread, offset_of!(ThreadBlock, result) as i32)), self.constant(I32, 0));
+            self.cursor.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, scratch, zero);
+        }
+    }
+
+    pub fn atomic(&mut self, atomic: Atomic, ty: Type, args: &[Value]) -> clif::Value {
+        let place = self.locate(Place::Raw, ty, args);
+        let (slot, operand) = (self.displace(place), self.in_memory_form(ty, args[2]));
+        let width = if ty == Type::Long { I64 } else { I32 };
+        let old = match atomic {
+            Atomic::Add => self.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Add, slot, operand),
+            Atomic::Swap => self.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Xchg, slot, operand),
+            Atomic::CompareAndExchange => {
+                let new = self.in_memory_form(ty, args[3]);
+                self.cursor.ins().atomic_cas(TRUSTED, slot, operand, new)
+            }
+        };
+        if ty != Type::Reference {
+            return old;
+        }
+        self.mark_card(slot);
+        let old = self.cursor.ins().uextend(I64, old);
+        self.decompress(old)
+    }
+}

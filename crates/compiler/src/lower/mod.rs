@@ -1,0 +1,320 @@
+//! From the IR to machine code: one template of Cranelift instructions for each operation.
+
+mod arithmetic;
+mod calls;
+mod conditions;
+mod division;
+mod finish;
+mod liveness;
+mod memory;
+mod objects;
+mod roots;
+
+use crate::Bailout;
+use crate::fold::Unit;
+use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::isa::{CallConv, TargetIsa};
+use davit_abi::compiled::{CompiledMethod, Request, Target};
+use davit_classfile::Kind;
+use liveness::Liveness;
+use roots::{Arrival, Entry, Held};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// For memory that is known to be there.
+const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
+/// Ends a block that control never leaves.
+const UNREACHABLE: clif::TrapCode = clif::TrapCode::BAD_CONVERSION_TO_INTEGER;
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    cfg: &'a Cfg,
+    liveness: Liveness,
+    cursor: FuncCursor<'a>,
+    uses_biased_locking: bool,
+    /// By value, for primitives.
+    values: Vec<Option<clif::Value>>,
+    /// By value, for references.
+    slots: Vec<Option<clif::StackSlot>>,
+    /// Each with the last position at which it is in use.
+    slot_pool: Vec<(clif::StackSlot, u32)>,
+    /// By value: the position of its last use in the blocks so far, the present one included.
+    last_uses: Vec<u32>,
+    arrivals: Vec<Vec<Arrival>>,
+    loop_entries: Vec<Option<Entry>>,
+    block: BlockId,
+    position: u32,
+    held: Vec<Held>,
+    /// An instance so new that stores into it need no card mark.
+    unmarked: Option<Value>,
+    /// The site of a null check that the next access to memory makes by faulting.
+    pending_null_check: Option<u32>,
+    /// The last check that exits, and its cold block.
+    last_exit: Option<(Value, clif::Block)>,
+    /// Where exits put primitives.
+    exit_buffer: Option<clif::StackSlot>,
+    signatures: FxHashMap<calls::SignatureKey, clif::SigRef>,
+    symbols: FxHashMap<Target, clif::GlobalValue>,
+    notes: finish::Notes,
+}
+
+fn clif_type(kind: Kind) -> clif::Type {
+    match kind {
+        Kind::Int => I32,
+        Kind::Long | Kind::Reference => I64,
+        Kind::Float => F32,
+        Kind::Double => F64,
+    }
+}
+
+pub fn lower(
+    mut unit: Unit,
+    request: Request,
+    context: &mut cranelift_codegen::Context,
+    isa: &dyn TargetIsa,
+) -> Result<CompiledMethod, Bailout> {
+    let graph = &unit.graph;
+    let locks = graph.nodes.iter().any(|node| node.op == Op::MonitorEnter);
+    let cfg = Cfg::new(graph);
+    context.clear();
+    let mut lowering = Lowering {
+        graph,
+        cfg: &cfg,
+        liveness: Liveness::new(graph, &cfg),
+        cursor: FuncCursor::new(&mut context.func),
+        uses_biased_locking: locks && unit.vm.uses_biased_locking(),
+        values: vec![None; graph.nodes.len()],
+        slots: vec![None; graph.nodes.len()],
+        slot_pool: Vec::new(),
+        last_uses: vec![0; graph.nodes.len()],
+        arrivals: graph.blocks.iter().map(|_| Vec::new()).collect(),
+        loop_entries: graph.blocks.iter().map(|_| None).collect(),
+        block: BlockId::ENTRY,
+        position: 0,
+        held: Vec::new(),
+        unmarked: None,
+        pending_null_check: None,
+        last_exit: None,
+        exit_buffer: None,
+        signatures: FxHashMap::default(),
+        symbols: FxHashMap::default(),
+        notes: finish::Notes::default(),
+    };
+    lowering.start_function();
+    cfg.order.iter().for_each(|&block| lowering.lower_block(block));
+    let notes = lowering.notes;
+    let code = context
+        .compile(isa, &mut Default::default())
+        .map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
+    Ok(finish::describe(code, notes, unit, request))
+}
+
+impl Lowering<'_> {
+    fn start_function(&mut self) {
+        let (graph, block) = (self.graph, self.new_block(false));
+        let types = graph[BlockId::ENTRY].params.iter().map(|&param| clif_type(graph.kind(param)));
+        let signature = &mut self.cursor.func.signature;
+        signature.call_conv = CallConv::SystemV;
+        signature.params.extend(types.clone().map(clif::AbiParam::new));
+        signature.returns.extend(graph.result.map(clif_type).map(clif::AbiParam::new));
+        let args = types.map(|ty| self.cursor.func.dfg.append_block_param(block, ty)).collect();
+        self.arrivals[0].push(Arrival { block, held: Vec::new(), args, is_cold: false });
+    }
+
+    /// It is cold anyway in a cold IR block.
+    fn new_block(&mut self, is_cold: bool) -> clif::Block {
+        let is_cold = is_cold || (self.graph[self.block].is_cold && self.block != BlockId::ENTRY);
+        self.block_of_temperature(is_cold)
+    }
+
+    fn block_of_temperature(&mut self, is_cold: bool) -> clif::Block {
+        let block = self.cursor.func.dfg.make_block();
+        self.cursor.func.layout.append_block(block);
+        if is_cold {
+            self.cursor.func.layout.set_cold(block);
+        }
+        block
+    }
+
+    fn switch_to(&mut self, block: clif::Block) {
+        self.cursor.goto_bottom(block);
+    }
+
+    fn current(&self) -> clif::Block {
+        self.cursor.current_block().expect("the cursor is in a block")
+    }
+
+    fn define(&mut self, value: Value, register: clif::Value) {
+        if self.graph[value].kind == Some(Kind::Reference) {
+            self.held.push(Held { value, register: Some(register), is_saved: false });
+        } else {
+            self.values[value.index()] = Some(register);
+        }
+    }
+
+    fn constant(&mut self, ty: clif::Type, bits: i64) -> clif::Value {
+        match ty {
+            F32 => self.cursor.ins().f32const(Ieee32::with_bits(bits as u32)),
+            F64 => self.cursor.ins().f64const(Ieee64::with_bits(bits as u64)),
+            I64 => self.cursor.ins().iconst(I64, bits),
+            _ => self.cursor.ins().iconst(ty, bits & ((1 << ty.bits()) - 1)),
+        }
+    }
+
+    fn address(&mut self, target: Target) -> clif::Value {
+        let symbol = *self.symbols.entry(target).or_insert_with(|| {
+            let name = clif::ExternalName::user(clif::UserExternalNameRef::from_u32(self.notes.targets.len() as u32));
+            self.cursor
+                .func
+                .declare_imported_user_function(clif::UserExternalName::new(0, self.notes.targets.len() as u32));
+            self.notes.targets.push(target);
+            self.cursor.func.create_global_value(clif::GlobalValueData::Symbol {
+                name,
+                offset: 0.into(),
+                colocated: true,
+                tls: false,
+            })
+        });
+        self.cursor.ins().symbol_value(I64, symbol)
+    }
+
+    fn value(&mut self, value: Value) -> clif::Value {
+        let kind = self.graph.kind(value);
+        match self.graph[value].op {
+            Op::Const(bits) => self.constant(clif_type(kind), bits),
+            Op::Address(target) => self.address(target),
+            Op::Mirror(class) => self.address(Target::Mirror(class)),
+            Op::Object(object) => {
+                let slot = self.address(Target::Slot(object));
+                let compressed = self.cursor.ins().uload32(TRUSTED, slot, 0);
+                self.decompress(compressed)
+            }
+            _ if kind == Kind::Reference => self.in_register(value),
+            _ => self.values[value.index()].expect("a definition comes before its uses"),
+        }
+    }
+
+    fn args(&mut self, args: &[Value]) -> SmallVec<[clif::Value; 4]> {
+        args.iter().map(|&arg| self.value(arg)).collect()
+    }
+
+    fn thread(&mut self) -> clif::Value {
+        self.cursor.ins().get_pinned_reg(I64)
+    }
+
+    fn thread_field(&mut self, ty: clif::Type, offset: usize) -> clif::Value {
+        let thread = self.thread();
+        self.cursor.ins().load(ty, TRUSTED, thread, offset as i32)
+    }
+
+    fn lower_block(&mut self, id: BlockId) {
+        let (graph, block) = (self.graph, &self.graph[id]);
+        (self.block, self.unmarked, self.last_exit) = (id, None, None);
+        self.enter(id);
+        let uses = block.nodes.iter().map(|&node| &graph[node].args).chain([&block.args]);
+        for (args, position) in uses.zip(self.position + 1..) {
+            args.iter().for_each(|arg| self.last_uses[arg.index()] = position);
+        }
+        for (index, &node) in block.nodes.iter().enumerate() {
+            self.position += 1;
+            if let Some(result) = self.lower_node(node, &block.nodes[index + 1..]) {
+                self.define(node, result);
+            }
+        }
+        self.position += 1;
+        self.lower_end(id);
+    }
+
+    fn lower_node(&mut self, value: Value, following: &[Value]) -> Option<clif::Value> {
+        let node = &self.graph[value];
+        if node.op.is_safepoint() {
+            self.last_exit = None;
+        }
+        match node.op {
+            Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) => Some(self.arithmetic(value)),
+            Op::Test(test) => Some(self.test_value(test, &node.args)),
+            Op::Select(test) => Some(self.select(test, &node.args)),
+            Op::Check { test, expected, failure } => {
+                self.check(value, test, expected, failure, following);
+                None
+            }
+            Op::ClassOf | Op::Length | Op::Meta(..) | Op::InterfaceEntry | Op::Mirrored | Op::MirrorOf => {
+                Some(self.metadata(value))
+            }
+            Op::CurrentThread | Op::Incoming { .. } | Op::Interior => Some(self.raw_value(value)),
+            Op::Load(access) => Some(self.load(access, &node.args)),
+            Op::Store(access) => {
+                self.store(access, &node.args);
+                None
+            }
+            Op::Atomic(atomic, ty) => Some(self.atomic(atomic, ty, &node.args)),
+            Op::Fence { is_full } => {
+                self.fence(is_full);
+                None
+            }
+            Op::New | Op::NewArray => self.allocate(value),
+            Op::NewMultiArray => self.allocate_multi_array(value),
+            Op::MonitorEnter => self.monitor_enter(value),
+            Op::MonitorExit => self.monitor_exit(value),
+            Op::IdentityHash => self.identity_hash(value),
+            Op::Call => self.call(value),
+            Op::Stub(stub) => self.plain_stub(value, stub),
+            Op::Leaf(leaf) => self.leaf(value, leaf),
+            Op::Resolve { cell, row } => self.resolve(value, cell, row),
+            Op::StackCheck | Op::Poll => self.poll(value),
+            Op::Count(_) => self.count(value),
+            Op::Exit(_) => {
+                self.exit(value);
+                None
+            }
+            Op::KeepAlive | Op::Checkpoint(_) => None,
+            Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_) | Op::Param | Op::Alias => {
+                unreachable!("{:?} is in no block", node.op)
+            }
+        }
+    }
+
+    /// Leaves the present Cranelift block open, for `enter` to finish or go on with.
+    fn arrive(&mut self, target: BlockId, block: clif::Block, args: &[clif::Value]) {
+        let is_cold = self.cursor.func.layout.is_cold(block);
+        self.arrivals[target.index()].push(Arrival { block, held: self.held.clone(), args: args.into(), is_cold });
+    }
+
+    fn branch_targets(&mut self, targets: &[BlockId]) -> SmallVec<[clif::Block; 2]> {
+        targets.iter().map(|&target| self.block_of_temperature(self.graph[target].is_cold)).collect()
+    }
+
+    fn lower_end(&mut self, id: BlockId) {
+        let block = &self.graph[id];
+        let args = self.args(&block.args);
+        match block.end {
+            End::Goto | End::Try(_) => match self.loop_entries[block.targets[0].index()].take() {
+                Some(entry) => {
+                    self.conform(&entry, &args);
+                    self.loop_entries[block.targets[0].index()] = Some(entry);
+                }
+                None => self.arrive(block.targets[0], self.current(), &args),
+            },
+            End::Branch(test, expected) => {
+                let blocks = self.branch_targets(&block.targets);
+                self.branch(test, expected, &args, blocks[0], blocks[1]);
+                block.targets.iter().zip(blocks).for_each(|(&target, block)| self.arrive(target, block, &[]));
+            }
+            End::Table(ref table) => {
+                let blocks = self.branch_targets(&block.targets);
+                let dfg = &mut self.cursor.func.dfg;
+                let calls: Vec<_> =
+                    [0].iter().chain(table).map(|&n| dfg.block_call(blocks[usize::from(n)], &[])).collect();
+                let table = self.cursor.func.create_jump_table(clif::JumpTableData::new(calls[0], &calls[1..]));
+                self.cursor.ins().br_table(args[0], table);
+                block.targets.iter().zip(blocks).for_each(|(&target, block)| self.arrive(target, block, &[]));
+            }
+            End::Return => _ = self.cursor.ins().return_(&args),
+            End::Unreachable => _ = self.cursor.ins().trap(UNREACHABLE),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Methods of the class library that work on whole arrays, and become calls of leaf functions.
+//!
+//! Each checks its ranges first. Where they are wrong, the method's own bytecode runs and throws what it throws.
+
+use super::Parser;
+use super::intrinsics::{Expanded, Expansion, Stop};
+use super::state::EVEN;
+use crate::ir::{Access, Condition, Mode, Op, Place, Test, Value};
+use davit_abi::compiled::{Target, Tier};
+use davit_abi::layout::ARRAY_BASE;
+use davit_abi::query::{KnownClass, KnownField};
+use davit_abi::stub::Leaf;
+use davit_classfile::bytecode::BinaryOp;
+use davit_classfile::{Kind, Type};
+
+/// Items in an array, whose own elements may be narrower than they are.
+#[derive(Clone, Copy)]
+struct Span {
+    array: Value,
+    start: Value,
+    count: Value,
+    item: Type,
+    element: Type,
+}
+
+impl Span {
+    fn of(element: Type, array: Value, start: Value, count: Value) -> Span {
+        Span { array, start, count, item: element, element }
+    }
+}
+
+impl Parser<'_, '_> {
+    pub fn expand_bulk(&mut self, call: &mut Expansion) -> Expanded {
+        if self.request.tier == Tier::Baseline {
+            return Err(Stop::NotIntrinsic);
+        }
+        match call.names.class {
+            b"java/lang/StringLatin1" | b"java/lang/StringUTF16" | b"java/lang/StringCoding" => {
+                self.expand_string(call)
+            }
+            b"java/math/BigInteger" => self.expand_big_integer(call),
+            b"jdk/internal/util/ArraysSupport" => self.expand_mismatch(call),
+            b"sun/security/provider/SHA" => self.expand_digest(call, Leaf::Sha1, KnownField::Sha1State, 64),
+            b"sun/security/provider/SHA2" => self.expand_digest(call, Leaf::Sha256, KnownField::Sha256State, 64),
+            b"sun/security/provider/SHA5" => self.expand_digest(call, Leaf::Sha512, KnownField::Sha512State, 128),
+            _ => Err(Stop::NotIntrinsic),
+        }
+    }
+
+    fn scaled(&mut self, count: Value, ty: Type) -> Value {
+        let count = self.convert(count, Type::Long);
+        self.with_constant(BinaryOp::Mul, count, ty.size() as i64)
+    }
+
+    fn require_inside(&mut self, call: &mut Expansion, span: Span) -> Result<(), Stop> {
+        self.require_nonzero(call, span.array)?;
+        let length = self.length(span.array);
+        let [start, count] = [span.start, span.count].map(|items| self.scaled(items, span.item));
+        let (size, end) = (self.scaled(length, span.element), self.binary(BinaryOp::Add, start, count));
+        let room = self.binary(BinaryOp::Sub, size, end);
+        let signs = [start, count].into_iter().fold(room, |signs, part| self.binary(BinaryOp::Or, signs, part));
+        let is_outside = Condition::new(Test::Less, signs, self.graph.long(0));
+        self.require(call, is_outside.negated())
+    }
+
+    fn address_of(&mut self, array: Value, start: Value, item: Type) -> Value {
+        let offset = self.scaled(start, item);
+        let offset = self.with_constant(BinaryOp::Add, offset, ARRAY_BASE as i64);
+        self.interior(array, offset)
+    }
+
+    fn checked_addresses<const N: usize>(
+        &mut self,
+        call: &mut Expansion,
+        spans: [Span; N],
+    ) -> Result<[Value; N], Stop> {
+        spans.iter().try_for_each(|&span| self.require_inside(call, span))?;
+        Ok(spans.map(|span| self.address_of(span.array, span.start, span.item)))
+    }
+
+    fn leaf(&mut self, leaf: Leaf, args: &[Value]) -> Value {
+        self.append(Op::Leaf(leaf), Some(Kind::Int), args)
+    }
+
+    fn expand_string(&mut self, call: &mut Expansion) -> Expanded {
+        let chars_in = |descriptor: &[u8], array, start, count| Span {
+            item: Type::Char,
+            ..Span::of(Type::of(descriptor), array, start, count)
+        };
+        let descriptor = call.names.descriptor;
+        let is_latin1 = call.names.class == b"java/lang/StringLatin1";
+        Ok(Some(match (call.names.method, call.args) {
+            (b"equals", &[one, other]) => self.expand_equals(call, one, other)?,
+            (b"hasNegatives", &[array, start, count]) => {
+                let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
+                self.leaf(Leaf::HasNegatives, &[bytes, count])
+            }
+            (b"indexOfChar", &[array, character, start, end]) if is_latin1 => {
+                let count = self.binary(BinaryOp::Sub, end, start);
+                let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
+                let offset = self.leaf(Leaf::FindByte, &[bytes, count, character]);
+                let args = [offset, self.graph.int(0), offset, self.binary(BinaryOp::Add, offset, start)];
+                self.emit(Op::Select(Test::Less), Kind::Int, &args)
+            }
+            (b"inflate", &[source, from, target, to, count]) if is_latin1 => {
+                let spans = [chars_in(&descriptor[5..], target, to, count), Span::of(Type::Byte, source, from, count)];
+                let [target, source] = self.checked_addresses(call, spans)?;
+                self.append(Op::Leaf(Leaf::Inflate), None, &[target, source, count]);
+                return Ok(None);
+            }
+            (b"compress", &[source, from, target, to, count]) => {
+                let spans = [Span::of(Type::Byte, target, to, count), chars_in(&descriptor[2..], source, from, count)];
+                let [target, source] = self.checked_addresses(call, spans)?;
+                let done = self.leaf(Leaf::Compress, &[target, source, count]);
+                // Releases differ in what they return for a char that does not fit, so that is left to them.
+                self.require(call, Condition::new(Test::Equal, done, count))?;
+                count
+            }
+            (name @ (b"getChar" | b"putChar"), &[array, index, ref value @ ..])
+                if descriptor.starts_with(b"([BI") && !is_latin1 =>
+            {
+                self.require_nonzero(call, array)?;
+                let length = self.length(array);
+                let chars = self.with_constant(BinaryOp::Shr, length, 1);
+                self.require(call, Condition::new(Test::Below, index, chars))?;
+                let offset = self.scaled(index, Type::Char);
+                let offset = self.with_constant(BinaryOp::Add, offset, ARRAY_BASE as i64);
+                let access = Access { place: Place::Raw, ty: Type::Char, mode: Mode::Plain };
+                if name == b"putChar" {
+                    self.append(Op::Store(access), None, &[array, offset, value[0]]);
+                    return Ok(None);
+                }
+                self.load(access, &[array, offset])
+            }
+            _ => return Err(Stop::NotIntrinsic),
+        }))
+    }
+
+    fn expand_equals(&mut self, call: &mut Expansion, one: Value, other: Value) -> Result<Value, Stop> {
+        self.require_nonzero(call, one)?;
+        self.require_nonzero(call, other)?;
+        let (length, other_length, zero) = (self.length(one), self.length(other), self.graph.int(0));
+        self.push(zero);
+        let differs = self.fork(Condition::new(Test::Equal, length, other_length), EVEN);
+        if self.block.is_some() {
+            self.pop();
+            let size = self.scaled(length, Type::Byte);
+            let args = [self.address_of(one, zero, Type::Byte), self.address_of(other, zero, Type::Byte), size];
+            let offset = self.append(Op::Leaf(Leaf::Mismatch), Some(Kind::Long), &args);
+            let is_same = Condition::new(Test::Less, offset, self.graph.long(0));
+            let is_same = self.truth(is_same);
+            self.push(is_same);
+        }
+        self.join(Vec::from_iter(differs));
+        Ok(self.pop())
+    }
+
+    /// The caller has checked the ranges, and takes -1 to mean that no elements are left to compare.
+    fn expand_mismatch(&mut self, call: &Expansion) -> Expanded {
+        let (b"vectorizedMismatch", &[one, from, other, to, count, shift]) = (call.names.method, call.args) else {
+            return Err(Stop::NotIntrinsic);
+        };
+        let count = self.convert(count, Type::Long);
+        let size = self.binary(BinaryOp::Shl, count, shift);
+        let args = [self.interior(one, from), self.interior(other, to), size];
+        let offset = self.append(Op::Leaf(Leaf::Mismatch), Some(Kind::Long), &args);
+        let index = self.binary(BinaryOp::Shr, offset, shift);
+        Ok(Some(self.convert(index, Type::Int)))
+    }
+
+    fn expand_digest(&mut self, call: &mut Expansion, leaf: Leaf, state: KnownField, block_size: i32) -> Expanded {
+        let (b"implCompress0", &[digest, array, start]) = (call.names.method, call.args) else {
+            return Err(Stop::NotIntrinsic);
+        };
+        let offset = self.vm.known_offset(state).ok_or(Stop::NotIntrinsic)?;
+        let (size, zero) = (self.graph.int(block_size), self.graph.int(0));
+        let [block] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, size)])?;
+        let state = self.known_field(digest, offset, Type::Reference);
+        let state = self.address_of(state, zero, Type::Int);
+        self.append(Op::Leaf(leaf), None, &[state, block]);
+        Ok(None)
+    }
+
+    fn expand_big_integer(&mut self, call: &mut Expansion) -> Expanded {
+        let (x, x_length, y, y_length, product) = match (call.names.method, call.args) {
+            (b"implMultiplyToLen", &[x, x_length, y, y_length, product]) => (x, x_length, y, y_length, product),
+            (b"implSquareToLen", &[x, length, product, _]) => (x, length, x, length, product),
+            (b"implMontgomeryMultiply", &[a, b, modulus, length, inverse, result]) => {
+                return self.expand_montgomery(call, [a, b, modulus, result], length, inverse);
+            }
+            (b"implMontgomerySquare", &[a, modulus, length, inverse, result]) => {
+                return self.expand_montgomery(call, [a, a, modulus, result], length, inverse);
+            }
+            _ => return Err(Stop::NotIntrinsic),
+        };
+        let (zero, length) = (self.graph.int(0), self.binary(BinaryOp::Add, x_length, y_length));
+        let product = self.or_new_ints(product, length);
+        let spans = [(x, x_length), (y, y_length), (product, length)]
+            .map(|(ints, count)| Span::of(Type::Int, ints, zero, count));
+        let [x, y, target] = self.checked_addresses(call, spans)?;
+        self.append(Op::Leaf(Leaf::Multiply), None, &[x, x_length, y, y_length, target]);
+        Ok(Some(product))
+    }
+
+    fn or_new_ints(&mut self, array: Value, length: Value) -> Value {
+        let is_null = self.is_null(array);
+        self.push(array);
+        let given = self.fork(is_null, EVEN);
+        if self.block.is_some() {
+            self.pop();
+            let class = self.vm.known_class(KnownClass::PrimitiveArray(b'I'));
+            let args = [self.graph.address(Target::Class(class)), length, self.graph.int(2)];
+            let array = self.allocate_array(Op::NewArray, &args);
+            self.push(array);
+        }
+        self.join(Vec::from_iter(given));
+        self.pop()
+    }
+
+    fn expand_montgomery(
+        &mut self,
+        call: &mut Expansion,
+        arrays: [Value; 4],
+        length: Value,
+        inverse: Value,
+    ) -> Expanded {
+        let zero = self.graph.int(0);
+        let [a, b, modulus, result] =
+            self.checked_addresses(call, arrays.map(|ints| Span::of(Type::Int, ints, zero, length)))?;
+        self.append(Op::Leaf(Leaf::MontgomeryMultiply), None, &[a, b, modulus, result, length, inverse]);
+        Ok(Some(arrays[3]))
+    }
+}

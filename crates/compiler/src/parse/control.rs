@@ -1,0 +1,243 @@
+//! Regions in order, loops, branches and switches.
+//!
+//! A region is parsed once every earlier one has been, from the join of the paths that reached it. A loop that is
+//! entered in the middle, as on-stack replacement may, is parsed from there to its end and then again from its
+//! header, which leaves natural loops.
+
+use super::Parser;
+use super::plan::Header;
+use super::state::{EVEN, Path};
+use crate::ir::{BlockId, Condition, End, Op, Test, Value};
+use davit_abi::compiled::{Reason, Tier};
+use davit_abi::query::Body;
+use davit_classfile::Kind;
+use davit_classfile::bytecode::{BinaryOp, Switch, op};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+
+/// How many times a loop is taken to run.
+const TRIPS: f32 = 8.0;
+/// A branch must have gone the other way this often before it is taken never to go this way.
+const PRUNING_EVIDENCE: u32 = 24;
+
+#[derive(Default)]
+pub struct Agenda {
+    /// By rank: a region, and the paths that have reached it.
+    ahead: BTreeMap<u32, (usize, Vec<Path>)>,
+    /// The same for headers that were reached from inside their loop.
+    behind: BTreeMap<u32, (usize, Vec<Path>)>,
+    /// By rank: each parsed header's block, and the locals that are its first parameters.
+    headers: BTreeMap<u32, (BlockId, Vec<usize>)>,
+}
+
+impl Parser<'_, '_> {
+    pub fn parse_regions(&mut self, start: usize) {
+        self.drop_dead_locals(start);
+        self.parse_region(start);
+        while !self.is_oversized() {
+            let agenda = &mut self.frame_mut().agenda;
+            let next = agenda
+                .ahead
+                .pop_first()
+                .or_else(|| agenda.behind.pop_last().inspect(|(rank, _)| drop(agenda.headers.split_off(rank))));
+            let Some((_, (region, paths))) = next else { break };
+            self.join(paths);
+            self.parse_region(region);
+        }
+    }
+
+    fn parse_region(&mut self, index: usize) {
+        let (plan, body) = (self.frame().plan.clone(), self.frame().body);
+        let (region, block) = (&plan.regions[index], body.flow.blocks().get(index));
+        let frame = self.frame_mut();
+        (frame.region, frame.locks) = (index, region.locks);
+        frame.bci = block.map_or_else(|| body.code.handlers[usize::from(region.rows[0])].start, |block| block.start);
+        if let Some(header) = &region.header {
+            self.open_loop(header, region.rank, block.is_some());
+        }
+        let Some(block) = block else { return self.search_handlers(&region.rows) };
+        for (bci, instruction) in block.instructions(body.code) {
+            self.frame_mut().bci = bci as u16;
+            if self.request.speculates {
+                self.stack_before.clone_from(&self.state.stack);
+            }
+            self.parse_instruction(instruction, block.end);
+            if self.block.is_none() {
+                return;
+            }
+        }
+        self.goto(block.end);
+    }
+
+    fn open_loop(&mut self, header: &Header, rank: u32, is_bytecode: bool) {
+        self.stack_before.clone_from(&self.state.stack);
+        if is_bytecode && self.request.tier == Tier::Optimised && self.may_speculate() {
+            let (exit, values) = self.capture(Reason::LoopPredicate, &[]);
+            self.append_visible(Op::Checkpoint(exit), None, &values);
+        }
+        let Some(Path { block: before, mut state }) = self.suspend() else { return };
+        let varies = |slot: &usize| !matches!(header, Header::Natural(stored) if !stored[*slot]);
+        let slots: Vec<_> =
+            (0..state.locals.len()).filter(|&slot| state.locals[slot] != Value::NONE).filter(varies).collect();
+        if matches!(header, Header::Irreducible) {
+            state.facts.clear();
+        }
+        let block = self.graph.add_block(state.is_cold);
+        self.graph.set_end(before, End::Goto, &[], &[block]);
+        let mut vary = |value: &mut Value| {
+            self.graph[before].args.push(*value);
+            let kind = self.graph[*value].kind;
+            *value = self.graph.add_param(block, kind);
+        };
+        slots.iter().for_each(|&slot| vary(&mut state.locals[slot]));
+        state.stack.iter_mut().filter(|value| **value != Value::NONE).for_each(vary);
+        state.frequency *= TRIPS;
+        self.frame_mut().agenda.headers.insert(rank, (block, slots));
+        self.resume(Path { block, state });
+        if self.request.counts {
+            let may_leave = is_bytecode && self.frames.len() == 1 && self.state.stack.is_empty();
+            let (exit, values) = may_leave.then(|| self.capture(Reason::Upgrade, &[])).unzip();
+            self.append_visible(Op::Count(exit), None, &values.unwrap_or_default());
+        }
+    }
+
+    fn region_at(&self, bci: u16) -> usize {
+        self.frame().body.flow.block_at(bci).expect("a branch target is reachable")
+    }
+
+    pub fn goto(&mut self, bci: u16) {
+        self.goto_region(self.region_at(bci));
+    }
+
+    /// Ends the present path, if there is one.
+    pub fn goto_region(&mut self, index: usize) {
+        if self.block.is_none() {
+            return;
+        }
+        let frame = self.frames.last_mut().expect("a method is being parsed");
+        let rank = frame.plan.regions[index].rank;
+        if let Some(&(header, ref slots)) = frame.agenda.headers.get(&rank) {
+            let locals = slots.iter().map(|&slot| self.state.locals[slot]);
+            let args: Vec<_> = locals.chain(self.state.stack.iter().copied().filter(|&v| v != Value::NONE)).collect();
+            if !self.request.counts {
+                self.append_visible(Op::Poll, None, &[]);
+            }
+            return self.end(End::Goto, &args, &[header]);
+        }
+        let is_ahead = rank > frame.plan.regions[frame.region].rank;
+        self.drop_dead_locals(index);
+        let path = self.suspend();
+        let agenda = &mut self.frame_mut().agenda;
+        let list = if is_ahead { &mut agenda.ahead } else { &mut agenda.behind };
+        list.entry(rank).or_insert((index, Vec::new())).1.extend(path);
+    }
+
+    fn drop_dead_locals(&mut self, index: usize) {
+        let frame = self.frame();
+        let Body { code, flow, .. } = frame.body;
+        let rows = &frame.plan.regions[index].rows;
+        let handlers = rows.iter().filter_map(|&row| flow.block_at(code.handlers[usize::from(row)].handler));
+        let mut live = SmallVec::<[Value; 32]>::from_elem(Value::NONE, self.state.locals.len());
+        for (slot, _) in handlers.chain(rows.is_empty().then_some(index)).flat_map(|block| flow.live_locals(block)) {
+            live[usize::from(slot)] = self.state.locals[usize::from(slot)];
+        }
+        self.state.locals.copy_from_slice(&live);
+    }
+
+    /// Whether the block at `bci` ends by throwing.
+    fn throws_at(&self, bci: u16) -> bool {
+        let body = self.frame().body;
+        let block = &body.flow.blocks()[self.region_at(bci)];
+        block.successors.is_empty() && body.code.bytes[usize::from(block.end) - 1] == op::ATHROW
+    }
+
+    fn leaves_loop(&self, bci: u16) -> bool {
+        let regions = &self.frame().plan.regions;
+        regions[self.region_at(bci)].loop_depth < regions[self.frame().region].loop_depth
+    }
+
+    pub fn branch(&mut self, condition: Condition, taken: u16, next: u16) {
+        let condition = self.graph.canonical(condition);
+        if let Some(holds) = self.decide(condition) {
+            return self.goto(if holds { taken } else { next });
+        }
+        let (method, bci) = self.site();
+        let counts = self.vm.vm.branch_counts(method, bci).filter(|&counts| counts != [0, 0]);
+        if let Some(counts @ ([0, _] | [_, 0])) = counts
+            && (counts[0] + counts[1] >= PRUNING_EVIDENCE || self.throws_at(if counts[0] == 0 { taken } else { next }))
+            && self.may_speculate()
+        {
+            let (condition, target) = if counts[0] == 0 { (condition.negated(), next) } else { (condition, taken) };
+            self.speculate(condition, Reason::UntakenBranch);
+            return self.goto(target);
+        }
+        let leaves = [taken, next].map(|target| self.leaves_loop(target) && !self.throws_at(target));
+        let probability = match (counts, leaves) {
+            (_, [true, false]) => 1.0 / TRIPS,
+            (_, [false, true]) => 1.0 - 1.0 / TRIPS,
+            (Some([taken, not_taken]), _) => (taken as f32 + 0.5) / (taken as f32 + not_taken as f32 + 1.0),
+            _ if self.throws_at(taken) => 0.0,
+            _ if self.throws_at(next) => 1.0,
+            _ => EVEN,
+        };
+        let jumps = self.fork(condition.negated(), 1.0 - probability);
+        self.goto(next);
+        self.join(Vec::from_iter(jumps));
+        self.goto(taken);
+    }
+
+    pub fn switch(&mut self, switch: Switch) {
+        let key = self.pop();
+        let cases: Vec<_> = switch.cases().filter(|case| case.1 != switch.default()).collect();
+        if let Some(key) = self.graph.as_bits(key) {
+            let case = cases.iter().find(|case| i64::from(case.0) == key);
+            return self.goto(case.map_or(switch.default(), |case| case.1));
+        }
+        self.choose(key, &cases, switch.default());
+    }
+
+    /// A table where the keys are dense, and otherwise a binary search.
+    fn choose(&mut self, key: Value, cases: &[(i32, u16)], default: u16) {
+        if self.block.is_none() {
+            return;
+        }
+        if cases.len() <= 3 {
+            for (index, &(case, target)) in cases.iter().enumerate() {
+                let case = self.graph.int(case);
+                let others = self.fork(Condition::new(Test::Equal, key, case), 1.0 / (cases.len() + 1 - index) as f32);
+                self.goto(target);
+                let Some(others) = others else { return };
+                self.resume(others);
+            }
+            return self.goto(default);
+        }
+        let low = cases[0].0;
+        let span = cases[cases.len() - 1].0.abs_diff(low) as usize;
+        if span > 6 * cases.len() {
+            let (lower, upper) = cases.split_at(cases.len() / 2);
+            let pivot = self.graph.int(upper[0].0);
+            let others = self.fork(Condition::new(Test::Less, key, pivot), EVEN);
+            self.choose(key, lower, default);
+            self.join(Vec::from_iter(others));
+            return self.choose(key, upper, default);
+        }
+        let mut targets = vec![default];
+        let mut table = vec![0; span + 1];
+        for &(case, target) in cases {
+            let position = targets.iter().position(|&known| known == target).unwrap_or_else(|| {
+                targets.push(target);
+                targets.len() - 1
+            });
+            table[case.abs_diff(low) as usize] = position as u16;
+        }
+        let low = self.graph.int(low);
+        let index = self.emit(Op::Binary(BinaryOp::Sub), Kind::Int, &[key, low]);
+        let share = (1.0 / targets.len() as f32).max(1.0 / TRIPS);
+        let paths: Vec<_> = targets.iter().map(|_| self.offshoot(share)).collect();
+        self.end(End::Table(table.into()), &[index], &paths.iter().map(|path| path.block).collect::<Vec<_>>());
+        for (path, target) in paths.into_iter().zip(targets) {
+            self.resume(path);
+            self.goto(target);
+        }
+    }
+}

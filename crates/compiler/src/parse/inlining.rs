@@ -1,0 +1,91 @@
+//! Which callees to inline, and doing so.
+
+use super::Parser;
+use crate::ir::{Op, Value};
+use davit_abi::compiled::Tier;
+use davit_abi::query::MethodRef;
+use davit_classfile::{Type, access};
+
+/// Sizes in bytes of bytecode. A trivial method is no larger than its call.
+const TRIVIAL: u32 = 10;
+const SMALL: u32 = 35;
+const WARM: u32 = 120;
+const HOT: u32 = 325;
+const MAX_DEPTH: usize = 14;
+/// Chains of method handles are deep, and vanish when they are inlined whole.
+const MAX_FORCED_DEPTH: usize = 48;
+const MAX_FORCED_BYTES: u32 = 20_000;
+
+impl Parser<'_, '_> {
+    /// `share` is the part of this site's calls that would reach the method.
+    pub fn is_worth_inlining(&mut self, method: MethodRef, args: &[Value], share: f32) -> bool {
+        let facts = self.vm.method(method);
+        if facts.code_size == 0 || facts.never_inline || self.frames.len() >= MAX_FORCED_DEPTH {
+            return false;
+        }
+        let recursions = self.frames.iter().filter(|frame| frame.method == method).count();
+        let frequency = self.state.frequency * share;
+        // A constant or new argument folds tests and binds calls, and a new one may then need no allocation.
+        let has_known_argument =
+            args.iter().any(|&arg| matches!(self.graph[arg].op, Op::New | Op::NewArray | Op::Object(_)));
+        let is_deep = self.frames.len() >= MAX_DEPTH;
+        let spent = self.inlined_bytes;
+        let limit = match self.request.tier {
+            Tier::Baseline => 0,
+            _ if facts.force_inline && spent < MAX_FORCED_BYTES && !self.state.is_cold => u32::MAX,
+            Tier::Optimised if recursions == 1 && frequency >= 0.2 && spent < 600 => WARM,
+            _ if recursions > 0 || spent > MAX_FORCED_BYTES => 0,
+            _ if self.state.is_cold || is_deep => TRIVIAL,
+            Tier::Quick if spent < 400 && frequency >= 0.05 && !facts.has(access::SYNCHRONIZED) => SMALL,
+            Tier::Quick => TRIVIAL,
+            Tier::Optimised if spent < 2500 && frequency >= 2.0 => HOT,
+            Tier::Optimised if spent < 1200 && frequency >= 0.3 => {
+                if has_known_argument {
+                    HOT
+                } else {
+                    WARM
+                }
+            }
+            Tier::Optimised if spent < 4000 && frequency >= 0.02 => SMALL,
+            Tier::Optimised => TRIVIAL,
+        };
+        facts.code_size <= limit && self.plan(method).is_some()
+    }
+
+    pub fn inline(&mut self, method: MethodRef, args: &[Value], result: Type) {
+        let (facts, plan) = (self.vm.method(method), self.plan(method).expect("only methods with a plan are inlined"));
+        self.inlined_bytes += facts.code_size;
+        let mut args = args;
+        if facts.has(access::STATIC) {
+            // A call site's appendix is surplus when its adapter takes none.
+            let count = davit_classfile::descriptor::parameters(self.vm.vm.names(method).descriptor).count();
+            args = &args[..count];
+        } else {
+            self.know_receiver(args[0], facts.holder);
+        }
+        let (frequency, is_cold) = (self.state.frequency, self.state.is_cold);
+        let (locals, stack) = (std::mem::take(&mut self.state.locals), std::mem::take(&mut self.state.stack));
+        let waiting = &mut self.frame_mut().waiting;
+        (waiting.locals, waiting.stack) = (locals, stack);
+        self.push_frame(method, plan);
+        self.enter(args);
+        self.parse_regions(0);
+
+        let exception = self.join_throws();
+        let callee = self.frames.pop().expect("it was pushed above");
+        let waiting = std::mem::take(&mut self.frame_mut().waiting);
+        if let Some(exception) = exception {
+            self.state.locals.clone_from(&waiting.locals);
+            self.throw(exception);
+        }
+        self.join(callee.returns);
+        if self.block.is_some() {
+            let value = self.state.stack.pop().filter(|_| result != Type::Void);
+            (self.state.locals, self.state.stack) = (waiting.locals, waiting.stack);
+            (self.state.frequency, self.state.is_cold) = (frequency, is_cold);
+            let block = self.current();
+            self.graph[block].is_cold &= is_cold;
+            value.inspect(|&value| self.push(value));
+        }
+    }
+}

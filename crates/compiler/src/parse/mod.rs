@@ -1,0 +1,267 @@
+//! From bytecode to IR, by abstract interpretation. Callees are inlined as they are met, so that what is known of
+//! their arguments folds their branches and binds their own calls.
+
+mod bulk;
+mod calls;
+mod control;
+mod exits;
+mod inlining;
+mod instructions;
+mod intrinsics;
+mod objects;
+mod plan;
+mod state;
+
+use crate::fold::Unit;
+use crate::ir::{BlockId, End, Known, Op, Value};
+use crate::{Bailout, Features};
+use davit_abi::code::Scope;
+use davit_abi::compiled::{BUDGET_CELL, Request};
+use davit_abi::query::{Body, Constant, KnownClass, MethodRef};
+use davit_classfile::{Kind, Type, access, descriptor};
+use plan::Plan;
+use rustc_hash::FxHashMap;
+use state::{Path, State};
+use std::rc::Rc;
+
+/// Beyond this many nodes, compiling would take longer than it could save.
+const MAX_NODES: usize = 400_000;
+
+/// A method being parsed: the root, or an inlined one.
+struct Frame {
+    method: MethodRef,
+    body: Body,
+    plan: Rc<Plan>,
+    result: Type,
+    region: usize,
+    bci: u16,
+    /// The scope of the call that this frame is inlined at.
+    caller: Option<u32>,
+    /// Whether a caller has to see what this frame throws.
+    is_guarded: bool,
+    /// What a synchronized method has locked.
+    monitor: Option<Value>,
+    /// How many monitors its bytecode holds.
+    locks: u16,
+    agenda: control::Agenda,
+    returns: Vec<Path>,
+    throws: Vec<Path>,
+    /// Its locals and stack, while a callee is parsed.
+    waiting: State,
+    /// Its live locals at a bci, kept for the next exit there.
+    live: Option<(u16, Vec<(u16, Kind)>)>,
+}
+
+struct Parser<'unit, 'vm> {
+    unit: &'unit mut Unit<'vm>,
+    request: Request,
+    features: Features,
+    frames: Vec<Frame>,
+    plans: FxHashMap<MethodRef, Option<Rc<Plan>>>,
+    /// `None` where the code is unreachable.
+    block: Option<BlockId>,
+    state: State,
+    /// The operand stack before the present instruction, for an exit that runs it again.
+    stack_before: Vec<Value>,
+    /// What to restore in the nodes that `State::facts` has been written to.
+    sharpened: Vec<(Value, Known)>,
+    /// The last value stored in each field of a new object, and whether that is sure to be its only one.
+    initial_values: FxHashMap<(Value, u32), (Value, bool)>,
+    /// For a load of such a field, the class that it probably gives.
+    likely_classes: FxHashMap<Value, davit_abi::query::ClassRef>,
+    inlined_bytes: u32,
+}
+
+impl<'vm> std::ops::Deref for Parser<'_, 'vm> {
+    type Target = Unit<'vm>;
+
+    fn deref(&self) -> &Unit<'vm> {
+        self.unit
+    }
+}
+
+impl std::ops::DerefMut for Parser<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.unit
+    }
+}
+
+pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<(), Bailout> {
+    unit.graph.cells = BUDGET_CELL + u32::from(request.counts);
+    let entry = unit.graph.add_block(false);
+    let mut parser = Parser {
+        unit,
+        request,
+        features,
+        frames: Vec::new(),
+        plans: FxHashMap::default(),
+        block: Some(entry),
+        state: State { frequency: 1.0, ..State::default() },
+        stack_before: Vec::new(),
+        sharpened: Vec::new(),
+        initial_values: FxHashMap::default(),
+        likely_classes: FxHashMap::default(),
+        inlined_bytes: 0,
+    };
+    parser.parse_root()?;
+    if parser.is_oversized() { Err(Bailout::TooLarge) } else { Ok(()) }
+}
+
+impl Parser<'_, '_> {
+    fn frame(&self) -> &Frame {
+        self.frames.last().expect("a method is being parsed")
+    }
+
+    fn frame_mut(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("a method is being parsed")
+    }
+
+    /// The present instruction.
+    fn site(&self) -> (MethodRef, u16) {
+        (self.frame().method, self.frame().bci)
+    }
+
+    fn scope(&mut self) -> u32 {
+        let scope = Scope { method: self.frame().method.0, bci: self.frame().bci, caller: self.frame().caller };
+        if self.graph.scopes.last() != Some(&scope) {
+            self.graph.scopes.push(scope);
+        }
+        self.graph.scopes.len() as u32 - 1
+    }
+
+    fn is_oversized(&self) -> bool {
+        self.graph.nodes.len() + self.graph.blocks.len() > MAX_NODES
+    }
+
+    fn plan(&mut self, method: MethodRef) -> Option<Rc<Plan>> {
+        self.plans.entry(method).or_insert_with(|| Plan::new(self.unit.vm.vm.body(method)).map(Rc::new)).clone()
+    }
+
+    fn push_frame(&mut self, method: MethodRef, plan: Rc<Plan>) {
+        let (caller, is_guarded) =
+            if self.frames.is_empty() { (None, false) } else { (Some(self.scope()), self.is_guarded()) };
+        let body = self.vm.vm.body(method);
+        let result = Type::of(descriptor::return_type(self.vm.vm.names(method).descriptor));
+        self.state.locals = vec![Value::NONE; body.code.max_locals.into()];
+        self.frames.push(Frame {
+            method,
+            body,
+            agenda: control::Agenda::default(),
+            plan,
+            result,
+            region: 0,
+            bci: 0,
+            caller,
+            is_guarded,
+            monitor: None,
+            locks: 0,
+            returns: Vec::new(),
+            throws: Vec::new(),
+            waiting: State::default(),
+            live: None,
+        });
+    }
+
+    /// Puts the arguments in the new frame's locals, and takes a synchronized method's lock.
+    fn enter(&mut self, args: &[Value]) {
+        let mut slot = 0;
+        for &arg in args {
+            self.state.locals[slot] = arg;
+            slot += self.graph.kind(arg).slots();
+        }
+        let method = self.frame().method;
+        let facts = self.vm.method(method);
+        if facts.has(access::SYNCHRONIZED) {
+            let mirror = Constant::Mirror(facts.holder);
+            let monitor =
+                if facts.has(access::STATIC) { self.graph.constant(Kind::Reference, mirror) } else { args[0] };
+            self.append_visible(Op::MonitorEnter, None, &[monitor]);
+            self.frame_mut().monitor = Some(monitor);
+        }
+    }
+
+    fn parse_root(&mut self) -> Result<(), Bailout> {
+        // Asking puts the method's content in the record.
+        self.vm.method(MethodRef::ROOT);
+        let plan = self.plan(MethodRef::ROOT).ok_or(Bailout::UnbalancedMonitors)?;
+        self.push_frame(MethodRef::ROOT, plan);
+        self.graph.result = self.frame().result.kind();
+        self.graph.add_param(BlockId::ENTRY, Some(Kind::Long));
+        let start = match self.request.osr_bci {
+            Some(bci) => self.enter_at_loop(bci),
+            None => self.enter_at_start(),
+        };
+        self.parse_regions(start);
+        if let Some(exception) = self.join_throws() {
+            self.throw_to_caller(exception);
+        }
+        Ok(())
+    }
+
+    fn enter_at_start(&mut self) -> usize {
+        let facts = self.vm.method(MethodRef::ROOT);
+        let mut args = Vec::new();
+        if !facts.has(access::STATIC) {
+            args.push(self.graph.add_param(BlockId::ENTRY, Some(Kind::Reference)));
+            self.graph[args[0]].known = self.receiver_of(facts.holder);
+        }
+        for parameter in descriptor::parameters(self.vm.vm.names(MethodRef::ROOT).descriptor) {
+            let param = self.graph.add_param(BlockId::ENTRY, Type::of(parameter).kind());
+            self.declare(param, parameter);
+            args.push(param);
+        }
+        self.append_visible(Op::StackCheck, None, &[]);
+        if self.request.counts {
+            self.append_visible(Op::Count(None), None, &[]);
+        }
+        self.enter(&args);
+        0
+    }
+
+    fn enter_at_loop(&mut self, bci: u16) -> usize {
+        let flow = self.frame().body.flow;
+        let region = flow.block_at(bci).expect("a loop is reachable");
+        let locals = self.graph.add_param(BlockId::ENTRY, Some(Kind::Long));
+        for (index, kind) in flow.live_locals(region) {
+            let value = self.append(Op::Incoming { index, is_lock: false }, Some(kind), &[locals]);
+            self.state.locals[usize::from(index)] = value;
+        }
+        if self.vm.method(MethodRef::ROOT).has(access::SYNCHRONIZED) {
+            let index = self.frame().plan.regions[region].locks;
+            let monitor = self.append(Op::Incoming { index, is_lock: true }, Some(Kind::Reference), &[]);
+            self.frame_mut().monitor = Some(monitor);
+        }
+        region
+    }
+
+    fn receiver_of(&mut self, class: davit_abi::query::ClassRef) -> Known {
+        Known::instance(class, self.search_for(class) == crate::ir::Search::Exact)
+    }
+
+    /// Notes a new node's declared type, if that needs no class loader.
+    fn declare(&mut self, value: Value, descriptor: &[u8]) {
+        self.graph[value].known.is_bit = descriptor == b"Z";
+        if let [b'[', letter] = *descriptor {
+            let class = Some(self.vm.known_class(KnownClass::PrimitiveArray(letter)));
+            self.graph[value].known = Known { class, is_exact: true, ..Known::default() };
+        }
+    }
+
+    fn leave(&mut self, result: Option<Value>) {
+        self.unlock_method();
+        if self.frames.len() == 1 {
+            return self.end(End::Return, result.as_slice(), &[]);
+        }
+        self.state.locals.clear();
+        self.state.stack.clear();
+        self.state.stack.extend(result);
+        let path = self.suspend();
+        self.frame_mut().returns.extend(path);
+    }
+
+    fn unlock_method(&mut self) {
+        if let Some(monitor) = self.frame().monitor {
+            self.append_visible(Op::MonitorExit, None, &[monitor]);
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Scalar replacement. An object that is only read, written and locked is never allocated: its fields become SSA
+//! values, and exits say how to build it should the interpreter need it.
+
+use crate::fold::Unit;
+use crate::ir::{Args, BlockId, Cfg, End, ExitId, Graph, Mode, Op, Operand, Place, Value};
+use davit_abi::compiled::VirtualObject;
+use davit_abi::layout::ARRAY_BASE;
+use davit_abi::query::ClassRef;
+use davit_classfile::Type;
+use rustc_hash::FxHashMap;
+
+const MAX_ELEMENTS: i64 = 8;
+
+struct Candidate {
+    allocation: Value,
+    block: BlockId,
+    class: ClassRef,
+    length: Option<u32>,
+    /// Offsets and types of the fields that are used.
+    fields: Vec<(u32, Type)>,
+    /// The blocks that use it.
+    users: Vec<BlockId>,
+    is_locked: bool,
+    is_in_exit: bool,
+}
+
+pub fn replace_allocations(unit: &mut Unit) -> bool {
+    let cfg = Cfg::new(&unit.graph);
+    let mut candidates = find_candidates(unit, &cfg);
+    if candidates.is_empty() {
+        return false;
+    }
+    drop_escaping(&unit.graph, &cfg, &mut candidates);
+    // An exit counts the locks that its frames hold, so those cannot be left out.
+    let mut candidates: Vec<_> =
+        candidates.into_values().filter(|found| !(found.is_locked && found.is_in_exit)).collect();
+    candidates.sort_unstable_by_key(|candidate| candidate.allocation);
+    candidates.iter().for_each(|candidate| replace(&mut unit.graph, &cfg, candidate));
+    !candidates.is_empty()
+}
+
+fn find_candidates(unit: &mut Unit, cfg: &Cfg) -> FxHashMap<Value, Candidate> {
+    let Unit { graph, vm } = unit;
+    let nodes = cfg.order.iter().flat_map(|&block| graph[block].nodes.iter().map(move |&node| (block, node)));
+    let candidates = nodes.filter_map(|(block, allocation)| {
+        let args = &graph[allocation].args;
+        let length = match graph[allocation].op {
+            Op::New => None,
+            Op::NewArray => Some(graph.as_bits(args[1]).filter(|length| (0..=MAX_ELEMENTS).contains(length))? as u32),
+            _ => return None,
+        };
+        let class = graph.as_class(args[0]).filter(|&class| !vm.class(class).is_special)?;
+        let (fields, users) = Default::default();
+        Some((
+            allocation,
+            Candidate { allocation, block, class, length, fields, users, is_locked: false, is_in_exit: false },
+        ))
+    });
+    candidates.collect()
+}
+
+/// The field that a load or store uses in its first argument.
+fn field_of(graph: &Graph, node: Value, length: Option<u32>) -> Option<(u32, Type)> {
+    let (Op::Load(access) | Op::Store(access)) = graph[node].op else { return None };
+    match (access.place, length) {
+        (Place::Field(_, offset), None) => Some((offset, access.ty)),
+        (Place::Element, Some(length)) if access.mode == Mode::Plain => {
+            let index = graph.as_bits(graph[node].args[1]).filter(|index| (0..length.into()).contains(index))?;
+            Some(((ARRAY_BASE + index as usize * access.ty.size()) as u32, access.ty))
+        }
+        _ => None,
+    }
+}
+
+fn drop_escaping(graph: &Graph, cfg: &Cfg, candidates: &mut FxHashMap<Value, Candidate>) {
+    for &block in &cfg.order {
+        for &node in &graph[block].nodes {
+            let op = graph[node].op;
+            for (position, arg) in graph[node].args.iter().enumerate() {
+                let Some(candidate) = candidates.get_mut(arg) else { continue };
+                if op.exit().is_some_and(|(_, first)| position >= first) {
+                    candidate.is_in_exit = true;
+                } else if matches!(op, Op::MonitorEnter | Op::MonitorExit) {
+                    candidate.is_locked = true;
+                } else if let Some(field) = field_of(graph, node, candidate.length).filter(|_| position == 0) {
+                    if !candidate.fields.contains(&field) {
+                        candidate.fields.push(field);
+                    }
+                } else {
+                    candidates.remove(arg);
+                    continue;
+                }
+                if candidate.users.last() != Some(&block) {
+                    candidate.users.push(block);
+                }
+            }
+        }
+        graph[block].args.iter().for_each(|arg| _ = candidates.remove(arg));
+    }
+}
+
+/// The blocks on the way from the allocation to its uses, in order.
+fn live_blocks(cfg: &Cfg, candidate: &Candidate) -> Vec<BlockId> {
+    let mut ranks = std::collections::BTreeSet::from([cfg.rank(candidate.block)]);
+    let mut pending = candidate.users.clone();
+    while let Some(block) = pending.pop() {
+        if ranks.insert(cfg.rank(block)) {
+            pending.extend(cfg.predecessors(block));
+        }
+    }
+    ranks.into_iter().map(|rank| cfg.order[rank as usize]).collect()
+}
+
+fn replace(graph: &mut Graph, cfg: &Cfg, candidate: &Candidate) {
+    let kinds: Vec<_> = candidate.fields.iter().filter_map(|field| field.1.kind()).collect();
+    let blocks = live_blocks(cfg, candidate);
+    let is_merge = |block: BlockId| block != candidate.block && cfg.predecessors(block).len() > 1;
+    let mut at_end: FxHashMap<BlockId, Vec<Value>> = FxHashMap::default();
+    let mut rewritten = None;
+    for &block in &blocks {
+        let mut values: Vec<Value> = match cfg.predecessors(block) {
+            _ if block == candidate.block => kinds.iter().map(|&kind| graph.bits(kind, 0)).collect(),
+            [only] => at_end[only].clone(),
+            _ => kinds.iter().map(|&kind| graph.add_param(block, Some(kind))).collect(),
+        };
+        let mut nodes = std::mem::take(&mut graph[block].nodes);
+        nodes.retain(|&node| {
+            node != candidate.allocation && rewrite(graph, candidate, node, &mut values, &mut rewritten)
+        });
+        graph[block].nodes = nodes;
+        at_end.insert(block, values);
+    }
+    for &from in blocks.iter().filter(|&&block| is_merge(block)).flat_map(|&block| cfg.predecessors(block)) {
+        debug_assert_eq!(graph[from].end, End::Goto);
+        graph[from].args.extend_from_slice(&at_end[&from]);
+    }
+}
+
+/// Gives whether the node stays. `rewritten` is the last exit to be replaced, and its replacement.
+fn rewrite(
+    graph: &mut Graph,
+    candidate: &Candidate,
+    node: Value,
+    values: &mut [Value],
+    rewritten: &mut Option<(ExitId, ExitId)>,
+) -> bool {
+    if !graph[node].args.contains(&candidate.allocation) {
+        return true;
+    }
+    if let Some((exit, first)) = graph[node].op.exit() {
+        let new = match *rewritten {
+            Some((old, new)) if old == exit => new,
+            _ => virtualise(graph, candidate, exit, &graph[node].args[first..].to_vec()),
+        };
+        *rewritten = Some((exit, new));
+        let unused = graph.int(0);
+        graph[node].op.set_exit(new);
+        graph[node].args.iter_mut().filter(|arg| **arg == candidate.allocation).for_each(|arg| *arg = unused);
+        graph[node].args.extend_from_slice(values);
+        return true;
+    }
+    let Some(field) = field_of(graph, node, candidate.length) else { return false };
+    let value = &mut values[candidate.fields.iter().position(|&known| known == field).expect("every use was seen")];
+    if matches!(graph[node].op, Op::Store(_)) {
+        *value = graph[node].args[graph[node].args.len() - 1];
+        return false;
+    }
+    let is_narrow = matches!(field.1, Type::Byte | Type::Char | Type::Short);
+    (graph[node].op, graph[node].args) =
+        (if is_narrow { Op::Convert(field.1) } else { Op::Alias }, Args::from_slice(&[*value]));
+    is_narrow
+}
+
+/// A copy of the exit that builds the object from arguments that follow `args`.
+fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Value]) -> ExitId {
+    let old = &graph.exits[exit.0 as usize];
+    let object = Operand::Virtual(old.objects.len() as u32);
+    let mut new = old.map(|operand| match operand {
+        Operand::Arg(index) if args[index as usize] == candidate.allocation => object,
+        _ => operand,
+    });
+    let fields = candidate.fields.iter().zip(args.len() as u32..);
+    let fields = fields.map(|(&(offset, ty), index)| (offset, ty.letter(), Operand::Arg(index))).collect();
+    new.objects.push(VirtualObject { class: candidate.class, length: candidate.length, fields });
+    graph.exits.push(new);
+    ExitId(graph.exits.len() as u32 - 1)
+}

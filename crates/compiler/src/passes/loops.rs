@@ -1,0 +1,192 @@
+//! Moves what does not vary out of loops. A check moves only where the loop has a checkpoint: it then leaves for the
+//! interpreter, which runs the loop and throws at the proper time, if at all.
+
+use super::ranges;
+use crate::ir::{
+    Args, BlockId, Cfg, Clobber, Condition, End, Failure, Graph, Loop, Mode, Null, Op, Place, Test, Value,
+};
+use davit_classfile::Kind;
+use davit_classfile::bytecode::BinaryOp;
+use rustc_hash::FxHashSet;
+
+/// A loop, and the end of the block before it.
+pub struct Hoister<'a> {
+    pub graph: &'a mut Graph,
+    pub cfg: &'a Cfg,
+    pub body: &'a Loop,
+    pub before: BlockId,
+    pub checkpoint: Option<Value>,
+    /// The values that the loop defines.
+    variants: FxHashSet<Value>,
+}
+
+/// Gives whether there were any loops.
+pub fn optimise_loops(graph: &mut Graph) -> bool {
+    let cfg = Cfg::with_dominators(graph);
+    let loops: Vec<_> = cfg.order.iter().filter_map(|&block| cfg.natural_loop(block)).collect();
+    for body in loops.iter().rev() {
+        let &[before, ref latches @ ..] = cfg.predecessors(body.header()) else { continue };
+        if latches.len() != body.latches.len() {
+            continue;
+        }
+        let checkpoint =
+            graph[before].nodes.last().copied().filter(|&node| matches!(graph[node].op, Op::Checkpoint(_)));
+        let blocks = body.blocks.iter().map(|&block| &graph[block]);
+        let variants = blocks.flat_map(|block| block.params.iter().chain(&block.nodes)).copied().collect();
+        let mut hoister = Hoister { graph, cfg: &cfg, body, before, checkpoint, variants };
+        // Across a call, a hoisted value would only be spilled.
+        if !hoister.nodes().any(|(block, node)| hoister.graph[node].op == Op::Call && hoister.runs_every_time(block)) {
+            hoister.hoist();
+        }
+        ranges::optimise_counted(&mut hoister);
+    }
+    let Graph { blocks, nodes, .. } = graph;
+    let mut had_checkpoint = false;
+    for block in blocks {
+        block.nodes.retain(|node| {
+            let is_checkpoint = matches!(nodes[node.index()].op, Op::Checkpoint(_));
+            had_checkpoint |= is_checkpoint;
+            !is_checkpoint
+        });
+    }
+    had_checkpoint || !loops.is_empty()
+}
+
+impl Hoister<'_> {
+    pub fn nodes(&self) -> impl Iterator<Item = (BlockId, Value)> {
+        self.body.blocks.iter().flat_map(|&block| self.graph[block].nodes.iter().map(move |&node| (block, node)))
+    }
+
+    pub fn is_invariant(&self, value: Value) -> bool {
+        !self.variants.contains(&value)
+    }
+
+    pub fn runs_every_time(&self, block: BlockId) -> bool {
+        self.body.latches.iter().all(|&latch| self.graph[latch].is_cold || self.cfg.dominates(block, latch))
+    }
+
+    pub fn emit(&mut self, op: Op, kind: Kind, args: &[Value]) -> Value {
+        let node = self.graph.add(op, Some(kind), args);
+        self.graph[self.before].nodes.push(node);
+        node
+    }
+
+    /// Checks the condition before the loop, which has a checkpoint.
+    pub fn require(&mut self, condition: Condition) {
+        let checkpoint = self.graph[self.checkpoint.expect("the caller has looked")].clone();
+        let (exit, _) = checkpoint.op.exit().expect("a checkpoint has an exit");
+        let args: Args = condition.args.into_iter().chain(checkpoint.args).collect();
+        let op = Op::Check { test: condition.test, expected: condition.expected, failure: Failure::Exit(exit) };
+        let node = self.graph.add(op, None, &args);
+        self.graph[node].scope = checkpoint.scope;
+        self.graph[self.before].nodes.push(node);
+    }
+
+    /// The object that a value says something about.
+    fn subject(&self, mut value: Value) -> Value {
+        while matches!(self.graph[value].op, Op::ClassOf | Op::Meta(..) | Op::InterfaceEntry | Op::MirrorOf) {
+            value = self.graph[value].args[0];
+        }
+        value
+    }
+
+    /// Values that the loop tests by branching. What is read from them may depend on the outcome.
+    fn branched_on(&self) -> FxHashSet<Value> {
+        let blocks = self.body.blocks.iter().map(|&block| &self.graph[block]);
+        let tested = blocks.filter(|block| matches!(block.end, End::Branch(..))).flat_map(|block| &block.args);
+        tested.map(|&value| self.subject(value)).filter(|&value| self.graph.kind(value) == Kind::Reference).collect()
+    }
+
+    fn hoist(&mut self) {
+        let mut clobbers: Vec<Clobber> = self.nodes().map(|(_, node)| self.graph[node].op.clobber()).collect();
+        clobbers.retain(|&clobber| clobber != Clobber::Nothing);
+        let mut tested = self.branched_on();
+        for &block in &self.body.blocks {
+            let (is_cold, is_certain) = (self.graph[block].is_cold, self.runs_every_time(block));
+            let thrower = if let End::Try(thrower) = self.graph[block].end { Some(thrower) } else { None };
+            let mut nodes = std::mem::take(&mut self.graph[block].nodes);
+            nodes.retain(|&node| {
+                if let Op::Check { test, expected, .. } = self.graph[node].op {
+                    let args = [self.graph[node].args[0], self.graph[node].args[1]];
+                    let is_wanted = is_certain || (!is_cold && self.graph.null_checked(node).is_some());
+                    let moves = is_wanted
+                        && self.checkpoint.is_some()
+                        && thrower != Some(node)
+                        && args.iter().all(|&arg| self.is_invariant(arg) && !tested.contains(&self.subject(arg)));
+                    if moves {
+                        let test = if let Test::Instance(search, Null::Impossible) = test {
+                            Test::Instance(search, Null::Fails)
+                        } else {
+                            test
+                        };
+                        self.require(Condition { test, args, expected });
+                    } else if test != Test::Less
+                        && !(self.graph.null_checked(node).is_some() && self.is_non_null(args[0]))
+                    {
+                        tested.insert(self.subject(args[0]));
+                    }
+                    return !moves;
+                }
+                let moves = !is_cold
+                    && self.graph[node].args.iter().all(|&arg| self.is_invariant(arg))
+                    && self.is_safe_before(node, &clobbers, &tested, is_certain);
+                if moves {
+                    self.variants.remove(&node);
+                    self.graph[self.before].nodes.push(node);
+                }
+                !moves
+            });
+            self.graph[block].nodes = nodes;
+        }
+    }
+
+    /// Whether the code before the loop has dereferenced or checked the object.
+    fn is_non_null(&self, object: Value) -> bool {
+        let proves = |&node: &Value| self.graph.null_checked(node) == Some(object);
+        let mut block = self.before;
+        while !self.graph[object].known.non_null && !self.graph[block].nodes.iter().any(proves) {
+            if block == BlockId::ENTRY {
+                return false;
+            }
+            block = self.cfg.dominator(block);
+        }
+        true
+    }
+
+    /// An invariant object that the loop has not tested has the type there that it had before.
+    fn is_safe_before(&self, node: Value, clobbers: &[Clobber], tested: &FxHashSet<Value>, is_certain: bool) -> bool {
+        let args = &self.graph[node].args;
+        let is_untested = |value: Value| !tested.contains(&self.subject(value));
+        match self.graph[node].op {
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem) => {
+                matches!(self.graph.kind(node), Kind::Float | Kind::Double)
+                    || self.graph.as_bits(args[1]).is_some_and(|d| d != 0)
+            }
+            Op::Test(Test::Instance(..)) => false,
+            Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) | Op::Test(_) | Op::Select(_) => true,
+            Op::ClassOf | Op::Length | Op::Meta(..) | Op::InterfaceEntry | Op::MirrorOf => is_untested(args[0]),
+            Op::Load(access) if access.mode != Mode::Volatile && is_untested(args[0]) => {
+                let is_in_range = match access.place {
+                    Place::Field(..) => true,
+                    Place::Element => is_certain && is_untested(args[1]) && self.is_checked_before(args[0], args[1]),
+                    Place::Raw => false,
+                };
+                is_in_range
+                    && !clobbers
+                        .iter()
+                        .any(|&c| c == Clobber::Everything || c == Clobber::Place(access.place, access.ty))
+            }
+            _ => false,
+        }
+    }
+
+    /// A range check may have been dropped because of a branch in the loop, so only one before it counts.
+    fn is_checked_before(&self, array: Value, index: Value) -> bool {
+        self.graph[self.before].nodes.iter().map(|&node| &self.graph[node]).any(|node| {
+            matches!(node.op, Op::Check { test: Test::Below, expected: true, .. })
+                && node.args[0] == index
+                && self.graph[node.args[1]].op == Op::Length
+                && self.graph[node.args[1]].args[0] == array
+        })
+    }
+}
