@@ -128,6 +128,11 @@ pub enum Source {
 }
 
 impl<S: Copy> Exit<S> {
+    pub fn sources(&self) -> impl Iterator<Item = S> {
+        let slots = self.frames.iter().flat_map(|frame| &frame.slots).map(|slot| slot.1);
+        slots.chain(self.objects.iter().flat_map(|object| &object.fields).map(|field| field.2))
+    }
+
     pub fn map<T>(&self, mut convert: impl FnMut(S) -> T) -> Exit<T> {
         let frames = self.frames.iter().map(|frame| ExitFrame {
             method: frame.method,

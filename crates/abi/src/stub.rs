@@ -93,7 +93,7 @@ entry_points! {
     HasNegatives,
     /// Takes the target, the source and a count, and widens bytes to chars.
     Inflate,
-    /// Takes the target, the source and a count, and narrows chars to bytes. Gives how many it did before one that
+    /// Takes the target, the source and a count, and narrows chars to bytes. Gives 0, having changed nothing, if one
     /// does not fit.
     Compress,
     /// Takes the state and one block.

@@ -150,6 +150,7 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     pub scopes: Vec<Scope>,
     pub exits: Vec<Exit<Operand>>,
+    pub vector_loops: Vec<Lanes>,
     pub cells: u32,
     pub result: Option<Kind>,
     constants: FxHashMap<(Op, Kind), Value>,

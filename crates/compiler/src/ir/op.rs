@@ -47,6 +47,8 @@ pub enum Op {
     /// The value comes after the place's arguments.
     Store(Access),
     Atomic(Atomic, Type),
+    /// Runs one of `Graph::vector_loops` over arrays of this type. Takes the first index, a count, and what its steps name.
+    Vector(u32, Type),
     Fence {
         is_full: bool,
     },
@@ -221,6 +223,7 @@ impl Op {
             Op::Load(access) | Op::Store(access) if access.mode == Mode::Volatile => Clobber::Everything,
             Op::Store(Access { place: Place::Raw, .. }) => Clobber::Everything,
             Op::Store(access) => Clobber::Place(access.place, access.ty),
+            Op::Vector(_, ty) => Clobber::Place(Place::Element, ty),
             Op::Leaf(Select | IsSubtype | FloatRemainder | DoubleRemainder | Mismatch | FindByte | HasNegatives) => {
                 Clobber::Nothing
             }
@@ -257,4 +260,32 @@ impl Op {
             *exit = new;
         }
     }
+}
+
+/// The bytes of each array that one trip of a vector loop covers.
+pub const VECTOR_STRIDE: usize = 32;
+
+/// The body of a vector loop.
+pub struct Lanes {
+    pub ty: Type,
+    pub steps: Vec<Step>,
+}
+
+/// Operands number earlier steps, or where it says so the node's arguments.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// Of an argument.
+    Splat(usize),
+    /// The arguments that are the array, and what is added to the index.
+    Load((usize, usize)),
+    Store {
+        element: (usize, usize),
+        value: usize,
+    },
+    Binary(BinaryOp, usize, usize),
+    /// By an argument.
+    Shift(BinaryOp, usize, usize),
+    Math(Math, usize, usize),
+    /// Adds the lanes to the node's result.
+    Sum(usize),
 }

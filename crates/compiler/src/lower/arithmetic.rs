@@ -25,7 +25,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn binary(&mut self, operation: BinaryOp, is_float: bool, left: clif::Value, right: clif::Value) -> clif::Value {
+    pub fn binary(
+        &mut self,
+        operation: BinaryOp,
+        is_float: bool,
+        left: clif::Value,
+        right: clif::Value,
+    ) -> clif::Value {
         let builder = self.cursor.ins();
         match operation {
             BinaryOp::Add if is_float => builder.fadd(left, right),
@@ -45,13 +51,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn math(&mut self, math: Math, ty: clif::Type, args: &[clif::Value]) -> clif::Value {
+    pub fn math(&mut self, math: Math, ty: clif::Type, args: &[clif::Value]) -> clif::Value {
         let builder = self.cursor.ins();
         match math {
-            Math::Negate if ty.is_float() => builder.fneg(args[0]),
-            Math::Abs if ty.is_float() => builder.fabs(args[0]),
-            Math::Min if ty.is_float() => builder.fmin(args[0], args[1]),
-            Math::Max if ty.is_float() => builder.fmax(args[0], args[1]),
+            Math::Negate if ty.lane_type().is_float() => builder.fneg(args[0]),
+            Math::Abs if ty.lane_type().is_float() => builder.fabs(args[0]),
+            Math::Min if ty.lane_type().is_float() => builder.fmin(args[0], args[1]),
+            Math::Max if ty.lane_type().is_float() => builder.fmax(args[0], args[1]),
             Math::Negate => builder.ineg(args[0]),
             Math::Abs => builder.iabs(args[0]),
             Math::Min => builder.smin(args[0], args[1]),

@@ -9,6 +9,7 @@ mod liveness;
 mod memory;
 mod objects;
 mod roots;
+mod vectors;
 
 use crate::Bailout;
 use crate::fold::Unit;
@@ -256,6 +257,7 @@ impl Lowering<'_> {
                 self.fence(is_full);
                 None
             }
+            Op::Vector(index, _) => self.vector_loop(value, &self.graph.vector_loops[index as usize]),
             Op::New | Op::NewArray => self.allocate(value),
             Op::NewMultiArray => self.allocate_multi_array(value),
             Op::MonitorEnter => self.monitor_enter(value),

@@ -113,7 +113,7 @@ impl Parser<'_, '_> {
                 let [target, source] = self.checked_addresses(call, spans)?;
                 let done = self.leaf(Leaf::Compress, &[target, source, count]);
                 // Releases differ in what they return for a char that does not fit, so that is left to them.
-                self.require(call, Condition::new(Test::Equal, done, count))?;
+                self.require_nonzero(call, done)?;
                 count
             }
             (name @ (b"getChar" | b"putChar"), &[array, index, ref value @ ..])

@@ -20,11 +20,10 @@ pub struct Hoister<'a> {
     variants: FxHashSet<Value>,
 }
 
-/// Gives whether there were any loops.
-pub fn optimise_loops(graph: &mut Graph) -> bool {
+/// Visits each loop that has one entry, inner ones first.
+pub fn for_each_loop(graph: &mut Graph, mut visit: impl FnMut(&mut Hoister)) {
     let cfg = Cfg::with_dominators(graph);
-    let loops: Vec<_> = cfg.order.iter().filter_map(|&block| cfg.natural_loop(block)).collect();
-    for body in loops.iter().rev() {
+    for body in cfg.order.iter().rev().filter_map(|&block| cfg.natural_loop(block)) {
         let &[before, ref latches @ ..] = cfg.predecessors(body.header()) else { continue };
         if latches.len() != body.latches.len() {
             continue;
@@ -33,23 +32,25 @@ pub fn optimise_loops(graph: &mut Graph) -> bool {
             graph[before].nodes.last().copied().filter(|&node| matches!(graph[node].op, Op::Checkpoint(_)));
         let blocks = body.blocks.iter().map(|&block| &graph[block]);
         let variants = blocks.flat_map(|block| block.params.iter().chain(&block.nodes)).copied().collect();
-        let mut hoister = Hoister { graph, cfg: &cfg, body, before, checkpoint, variants };
+        visit(&mut Hoister { graph, cfg: &cfg, body: &body, before, checkpoint, variants });
+    }
+}
+
+/// Gives whether there were any loops.
+pub fn optimise_loops(graph: &mut Graph) -> bool {
+    if !graph.nodes.iter().any(|node| matches!(node.op, Op::Poll | Op::Checkpoint(_))) {
+        return false;
+    }
+    for_each_loop(graph, |hoister| {
         // Across a call, a hoisted value would only be spilled.
         if !hoister.nodes().any(|(block, node)| hoister.graph[node].op == Op::Call && hoister.runs_every_time(block)) {
             hoister.hoist();
         }
-        ranges::optimise_counted(&mut hoister);
-    }
+        ranges::optimise_counted(hoister);
+    });
     let Graph { blocks, nodes, .. } = graph;
-    let mut had_checkpoint = false;
-    for block in blocks {
-        block.nodes.retain(|node| {
-            let is_checkpoint = matches!(nodes[node.index()].op, Op::Checkpoint(_));
-            had_checkpoint |= is_checkpoint;
-            !is_checkpoint
-        });
-    }
-    had_checkpoint || !loops.is_empty()
+    blocks.iter_mut().for_each(|block| block.nodes.retain(|node| !matches!(nodes[node.index()].op, Op::Checkpoint(_))));
+    true
 }
 
 impl Hoister<'_> {

@@ -6,6 +6,7 @@ mod loops;
 mod ranges;
 mod simplify;
 mod threading;
+mod vectors;
 
 use crate::fold::Unit;
 use crate::ir::{Op, verify};
@@ -35,6 +36,10 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
         if loops::optimise_loops(&mut unit.graph) {
             verify(&unit.graph, "loops");
             simplify(unit);
+            loops::for_each_loop(&mut unit.graph, |hoister| {
+                hoister.counter().and_then(|counter| vectors::vectorise(hoister, counter));
+            });
+            verify(&unit.graph, "vectorising");
         }
     }
     shorten_prologue(unit);

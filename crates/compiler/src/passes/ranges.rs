@@ -7,14 +7,14 @@ use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
 
 #[derive(Clone, Copy)]
-struct Counter {
-    param: Value,
-    first: Value,
-    step: Value,
-    limit: Value,
+pub struct Counter {
+    pub param: Value,
+    pub first: Value,
+    pub step: Value,
+    pub limit: Value,
     ascends: bool,
     /// Whether the loop also runs when the counter equals the limit.
-    is_inclusive: bool,
+    pub is_inclusive: bool,
     /// Where the counter has just been found to be within its limit.
     inside: BlockId,
 }
@@ -28,7 +28,7 @@ struct Range {
 }
 
 pub fn optimise_counted(hoister: &mut Hoister) {
-    let Some(counter) = hoister.body.blocks.iter().find_map(|&block| hoister.counter_tested_in(block)) else { return };
+    let Some(counter) = hoister.counter() else { return };
     let step = hoister.graph.as_bits(counter.step);
     let mut cannot_wrap = step.is_some_and(|step| {
         let (low, high) = hoister.graph.bounds(counter.limit);
@@ -52,6 +52,10 @@ pub fn optimise_counted(hoister: &mut Hoister) {
 }
 
 impl Hoister<'_> {
+    pub fn counter(&self) -> Option<Counter> {
+        self.body.blocks.iter().find_map(|&block| self.counter_tested_in(block))
+    }
+
     fn counter_tested_in(&self, block: BlockId) -> Option<Counter> {
         let graph = &*self.graph;
         let End::Branch(Test::Less, expected) = graph[block].end else { return None };
@@ -92,7 +96,7 @@ impl Hoister<'_> {
     }
 
     /// If the index is the counter plus or minus something invariant, that operation.
-    fn offset_from(&mut self, index: Value, counter: Value) -> Option<(BinaryOp, Value)> {
+    pub fn offset_from(&mut self, index: Value, counter: Value) -> Option<(BinaryOp, Value)> {
         let (op, args) = (self.graph[index].op, &self.graph[index].args);
         let (operation, offset) = match op {
             _ if index == counter => (BinaryOp::Add, self.graph.int(0)),
