@@ -53,7 +53,7 @@ pub fn impose(descriptor: &[u8], first: LoaderRef, second: LoaderRef) -> std::re
 }
 
 /// The classes in a descriptor on which loaders could disagree. None can make a second class in `java.*`.
-pub(super) fn constrained_names(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn constrained_names(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_method = descriptor.starts_with(b"(");
     let parameters = is_method.then(|| descriptor::parameters(descriptor)).into_iter().flatten();
     let parts = parameters.chain([if is_method { descriptor::return_type(descriptor) } else { descriptor }]);

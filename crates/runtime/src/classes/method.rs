@@ -1,6 +1,7 @@
 //! A method of a loaded class.
 
 use super::metadata::Array;
+use crate::threads::Activity;
 use crate::{Class, ClassRef, Result, Thread, vm};
 use davit_abi::MethodBlock;
 use davit_abi::layout::NOT_DISPATCHED;
@@ -72,8 +73,8 @@ type Slots = Box<[u32]>;
 pub struct Body {
     pub code: Code<'static>,
     flow: OnceLock<Flow>,
-    /// The slots that hold live references, by bci and whether the frame is in a call.
-    roots: Mutex<FxHashMap<(u16, bool), Slots>>,
+    /// The slots that hold live references, by bci and activity.
+    roots: Mutex<FxHashMap<(u16, Activity), Slots>>,
     /// The interpreter's instructions and profile.
     pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The tier policy's state.
@@ -250,15 +251,18 @@ impl Method {
     }
 
     /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
-    /// `max_locals` on. When `calling`, the instruction's arguments have gone to the callee.
-    pub(crate) fn for_each_live_reference(&self, bci: u16, calling: bool, visit: impl FnMut(u32)) {
+    /// `max_locals` on.
+    pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
         let (body, pool) = (self.body().expect("the method has bytecode"), self.holder().pool());
         let mut roots = body.roots.lock();
-        let slots = roots.entry((bci, calling)).or_insert_with(|| {
+        let slots = roots.entry((bci, activity)).or_insert_with(|| {
             let mut state = self.flow().state_at(&body.code, pool, bci);
-            if let Some((call, _)) = bytecode::decode(&body.code.bytes, bci.into()).filter(|_| calling) {
-                state.stack.truncate(state.stack.len() - call.stack_effect(pool).0 as usize);
-            }
+            let given_up = match (activity, bytecode::decode(&body.code.bytes, bci.into())) {
+                (Activity::Calling, Some((call, _))) => call.stack_effect(pool).0.into(),
+                (Activity::Throwing, _) => state.stack.len(),
+                _ => 0,
+            };
+            state.stack.truncate(state.stack.len() - given_up);
             let slots = (0..).zip(state.locals).chain((body.code.max_locals.into()..).zip(state.stack));
             slots.filter(|(_, kind)| *kind == Some(Kind::Reference)).map(|(slot, _)| slot).collect()
         });

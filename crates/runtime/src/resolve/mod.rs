@@ -4,6 +4,7 @@ mod access;
 mod dynamic;
 mod members;
 mod pool;
+mod predict;
 
 pub use access::{may_access_class, may_access_member, module_refusal};
 pub use dynamic::{CallSite, is_signature_polymorphic, method_type, polymorphic_intrinsic};

@@ -10,26 +10,25 @@
 use crate::{Method, MethodRef};
 use davit_classfile::Type;
 
+/// The size of the interpreter's instructions. Each ends with the index of the bytecode that it runs.
 pub const INSTRUCTION_SIZE: usize = 32;
+/// The index in an instruction at which the frame holds its arguments and nothing else.
+pub const ENTRY_BCI: u16 = u16::MAX;
 
-/// The last four bytes of each of the interpreter's instructions, which may stand for several bytecodes.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Position {
-    /// The bytecode that can throw or call.
-    pub bci: u16,
-    /// The first bytecode, before which the frame is as the flow analysis says.
-    pub first_bci: u16,
-}
-
-impl Position {
-    /// The frame holds its arguments and nothing else.
-    pub const ENTRY: Position = Position { bci: 0, first_bci: u16::MAX };
+/// What a frame is doing, which decides how much of its operand stack is live.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Activity {
+    /// The instruction's arguments have gone to a callee.
+    Calling = 0,
+    /// The instruction has yet to take its operands.
+    Preparing = 1,
+    /// The operand stack has been given up.
+    Throwing = 2,
 }
 
 #[repr(C)]
 pub struct Frame {
-    /// In a call, the instruction after the call. Otherwise the current instruction, plus `Frame::BUSY`.
+    /// The address of an instruction, plus the `Activity`. A calling frame has the instruction after the call.
     pub instruction: usize,
     /// The method's address; 0 in a boundary.
     pub method: u32,
@@ -40,8 +39,6 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub const BUSY: usize = 1;
-
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self) as usize
     }
@@ -52,39 +49,42 @@ impl Frame {
         (self.method != 0).then(|| unsafe { Method::at(self.method) })
     }
 
+    fn activity(&self) -> Activity {
+        [Activity::Calling, Activity::Preparing, Activity::Throwing][self.instruction & 3]
+    }
+
+    /// The address of the instruction that is running.
     #[inline]
-    pub fn position(&self) -> Position {
-        let end = if self.instruction & Frame::BUSY == 0 {
-            self.instruction
-        } else {
-            self.instruction - 1 + INSTRUCTION_SIZE
-        };
-        // SAFETY: the frame points into its method's instructions.
-        unsafe { *(end as *const Position).sub(1) }
+    pub fn current_instruction(&self) -> usize {
+        if self.instruction & 3 == 0 { self.instruction - INSTRUCTION_SIZE } else { self.instruction & !3 }
+    }
+
+    /// `None` in a boundary, and while the frame has only its arguments.
+    #[inline]
+    pub fn bci(&self) -> Option<u16> {
+        self.method()?;
+        // SAFETY: a method's frame points into its instructions.
+        Some(unsafe { *((self.current_instruction() + INSTRUCTION_SIZE) as *const u16).sub(1) })
+            .filter(|&bci| bci != ENTRY_BCI)
     }
 
     /// Where the next frame may go.
     #[inline]
     pub fn end(&self) -> usize {
-        let body = self.method().filter(|_| self.position().first_bci != u16::MAX).and_then(Method::body_if_prepared);
+        let body = self.bci().and(self.method()).and_then(Method::body_if_prepared);
         // One slot more than the operand stack, for an appendix or a boundary's result.
         self.address() + size_of::<Frame>() + 8 * (body.map_or(0, |body| body.code.max_stack as usize) + 1)
     }
 
     pub(super) fn list_roots(&self, slots: &mut Vec<*mut usize>) {
         let Some(method) = self.method() else { return };
-        let (position, calling) = (self.position(), self.instruction & Frame::BUSY == 0);
-        match method.body_if_prepared().filter(|_| position.first_bci != u16::MAX) {
-            Some(body) => {
+        match self.bci().zip(method.body_if_prepared()) {
+            Some((bci, body)) => {
                 let locals = body.code.max_locals as usize;
-                method.for_each_live_reference(
-                    if calling { position.bci } else { position.first_bci },
-                    calling,
-                    |slot| {
-                        let header = if (slot as usize) < locals { 0 } else { size_of::<Frame>() };
-                        slots.push((self.address() - 8 * locals + 8 * slot as usize + header) as _);
-                    },
-                );
+                method.for_each_live_reference(bci, self.activity(), |slot| {
+                    let header = if (slot as usize) < locals { 0 } else { size_of::<Frame>() };
+                    slots.push((self.address() - 8 * locals + 8 * slot as usize + header) as _);
+                });
             }
             None => {
                 let mut slot = self.address() - 8 * method.argument_slots as usize;

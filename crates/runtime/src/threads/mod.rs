@@ -10,9 +10,9 @@ mod thread;
 mod walk;
 
 pub use collect::wait_for_pending_references;
-pub use frame::{Frame, INSTRUCTION_SIZE, Position};
+pub use frame::{Activity, ENTRY_BCI, Frame, INSTRUCTION_SIZE};
 pub use lifecycle::{Status, await_other_user_threads, spawn_native};
 pub use parker::Parker;
-pub use safepoint::{World, with_threads};
+pub use safepoint::{World, interpreted_calls, with_threads};
 pub use thread::{HandleMark, Thread};
 pub use walk::{CompiledFrame, JavaFrame, PhysicalFrame};

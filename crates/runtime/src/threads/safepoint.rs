@@ -65,11 +65,16 @@ impl Thread {
     /// What Java code does when it sees `poll_request`.
     #[cold]
     pub fn poll(&self) -> Result<()> {
+        self.yield_to_safepoint();
+        self.deliver_asynchronous_exception()
+    }
+
+    /// A poll that leaves `Thread.stop` for later.
+    pub fn yield_to_safepoint(&self) {
         self.stress_collector();
         if self.state.load(Relaxed) & STOP != 0 {
             self.blocking(|| ());
         }
-        self.deliver_asynchronous_exception()
     }
 
     pub(crate) fn deliver_asynchronous_exception(&self) -> Result<()> {
@@ -196,4 +201,9 @@ impl Drop for World<'_> {
 /// Lends the attached threads without stopping them. None attaches or detaches, and nothing collects, meanwhile.
 pub fn with_threads<R>(thread: &Thread, work: impl FnOnce(&[&'static Thread]) -> R) -> R {
     work(&thread.lock_registry().attached)
+}
+
+/// How many calls all threads, past and present, have interpreted.
+pub fn interpreted_calls(thread: &Thread) -> u64 {
+    thread.lock_registry().all.iter().map(|thread| thread.interpreted_calls.load(Relaxed)).sum()
 }

@@ -84,7 +84,7 @@ impl Thread {
                 None => match physical.next()? {
                     PhysicalFrame::Compiled(frame) => (frame.code, frame.site.scope),
                     PhysicalFrame::Interpreted(frame) => {
-                        return Some(JavaFrame { method: frame.method()?, bci: frame.position().bci });
+                        return Some(JavaFrame { method: frame.method()?, bci: frame.bci().unwrap_or(0) });
                     }
                 },
             };

@@ -1,0 +1,67 @@
+//! Goes on in the interpreter where compiled code has given up.
+
+use crate::driver::{drive_for_compiled, push_boundary};
+use crate::machine::{Fp, Instruction, Ip, given, handler, stack_offset};
+use crate::translate::Translation;
+use davit_runtime::threads::{Activity, ENTRY_BCI};
+use davit_runtime::{MethodRef, Thread};
+
+/// One of the Java frames that a compiled frame stood for. Values are as interpreter slots hold them.
+pub struct DeoptimisedFrame {
+    pub method: MethodRef,
+    /// The newest frame runs this instruction next. Each of the others is in the call there.
+    pub bci: u16,
+    /// Dead ones may hold anything, or be left off the end.
+    pub locals: Vec<u64>,
+    /// In a call, without its arguments.
+    pub stack: Vec<u64>,
+    /// How many entries of the thread's lock stack are this frame's, a synchronized method's own included.
+    pub locks: usize,
+}
+
+static RESUME: Instruction = Instruction::new(resume, ENTRY_BCI);
+
+/// Glue to jump to in place of a compiled method, whose frame has been popped down to its return address. It takes a
+/// `Box<Vec<DeoptimisedFrame>>`, oldest first, in rdi. Nothing may collect between reading the values and the jump.
+pub fn resume_entry() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn glue() {
+        std::arch::naked_asm!(
+            "push rbp",
+            "mov rbp, rsp",
+            "mov rcx, rdi",
+            "lea rdi, [rip + {instruction}]",
+            "jmp {drive}",
+            instruction = sym RESUME,
+            drive = sym drive_for_compiled,
+        )
+    }
+    glue as unsafe extern "C" fn() as usize
+}
+
+handler!(resume(_, glue, thread, frames, _) {
+    let (ip, fp) = rebuild(glue.address(), thread, given(frames));
+    ip.run(fp, thread)
+});
+
+/// The frames may pass the stack's limit, into its reserve; the next call then overflows.
+#[inline(never)]
+fn rebuild(glue: usize, thread: &Thread, frames: usize) -> (Ip, Fp) {
+    // SAFETY: the contract of `resume_entry`.
+    let frames = unsafe { Box::from_raw(frames as *mut Vec<DeoptimisedFrame>) };
+    let mut fp = push_boundary(thread, glue);
+    let mut ip = Ip::at(fp.current_instruction());
+    let mut lock_depth = thread.lock_depth() - frames.iter().map(|frame| frame.locks).sum::<usize>();
+    for frame in frames.iter() {
+        fp.note(ip, Activity::Calling);
+        let locals = Fp::at(fp.slot(ip.home()) as usize);
+        let max_locals = frame.method.body().expect("it was compiled").code.max_locals;
+        fp = fp.push(locals.address() + 8 * usize::from(max_locals), frame.method.address());
+        (0..).step_by(8).zip(&frame.locals).for_each(|(offset, &value)| locals.set(offset, value));
+        frame.stack.iter().enumerate().for_each(|(depth, &value)| fp.set(stack_offset(depth), value));
+        fp.set_saved(lock_depth);
+        lock_depth += frame.locks;
+        ip = Translation::of(frame.method).resumption(frame.method, frame.bci);
+    }
+    (ip, fp)
+}

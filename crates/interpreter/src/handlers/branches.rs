@@ -1,0 +1,149 @@
+//! Jumps. A conditional one has its operands in 0 and 1, its target in 2, and its profile in 3 and 4.
+
+use super::arithmetic::Number;
+use super::entry::exit_to;
+use super::exceptions::unwind;
+use crate::machine::{Fp, Handler, Ip, handler, jump};
+use davit_abi::MethodBlock;
+use davit_classfile::Kind;
+use davit_classfile::bytecode::Condition;
+use davit_runtime::threads::Activity;
+use davit_runtime::{Result, Thread, vm};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+pub const TARGET: usize = 2;
+pub const TAKEN: usize = 3;
+pub const NOT_TAKEN: usize = 4;
+
+/// The outcomes of a comparison, as bits of the set in which a branch is taken.
+const LESS: u8 = 1;
+const EQUAL: u8 = 2;
+const GREATER: u8 = 4;
+
+handler!(branch[T: Number, const WHEN: u8, const UNORDERED: bool, const IMMEDIATE: bool, const PROFILE: bool](ip, fp, thread) {
+    let (a, b) = (fp.get::<T>(ip.get(0)), T::operand::<IMMEDIATE>(ip, fp, 1));
+    let holds = |outcomes| match outcomes {
+        LESS => a < b,
+        EQUAL => a == b,
+        GREATER => a > b,
+        3 => a <= b,
+        5 => a.partial_cmp(&b).is_some_and(std::cmp::Ordering::is_ne),
+        _ => a >= b,
+    };
+    if if UNORDERED { !holds(WHEN ^ 7) } else { holds(WHEN) } {
+        if PROFILE {
+            ip.count(TAKEN);
+        }
+        // Two separate jumps, so that the processor predicts the branch rather than waits for a select.
+        std::hint::cold_path();
+        return ip.target(TARGET).run(fp, thread);
+    }
+    if PROFILE {
+        ip.count(NOT_TAKEN);
+    }
+    ip.next(fp, thread)
+});
+
+/// `unordered` is what comparing with NaN gives: -1 or 1. Floating-point comparisons have no `immediate` form.
+pub fn conditional(kind: Kind, condition: Condition, unordered: i8, immediate: bool, profile: bool) -> Handler {
+    fn choose<T: Number, const WHEN: u8, const FLOATING: bool>(
+        unordered: i8,
+        immediate: bool,
+        profile: bool,
+    ) -> Handler {
+        match (FLOATING && WHEN & if unordered < 0 { LESS } else { GREATER } != 0, !FLOATING && immediate, profile) {
+            (true, _, true) => branch::<T, WHEN, true, false, true>,
+            (true, _, false) => branch::<T, WHEN, true, false, false>,
+            (_, true, true) => branch::<T, WHEN, false, true, true>,
+            (_, true, false) => branch::<T, WHEN, false, true, false>,
+            (_, _, true) => branch::<T, WHEN, false, false, true>,
+            (_, _, false) => branch::<T, WHEN, false, false, false>,
+        }
+    }
+    fn of_type<T: Number, const FLOATING: bool>(condition: Condition) -> fn(i8, bool, bool) -> Handler {
+        match condition {
+            Condition::Eq => choose::<T, EQUAL, FLOATING>,
+            Condition::Ne => choose::<T, { LESS | GREATER }, FLOATING>,
+            Condition::Lt => choose::<T, LESS, FLOATING>,
+            Condition::Ge => choose::<T, { EQUAL | GREATER }, FLOATING>,
+            Condition::Gt => choose::<T, GREATER, FLOATING>,
+            Condition::Le => choose::<T, { LESS | EQUAL }, FLOATING>,
+        }
+    }
+    let choose = match kind {
+        Kind::Int => of_type::<i32, false>(condition),
+        Kind::Long | Kind::Reference => of_type::<i64, false>(condition),
+        Kind::Float => of_type::<f32, true>(condition),
+        Kind::Double => of_type::<f64, true>(condition),
+    };
+    choose(unordered, immediate, profile)
+}
+
+handler!(goto(ip, fp, thread) {
+    ip.target(TARGET).run(fp, thread)
+});
+
+/// One arm of a switch. The default comes after the others, which are sorted.
+pub struct Case {
+    pub key: i32,
+    pub target: AtomicU32,
+    pub count: AtomicU32,
+}
+
+/// The arms of a switch, which has their address in operand 1 and their number in operand 2.
+#[inline(always)]
+pub fn cases<'a>(ip: Ip) -> &'a [Case] {
+    // SAFETY: the translation owns the table.
+    unsafe { std::slice::from_raw_parts(ip.get(1) as usize as *const Case, ip.get(2) as usize) }
+}
+
+handler!(switch[const DENSE: bool, const PROFILE: bool](ip, fp, thread) {
+    let (key, cases) = (fp.get::<i32>(ip.get(0)), cases(ip));
+    let default = cases.len() - 1;
+    let index = if DENSE {
+        (key.wrapping_sub(cases[0].key) as u32 as usize).min(default)
+    } else {
+        cases[..default].binary_search_by_key(&key, |case| case.key).unwrap_or(default)
+    };
+    if PROFILE {
+        cases[index].count.store(cases[index].count.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+    Ip::at(cases[index].target.load(Relaxed) as usize).run(fp, thread)
+});
+
+/// Counts towards the next tier, and says whether the method has more budget.
+#[inline(always)]
+pub fn spend(method: &MethodBlock) -> bool {
+    let budget = method.budget.load(Relaxed).wrapping_sub(1);
+    method.budget.store(budget, Relaxed);
+    budget >= 0
+}
+
+handler!(
+    /// Starts a loop, or jumps back to its start, which is then in `TARGET`. Operand 0 is the method.
+    iterate[const JUMP: bool, const PROFILE: bool](ip, fp, thread) {
+        let header = if JUMP { ip.target(TARGET) } else { ip };
+        if PROFILE && !spend(&ip.method(0).block) || thread.poll_request.load(Relaxed) != 0 {
+            return jump!(pause_loop, header, fp, thread);
+        }
+        header.next(fp, thread)
+    }
+);
+
+handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
+    #[inline(never)]
+    fn work(ip: Ip, fp: Fp, thread: &Thread) -> Result<Option<&'static MethodBlock>> {
+        fp.publish(ip, Activity::Preparing, thread);
+        thread.poll()?;
+        let method = ip.method(0);
+        let policy = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0);
+        Ok(policy.and_then(|policy| thread.scope(|| policy.hot_loop(thread, method, ip.bci))).filter(|_| ip.depth == 0))
+    }
+    match work(ip, fp, thread) {
+        Ok(None) => ip.next(fp, thread),
+        // The frame is popped, but its locals stay in place until the compiled code has read them.
+        Ok(Some(code)) => exit_to(code, code.adapter.load(Acquire), fp.slot(ip.get(1)) as usize, fp.caller(), thread),
+        Err(_) => jump!(unwind, ip, fp, thread),
+    }
+});

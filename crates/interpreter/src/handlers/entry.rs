@@ -1,0 +1,209 @@
+//! The instructions at which methods start. Each gets the caller's frame, the arguments and the method.
+
+use super::branches::spend;
+use super::exceptions::unwind;
+use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump};
+use crate::translate::Translation;
+use davit_abi::{MethodBlock, ObjRef};
+use davit_classfile::access;
+use davit_runtime::classes::Special;
+use davit_runtime::threads::{Activity, ENTRY_BCI};
+use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, known, vm};
+use davit_runtime_stubs::raise;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+pub static FIRST_CALL: Instruction = Instruction::new(first_call, ENTRY_BCI);
+static NATIVE: Instruction = Instruction::new(call_native, ENTRY_BCI);
+static FORWARD: Instruction = Instruction::new(forward, ENTRY_BCI);
+
+/// Starts `method`. The caller's frame is `Calling`.
+#[inline(always)]
+pub fn start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Exit {
+    let ip = Ip::at(method.start.load(Acquire));
+    ip.handler()(ip, caller, thread, Spare::new(arguments), Spare::new(method.address() as usize))
+}
+
+/// Has the driver call compiled code, whose result goes to `caller`.
+#[inline(always)]
+pub fn exit_to(code: &MethodBlock, adapter: usize, arguments: usize, caller: Fp, thread: &Thread) -> Exit {
+    thread.frame.set(caller.address());
+    thread.result.set(adapter as u64);
+    Exit { method: std::ptr::from_ref(code) as usize, arguments_or_result: arguments as u64 }
+}
+
+#[inline(always)]
+fn method_in(register: Spare) -> MethodRef {
+    // SAFETY: `start` put it there.
+    unsafe { Method::at(given(register) as u32) }
+}
+
+#[inline(always)]
+fn fail_call(caller: Fp, thread: &Thread) -> Exit {
+    jump!(unwind, Ip::at(caller.current_instruction()), caller, thread)
+}
+
+handler!(
+    /// Operand 0 is the size of the locals, and 1 that of the rest of the frame.
+    enter[const PROFILE: bool](ip, caller, thread, arguments, method) {
+        let block = &method_in(method).block;
+        let adapter = if PROFILE { block.adapter.load(Acquire) } else { 0 };
+        if adapter != 0 {
+            return exit_to(block, adapter, given(arguments), caller, thread);
+        }
+        if !fits(ip, given(arguments), thread) || thread.poll_request.load(Relaxed) != 0 || PROFILE && !spend(block) {
+            return enter_slowly(ip, caller, thread, arguments, method);
+        }
+        begin(ip, caller, thread, arguments, method)
+    }
+);
+
+#[inline(always)]
+fn fits(ip: Ip, arguments: usize, thread: &Thread) -> bool {
+    arguments + ip.get(0) as usize + ip.get(1) as usize <= thread.frame_limit.get()
+}
+
+#[inline(always)]
+fn begin(ip: Ip, caller: Fp, thread: &Thread, arguments: Spare, method: Spare) -> Exit {
+    thread.interpreted_calls.store(thread.interpreted_calls.load(Relaxed) + 1, Relaxed);
+    ip.next(caller.push(given(arguments) + ip.get(0) as usize, given(method) as u32), thread)
+}
+
+/// Runs `work` with a frame that holds only the arguments.
+#[inline(always)]
+fn with_entry_frame<R>(
+    method: MethodRef,
+    arguments: usize,
+    caller: Fp,
+    thread: &Thread,
+    work: impl FnOnce(Fp) -> R,
+) -> R {
+    let fp = caller.push(arguments + 8 * method.argument_slots as usize, method.address());
+    fp.publish(Ip::of(&FIRST_CALL), Activity::Preparing, thread);
+    thread.scope(|| work(fp))
+}
+
+handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, method) {
+    #[inline(never)]
+    fn work(ip: Ip, caller: Fp, thread: &Thread, arguments: usize, method: MethodRef) -> Result<()> {
+        with_entry_frame(method, arguments, caller, thread, |_| {
+            if !fits(ip, arguments, thread) {
+                return Err(thread.stack_overflow());
+            }
+            if let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) {
+                policy.hot_method(thread, method);
+            }
+            thread.poll()
+        })
+    }
+    if work(ip, caller, thread, given(arguments), method_in(method)).is_err() {
+        return fail_call(caller, thread);
+    }
+    match method_in(method).block.adapter.load(Acquire) {
+        0 => begin(ip, caller, thread, arguments, method),
+        adapter => exit_to(&method_in(method).block, adapter, given(arguments), caller, thread),
+    }
+});
+
+handler!(first_call(_, caller, thread, arguments, method) {
+    /// Gives the method its real start, unless it is compiled.
+    #[inline(never)]
+    fn prepare(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<()> {
+        with_entry_frame(method, arguments, caller, thread, |fp| {
+            let first = match method.special {
+                Special::No if method.has(access::NATIVE) => Ip::of(&NATIVE),
+                Special::No if !method.has(access::ABSTRACT) => {
+                    // Unsafe and JNI can reach a method before anything has initialised its class.
+                    method.holder().link(thread)?;
+                    vm().policy.inspect(|policy| policy.first_call(thread, method));
+                    if method.block.adapter.load(Acquire) != 0 {
+                        return Ok(());
+                    }
+                    Translation::of(method).start()
+                }
+                Special::No | Special::Conflict | Special::Inaccessible => {
+                    let receiver = argument(arguments, 0).map(Class::of);
+                    thread.frame.set(fp.caller().address());
+                    return Err(raise::not_implemented(thread, method, receiver));
+                }
+                _ => Ip::of(&FORWARD),
+            };
+            method.start.store(first.address(), Release);
+            Ok(())
+        })
+    }
+    let (method, arguments) = (method_in(method), given(arguments));
+    match method.block.adapter.load(Acquire) {
+        0 if prepare(method, arguments, caller, thread).is_err() => fail_call(caller, thread),
+        0 => start(method, arguments, caller, thread),
+        adapter => exit_to(&method.block, adapter, arguments, caller, thread),
+    }
+});
+
+#[inline(always)]
+fn argument(arguments: usize, slot: usize) -> Option<ObjRef> {
+    Fp::at(arguments).object(8 * slot as u32)
+}
+
+handler!(call_native(_, caller, thread, arguments, method) {
+    #[inline(never)]
+    fn work(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
+        with_entry_frame(method, arguments, caller, thread, |fp| {
+            if fp.address() > thread.frame_limit.get() {
+                return Err(thread.stack_overflow());
+            }
+            let native = loop {
+                match method.native() {
+                    Some(native) => break native,
+                    None => (vm().engine.bind_native)(thread, method)?,
+                }
+            };
+            // SAFETY: the frame holds the method's arguments.
+            let call = || unsafe { native(thread, method, arguments as *mut u64) };
+            if !method.has(access::SYNCHRONIZED) {
+                return call();
+            }
+            let receiver = argument(arguments, 0).filter(|_| !method.is_static());
+            thread.synchronized(receiver.map_or(method.holder().mirror(), |object| thread.handle(object)), call)
+        })
+    }
+    let Ok(result) = work(method_in(method), given(arguments), caller, thread) else { return fail_call(caller, thread) };
+    Fp::at(given(arguments)).set(0, result);
+    caller.resume(thread)
+});
+
+handler!(
+    /// `invokeBasic` and the `linkTo` methods, which start another method on the same arguments.
+    forward(_, caller, thread, arguments, method) {
+        match find_target(method_in(method), given(arguments), caller, thread) {
+            Ok(target) => start(target, given(arguments), caller, thread),
+            Err(_) => fail_call(caller, thread),
+        }
+    }
+);
+
+#[inline(never)]
+fn find_target(linker: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<MethodRef> {
+    thread.frame.set(caller.address());
+    let null = || raise::null_pointer(thread);
+    let receiver = || argument(arguments, 0).ok_or_else(null);
+    thread.scope(|| {
+        let member = if linker.special == Special::InvokeBasic {
+            let form = thread.handle(receiver()?).get(&known::HANDLE_FORM);
+            form.and_then(|form| form.get(&known::FORM_ENTRY))
+        } else {
+            argument(arguments, linker.argument_slots as usize - 1).map(|member| thread.handle(member))
+        };
+        let target =
+            member.map(|member: Handle| member.get(&known::MEMBER_TARGET) as u32).filter(|&target| target != 0);
+        // SAFETY: a resolved member name keeps its method's class loaded.
+        let target = unsafe { Method::at(target.ok_or_else(null)?) };
+        match linker.special {
+            Special::LinkToSpecial => receiver().map(|_| target),
+            Special::LinkToVirtual | Special::LinkToInterface => {
+                let class = Class::of(receiver()?);
+                class.select(target).ok_or_else(|| thread.missing_interface(class, target.holder()))
+            }
+            _ => Ok(target),
+        }
+    })
+}

@@ -1,0 +1,68 @@
+//! Throwing, and finding handlers in interpreted frames.
+
+use super::monitors::release_all;
+use crate::machine::{Fp, Ip, handler, jump, slow_handler, stack_offset};
+use crate::translate::Translation;
+use davit_runtime::threads::Activity;
+use davit_runtime::{Class, Thread};
+use davit_runtime_stubs::raise;
+
+slow_handler!(null_pointer(ip, fp, thread) Throwing { Err(raise::null_pointer(thread)) });
+slow_handler!(division_by_zero(ip, fp, thread) Throwing { Err(raise::division_by_zero(thread)) });
+
+handler!(throw(ip, fp, thread) {
+    thread.exception.set(fp.object(ip.get(0)));
+    if thread.exception.get().is_none() {
+        return jump!(null_pointer, ip, fp, thread);
+    }
+    jump!(unwind, ip, fp, thread)
+});
+
+handler!(
+    /// An exception is pending at this instruction.
+    #[inline(never)]
+    unwind(ip, fp, thread) {
+        let (ip, fp) = find_handler(ip, fp, thread);
+        ip.run(fp, thread)
+    }
+);
+
+handler!(
+    /// The frame, which holds no lock, ends with a pending exception.
+    unwind_caller(_, fp, thread) {
+        jump!(unwind, Ip::at(fp.caller().current_instruction()), fp.caller(), thread)
+    }
+);
+
+/// Pops frames until one catches the exception. At a boundary, the exception stays pending.
+#[inline(never)]
+fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread) -> (Ip, Fp) {
+    while let Some(method) = fp.method() {
+        fp.publish(ip, Activity::Throwing, thread);
+        let (translation, code) = (Translation::of(method), &method.body().expect("it is running").code);
+        for handler in code.handlers.iter().filter(|handler| handler.covers(ip.bci) && !translation.is_prologue(ip)) {
+            if handler.catch_type == 0 || catches(thread, method.holder(), handler.catch_type) {
+                // A loop made of handlers alone has no other poll.
+                thread.yield_to_safepoint();
+                fp.set(stack_offset(0), thread.exception.take());
+                return (translation.target(handler.handler), fp);
+            }
+        }
+        if translation.locks {
+            _ = release_all(fp, thread);
+        }
+        fp = fp.caller();
+        ip = Ip::at(fp.current_instruction());
+    }
+    (ip.offset(1), fp)
+}
+
+/// If the catch type cannot be resolved, that error replaces the pending exception.
+fn catches(thread: &Thread, holder: &'static Class, catch_type: u16) -> bool {
+    let resolve = || {
+        let exception = thread.handle(thread.exception.take()?);
+        holder.resolve_class(thread, catch_type).ok().inspect(|_| _ = thread.throw_object(exception))
+    };
+    let class = holder.resolved_class(catch_type).or_else(|| thread.scope(resolve));
+    class.zip(thread.exception.get()).is_some_and(|(class, exception)| Class::of(exception).is_subtype_of(class))
+}

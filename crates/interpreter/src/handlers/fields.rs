@@ -1,0 +1,115 @@
+//! Fields. Operand 0 is the value, 1 the object, and 2 the field's offset or a static field's address.
+
+use super::exceptions::null_pointer;
+use crate::machine::{Fp, Handler, handler, jump};
+use davit_abi::ObjRef;
+use davit_abi::layout::store_reference;
+use davit_classfile::Type;
+use std::sync::atomic::{Ordering, fence};
+
+/// How a value lies in the heap. Like `Fp`'s accessors, these rely on verified code.
+pub trait Stored {
+    const SHIFT: usize;
+    fn load(address: usize) -> u64;
+    fn store(address: usize, fp: Fp, slot: u32);
+}
+
+macro_rules! stored {
+    ($($rust:ty)*) => {$(
+        impl Stored for $rust {
+            const SHIFT: usize = size_of::<$rust>().ilog2() as usize;
+
+            #[inline(always)]
+            fn load(address: usize) -> u64 {
+                // SAFETY: see the trait.
+                unsafe { (address as *const $rust).read_volatile() as u64 }
+            }
+
+            #[inline(always)]
+            fn store(address: usize, fp: Fp, slot: u32) {
+                // SAFETY: see the trait.
+                unsafe { (address as *mut $rust).write_volatile(fp.get::<u64>(slot) as $rust) }
+            }
+        }
+    )*};
+}
+stored!(i8 u16 i16 u32 i64);
+
+impl Stored for bool {
+    const SHIFT: usize = 0;
+
+    #[inline(always)]
+    fn load(address: usize) -> u64 {
+        i8::load(address) & 0xFF
+    }
+
+    #[inline(always)]
+    fn store(address: usize, fp: Fp, slot: u32) {
+        // SAFETY: see the trait.
+        unsafe { (address as *mut u8).write_volatile(fp.get::<i32>(slot) as u8 & 1) }
+    }
+}
+
+impl Stored for ObjRef {
+    const SHIFT: usize = 2;
+
+    #[inline(always)]
+    fn load(address: usize) -> u64 {
+        u32::load(address) << davit_abi::space::REFERENCE_SHIFT
+    }
+
+    #[inline(always)]
+    fn store(address: usize, fp: Fp, slot: u32) {
+        // SAFETY: see the trait.
+        unsafe { store_reference(address, fp.object(slot)) }
+    }
+}
+
+/// Evaluates `$body` with `$stored` as the `Stored` type for a Java type.
+macro_rules! for_stored {
+    ($value_type:expr, $stored:ident => $body:expr) => {
+        for_stored!($value_type, $stored => $body; Boolean bool, Byte i8, Char u16, Short i16, Int u32, Float u32, Long i64, Double i64)
+    };
+    ($value_type:expr, $stored:ident => $body:expr; $($java:ident $rust:ty),*) => {
+        match $value_type {
+            $(Type::$java => {
+                type $stored = $rust;
+                $body
+            })*
+            _ => {
+                type $stored = davit_abi::ObjRef;
+                $body
+            }
+        }
+    };
+}
+pub(super) use for_stored;
+
+handler!(access[T: Stored, const STATIC: bool, const PUT: bool, const VOLATILE: bool](ip, fp, thread) {
+    let base = if STATIC { 0 } else { fp.get::<u64>(ip.get(1)) as usize };
+    if !STATIC && base == 0 {
+        return jump!(null_pointer, ip, fp, thread);
+    }
+    let address = base + ip.get(2) as usize;
+    if PUT {
+        T::store(address, fp, ip.get(0));
+    } else {
+        fp.set(ip.get(0), T::load(address));
+    }
+    // On x86-64 only a volatile store needs a fence.
+    if VOLATILE {
+        fence(Ordering::SeqCst);
+    }
+    ip.next(fp, thread)
+});
+
+pub fn accessor(value_type: Type, is_static: bool, put: bool, volatile: bool) -> Handler {
+    fn choose<T: Stored, const STATIC: bool>(put: bool, volatile: bool) -> Handler {
+        match (put, volatile) {
+            (false, _) => access::<T, STATIC, false, false>,
+            (true, false) => access::<T, STATIC, true, false>,
+            (true, true) => access::<T, STATIC, true, true>,
+        }
+    }
+    for_stored!(value_type, T => if is_static { choose::<T, true>(put, volatile) } else { choose::<T, false>(put, volatile) })
+}

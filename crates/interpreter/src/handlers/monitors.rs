@@ -1,0 +1,75 @@
+//! `monitorenter`, `monitorexit` and synchronized methods. A frame must leave the locks as it found them.
+
+use super::exceptions::{null_pointer, unwind_caller};
+use crate::machine::{Fp, Ip, handler, jump, slow_handler};
+use davit_abi::ObjRef;
+use davit_classfile::access;
+use davit_runtime::exceptions::ILLEGAL_MONITOR_STATE;
+use davit_runtime::threads::Activity;
+use davit_runtime::{Result, Thread};
+
+handler!(
+    /// Follows the entry of a method that locks.
+    note_lock_depth(ip, fp, thread) {
+        fp.set_saved(thread.lock_depth());
+        ip.next(fp, thread)
+    }
+);
+
+handler!(
+    /// Locks the object at the instruction's home.
+    enter(ip, fp, thread) {
+        match fp.object(ip.home()) {
+            None => jump!(null_pointer, ip, fp, thread),
+            Some(object) if thread.try_lock(object) => ip.next(fp, thread),
+            Some(_) => jump!(enter_slowly, ip, fp, thread),
+        }
+    }
+);
+
+slow_handler!(enter_slowly(ip, fp, thread) Preparing {
+    thread.lock(thread.handle(fp.object(ip.home()).expect("`enter` has checked")));
+    Ok(ip.offset(1))
+});
+
+handler!(exit(ip, fp, thread) {
+    match fp.object(ip.home()) {
+        None => jump!(null_pointer, ip, fp, thread),
+        Some(object) if thread.lock_depth() > fp.saved && thread.try_unlock(object) => ip.next(fp, thread),
+        Some(_) => jump!(exit_slowly, ip, fp, thread),
+    }
+});
+
+slow_handler!(exit_slowly(ip, fp, thread) Preparing {
+    let object = fp.object(ip.home()).filter(|&object| thread.locked_objects().skip(fp.saved).any(|held| held == object));
+    thread.unlock(thread.handle(object.ok_or_else(|| thread.not_owner())?)).map(|()| ip.offset(1))
+});
+
+handler!(
+    /// Comes before each return of a method that locks. Operand 0 is 1 in a synchronized method.
+    leave(ip, fp, thread) {
+        let own = ip.get(0) as usize;
+        let unlock = |object: ObjRef| thread.try_unlock(object);
+        if thread.lock_depth() == fp.saved + own && (own == 0 || thread.locked_objects().next_back().is_some_and(unlock)) {
+            return ip.next(fp, thread);
+        }
+        fp.publish(ip, Activity::Throwing, thread);
+        match release_all(fp, thread) {
+            Ok(()) => ip.next(fp, thread),
+            Err(_) => jump!(unwind_caller, ip, fp, thread),
+        }
+    }
+);
+
+/// Releases what a frame that is ending still holds. This collects only when it fails, which it does unless that is
+/// exactly a synchronized method's own lock.
+#[inline(never)]
+pub fn release_all(fp: Fp, thread: &Thread) -> Result<()> {
+    let is_balanced = thread.lock_depth() == fp.saved + usize::from(fp.running_method().has(access::SYNCHRONIZED));
+    thread.unlock_down_to(fp.saved);
+    if is_balanced {
+        return Ok(());
+    }
+    thread.exception.set(None);
+    Err(thread.throw_without_message(&ILLEGAL_MONITOR_STATE))
+}

@@ -1,0 +1,62 @@
+//! Making objects and testing their classes.
+
+use crate::machine::{Fp, Ip, handler, jump, slow_handler};
+use crate::profile::{record_null, record_receiver};
+use davit_runtime::Class;
+use davit_runtime_stubs::raise;
+
+handler!(
+    /// Operand 0 is the result and 2 the class.
+    new(ip, fp, thread) {
+        let class = ip.class(2);
+        let object = thread.try_allocate(class.address(), class.block.instance_size as usize);
+        if object.is_none() {
+            return jump!(new_slowly, ip, fp, thread);
+        }
+        fp.set(ip.get(0), object);
+        ip.next(fp, thread)
+    }
+);
+
+slow_handler!(new_slowly(ip, fp, thread) Preparing {
+    fp.set(ip.get(0), Some(thread.new_instance(ip.class(2))?.raw()));
+    Ok(ip.offset(1))
+});
+
+handler!(
+    /// The whole of `Object`'s constructor, on the object at the instruction's home.
+    construct(ip, fp, thread) {
+        if fp.object(ip.home()).is_some_and(|object| object.class().finalizable) {
+            return jump!(register_finalizer, ip, fp, thread);
+        }
+        ip.next(fp, thread)
+    }
+);
+
+slow_handler!(register_finalizer(ip, fp, thread) Preparing {
+    let object = fp.object(ip.home()).expect("it has a class");
+    thread.register_finalizer(thread.handle(object)).map(|()| ip.offset(1))
+});
+
+handler!(
+    /// `checkcast`, or `instanceof`, whose result goes to its home. Operand 0 is the object and 1 the class.
+    test_class[const CAST: bool, const PROFILE: bool](ip, fp, thread) {
+        let class = fp.object(ip.get(0)).map(Class::of);
+        match class {
+            Some(class) if PROFILE => record_receiver(ip, fp, class),
+            None if PROFILE => record_null(ip),
+            _ => {}
+        }
+        let passes = class.map_or(CAST, |class| class.is_subtype_of(ip.class(1)));
+        if !CAST {
+            fp.set(ip.home(), i32::from(passes));
+        } else if !passes {
+            return jump!(cast_failed, ip, fp, thread);
+        }
+        ip.next(fp, thread)
+    }
+);
+
+slow_handler!(cast_failed(ip, fp, thread) Throwing {
+    Err(raise::class_cast(thread, Class::of(fp.object(ip.get(0)).expect("null passes any cast")), ip.class(1)))
+});

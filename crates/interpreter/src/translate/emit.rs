@@ -1,0 +1,350 @@
+//! Chooses the instructions for each bytecode.
+
+use super::operands::{Emitter, Operand};
+use super::{Piece, Profiled, Translation, index_of};
+use crate::handlers::branches::{self, Case, TARGET};
+use crate::handlers::link::link;
+use crate::handlers::{arithmetic, arrays, calls, entry, exceptions, monitors, moves, objects};
+use crate::machine::{Handler, Ip, stack_offset};
+use davit_classfile::bytecode::{self, BinaryOp, Condition, Instruction as Bytecode, InvokeKind, Switch};
+use davit_classfile::flow::{Depths, stack_depths};
+use davit_classfile::{Code, Constant, Kind, Pool, Type, access};
+use davit_runtime::classes::metadata::Array;
+use davit_runtime::classes::primitive;
+use davit_runtime::{MethodRef, known, vm};
+use std::sync::atomic::Ordering::Relaxed;
+
+struct Translator {
+    method: MethodRef,
+    code: &'static Code<'static>,
+    pool: &'static Pool<'static>,
+    depths: Depths,
+    /// The targets of backward jumps, sorted.
+    loop_headers: Vec<u16>,
+    locks: bool,
+    profile: bool,
+    out: Emitter,
+    targets: Vec<(u16, u32)>,
+    /// Instructions whose `TARGET` is still a bci. So are the switches' targets.
+    jumps: Vec<u32>,
+    switches: Vec<Array<Case>>,
+    profiled: Vec<(Profiled, u32)>,
+}
+
+pub fn whole(method: MethodRef) -> Translation {
+    let mut translator = Translator::new(method);
+    translator.prologue();
+    let prologue = translator.out.instructions.len() as u32;
+    translator.translate(0, false);
+    let (targets, locks) = (std::mem::take(&mut translator.targets).into_boxed_slice(), translator.locks);
+    let main = translator.finish(|piece, bci| piece.at(index_of(&targets, bci)));
+    Translation { main, targets, prologue, locks, resumptions: Default::default() }
+}
+
+pub fn fragment(method: MethodRef, main: &Translation, bci: u16) -> Piece {
+    let mut translator = Translator::new(method);
+    translator.out.begin_block(translator.depths.at(bci).expect("the bytecode is reachable").into());
+    translator.translate(bci.into(), true);
+    translator.finish(|_, bci| main.target(bci))
+}
+
+impl Translator {
+    fn new(method: MethodRef) -> Translator {
+        let (code, pool) = (&method.body().expect("it has bytecode").code, method.holder().pool());
+        let mut loop_headers = Vec::new();
+        let mut locks = method.has(access::SYNCHRONIZED) && method.name != b"<clinit>";
+        for (bci, bytecode) in bytecode::instructions(&code.bytes) {
+            locks |= matches!(bytecode, Bytecode::MonitorEnter | Bytecode::MonitorExit);
+            bytecode.for_each_target(|target| loop_headers.extend((usize::from(target) <= bci).then_some(target)));
+        }
+        loop_headers.sort_unstable();
+        let mut out = Emitter::default();
+        out.instructions.reserve(code.bytes.len() / 2 + 2);
+        let (depths, profile) = (stack_depths(code, pool), vm().policy.is_some());
+        let (targets, jumps, switches, profiled) = Default::default();
+        Translator { method, code, pool, depths, loop_headers, locks, profile, out, targets, jumps, switches, profiled }
+    }
+
+    fn finish(self, locate: impl Fn(&Piece, u16) -> Ip) -> Piece {
+        let mut instructions = self.out.instructions.into_iter();
+        let instructions = Array::from_fn(instructions.len(), |_| instructions.next().expect("it has that many"));
+        let piece = Piece { instructions, _switches: self.switches, profiled: self.profiled.into() };
+        let jumps = self.jumps.iter().map(|&index| &piece.instructions[index as usize].operands[TARGET]);
+        for target in jumps.chain(piece._switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
+            target.store(locate(&piece, target.load(Relaxed) as u16).address() as u32, Relaxed);
+        }
+        piece
+    }
+
+    fn local(&self, index: u16) -> u32 {
+        (8 * (i32::from(index) - i32::from(self.code.max_locals))) as u32
+    }
+
+    fn prologue(&mut self) {
+        let sizes = [8 * u32::from(self.code.max_locals), stack_offset(usize::from(self.code.max_stack) + 1)];
+        self.out.emit(if self.profile { entry::enter::<true> } else { entry::enter::<false> }, &sizes);
+        if self.locks {
+            self.out.emit(monitors::note_lock_depth, &[]);
+        }
+        // These two find their object in the spare slot that every frame has, and keep it in a handle themselves.
+        let this = Operand::Slot { offset: self.local(0), maybe_reference: true };
+        if self.locks && self.method.has(access::SYNCHRONIZED) {
+            let mirror = Operand::Constant(self.method.holder().mirror().raw().address() as u64);
+            self.out.push(if self.method.is_static() { mirror } else { this }, 1);
+            self.consume(monitors::enter, 1);
+        } else if self.method.is_constructor() && self.method.holder() == known::OBJECT.get() {
+            self.out.push(this, 1);
+            self.consume(objects::construct, 1);
+        }
+        self.out.begin_block(0);
+    }
+
+    /// A `fragment` ends where it reaches a jump target.
+    fn translate(&mut self, start: usize, fragment: bool) {
+        let (mut bci, mut is_reached) = (start, true);
+        while let Some((bytecode, mut next)) = bytecode::decode(&self.code.bytes, bci) {
+            if let Some(depth) = self.depths.at(bci as u16) {
+                let is_target = self.depths.is_target(bci as u16);
+                if fragment && (!is_reached || is_target && bci != start) {
+                    break;
+                }
+                if is_target && !fragment {
+                    self.begin_block(bci as u16, depth, is_reached);
+                }
+                self.out.bci = bci as u16;
+                match (bytecode, bytecode::decode(&self.code.bytes, next)) {
+                    (Bytecode::Compare(kind, unordered), Some((Bytecode::If(condition, target), after)))
+                        if !self.depths.is_target(next as u16) =>
+                    {
+                        self.out.bci = next as u16;
+                        self.branch(kind, condition, unordered, target);
+                        next = after;
+                    }
+                    _ => self.bytecode(bytecode),
+                }
+                is_reached = bytecode.falls_through();
+            }
+            bci = next;
+        }
+        if fragment && is_reached {
+            self.jump(branches::goto, [0, 0], bci as u16);
+        }
+    }
+
+    fn begin_block(&mut self, bci: u16, depth: u16, is_reached: bool) {
+        if is_reached {
+            self.out.settle_all();
+        } else {
+            self.out.discard(self.out.stack.len());
+        }
+        self.out.begin_block(depth.into());
+        self.out.bci = bci;
+        self.targets.push((bci, self.out.instructions.len() as u32));
+        if self.loop_headers.binary_search(&bci).is_ok() {
+            let header =
+                if self.profile { branches::iterate::<false, true> } else { branches::iterate::<false, false> };
+            self.out.emit(header, &[self.method.address(), self.local(0)]);
+        }
+    }
+
+    fn bytecode(&mut self, bytecode: Bytecode) {
+        use Bytecode::*;
+        match bytecode {
+            Nop => {}
+            Null => self.out.push(Operand::Null, 1),
+            Int(value) => self.out.push(Operand::Constant((value as u32).into()), 1),
+            Long(value) => self.out.push(Operand::Constant(value as u64), 2),
+            Float(value) => self.out.push(Operand::Constant(value.to_bits().into()), 1),
+            Double(value) => self.out.push(Operand::Constant(value.to_bits()), 2),
+            Ldc(index) => match self.pool.get(index) {
+                Constant::Integer(value) => self.bytecode(Int(value)),
+                Constant::Long(value) => self.bytecode(Long(value)),
+                Constant::Float(value) => self.bytecode(Float(value)),
+                Constant::Double(value) => self.bytecode(Double(value)),
+                _ => self.produce(link, [0, 0], bytecode),
+            },
+            Load(kind, index) => {
+                let operand = Operand::Slot { offset: self.local(index), maybe_reference: kind == Kind::Reference };
+                self.out.push(operand, kind.slots());
+            }
+            Store(kind, index) => self.out.store(self.local(index), kind.slots()),
+            Increment(index, amount) => {
+                let local = self.local(index);
+                self.out.settle_readers_of(local);
+                self.out.emit(
+                    arithmetic::binary(Kind::Int, BinaryOp::Add, true),
+                    &[local, local, i32::from(amount) as u32],
+                );
+            }
+            Pop => self.out.discard(1),
+            Pop2 => self.out.discard(2),
+            Dup => self.out.duplicate(1),
+            Dup2 => self.out.duplicate(2),
+            DupX1 | DupX2 | Dup2X1 | Dup2X2 | Swap => self.shuffle(bytecode),
+            Binary(kind, operation) => {
+                let slots = if operation.is_shift() { 1 } else { kind.slots() };
+                let (right, immediate) = self.right_operand(kind, slots);
+                let operands = [self.out.pop(kind.slots()), right];
+                self.out.emit_with_result(arithmetic::binary(kind, operation, immediate), operands, kind.slots());
+            }
+            Compare(kind, unordered) => {
+                let (right, left) = (self.out.pop(kind.slots()), self.out.pop(kind.slots()));
+                self.out.emit_with_result(arithmetic::compare(kind, unordered), [left, right], 1);
+            }
+            Negate(kind) => self.unary(arithmetic::negate(kind), kind.slots(), kind.slots()),
+            Convert(from, to) => self.unary(arithmetic::convert(from, to), from.slots(), to.slots()),
+            ArrayLength => self.unary(arrays::length, 1, 1),
+            ArrayLoad(element) => {
+                let ((index, immediate), array) = (self.out.pop_small(1), self.out.pop(1));
+                self.out.emit_with_result(arrays::accessor(element, false, immediate), [array, index], element.slots());
+            }
+            ArrayStore(element) => {
+                let (value, (index, immediate), array) =
+                    (self.out.pop(element.slots()), self.out.pop_small(1), self.out.pop(1));
+                self.out.emit(arrays::accessor(element, true, immediate), &[value, array, index]);
+            }
+            If(condition, target) => {
+                self.out.push(Operand::Constant(0), 1);
+                self.branch(Kind::Int, condition, 0, target);
+            }
+            IfCompare(condition, target) => self.branch(Kind::Int, condition, 0, target),
+            IfNull(same, target) => {
+                self.out.push(Operand::Constant(0), 1);
+                self.bytecode(IfSame(same, target));
+            }
+            IfSame(same, target) => {
+                self.branch(Kind::Reference, if same { Condition::Eq } else { Condition::Ne }, 0, target)
+            }
+            Goto(target) => {
+                let handler = match (target <= self.out.bci, self.profile) {
+                    (false, _) => branches::goto,
+                    (true, true) => branches::iterate::<true, true>,
+                    (true, false) => branches::iterate::<true, false>,
+                };
+                self.jump(handler, [self.method.address(), 0], target);
+            }
+            Switch(switch) => self.switch(switch),
+            Return(kind) => {
+                let value = kind.map_or(0, |kind| self.out.pop(kind.slots()));
+                if self.locks {
+                    self.out.emit(monitors::leave, &[self.method.has(access::SYNCHRONIZED).into()]);
+                }
+                self.out.emit(calls::returner(self.method.result), &[self.local(0), value]);
+            }
+            Throw => {
+                let exception = self.out.pop(1);
+                self.out.emit(exceptions::throw, &[exception]);
+            }
+            GetStatic(_) | New(_) => self.produce(link, [0, 0], bytecode),
+            GetField(_) | NewReferenceArray(_) => {
+                let operand = self.out.pop(1);
+                self.produce(link, [operand, 0], bytecode);
+            }
+            NewArray(element) => {
+                let class = primitive(element).array_class_if_made().expect("they are made at boot");
+                let length = self.out.pop(1);
+                self.produce(arrays::new, [length, class.address()], bytecode);
+            }
+            NewMultiArray(_, dimensions) => {
+                self.out.settle_references(dimensions.into());
+                self.out.discard(dimensions.into());
+                self.produce(link, [dimensions.into(), 0], bytecode);
+            }
+            PutStatic(index) | PutField(index) => {
+                let value = self.out.pop(Type::of(self.pool.member(index).descriptor).slots());
+                let object = if matches!(bytecode, PutField(_)) { self.out.pop(1) } else { 0 };
+                self.out.settle_references(0);
+                self.out.emit(link, &[value, object]);
+            }
+            CheckCast(_) | InstanceOf(_) => {
+                let (object, home) = (self.out.pop(1), stack_offset(self.out.stack.len()));
+                self.out.settle_references(0);
+                self.profiled.push((Profiled::Receivers, self.out.emit(link, &[object])));
+                let stays = matches!(bytecode, CheckCast(_)) && object != home;
+                self.out.push(
+                    if stays { Operand::Slot { offset: object, maybe_reference: true } } else { Operand::Home },
+                    1,
+                );
+            }
+            Invoke(..) | InvokeDynamic(_) => {
+                let (arguments, result) = bytecode.stack_effect(self.pool);
+                let call = self.consume(link, arguments.into());
+                if matches!(bytecode, Invoke(InvokeKind::Virtual | InvokeKind::Interface, _)) {
+                    self.profiled.push((Profiled::Receivers, call));
+                }
+                self.out.push(Operand::Home, result.into());
+            }
+            MonitorEnter => drop(self.consume(monitors::enter, 1)),
+            MonitorExit => drop(self.consume(monitors::exit, 1)),
+            Jsr(_) | Ret(_) => unreachable!("linking inlines subroutines"),
+        }
+    }
+
+    fn unary(&mut self, handler: Handler, operand_slots: usize, result_slots: usize) {
+        let operand = self.out.pop(operand_slots);
+        self.out.emit_with_result(handler, [operand, 0], result_slots);
+    }
+
+    fn right_operand(&mut self, kind: Kind, slots: usize) -> (u32, bool) {
+        if matches!(kind, Kind::Float | Kind::Double) {
+            (self.out.pop(slots), false)
+        } else {
+            self.out.pop_small(slots)
+        }
+    }
+
+    /// Emits an instruction that has a result and may collect.
+    fn produce(&mut self, handler: Handler, operands: [u32; 2], bytecode: Bytecode) {
+        self.out.settle_references(0);
+        self.out.emit_with_result(handler, operands, bytecode.stack_effect(self.pool).1.into());
+    }
+
+    /// Emits an instruction that may collect, and takes its operands from their own slots.
+    fn consume(&mut self, handler: Handler, slots: usize) -> u32 {
+        self.out.settle_references(slots);
+        self.out.discard(slots);
+        self.out.emit(handler, &[])
+    }
+
+    fn shuffle(&mut self, bytecode: Bytecode) {
+        let (popped, order) = bytecode.shuffle().expect("it rearranges the stack");
+        let packed = order.iter().rev().fold(0u64, |packed, &source| packed << 8 | u64::from(source));
+        self.out.settle_all();
+        self.out.discard(popped.into());
+        self.out.emit(moves::shuffle, &[order.len() as u32, packed as u32, (packed >> 32) as u32]);
+        order.iter().for_each(|_| self.out.push(Operand::Home, 1));
+    }
+
+    fn branch(&mut self, kind: Kind, condition: Condition, unordered: i8, target: u16) {
+        let ((right, immediate), left) = (self.right_operand(kind, kind.slots()), self.out.pop(kind.slots()));
+        let index = self.jump(
+            branches::conditional(kind, condition, unordered, immediate, self.profile),
+            [left, right],
+            target,
+        );
+        self.profiled.push((Profiled::Branch, index));
+    }
+
+    fn jump(&mut self, handler: Handler, operands: [u32; 2], target: u16) -> u32 {
+        self.out.settle_all();
+        let index = self.out.emit(handler, &[operands[0], operands[1], target.into()]);
+        self.jumps.push(index);
+        index
+    }
+
+    fn switch(&mut self, switch: Switch) {
+        let key = self.out.pop(1);
+        self.out.settle_all();
+        let arms: Vec<_> = switch.cases().chain([(0, switch.default())]).collect();
+        let case = |(key, target): (i32, u16)| Case { key, target: u32::from(target).into(), count: 0.into() };
+        let cases = Array::from_fn(arms.len(), |index| case(arms[index]));
+        let handler = match (switch.is_table(), self.profile) {
+            (true, true) => branches::switch::<true, true>,
+            (true, false) => branches::switch::<true, false>,
+            (false, true) => branches::switch::<false, true>,
+            (false, false) => branches::switch::<false, false>,
+        };
+        self.profiled.push((Profiled::Switch, self.out.emit(handler, &[key, cases.address(), arms.len() as u32])));
+        self.switches.push(cases);
+    }
+}

@@ -1,0 +1,58 @@
+//! The exceptions that instructions throw.
+
+use davit_classfile::{descriptor, mutf8};
+use davit_runtime::classes::Special;
+use davit_runtime::exceptions::*;
+use davit_runtime::{Class, ClassRef, MethodRef, Thread};
+
+/// The message is worked out from the stack trace, if anyone asks for it.
+pub fn null_pointer(thread: &Thread) -> Thrown {
+    thread.throw_without_message(&NULL_POINTER)
+}
+
+pub fn division_by_zero(thread: &Thread) -> Thrown {
+    thread.throw(&ARITHMETIC, "/ by zero")
+}
+
+pub fn index_out_of_bounds(thread: &Thread, index: i32, length: i32) -> Thrown {
+    thread.throw(&ARRAY_INDEX_OUT_OF_BOUNDS, format!("Index {index} out of bounds for length {length}"))
+}
+
+pub fn negative_size(thread: &Thread, length: i32) -> Thrown {
+    thread.throw(&NEGATIVE_ARRAY_SIZE, length.to_string())
+}
+
+pub fn class_cast(thread: &Thread, class: &Class, target: &Class) -> Thrown {
+    thread.throw(&CLASS_CAST, format!("class {class} cannot be cast to class {target} ({})", class.origins(target)))
+}
+
+pub fn array_store(thread: &Thread, class: &Class) -> Thrown {
+    thread.throw(&ARRAY_STORE, class.to_string())
+}
+
+/// For a call that selection has led to a method with no implementation.
+pub fn not_implemented(thread: &Thread, method: MethodRef, receiver: Option<ClassRef>) -> Thrown {
+    let (holder, receiver) = (method.holder(), receiver.unwrap_or(method.holder()));
+    let name = mutf8::to_string(method.name);
+    match method.special {
+        Special::Conflict => {
+            let defaults = receiver.default_methods(method.name, method.descriptor);
+            let list: String = defaults.iter().map(|default| format!(" {}.{name}", default.holder())).collect();
+            thread.throw(&INCOMPATIBLE_CLASS_CHANGE, format!("Conflicting default methods:{list}"))
+        }
+        Special::Inaccessible => thread.throw(
+            &ILLEGAL_ACCESS,
+            format!("'{}'", descriptor::method_text(&receiver.name, method.name, method.descriptor)),
+        ),
+        _ => {
+            let result = descriptor::type_name(descriptor::return_type(method.descriptor));
+            let signature = format!("abstract {result} {name}({})", descriptor::parameters_text(method.descriptor));
+            let message = format!(
+                "Receiver class {receiver} does not define or inherit an implementation of the resolved method \
+                 '{signature}' of {}.",
+                holder.with_kind()
+            );
+            thread.throw(&ABSTRACT_METHOD, message)
+        }
+    }
+}
