@@ -157,6 +157,8 @@ pub trait Unrecorded {
     fn body(&mut self, method: MethodRef) -> Body;
     /// How often a conditional branch was taken, and how often not.
     fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]>;
+    /// A count for each case in the bytecode's order, and then the default's.
+    fn switch_counts(&mut self, method: MethodRef, bci: u16) -> Option<Vec<u32>>;
     fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers;
     /// A class whose implementation of a dispatched method is the only one so far.
     fn sole_implementor(&mut self, method: MethodRef) -> Option<ClassName>;
@@ -260,7 +262,7 @@ queries! {
         Named: fn class_named(name: ClassName) -> ClassRef;
         ArrayOf: fn array_of(element: ClassRef) -> ClassRef;
         Offset: fn known_offset(field: KnownField) -> u32;
-        /// The class that the instruction names.
+        /// The class that the instruction names, or for `anewarray` makes.
         LinkedClass: fn linked_class(method: MethodRef, bci: u16) -> ClassRef;
         /// The class that a row of the exception table catches.
         CatchClass: fn catch_class(method: MethodRef, row: u16) -> ClassRef;

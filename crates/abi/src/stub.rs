@@ -36,7 +36,8 @@ entry_points! {
     Exit,
     /// Takes a cell, links the site's instruction, and gives what the cell should hold: an instance field's offset,
     /// a static field's address, a class (an array's, for `anewarray`), a primitive constant's or reference's
-    /// address, or a method with the address of any appendix's slot in the upper half.
+    /// address, or a method with the address of any appendix's slot in the upper half. A constant may use
+    /// the next cell too.
     Resolve,
     /// Takes a cell and a row of the exception table, and gives the class that it catches. Never throws.
     ResolveCatch,
@@ -65,7 +66,7 @@ entry_points! {
     ThrowClassCast,
     /// Takes the object.
     ThrowArrayStore,
-    /// Takes the receiver, which lacks the interface that the site's instruction names.
+    /// Takes the receiver, and the interface that it lacks.
     ThrowIncompatibleReceiver,
 }
 

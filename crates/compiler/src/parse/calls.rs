@@ -3,6 +3,7 @@
 use super::Parser;
 use super::state::{ALWAYS, Path};
 use crate::ir::{Access, Args, Condition, End, Mode, Null, Op, Place, Search, Test, Value};
+use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Target, Tier};
 use davit_abi::layout::{InterfaceEntry, VTABLE};
 use davit_abi::query::{ClassRef, KnownField, MethodRef};
@@ -115,15 +116,16 @@ impl Parser<'_, '_> {
         let class = self.class_of(receiver);
         let target = self.append(Op::Leaf(Leaf::Select), Some(Kind::Long), &[class, method]);
         let is_missing = Condition::new(Test::Equal, target, self.graph.long(0));
-        self.check_receiver(is_missing.negated(), receiver);
+        self.check_receiver(is_missing.negated(), receiver, |parser| parser.meta(method, offset_of!(MethodBlock, holder)));
         target
     }
 
-    fn check_receiver(&mut self, condition: Condition, receiver: Value) {
+    fn check_receiver(&mut self, condition: Condition, receiver: Value, interface: impl FnOnce(&mut Self) -> Value) {
         let Some(fails) = self.fork(condition, ALWAYS) else { return };
         let holds = self.suspend();
         self.resume(fails);
-        self.append_throwing(Op::Stub(Stub::ThrowIncompatibleReceiver), None, &[receiver]);
+        let interface = interface(self);
+        self.append_throwing(Op::Stub(Stub::ThrowIncompatibleReceiver), None, &[receiver, interface]);
         self.end(End::Unreachable, &[], &[]);
         self.join(Vec::from_iter(holds));
     }
@@ -145,7 +147,7 @@ impl Parser<'_, '_> {
         let entry = self.emit(Op::InterfaceEntry, Kind::Long, &[class, interface]);
         if !self.known(receiver).class.is_some_and(|class| self.vm.is_subtype(class, facts.holder)) {
             let found = self.meta(entry, offset_of!(InterfaceEntry, interface));
-            self.check_receiver(Condition::new(Test::Equal, found, interface), receiver);
+            self.check_receiver(Condition::new(Test::Equal, found, interface), receiver, |_| interface);
         }
         let methods = self.meta(entry, offset_of!(InterfaceEntry, methods));
         self.meta(methods, offset)

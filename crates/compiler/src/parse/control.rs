@@ -12,6 +12,7 @@ use davit_abi::compiled::{Reason, Tier};
 use davit_abi::query::Body;
 use davit_classfile::Kind;
 use davit_classfile::bytecode::{BinaryOp, Switch, op};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
@@ -188,32 +189,58 @@ impl Parser<'_, '_> {
 
     pub fn switch(&mut self, switch: Switch) {
         let key = self.pop();
-        let cases: Vec<_> = switch.cases().filter(|case| case.1 != switch.default()).collect();
         if let Some(key) = self.graph.as_bits(key) {
-            let case = cases.iter().find(|case| i64::from(case.0) == key);
+            let case = switch.cases().find(|case| i64::from(case.0) == key);
             return self.goto(case.map_or(switch.default(), |case| case.1));
         }
-        self.choose(key, &cases, switch.default());
+        let (method, bci) = self.site();
+        let counts = self.vm.vm.switch_counts(method, bci).unwrap_or_default();
+        let total: f32 = counts.iter().map(|&count| count as f32).sum();
+        let mut shares = FxHashMap::default();
+        for (index, target) in switch.cases().map(|case| case.1).chain([switch.default()]).enumerate() {
+            let share = if total > 0.0 { counts[index] as f32 / total } else { 1.0 / TRIPS };
+            *shares.entry(target).or_insert(0.0) += share;
+        }
+        // Each target has had a fair chance to be reached.
+        let prunes = total >= PRUNING_EVIDENCE.max(4 * shares.len() as u32) as f32 && self.may_speculate();
+        let arm = |target: u16| match shares[&target] {
+            0.0 if prunes => Arm { target: None, share: 0.0 },
+            share => Arm { target: Some(target), share: f32::clamp(share, 0.01, 1.0) },
+        };
+        let default = arm(switch.default());
+        let cases = switch.cases().map(|(key, target)| (key, arm(target)));
+        self.choose(key, &cases.filter(|case| case.1 != default).collect::<Vec<_>>(), default);
+    }
+
+    fn take(&mut self, arm: Arm) {
+        match arm.target {
+            Some(target) => self.goto(target),
+            None if self.block.is_some() => self.give_up(Reason::UntakenBranch),
+            None => {}
+        }
     }
 
     /// A table where the keys are dense, and otherwise a binary search.
-    fn choose(&mut self, key: Value, cases: &[(i32, u16)], default: u16) {
+    fn choose(&mut self, key: Value, cases: &[(i32, Arm)], default: Arm) {
         if self.block.is_none() {
             return;
         }
-        if cases.len() <= 3 {
-            for (index, &(case, target)) in cases.iter().enumerate() {
+        if cases.len() <= 4 {
+            let mut cases = cases.to_vec();
+            cases.sort_by(|one, other| other.1.share.total_cmp(&one.1.share));
+            for (index, &(case, arm)) in cases.iter().enumerate() {
+                let remaining = cases[index..].iter().map(|case| case.1.share).sum::<f32>() + default.share;
                 let case = self.graph.int(case);
-                let others = self.fork(Condition::new(Test::Equal, key, case), 1.0 / (cases.len() + 1 - index) as f32);
-                self.goto(target);
+                let others = self.fork(Condition::new(Test::Equal, key, case), arm.share / remaining.max(f32::EPSILON));
+                self.take(arm);
                 let Some(others) = others else { return };
                 self.resume(others);
             }
-            return self.goto(default);
+            return self.take(default);
         }
         let low = cases[0].0;
         let span = cases[cases.len() - 1].0.abs_diff(low) as usize;
-        if span > 6 * cases.len() {
+        if span > 8 * cases.len() {
             let (lower, upper) = cases.split_at(cases.len() / 2);
             let pivot = self.graph.int(upper[0].0);
             let others = self.fork(Condition::new(Test::Less, key, pivot), EVEN);
@@ -221,23 +248,29 @@ impl Parser<'_, '_> {
             self.join(Vec::from_iter(others));
             return self.choose(key, upper, default);
         }
-        let mut targets = vec![default];
+        let mut arms = vec![default];
         let mut table = vec![0; span + 1];
-        for &(case, target) in cases {
-            let position = targets.iter().position(|&known| known == target).unwrap_or_else(|| {
-                targets.push(target);
-                targets.len() - 1
+        for &(case, arm) in cases {
+            let position = arms.iter().position(|&known| known == arm).unwrap_or_else(|| {
+                arms.push(arm);
+                arms.len() - 1
             });
             table[case.abs_diff(low) as usize] = position as u16;
         }
         let low = self.graph.int(low);
         let index = self.emit(Op::Binary(BinaryOp::Sub), Kind::Int, &[key, low]);
-        let share = (1.0 / targets.len() as f32).max(1.0 / TRIPS);
-        let paths: Vec<_> = targets.iter().map(|_| self.offshoot(share)).collect();
+        let paths: Vec<_> = arms.iter().map(|arm| self.offshoot(arm.share)).collect();
         self.end(End::Table(table.into()), &[index], &paths.iter().map(|path| path.block).collect::<Vec<_>>());
-        for (path, target) in paths.into_iter().zip(targets) {
+        for (path, arm) in paths.into_iter().zip(arms) {
             self.resume(path);
-            self.goto(target);
+            self.take(arm);
         }
     }
+}
+
+/// Where some of a switch's keys lead; nowhere if they are taken never to come.
+#[derive(Clone, Copy, PartialEq)]
+struct Arm {
+    target: Option<u16>,
+    share: f32,
 }

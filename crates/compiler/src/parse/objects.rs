@@ -49,6 +49,8 @@ impl Parser<'_, '_> {
             return Some(self.graph.constant(kind, constant));
         }
         let address = self.link_late()?;
+        // The stub may keep the constant itself in the next cell.
+        self.graph.cells += 1;
         Some(self.load_absolute(kind.into(), address))
     }
 
@@ -220,7 +222,7 @@ impl Parser<'_, '_> {
     }
 
     pub fn new_reference_array(&mut self) -> Option<Value> {
-        let class = self.linked_class().and_then(|element| self.vm.array_of(element));
+        let class = self.linked_class();
         let class = self.address_or_link(class)?;
         Some(self.new_array(class, Type::Reference))
     }
