@@ -98,13 +98,13 @@ impl<'a> Pool<'a> {
     }
 
     #[inline]
-    pub(crate) fn tag(&self, index: u16) -> u8 {
+    pub fn tag(&self, index: u16) -> u8 {
         self.entry(index).0
     }
 
     /// The 16-bit values that an entry starts with.
     #[inline]
-    pub(crate) fn operands<const N: usize>(&self, index: u16) -> [u16; N] {
+    pub fn operands<const N: usize>(&self, index: u16) -> [u16; N] {
         self.entry(index).1.row().unwrap_or([0; N])
     }
 

@@ -35,7 +35,7 @@ pub struct Method {
     body: OnceLock<Box<Body>>,
     /// A `NativeCall`, once the method has been bound.
     native: AtomicUsize,
-    /// The C function behind a JNI method.
+    /// For a JNI method, the address of its C function's description.
     pub native_function: AtomicUsize,
 }
 

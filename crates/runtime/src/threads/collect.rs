@@ -1,6 +1,6 @@
 //! Runs collections: stops the world, and gives the heap its roots.
 
-use super::{PhysicalFrame, Thread, World};
+use super::{Thread, World};
 use crate::objects::global;
 use crate::{classes, known, stats, strings, sync, vm};
 use davit_abi::ObjRef;
@@ -48,19 +48,8 @@ impl Roots {
         self.slots.extend(handles.step_by(8).map(|root| root as *mut usize));
         self.slots.extend(thread.lock_entries().iter().map(std::cell::Cell::as_ptr));
         for frame in thread.physical_frames() {
-            let method = match frame {
-                PhysicalFrame::Interpreted(frame) => {
-                    frame.list_roots(&mut self.slots);
-                    frame.method()
-                }
-                PhysicalFrame::Compiled(frame) => {
-                    let offsets = frame.code.frame.roots_at(frame.site).iter();
-                    self.slots
-                        .extend(offsets.map(|&offset| frame.base.wrapping_add_signed(offset as isize) as *mut usize));
-                    frame.code.methods.first().copied()
-                }
-            };
-            let class = method.map(|method| method.holder()).filter(|class| !class.permanent);
+            frame.list_roots(&mut self.slots);
+            let class = frame.method().map(|method| method.holder()).filter(|class| !class.permanent);
             self.mirrors.extend(class.map(|class| class.mirror().raw()));
         }
     }

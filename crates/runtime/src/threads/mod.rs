@@ -4,6 +4,7 @@ pub mod code;
 mod collect;
 mod frame;
 mod lifecycle;
+mod locals;
 mod parker;
 mod safepoint;
 mod thread;

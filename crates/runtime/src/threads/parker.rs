@@ -30,6 +30,10 @@ const PARKED: u32 = u32::MAX;
 pub struct Parker(AtomicU32);
 
 impl Parker {
+    pub const fn new() -> Parker {
+        Parker(AtomicU32::new(EMPTY))
+    }
+
     /// Takes the permit if it is there.
     pub fn try_park(&self) -> bool {
         self.0.swap(EMPTY, SeqCst) == PERMIT

@@ -8,7 +8,8 @@
 
 use super::code::{self, CompiledMethod};
 use super::{Frame, Thread};
-use crate::MethodRef;
+use crate::{Handle, MethodRef};
+use davit_abi::ObjRef;
 use davit_abi::code::Site;
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,35 @@ pub enum PhysicalFrame<'t> {
     /// Never a boundary.
     Interpreted(&'t Frame),
     Compiled(CompiledFrame),
+}
+
+impl PhysicalFrame<'_> {
+    /// The method that was called, rather than one inlined in it.
+    pub fn method(&self) -> Option<MethodRef> {
+        match self {
+            PhysicalFrame::Interpreted(frame) => frame.method(),
+            PhysicalFrame::Compiled(frame) => frame.code.methods.first().copied(),
+        }
+    }
+
+    pub(super) fn list_roots(&self, slots: &mut Vec<*mut usize>) {
+        match self {
+            PhysicalFrame::Interpreted(frame) => frame.list_roots(slots),
+            PhysicalFrame::Compiled(frame) => {
+                let offsets = frame.code.frame.roots_at(frame.site).iter();
+                slots.extend(offsets.map(|&offset| frame.base.wrapping_add_signed(offset as isize) as *mut usize));
+            }
+        }
+    }
+
+    /// The objects that the frame still needs, in no particular order, as handles of the current thread's.
+    pub fn live_objects(&self) -> Vec<Handle> {
+        let mut slots = Vec::new();
+        self.list_roots(&mut slots);
+        // SAFETY: a root holds a reference or 0, and perhaps a tag.
+        let objects = slots.into_iter().filter_map(|slot| unsafe { ObjRef::from_address(*slot & !7) });
+        objects.map(|object| Thread::current().handle(object)).collect()
+    }
 }
 
 impl CompiledFrame {

@@ -1,0 +1,62 @@
+//! The small internal interfaces between the JDK and its VM.
+
+use super::system;
+use crate::support::{direct_buffer, illegal_argument};
+use crate::typed::{Native, native};
+use davit_runtime::classes::Annotation;
+use davit_runtime::threads::World;
+use davit_runtime::{ClassRef, Handle, Result, Thread, strings, vm};
+use std::path::Path;
+
+pub static ATOMIC_LONG: &[Native] = &[native("VMSupportsCS8", || true)];
+
+/// There is no archive of HotSpot's kind, and none is being written.
+pub static CLASS_DATA_SHARING: &[Native] = &[
+    native("isSharingEnabled0", || false),
+    native("isDumpingArchive0", || false),
+    native("isDumpingClassList0", || false),
+    native("getRandomSeedForDumping", || 0i64),
+    native("initializeFromArchive", |_: ClassRef| ()),
+];
+
+/// The Vector API falls back on its Java code.
+pub static VECTOR_SUPPORT: &[Native] = &[native("registerNatives", || 0), native("getMaxLaneCount", |_: ClassRef| -1)];
+
+/// Shares the VM's mapping of `lib/modules`. The class library maps any other image itself.
+pub static IMAGE_BUFFER: &[Native] = &[native("getNativeMap", |thread: &Thread, path: Handle| {
+    let is_own = Path::new(&strings::to_rust(path)) == vm().config.java_home.join("lib/modules");
+    let image = vm().image.bytes();
+    is_own.then(|| direct_buffer(thread, image.as_ptr() as usize, image.len() as i64)).transpose()
+})];
+
+/// Counters live in private memory, so no other process can attach to them.
+pub static PERF: &[Native] = &[
+    native("createLong", |thread: &Thread, _: Handle, _name: Handle, _: i32, _: i32, value: i64| {
+        direct_buffer(thread, Box::into_raw(Box::new(value)) as usize, 8)
+    }),
+    native("createByteArray", |thread: &Thread, _: Handle, _name: Handle, _: i32, _: i32, value: Handle, size: i32| {
+        let mut bytes = value.to_vec::<u8>();
+        bytes.resize(size.max(0) as usize, 0);
+        direct_buffer(thread, bytes.leak().as_ptr() as usize, size.into())
+    }),
+    native("attach", |thread: &Thread, _: Handle, _: Option<Handle>, _: i32, _: i32| refuse_attachment(thread)),
+    native("highResCounter", |_: Handle| system::nano_time()),
+    native("highResFrequency", |_: Handle| 1_000_000_000i64),
+];
+
+pub fn refuse_attachment(thread: &Thread) -> Result<()> {
+    Err(illegal_argument(thread, "davit does not share performance counters"))
+}
+
+pub static SCOPED_MEMORY: &[Native] =
+    &[native("closeScope0", |thread: &Thread, _: Handle, scope: Handle, _: Handle| !is_being_accessed(thread, scope))];
+
+/// Whether a thread has checked that the scope is open, and has yet to finish its access.
+pub fn is_being_accessed(thread: &Thread, scope: Handle) -> bool {
+    /// An access is never deeper in the stack than this.
+    const DEPTH: usize = 10;
+    World::stop(thread).threads().iter().any(|other| {
+        other.frames().take(DEPTH).any(|frame| frame.method.is_annotated(Annotation::Scoped))
+            && other.physical_frames().take(DEPTH).any(|frame| frame.live_objects().contains(&scope))
+    })
+}

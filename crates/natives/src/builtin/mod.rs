@@ -1,0 +1,70 @@
+//! The native methods that the VM implements itself.
+
+mod access_control;
+mod array;
+pub mod class;
+mod constant_pool;
+mod internal;
+mod invoke;
+mod loader;
+mod member_name;
+pub mod members;
+mod memory;
+mod module;
+mod nesting;
+mod object;
+mod stack_walk;
+pub mod system;
+pub mod thread;
+pub mod trace;
+
+use crate::typed::{Native, native};
+use davit_runtime::Method;
+
+/// For the classes whose methods need no registering, because they are here.
+static REGISTER_NOTHING: [Native; 1] = [native("registerNatives", || ())];
+
+fn natives_of(class: &[u8]) -> &'static [Native] {
+    match class {
+        b"java/lang/Class" => class::CLASS,
+        b"java/lang/ClassLoader" => loader::CLASS_LOADER,
+        b"java/lang/Double" | b"java/lang/Float" => object::FLOATING_POINT,
+        b"java/lang/Module" => module::MODULE,
+        b"java/lang/NullPointerException" | b"java/lang/Throwable" => trace::THROWABLE,
+        b"java/lang/Object" => object::OBJECT,
+        b"java/lang/Runtime" | b"java/lang/Shutdown" => system::RUNTIME,
+        b"java/lang/SecurityManager" | b"java/security/AccessController" => access_control::NATIVES,
+        b"java/lang/StackStreamFactory" | b"java/lang/StackStreamFactory$AbstractStackWalker" => stack_walk::WALKER,
+        b"java/lang/StackTraceElement" => trace::ELEMENT,
+        b"java/lang/String" | b"java/lang/StringUTF16" => object::STRING,
+        b"java/lang/System" => system::SYSTEM,
+        b"java/lang/Thread" => thread::THREAD,
+        b"java/lang/invoke/MethodHandleNatives" => member_name::NATIVES,
+        b"java/lang/ref/PhantomReference" | b"java/lang/ref/Reference" => object::REFERENCE,
+        b"java/lang/reflect/Array" => array::ARRAY,
+        b"java/lang/reflect/Executable" => members::EXECUTABLE_NATIVES,
+        b"java/lang/reflect/Field" => members::FIELD_NATIVES,
+        b"java/util/concurrent/atomic/AtomicLong" => internal::ATOMIC_LONG,
+        b"jdk/internal/jimage/NativeImageBuffer" => internal::IMAGE_BUFFER,
+        b"jdk/internal/loader/BootLoader" => module::BOOT_LOADER,
+        b"jdk/internal/misc/CDS" => internal::CLASS_DATA_SHARING,
+        b"jdk/internal/misc/ScopedMemoryAccess" => internal::SCOPED_MEMORY,
+        b"jdk/internal/misc/Signal" => crate::signals::NATIVES,
+        b"jdk/internal/misc/Unsafe" => memory::UNSAFE,
+        b"jdk/internal/misc/VM" | b"jdk/internal/util/SystemProps$Raw" => system::VM,
+        b"jdk/internal/perf/Perf" => internal::PERF,
+        b"jdk/internal/reflect/ConstantPool" => constant_pool::NATIVES,
+        b"jdk/internal/reflect/NativeConstructorAccessorImpl" | b"jdk/internal/reflect/NativeMethodAccessorImpl" => {
+            invoke::ACCESSOR
+        }
+        b"jdk/internal/reflect/Reflection" => stack_walk::REFLECTION,
+        b"jdk/internal/vm/vector/VectorSupport" => internal::VECTOR_SUPPORT,
+        _ => &[],
+    }
+}
+
+pub fn find(method: &Method) -> Option<&'static Native> {
+    let class = method.holder();
+    let natives = Some(natives_of(&class.name)).filter(|natives| class.loader.is_boot() && !natives.is_empty())?;
+    natives.iter().chain(&REGISTER_NOTHING).find(|native| native.implements(method))
+}

@@ -1,0 +1,131 @@
+//! `StackWalker`, and finding the caller of a caller-sensitive method.
+
+use super::member_name;
+use crate::support::required;
+use crate::typed::{Native, native};
+use davit_runtime::classes::{Annotation, Special};
+use davit_runtime::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
+use davit_runtime::threads::JavaFrame;
+use davit_runtime::{ClassRef, Handle, Method, Result, Thread, Value};
+use std::cell::RefCell;
+
+davit_runtime::known! {
+    FRAME_INFO = "java/lang/StackFrameInfo" {
+        FRAME_MEMBER: Reference = "memberName",
+        FRAME_BCI: i32 = "bci",
+        FRAME_METHOD: i32 = "vmmethod",
+    }
+    ABSTRACT_WALKER = "java/lang/StackStreamFactory$AbstractStackWalker" {}
+}
+
+/// The bits of a walk's mode.
+const CLASSES_ONLY: i64 = 0x2;
+const FINDS_CALLER: i64 = 0x4;
+const SHOWS_HIDDEN: i64 = 0x20;
+const SHOWS_LOCALS: i64 = 0x100;
+
+pub static REFLECTION: &[Native] = &[
+    native("getCallerClass", caller_class),
+    native("getClassAccessFlags", |class: ClassRef| i32::from(class.access & !davit_classfile::access::MODULE)),
+    native("areNestMates", |thread: &Thread, first: ClassRef, second: ClassRef| {
+        Ok(first.nest_host(thread)? == second.nest_host(thread)?)
+    }),
+];
+
+/// Whether the method only passes a call on, for reflection or for a method handle.
+pub fn is_intermediary(method: &Method) -> bool {
+    let holder = method.holder();
+    let is_accessor = |class: ClassRef| &*class.name == b"jdk/internal/reflect/MethodAccessorImpl";
+    method.special != Special::No
+        || method.is_annotated(Annotation::Compiled)
+        || holder.loader.is_boot() && method.name == b"invoke" && &*holder.name == b"java/lang/reflect/Method"
+        || (holder.loader.is_boot() || holder.reflection_accessor) && holder.lineage().any(is_accessor)
+}
+
+fn caller_class(thread: &Thread) -> Result<Option<ClassRef>> {
+    let mut methods = thread.frames().skip(1).map(|frame| frame.method);
+    if methods.next().is_some_and(|asking| !asking.is_annotated(Annotation::CallerSensitive)) {
+        return Err(thread.throw(&INTERNAL, "CallerSensitive annotation expected at frame 1"));
+    }
+    Ok(methods.find(|method| !is_intermediary(method)).map(|method| method.holder()))
+}
+
+thread_local! {
+    /// The frames that each open walk has yet to report. A walk's anchor is its position here, from 1.
+    static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub static WALKER: &[Native] = &[
+    native("checkStackWalkModes", || true),
+    native("callStackWalk", walk),
+    native(
+        "fetchStackFrames",
+        |thread: &Thread, _: Handle, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
+            fill_batch(thread, mode, anchor, count, start, buffer)
+        },
+    ),
+];
+
+/// Reports the first batch to Java code, which asks for the others before it returns.
+pub fn walk(
+    thread: &Thread,
+    walker: Handle,
+    mode: i64,
+    skip: i32,
+    count: i32,
+    start: i32,
+    buffer: Handle,
+) -> Result<Value> {
+    if mode & SHOWS_LOCALS != 0 {
+        return Err(thread.throw(&UNSUPPORTED_OPERATION, "davit does not implement LiveStackFrame"));
+    }
+    let base = ABSTRACT_WALKER.get();
+    let is_walker = |class: ClassRef| class.is_subtype_of(base) || &*class.name == b"java/lang/StackWalker";
+    let frames = thread.frames().skip_while(|frame| is_walker(frame.method.holder())).skip(skip as usize);
+    let shows_hidden = mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
+    let frames: Vec<_> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
+    if let Some(JavaFrame { method, .. }) = frames.first().filter(|_| mode & FINDS_CALLER != 0)
+        && method.is_annotated(Annotation::CallerSensitive)
+    {
+        let message = format!("StackWalker::getCallerClass called from @CallerSensitive '{method}' method");
+        return Err(thread.throw(&UNSUPPORTED_OPERATION, message));
+    }
+    let anchor = WALKS.with_borrow_mut(|walks| {
+        walks.push(frames.into_iter());
+        walks.len() as i64
+    });
+    let result = fill_batch(thread, mode, anchor, count, start, buffer).and_then(|end| {
+        let consumer = base.methods().iter().find(|method| method.name == b"doStackWalk");
+        let arguments = [walker.into(), anchor.into(), skip.into(), count.into(), start.into(), end.into()];
+        thread.call(consumer.expect("the JDK has doStackWalk"), &arguments)
+    });
+    WALKS.with_borrow_mut(Vec::pop);
+    result
+}
+
+/// Gives the index after the last frame that it has put in the buffer.
+pub fn fill_batch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Result<i32> {
+    let room = buffer.length().saturating_sub(start as usize).min(count as usize);
+    let batch: Vec<_> = WALKS.with_borrow_mut(|walks| walks[anchor as usize - 1].by_ref().take(room).collect());
+    for (index, &frame) in (start as usize..).zip(&batch) {
+        if mode & CLASSES_ONLY != 0 {
+            buffer.set_element(index, Some(frame.method.holder().mirror()));
+        } else {
+            thread.scope(|| describe(thread, required(thread, buffer.element(index))?, frame))?;
+        }
+    }
+    Ok(start + batch.len() as i32)
+}
+
+fn describe(thread: &Thread, info: Handle, frame: JavaFrame) -> Result<()> {
+    member_name::set_method(required(thread, info.get(&FRAME_MEMBER))?, frame.method, frame.method.holder(), true);
+    info.set(&FRAME_METHOD, frame.method.address() as i32);
+    info.set(&FRAME_BCI, frame.bci.into());
+    Ok(())
+}
+
+/// The frame that a `StackFrameInfo` describes.
+pub fn frame_of(info: Handle) -> JavaFrame {
+    // SAFETY: `describe` has stored the address, and the object keeps the method's class loaded.
+    JavaFrame { method: unsafe { Method::at(info.get(&FRAME_METHOD) as u32) }, bci: info.get(&FRAME_BCI) as u16 }
+}

@@ -1,0 +1,93 @@
+//! `java.lang.Thread`.
+
+use super::{object, trace};
+use crate::support::{array_from, elements};
+use crate::typed::{Native, native};
+use davit_runtime::exceptions::UNSUPPORTED_OPERATION;
+use davit_runtime::threads::{JavaFrame, with_threads};
+use davit_runtime::{Handle, Result, Thread, known, strings, vm};
+use std::time::Duration;
+
+pub static THREAD: &[Native] = &[
+    native("currentThread", Thread::java_thread),
+    native("start0", |thread: &Thread, this: Handle| thread.start(this, None)),
+    native("isAlive", |this: Handle| Thread::of(this).is_some()),
+    native("yield", yield_now),
+    native("sleep", |thread: &Thread, millis: i64| {
+        sleep(thread, Duration::from_millis(object::timeout(thread, millis)?))
+    }),
+    native("holdsLock", |thread: &Thread, object: Handle| thread.holds_lock(object.raw())),
+    native("interrupt0", |this: Handle| Thread::of(this).into_iter().for_each(Thread::interrupt)),
+    // Only Windows has such an event.
+    native("clearInterruptEvent", || ()),
+    // Linux ignores the priorities of ordinary threads.
+    native("setPriority0", |_: Handle, _: i32| ()),
+    native("setNativeName", set_native_name),
+    native("stop0", stop),
+    native("suspend0", refuse_suspension),
+    native("resume0", refuse_suspension),
+    native("getThreads", all_threads),
+    native("dumpThreads", |thread: &Thread, threads: Handle| {
+        let traces = trace::STACK_TRACE_ELEMENT.get().array_class(thread)?;
+        array_from(thread, traces, elements(threads), |target| target.map_or(Ok(None), |it| stack_trace(thread, it)))
+    }),
+];
+
+pub fn yield_now(thread: &Thread) {
+    thread.blocking(std::thread::yield_now);
+}
+
+pub fn sleep(thread: &Thread, duration: Duration) -> Result<()> {
+    if duration.is_zero() {
+        yield_now(thread);
+    }
+    thread.sleep(duration)
+}
+
+fn set_native_name(thread: &Thread, this: Handle, name: Handle) {
+    if thread.java_thread() == Some(this) {
+        let mut name = strings::to_mutf8(name);
+        name.push(0);
+        // SAFETY: the name is terminated, and the kernel takes as much as it has room for.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    }
+}
+
+fn stop(thread: &Thread, this: Handle, exception: Handle) -> Result<()> {
+    match Thread::of(this) {
+        Some(target) if target == thread => return Err(thread.throw_object(exception)),
+        Some(target) => thread.throw_in(target, exception),
+        None => {}
+    }
+    Ok(())
+}
+
+fn refuse_suspension(thread: &Thread, _: Handle) -> Result<()> {
+    Err(thread.throw(&UNSUPPORTED_OPERATION, "davit does not implement Thread.suspend and Thread.resume"))
+}
+
+/// The `java.lang.Thread`s that are alive.
+pub fn live_threads(thread: &Thread) -> Vec<Handle> {
+    let objects = with_threads(thread, |threads| threads.iter().filter_map(|it| it.java_thread()).collect::<Vec<_>>());
+    // An attaching thread has no name until its constructor has run.
+    objects.into_iter().filter(|&it| Thread::of(it).is_some() && it.get(&known::THREAD_NAME).is_some()).collect()
+}
+
+pub fn all_threads(thread: &Thread) -> Result<Handle> {
+    array_from(thread, known::THREAD.get(), live_threads(thread), Ok)
+}
+
+/// The frames that a stack trace shows of a thread that is stopped. Handles keep their classes loaded.
+pub fn visible_frames(thread: &Thread, target: &Thread, limit: usize) -> Vec<JavaFrame> {
+    let visible = target.frames().filter(|frame| vm().config.show_hidden_frames || !frame.method.is_hidden());
+    visible.take(limit).inspect(|frame| _ = thread.handle(frame.method.holder().mirror().raw())).collect()
+}
+
+/// `None` when the thread is not alive.
+pub fn stack_trace(thread: &Thread, object: Handle) -> Result<Option<Handle>> {
+    let Some(target) = Thread::of(object) else { return Ok(None) };
+    let frames = thread.with_stopped(target, || {
+        (target.java_thread() == Some(object)).then(|| visible_frames(thread, target, usize::MAX))
+    });
+    frames.map(|frames| trace::new_elements(thread, &frames)).transpose()
+}

@@ -1,0 +1,5 @@
+//! The symbols that the JDK's libraries import from `libjvm.so`.
+
+mod formatting;
+mod services;
+mod unreached;

@@ -1,0 +1,111 @@
+//! The `JVM_*` functions that the JDK's libraries call for work of their own.
+
+use crate::builtin::{system, thread};
+use crate::jni::{self, Env, JObject, Text};
+use crate::library::Library;
+use crate::settings::settings;
+use davit_runtime::exceptions::UNSATISFIED_LINK;
+use davit_runtime::{Thread, strings};
+use libc::c_char;
+use parking_lot::RawMutex;
+use parking_lot::lock_api::RawMutex as _;
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+    settings().processors as i32
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NanoTime() -> i64 {
+    system::nano_time()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_CurrentTimeMillis() -> i64 {
+    system::current_time_millis()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetAllThreads(env: Env) -> JObject {
+    env.object(thread::all_threads)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetVmArguments(env: Env) -> JObject {
+    env.object(system::vm_arguments)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetTemporaryDirectory(env: Env) -> JObject {
+    env.object(|thread| strings::from_rust(thread, "/tmp"))
+}
+
+/// RMI asks how long ago the whole heap was last collected.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    system::millis_since_explicit_collection()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsUseContainerSupport() -> bool {
+    true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
+    jni::is_supported_version(version)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadLibrary(path: Text, throw_on_failure: u8) -> Option<Library> {
+    let failure = match Library::open(path.get()?) {
+        Ok(library) => return Some(library),
+        Err(failure) => failure,
+    };
+    if throw_on_failure != 0 {
+        let message = format!("{}: {failure}", path.get()?.to_string_lossy());
+        Env::of(Thread::current()).value::<()>(|thread| Err(thread.throw(&UNSATISFIED_LINK, message)));
+    }
+    None
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_UnloadLibrary(library: Library) {
+    // SAFETY: the library's class loader has gone.
+    unsafe { library.close() }
+}
+
+/// Without a library, this searches the whole process.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_FindLibraryEntry(library: Option<Library>, name: Text) -> usize {
+    let Some(name) = name.get() else { return 0 };
+    // SAFETY: the name is a C string.
+    let anywhere = || unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } as usize;
+    library.map_or_else(anywhere, |library| library.symbol(name).unwrap_or(0))
+}
+
+/// Paths need no conversion on Linux.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {
+    path
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorCreate() -> Box<RawMutex> {
+    Box::new(RawMutex::INIT)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorDestroy(_: Box<RawMutex>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
+    monitor.lock();
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
+    // SAFETY: the caller has entered it.
+    unsafe { monitor.unlock() }
+}

@@ -1,0 +1,75 @@
+//! Calls from Java to C.
+
+use super::{Env, JObject, arrays};
+use crate::machine::{CArguments, Returned};
+use davit_classfile::Type;
+use davit_runtime::{MethodRef, Result, Thread, Value};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// A C function, and its Java arguments with the receiver.
+#[derive(PartialEq, Eq, Hash)]
+struct Linkage {
+    function: usize,
+    arguments: Box<[Type]>,
+}
+
+/// A call may be under way when its method is linked again, so these are shared and never freed.
+static LINKAGES: LazyLock<Mutex<FxHashSet<&'static Linkage>>> = LazyLock::new(Mutex::default);
+
+/// Makes a C function the code of a native method.
+pub fn link(method: MethodRef, function: usize) {
+    let wanted = Linkage { function, arguments: method.argument_types().collect() };
+    let mut linkages = LINKAGES.lock();
+    let linkage = linkages.get(&wanted).copied().unwrap_or_else(|| Box::leak(Box::new(wanted)));
+    linkages.insert(linkage);
+    method.native_function.store(std::ptr::from_ref(linkage) as usize, Release);
+    method.set_native(Some(call));
+}
+
+unsafe fn call(thread: &Thread, method: MethodRef, mut slot: *mut u64) -> Result<u64> {
+    // SAFETY: `link` stored it before it made this the method's call.
+    let linkage = unsafe { &*(method.native_function.load(Acquire) as *const Linkage) };
+    let mut arguments = CArguments::default();
+    arguments.push(Env::of(thread).bits(), false);
+    if method.is_static() {
+        arguments.push(method.holder().mirror().slot() as u64, false);
+    }
+    for &argument in &linkage.arguments {
+        // SAFETY: the slots hold the method's arguments. Being a root, a slot serves as a local reference.
+        let bits = unsafe { *slot };
+        let is_object = argument == Type::Reference && bits != 0;
+        arguments.push(if is_object { slot as u64 } else { bits }, matches!(argument, Type::Float | Type::Double));
+        slot = slot.wrapping_add(argument.slots());
+    }
+    // SAFETY: the function implements the method, and so returns its type.
+    unsafe {
+        let returned = call_foreign(thread, &arguments, linkage.function)?;
+        Ok(match method.result {
+            Type::Reference => Value::from(JObject::from_bits(returned.integer).get(thread)).bits(),
+            Type::Boolean => u64::from(returned.integer as u8 != 0),
+            Type::Float | Type::Double => Value::from_bits(returned.vector.to_bits(), method.result).bits(),
+            integer => Value::from_bits(returned.integer, integer).bits(),
+        })
+    }
+}
+
+/// Runs C code that may use JNI. The local references that it makes remain.
+///
+/// # Safety
+/// `function` takes these arguments.
+#[inline]
+pub(super) unsafe fn call_foreign(thread: &Thread, arguments: &CArguments, function: usize) -> Result<Returned> {
+    thread.begin_foreign_call();
+    thread.become_safe();
+    // SAFETY: the caller's promise.
+    let returned = unsafe { arguments.call(function) };
+    if thread.is_running() {
+        arrays::abandon_critical_regions();
+    } else {
+        thread.resume_running();
+    }
+    thread.check_exception().map(|()| returned)
+}

@@ -1,0 +1,74 @@
+//! What the command line decides for native methods, and the system properties that come from the VM.
+
+use davit_runtime::vm;
+use std::ffi::OsString;
+use std::sync::OnceLock;
+
+pub struct Settings {
+    /// The command line's system properties.
+    pub properties: Vec<(OsString, OsString)>,
+    /// The value of `java.vm.info`, such as `mixed mode`.
+    pub vm_info: &'static str,
+    pub vm_arguments: Vec<OsString>,
+    /// Whether assertions are enabled in a class or, when the name ends in `...`, in a package. Later entries win.
+    pub assertions: Vec<(String, bool)>,
+    pub user_assertions: bool,
+    pub system_assertions: bool,
+    pub max_direct_memory: Option<u64>,
+    pub processors: usize,
+    pub disable_explicit_gc: bool,
+    pub helpful_null_messages: bool,
+    pub reduce_signal_usage: bool,
+    /// Runs when `Runtime.halt` is about to end the process.
+    pub before_exit: fn(),
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+/// Must come after `Vm::create`, and before any native method runs.
+pub fn configure(settings: Settings) {
+    assert!(SETTINGS.set(settings).is_ok(), "native methods are configured once");
+}
+
+pub(crate) fn settings() -> &'static Settings {
+    SETTINGS.get().expect("native methods have been configured")
+}
+
+const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
+                                   /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
+
+impl Settings {
+    /// The VM's properties, then the command line's. Of two with one name, the class library takes the later.
+    pub(crate) fn system_properties(&self) -> Vec<(OsString, OsString)> {
+        let config = &vm().config;
+        let mut library_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        library_path.push(if library_path.is_empty() { "" } else { ":" });
+        library_path.push(SYSTEM_LIBRARY_PATH);
+        let own = [
+            ("java.home", config.java_home.clone().into()),
+            ("sun.boot.library.path", config.java_home.join("lib").into()),
+            ("java.library.path", library_path),
+            ("java.class.path", "".into()),
+            ("java.vm.name", "davit".into()),
+            ("java.vm.vendor", "davit".into()),
+            ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
+            ("java.vm.info", self.vm_info.into()),
+            ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+            ("java.vm.specification.vendor", "Oracle Corporation".into()),
+            ("java.vm.specification.version", config.release.to_string().into()),
+            ("java.vm.compressedOopsMode", "Zero based".into()),
+            ("jdk.debug", "release".into()),
+            ("sun.management.compiler", "davit Cranelift compiler".into()),
+        ];
+        let is_true = |name: &str| name != "sun.management.compiler" || vm().policy.is_some();
+        let direct = self.max_direct_memory.map(|size| ("sun.nio.MaxDirectMemorySize", size.to_string().into()));
+        let own = own.into_iter().filter(|(name, _)| is_true(name)).chain(direct);
+        own.map(|(name, value)| (name.into(), value)).chain(self.properties.iter().cloned()).collect()
+    }
+
+    /// The directives for packages, without their `...`, or else those for classes.
+    pub(crate) fn assertion_directives(&self, packages: bool) -> impl DoubleEndedIterator<Item = (&str, bool)> {
+        let wanted = self.assertions.iter().filter(move |(name, _)| name.ends_with("...") == packages);
+        wanted.map(|(name, enabled)| (name.strip_suffix("...").unwrap_or(name), *enabled))
+    }
+}

@@ -1,0 +1,139 @@
+//! `System.arraycopy`.
+
+use crate::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, NULL_POINTER};
+use crate::{Class, Result, Thread, Thrown, vm};
+use davit_abi::ObjRef;
+use davit_abi::layout::{ARRAY_BASE, Shape, dirty_card, store_reference};
+use davit_abi::space::CARD_SHIFT;
+
+/// Up to this size `memmove` uses plain loads and stores, which never split an aligned element. Beyond it, it may use
+/// string instructions, which promise that for bytes only.
+const UNTORN_BYTES: usize = 2048;
+
+impl Thread {
+    /// Checks and copies. This never collects unless it fails, so the arrays need no handles.
+    #[inline]
+    pub fn copy_array(
+        &self,
+        source: Option<ObjRef>,
+        from: i32,
+        target: Option<ObjRef>,
+        to: i32,
+        count: i32,
+    ) -> Result<()> {
+        let (Some(source), Some(target)) = (source, target) else {
+            return Err(self.throw_without_message(&NULL_POINTER));
+        };
+        let (source_class, target_class) = (Class::of(source), Class::of(target));
+        let references = source_class.block.shape == Shape::References && target_class.block.shape == Shape::References;
+        if !(references || source_class == target_class && source_class.is_array()) {
+            return Err(self.mismatched_arrays(source_class, target_class));
+        }
+        // SAFETY: both are arrays.
+        let lengths = unsafe { [source.length(), target.length()] };
+        if (from | to | count) < 0
+            || from as usize + count as usize > lengths[0]
+            || to as usize + count as usize > lengths[1]
+        {
+            return Err(self.copy_out_of_bounds(source_class, [from, to], lengths, count));
+        }
+        let shift = source_class.block.element_shift;
+        let from = source.address() + ARRAY_BASE + ((from as usize) << shift);
+        let to = target.address() + ARRAY_BASE + ((to as usize) << shift);
+        let size = (count as usize) << shift;
+        // SAFETY: both ranges lie in their arrays, whose elements have one size. References are checked and carded.
+        unsafe {
+            if references && !source_class.is_subtype_of(target_class) {
+                return self.copy_checking_elements(source_class, from, target_class, to, size);
+            }
+            if size <= UNTORN_BYTES || shift == 0 {
+                std::ptr::copy(from as *const u8, to as *mut u8, size);
+            } else {
+                copy_in_pieces(from, to, size);
+            }
+            if references && size > 0 && !vm().heap.is_young(target) {
+                (to >> CARD_SHIFT..=(to + size - 1) >> CARD_SHIFT).for_each(|card| dirty_card(card << CARD_SHIFT));
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The ranges lie in two distinct arrays of references, which have these classes.
+    unsafe fn copy_checking_elements(
+        &self,
+        source: &Class,
+        from: usize,
+        target: &Class,
+        to: usize,
+        size: usize,
+    ) -> Result<()> {
+        let (Some(held), Some(wanted)) = (source.element(), target.element()) else { unreachable!() };
+        for offset in (0..size).step_by(4) {
+            // SAFETY: the caller's promise.
+            let element = unsafe { ObjRef::decompress(((from + offset) as *const u32).read_volatile()) };
+            if element.is_some_and(|element| !Class::of(element).is_subtype_of(wanted)) {
+                let problem = if wanted.is_subtype_of(held) {
+                    format!(
+                        "element type mismatch: can not cast one of the elements of {held}[] to the type of the \
+                         destination array, {wanted}"
+                    )
+                } else {
+                    format!("type mismatch: can not copy {held}[] into {wanted}[]")
+                };
+                return Err(self.throw(&ARRAY_STORE, format!("arraycopy: {problem}")));
+            }
+            // SAFETY: the caller's promise, and the check above.
+            unsafe { store_reference(to + offset, element) };
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn mismatched_arrays(&self, source: &Class, target: &Class) -> Thrown {
+        let problem = if !source.is_array() {
+            format!("source type {source} is not an array")
+        } else if !target.is_array() {
+            format!("destination type {target} is not an array")
+        } else {
+            format!("type mismatch: can not copy {}[] into {}[]", element_label(source), element_label(target))
+        };
+        self.throw(&ARRAY_STORE, format!("arraycopy: {problem}"))
+    }
+
+    #[cold]
+    fn copy_out_of_bounds(&self, class: &Class, starts: [i32; 2], lengths: [usize; 2], count: i32) -> Thrown {
+        let outside = |prefix: &str, side: usize, index: i64| {
+            let (role, label) = (["source", "destination"][side], element_label(class));
+            format!("{prefix}{role} index {index} out of bounds for {label}[{}]", lengths[side])
+        };
+        let end = |side: usize| i64::from(starts[side]) + i64::from(count);
+        let problem = match starts.iter().position(|&start| start < 0) {
+            Some(side) => outside("", side, starts[side].into()),
+            None if count < 0 => format!("length {count} is negative"),
+            None if end(0) > lengths[0] as i64 => outside("last ", 0, end(0)),
+            None => outside("last ", 1, end(1)),
+        };
+        self.throw(&ARRAY_INDEX_OUT_OF_BOUNDS, format!("arraycopy: {problem}"))
+    }
+}
+
+fn element_label(array: &Class) -> &'static str {
+    array
+        .element()
+        .filter(|element| element.is_primitive())
+        .map_or("object array", |element| element.value_type().name())
+}
+
+/// # Safety
+/// As for `ptr::copy`.
+unsafe fn copy_in_pieces(from: usize, to: usize, size: usize) {
+    let piece = |offset: usize| {
+        // SAFETY: the caller's promise. The order below reads each byte before it is overwritten.
+        unsafe {
+            std::ptr::copy((from + offset) as *const u8, (to + offset) as *mut u8, UNTORN_BYTES.min(size - offset))
+        }
+    };
+    let offsets = (0..size).step_by(UNTORN_BYTES);
+    if to.wrapping_sub(from) >= size { offsets.for_each(piece) } else { offsets.rev().for_each(piece) }
+}
