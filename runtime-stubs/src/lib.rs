@@ -2,6 +2,7 @@
 //! one implementation.
 
 pub mod allocation;
+pub mod compiled;
 pub mod linking;
 pub mod raise;
 pub mod unwind;

@@ -4,20 +4,8 @@ use crate::driver::{drive_for_compiled, push_boundary};
 use crate::machine::{Fp, Instruction, Ip, given, handler, stack_offset};
 use crate::translate::Translation;
 use davit_runtime::threads::{Activity, ENTRY_BCI};
-use davit_runtime::{MethodRef, Thread};
-
-/// One of the Java frames that a compiled frame stood for. Values are as interpreter slots hold them.
-pub struct DeoptimisedFrame {
-    pub method: MethodRef,
-    /// The newest frame runs this instruction next. Each of the others is in the call there.
-    pub bci: u16,
-    /// Dead ones may hold anything, or be left off the end.
-    pub locals: Vec<u64>,
-    /// In a call, without its arguments.
-    pub stack: Vec<u64>,
-    /// How many entries of the thread's lock stack are this frame's, a synchronized method's own included.
-    pub locks: usize,
-}
+use davit_runtime::Thread;
+use davit_runtime_stubs::compiled::DeoptimisedFrame;
 
 static RESUME: Instruction = Instruction::new(resume, ENTRY_BCI);
 

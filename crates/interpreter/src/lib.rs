@@ -11,6 +11,6 @@ mod machine;
 mod profile;
 mod translate;
 
-pub use deoptimise::{DeoptimisedFrame, resume_entry};
+pub use deoptimise::resume_entry;
 pub use driver::{first_instruction, interpreter_entry, run};
 pub use profile::{Receivers, SiteProfile, profile};

@@ -116,7 +116,9 @@ impl Parser<'_, '_> {
         let class = self.class_of(receiver);
         let target = self.append(Op::Leaf(Leaf::Select), Some(Kind::Long), &[class, method]);
         let is_missing = Condition::new(Test::Equal, target, self.graph.long(0));
-        self.check_receiver(is_missing.negated(), receiver, |parser| parser.meta(method, offset_of!(MethodBlock, holder)));
+        self.check_receiver(is_missing.negated(), receiver, |parser| {
+            parser.meta(method, offset_of!(MethodBlock, holder))
+        });
         target
     }
 

@@ -1,0 +1,153 @@
+//! Compiles a method, binds its handles to this process, and makes it the code that calls reach.
+
+use crate::adapters::adapter_for;
+use crate::arena::Executable;
+use crate::policy::jit;
+use crate::session::{Bindings, Session};
+use crate::versions::{Versions, retire};
+use davit_abi::MethodBlock;
+use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
+use davit_abi::layout::NOT_DISPATCHED;
+use davit_abi::query::{Constant, ObjectRef, Validity, replay};
+use davit_compiler::{Bailout, Compiler};
+use davit_runtime::classes::ConstantSlot;
+use davit_runtime::threads::code::{self, Registration};
+use davit_runtime::{MethodRef, Thread, Thrown};
+use davit_runtime_stubs::compiled::Details;
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Release;
+
+/// Compilers that no thread is using, with their buffers.
+static IDLE: Mutex<Vec<Compiler>> = Mutex::new(Vec::new());
+
+#[derive(Debug)]
+pub enum Failure {
+    Bailout(Bailout),
+    NoMemory,
+}
+
+/// The fields drop in order, so the walker forgets the code before its memory is reused.
+pub struct Installed {
+    _registration: Registration,
+    executable: Executable,
+    /// What stands for the method, in code that enters a loop.
+    block: Box<MethodBlock>,
+}
+
+impl Installed {
+    pub fn addresses(&self) -> Range<usize> {
+        self.executable.addresses()
+    }
+
+    /// Good until the caller's next safepoint, and then for as long as a frame is in the code.
+    pub fn loop_entry(&self) -> &'static MethodBlock {
+        // SAFETY: `retire` frees code only after a safepoint at which no frame is in it.
+        unsafe { &*std::ptr::from_ref(&*self.block) }
+    }
+}
+
+fn compile_in(thread: &Thread, session: &mut Session, request: Request) -> Result<CompiledMethod, Bailout> {
+    thread.blocking(|| {
+        let idle = IDLE.lock().pop();
+        let mut compiler = idle.unwrap_or_default();
+        let compiled = compiler.compile(session, request);
+        IDLE.lock().push(compiler);
+        compiled
+    })
+}
+
+/// Code that can be saved, for a method with bytecode.
+pub fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<CompiledMethod, Bailout> {
+    thread.scope(|| compile_in(thread, &mut Session::new(thread, method), request))
+}
+
+pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request) -> Result<Range<usize>, Failure> {
+    thread.scope(|| {
+        let mut session = Session::new(thread, method);
+        let compiled = compile_in(thread, &mut session, request).map_err(Failure::Bailout)?;
+        install(thread, compiled, session.finish()).ok_or(Failure::NoMemory)
+    })
+}
+
+/// Installs code from any process of this build on this processor, if its record holds here.
+pub fn install_saved(thread: &Thread, method: MethodRef, compiled: CompiledMethod) -> Validity {
+    thread.scope(|| {
+        let mut session = Session::new(thread, method);
+        match thread.blocking(|| replay(&compiled.record, &mut session)) {
+            Validity::Holds => install(thread, compiled, session.finish()).map_or(Validity::Fails, |_| Validity::Holds),
+            other => other,
+        }
+    })
+}
+
+/// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.
+fn pin(thread: &Thread, compiled: &CompiledMethod, bindings: &Bindings) -> Result<Vec<Option<ConstantSlot>>, Thrown> {
+    let owner = bindings.methods[0].holder();
+    let holders = bindings.methods.iter().map(|method| method.holder());
+    holders.chain(bindings.classes.iter().copied()).try_for_each(|class| owner.depend_on(thread, class))?;
+    let mut is_used = vec![false; bindings.objects.len()];
+    for relocation in &compiled.relocations {
+        if let Target::Slot(ObjectRef(index)) = relocation.target {
+            is_used[index as usize] = true;
+        }
+    }
+    for source in compiled.exits.iter().flat_map(|exit| exit.sources()) {
+        if let Source::Constant(Constant::Object(ObjectRef(index))) = source {
+            is_used[index as usize] = true;
+        }
+    }
+    let slots = bindings.objects.iter().zip(is_used).map(|(&(object, slot), is_used)| match slot {
+        None if is_used => owner.new_constant(thread, Some(object)).map(Some),
+        _ => Ok(slot),
+    });
+    slots.collect()
+}
+
+fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Option<Range<usize>> {
+    let slots = pin(thread, &compiled, &bindings).map_err(|thrown| thread.take_exception(thrown)).ok()?;
+    let CompiledMethod { request, code, relocations, frame, exits, cells, .. } = compiled;
+    let (method, methods) = (bindings.methods[0], bindings.methods);
+    let details = Details::new(request, exits, bindings.classes, slots, cells);
+    if request.counts {
+        details.set_budget(jit().budget(request.tier));
+    }
+    let executable = Executable::new(&code, |code, start| {
+        for relocation in relocations {
+            let target = match relocation.target {
+                Target::Class(class) => details.class(class).address(),
+                Target::Mirror(class) => details.class(class).mirror().raw().address() as u32,
+                Target::Method(method) => methods[method.0 as usize].address(),
+                Target::Slot(object) => details.slot(object).address(),
+                Target::Cell(cell) => details.cell_address(cell),
+            };
+            let end = relocation.offset as usize + 4;
+            code[end - 4..end].copy_from_slice(&target.wrapping_sub((start + end) as u32).to_le_bytes());
+        }
+    })?;
+    let (addresses, adapter) = (executable.addresses(), adapter_for(method, request.osr_bci.is_some()));
+    let described = code::CompiledMethod {
+        addresses: addresses.clone(),
+        frame,
+        methods: methods.into(),
+        details: Box::new(details),
+    };
+    let block = Box::new(MethodBlock {
+        entry: addresses.start.into(),
+        adapter: adapter.into(),
+        holder: method.block.holder,
+        index: NOT_DISPATCHED.into(),
+        budget: 0.into(),
+    });
+    let installed = Installed { _registration: Registration::new(described), executable, block };
+
+    let mut versions = Versions::of(method);
+    if request.osr_bci.is_none() {
+        method.block.entry.store(addresses.start, Release);
+        method.block.adapter.store(adapter, Release);
+    }
+    let replaced = versions.entering_at(request.osr_bci).code.replace(installed);
+    drop(versions);
+    replaced.into_iter().for_each(|replaced| retire(thread, replaced));
+    Some(addresses)
+}

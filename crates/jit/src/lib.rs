@@ -1,0 +1,52 @@
+//! Connects the compiler to the runtime: what to compile and when (`policy`, `queue`), the answers to the compiler's
+//! questions (`session`), and making its output runnable (`install`).
+
+mod adapters;
+mod arena;
+mod hierarchy;
+mod install;
+mod policy;
+mod queue;
+mod report;
+mod session;
+mod versions;
+
+pub use install::{compile, install_saved};
+pub use report::counters;
+
+use davit_runtime::TierPolicy;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Compile each method before its first run, and never go back to the interpreter.
+    pub compiles_everything: bool,
+    /// A thread that asks for a compilation does it, instead of running on.
+    pub is_batch: bool,
+    /// Whether hot code goes on to the optimising tier.
+    pub optimises: bool,
+    /// Multiplies the counts at which code moves up a tier.
+    pub threshold_scale: f64,
+    pub prints_compilations: bool,
+    /// Names compiled code for Linux perf.
+    pub writes_perf_map: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            compiles_everything: false,
+            is_batch: false,
+            optimises: true,
+            threshold_scale: 1.0,
+            prints_compilations: false,
+            writes_perf_map: false,
+        }
+    }
+}
+
+/// The policy for this process's VM. It starts no thread and maps no memory until something is hot.
+pub fn create(settings: Settings) -> &'static dyn TierPolicy {
+    let jit = policy::Jit::create(settings);
+    davit_runtime_stubs::compiled::set_recompiler(jit);
+    jit
+}

@@ -1,0 +1,192 @@
+//! When code moves up a tier, and when failed speculation has it compiled again.
+//!
+//! Compiled code is never wrong, only slow: a failed guess leaves for the interpreter each time it fails. So nothing
+//! is invalidated, and old code runs until its replacement is ready.
+
+use crate::hierarchy::Hierarchy;
+use crate::queue::{Queue, Task};
+use crate::versions::Versions;
+use crate::{Settings, install, report};
+use davit_abi::MethodBlock;
+use davit_abi::compiled::{Reason, Request, Tier};
+use davit_runtime::threads::JavaFrame;
+use davit_runtime::threads::code::CompiledMethod;
+use davit_runtime::{ClassRef, Global, MethodRef, Thread, TierPolicy};
+use davit_runtime_stubs::compiled::{Details, Recompiler};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+/// Budgets, in calls and loop iterations.
+const INTERPRETED: i32 = 600;
+const BASELINE: i32 = 2000;
+const QUICK: i32 = 30_000;
+/// Between two looks at a loop that is still running in slower code than its method has.
+const LOOP: i32 = 2000;
+/// The same, while there is code for another loop of the method, which the frame may soon reach.
+const NEARBY_LOOP: i32 = 61;
+const LOOP_MISSES: u32 = 3;
+const NEARBY_LOOP_MISSES: u32 = 100;
+/// An exit costs a microsecond and compiling costs milliseconds, and the interpreter's profile grows meanwhile.
+const SETBACKS: i32 = 100;
+/// After this many, a method is compiled without speculation.
+const MAX_RECOMPILATIONS: u32 = 10;
+
+pub struct Jit {
+    pub settings: Settings,
+    pub hierarchy: Hierarchy,
+    queue: Queue,
+}
+
+static JIT: OnceLock<Jit> = OnceLock::new();
+
+pub fn jit() -> &'static Jit {
+    JIT.get().expect("the policy has been created")
+}
+
+impl Jit {
+    pub fn create(settings: Settings) -> &'static Jit {
+        JIT.get_or_init(|| Jit { settings, hierarchy: Hierarchy::default(), queue: Queue::default() })
+    }
+
+    fn scaled(&self, count: i32) -> i32 {
+        ((f64::from(count) * self.settings.threshold_scale) as i32).max(1)
+    }
+
+    /// What newly installed code may spend.
+    pub fn budget(&self, tier: Tier) -> i32 {
+        self.scaled(if tier == Tier::Baseline { BASELINE } else { QUICK })
+    }
+
+    fn top_tier(&self) -> Tier {
+        if self.settings.optimises { Tier::Optimised } else { Tier::Quick }
+    }
+
+    /// Asks for code, unless that has been done or cannot succeed.
+    fn request(&self, thread: &Thread, method: MethodRef, tier: Tier, osr_bci: Option<u16>) {
+        let mut versions = Versions::of(method);
+        let speculates = !self.settings.compiles_everything && versions.recompilations < MAX_RECOMPILATIONS;
+        let version = versions.entering_at(osr_bci);
+        if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
+            return;
+        }
+        drop(versions);
+        let request = Request { tier, speculates, counts: tier < self.top_tier(), osr_bci };
+        let task = Task { method, request, _mirror: Global::new(method.holder().mirror()) };
+        let unqueued = if self.settings.is_batch {
+            Err(task)
+        } else {
+            jit().queue.push(task, |thread, task| run(thread, task.method, task.request))
+        };
+        if unqueued.is_err() {
+            run(thread, method, request);
+        }
+    }
+
+    /// For a frame that is looping in slower code than it could: that code, if it is ready, and the frame's next budget.
+    fn enter_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> (Option<&'static MethodBlock>, i32) {
+        let mut versions = Versions::of(method);
+        let has_other = versions.loops.iter().any(|(_, version)| version.code.is_some());
+        let is_waiting = versions.start.is_requested || versions.loops.iter().any(|(_, version)| version.is_requested);
+        let budget = self.scaled(if has_other { NEARBY_LOOP } else { LOOP });
+        if versions.entering_at(Some(bci)).code.is_none() && !is_waiting {
+            versions.loop_misses += 1;
+            if versions.loop_misses >= if has_other { NEARBY_LOOP_MISSES } else { LOOP_MISSES } {
+                versions.loop_misses = 0;
+                drop(versions);
+                self.request(thread, method, self.top_tier(), Some(bci));
+                versions = Versions::of(method);
+            }
+        }
+        (versions.entering_at(Some(bci)).code.as_ref().map(install::Installed::loop_entry), budget)
+    }
+}
+
+fn run(thread: &Thread, method: MethodRef, request: Request) {
+    let started = Instant::now();
+    let outcome = install::compile_and_install(thread, method, request);
+    report::compiled(method, request, &outcome, started.elapsed());
+    let mut versions = Versions::of(method);
+    let version = versions.entering_at(request.osr_bci);
+    (version.is_requested, version.is_hopeless) = (false, outcome.is_err());
+}
+
+impl TierPolicy for Jit {
+    fn first_call(&self, thread: &Thread, method: MethodRef) {
+        method.block.budget.store(self.scaled(INTERPRETED), Relaxed);
+        if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
+            // Threads that arrive together each compile it, so that none has to interpret or wait.
+            run(thread, method, Request { tier: Tier::Baseline, speculates: false, counts: true, osr_bci: None });
+        }
+    }
+
+    fn hot_method(&self, thread: &Thread, method: MethodRef) {
+        method.block.budget.store(self.scaled(LOOP), Relaxed);
+        if Versions::of(method).start.code.is_none() {
+            self.request(thread, method, Tier::Quick, None);
+        }
+    }
+
+    fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock> {
+        self.hot_method(thread, method);
+        let (entry, budget) = self.enter_loop(thread, method, bci);
+        method.block.budget.store(budget, Relaxed);
+        entry
+    }
+
+    fn class_defined(&self, _: &Thread, class: ClassRef) {
+        self.hierarchy.add(class);
+    }
+
+    fn classes_unloaded(&self, classes: &[ClassRef]) {
+        self.hierarchy.remove(classes);
+    }
+}
+
+fn is_current(code: &CompiledMethod) -> bool {
+    let mut versions = Versions::of(code.methods[0]);
+    let current = versions.entering_at(Details::of(code).request.osr_bci).code.as_ref();
+    current.is_some_and(|current| current.addresses() == code.addresses)
+}
+
+impl Recompiler for Jit {
+    fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool {
+        let (method, details) = (code.methods[0], Details::of(code));
+        details.set_budget(self.scaled(LOOP));
+        if is_current(code) {
+            self.request(thread, method, self.top_tier(), None);
+            return false;
+        }
+        let Some(bci) = loop_bci else { return false };
+        let (entry, budget) = self.enter_loop(thread, method, bci);
+        details.set_budget(budget);
+        entry.is_some()
+    }
+
+    fn loop_entry(&self, method: MethodRef, bci: u16) -> &'static MethodBlock {
+        Versions::of(method).entering_at(Some(bci)).code.as_ref().expect("code is replaced, never removed").loop_entry()
+    }
+
+    fn interpreter_resumption(&self) -> usize {
+        davit_interpreter::resume_entry()
+    }
+
+    fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool {
+        let (method, details) = (code.methods[0], Details::of(code));
+        let recompilations = Versions::of(method).recompilations;
+        // A site that has merely not run before will be linked next time, unless its class is still initialising.
+        if reason != Reason::Unlinked || recompilations >= 2 {
+            let failures = &mut Versions::of(at.method).failures;
+            if !failures.contains(&at.bci) {
+                failures.push(at.bci);
+            }
+        }
+        let (count, limit) = (details.setbacks.fetch_add(1, Relaxed), self.scaled(SETBACKS) as u32);
+        let is_given_up = !details.request.speculates && recompilations >= MAX_RECOMPILATIONS;
+        if count == limit && !is_given_up && is_current(code) {
+            Versions::of(method).recompilations += 1;
+            self.request(thread, method, details.request.tier, details.request.osr_bci);
+        }
+        count < limit
+    }
+}

@@ -1,0 +1,89 @@
+//! What `--stats`, `-XX:+PrintCompilation` and Linux perf are told about compilations.
+
+use crate::install::Failure;
+use crate::policy::jit;
+use davit_abi::compiled::Request;
+use davit_compiler::Bailout;
+use davit_runtime::stats::Counter;
+use davit_runtime::{Method, vm};
+use parking_lot::Mutex;
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+const TIERS: [&str; 3] = ["baseline", "quick", "optimised"];
+const FAILURES: [&str; 4] = ["unbalanced monitors", "too large", "back end", "no memory"];
+
+static COMPILATIONS: [Counter; 3] = [const { Counter::new() }; 3];
+static MICROSECONDS: [Counter; 3] = [const { Counter::new() }; 3];
+static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
+static LOOP_ENTRIES: Counter = Counter::new();
+static CODE_BYTES: Counter = Counter::new();
+
+static PERF_MAP: LazyLock<Option<Mutex<File>>> =
+    LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().map(Mutex::new));
+
+/// Labels and values.
+pub fn counters() -> Vec<(String, u64)> {
+    let each = |prefix: &str, names: &[&str], counters: &[Counter]| -> Vec<(String, u64)> {
+        names.iter().zip(counters).map(|(name, counter)| (format!("{prefix} {name}"), counter.get())).collect()
+    };
+    let total = |counters: &[Counter]| counters.iter().map(Counter::get).sum();
+    let totals = [
+        ("compilations", total(&COMPILATIONS)),
+        ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
+        ("compiled code bytes", CODE_BYTES.get()),
+        ("bail-outs", total(&BAILOUTS)),
+    ];
+    [
+        totals.map(|(label, value)| (label.to_owned(), value)).into(),
+        each("compilations", &TIERS, &COMPILATIONS),
+        each("compile microseconds", &TIERS, &MICROSECONDS),
+        each("bail-outs", &FAILURES, &BAILOUTS),
+        davit_runtime_stubs::compiled::counters(),
+    ]
+    .concat()
+}
+
+pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>, Failure>, time: Duration) {
+    let tier = request.tier;
+    MICROSECONDS[tier as usize].add(time.as_micros() as u64);
+    match outcome {
+        Ok(addresses) => {
+            COMPILATIONS[tier as usize].add(1);
+            LOOP_ENTRIES.add(request.osr_bci.is_some().into());
+            CODE_BYTES.add(addresses.len() as u64);
+        }
+        Err(Failure::Bailout(Bailout::UnbalancedMonitors)) => BAILOUTS[0].add(1),
+        Err(Failure::Bailout(Bailout::TooLarge)) => BAILOUTS[1].add(1),
+        Err(Failure::Bailout(Bailout::Backend(_))) => BAILOUTS[2].add(1),
+        Err(Failure::NoMemory) => BAILOUTS[3].add(1),
+    }
+    let name = || {
+        let at = request.osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default();
+        format!("{}::{}{at}", method.holder(), davit_classfile::mutf8::to_string(method.name))
+    };
+    // Neither report is worth failing the program for.
+    if jit().settings.prints_compilations {
+        let size = method.body().map_or(0, |body| body.code.bytes.len());
+        let result = match outcome {
+            Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),
+            Err(failure) => format!("not compiled: {failure:?}"),
+        };
+        let line = format!(
+            "{:7} {:9} {} ({size} bytes)  {result}\n",
+            vm().started.elapsed().as_millis(),
+            TIERS[tier as usize],
+            name()
+        );
+        _ = std::io::stdout().write_all(line.as_bytes());
+    }
+    if let (true, Ok(addresses)) = (jit().settings.writes_perf_map, outcome)
+        && let Some(map) = &*PERF_MAP
+    {
+        let line = format!("{:x} {:x} {} [{}]\n", addresses.start, addresses.len(), name(), TIERS[tier as usize]);
+        _ = map.lock().write_all(line.as_bytes());
+    }
+}

@@ -1,0 +1,350 @@
+//! Answers the compiler's questions about this VM, for one method.
+//!
+//! The asking thread does not hold up collections: it is running only inside the answers that look at the heap or
+//! at other classes. Handles keep what has been mentioned.
+
+use crate::policy::jit;
+use crate::versions::Versions;
+use davit_abi::layout::Shape;
+use davit_abi::query::{self, Body, CallFacts, ClassFacts, ClassName, Constant, FieldFacts, KnownClass, KnownField};
+use davit_abi::query::{MethodFacts, Names, ObjectRef, Queries, Receivers, Unrecorded};
+use davit_classfile::{Type, access};
+use davit_interpreter::SiteProfile;
+use davit_runtime::classes::{Annotation, ConstantSlot, State, primitive};
+use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, known, vm};
+use davit_runtime_stubs::linking::{Dispatch, Link, peek_site};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+
+/// What each handle stands for.
+#[derive(Default)]
+pub struct Bindings {
+    pub classes: Vec<ClassRef>,
+    pub methods: Vec<MethodRef>,
+    /// With a slot that holds it already, if one was met.
+    pub objects: Vec<(Handle, Option<ConstantSlot>)>,
+}
+
+pub struct Session<'t> {
+    thread: &'t Thread,
+    bindings: Bindings,
+    /// Of classes and methods, by address.
+    handles: FxHashMap<u32, u32>,
+    /// The classes that hints have named.
+    offered: Vec<ClassRef>,
+    profiles: FxHashMap<query::MethodRef, BTreeMap<u16, SiteProfile>>,
+}
+
+/// Whether the field keeps its value once its object or class has been initialised.
+fn is_constant(field: FieldRef) -> bool {
+    let holder = field.holder();
+    let is_trusted_package =
+        || holder.loader.is_boot() && matches!(holder.package(), b"java/lang" | b"java/lang/invoke");
+    let is_updater = || holder.loader.is_boot() && holder.name.ends_with(b"FieldUpdaterImpl");
+    field.has(access::FINAL)
+        && (field.is_trusted_final() || is_trusted_package() || is_updater())
+        && holder != known::SYSTEM.get()
+        && !(holder == known::CLASS.get() && !field.is_static())
+}
+
+impl<'t> Session<'t> {
+    pub fn new(thread: &'t Thread, root: MethodRef) -> Self {
+        let (bindings, handles, offered, profiles) = Default::default();
+        let mut session = Session { thread, bindings, handles, offered, profiles };
+        session.method_handle(root);
+        session
+    }
+
+    pub fn finish(self) -> Bindings {
+        self.bindings
+    }
+
+    fn running<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.thread.running(|| work(self))
+    }
+
+    fn class_at(&self, class: query::ClassRef) -> ClassRef {
+        self.bindings.classes[class.0 as usize]
+    }
+
+    fn method_at(&self, method: query::MethodRef) -> MethodRef {
+        self.bindings.methods[method.0 as usize]
+    }
+
+    fn object_at(&self, object: ObjectRef) -> Handle {
+        self.bindings.objects[object.0 as usize].0
+    }
+
+    /// For a class that something already mentioned keeps loaded.
+    fn class_handle(&mut self, class: ClassRef) -> query::ClassRef {
+        let classes = &mut self.bindings.classes;
+        query::ClassRef(*self.handles.entry(class.address()).or_insert_with(|| {
+            classes.push(class);
+            classes.len() as u32 - 1
+        }))
+    }
+
+    fn method_handle(&mut self, method: MethodRef) -> query::MethodRef {
+        let methods = &mut self.bindings.methods;
+        query::MethodRef(*self.handles.entry(method.address()).or_insert_with(|| {
+            methods.push(method);
+            methods.len() as u32 - 1
+        }))
+    }
+
+    /// The thread is running.
+    fn constant(&mut self, object: Option<Handle>, slot: Option<ConstantSlot>) -> Constant {
+        let Some(object) = object else { return Constant::Bits(0) };
+        if object.class().block.shape == Shape::Mirror {
+            return Constant::Mirror(self.class_handle(object.as_class()));
+        }
+        let objects = &mut self.bindings.objects;
+        let index = objects.iter().position(|known| known.0.raw() == object.raw()).unwrap_or_else(|| {
+            objects.push((object, slot));
+            objects.len() - 1
+        });
+        Constant::Object(ObjectRef(index as u32))
+    }
+
+    fn link(&mut self, method: query::MethodRef, bci: u16) -> Option<Link> {
+        self.running(|this| peek_site(this.method_at(method), bci)).map(|linked| linked.link)
+    }
+
+    fn constant_in(&mut self, slot: ConstantSlot) -> Constant {
+        self.running(|this| this.constant(slot.get(this.thread), Some(slot)))
+    }
+
+    fn profile(&mut self, method: query::MethodRef, bci: u16) -> Option<&SiteProfile> {
+        let profiled = self.method_at(method);
+        self.profiles.entry(method).or_insert_with(|| davit_interpreter::profile(profiled)).get(&bci)
+    }
+
+    /// Names a class for a hint, unless code that names it would keep it loaded for good. The thread is running.
+    fn offer(&mut self, class: ClassRef) -> Option<ClassName> {
+        let root = self.bindings.methods[0].holder();
+        (!root.permanent || root.keeps_alive(class)).then_some(())?;
+        self.thread.handle(class.mirror().raw());
+        let ordinal = self.offered.iter().position(|&offered| offered == class).unwrap_or_else(|| {
+            self.offered.push(class);
+            self.offered.len() - 1
+        });
+        Some(ClassName { name: class.name.to_vec(), ordinal: ordinal as u32 })
+    }
+
+    /// The thread is running.
+    fn target_of(&mut self, member: Handle) -> Option<query::MethodRef> {
+        let address = Some(member.get(&known::MEMBER_TARGET) as u32).filter(|&address| address != 0)?;
+        // SAFETY: a resolved member keeps its method's class loaded, and this session's handle keeps the member.
+        let method = unsafe { Method::at(address) };
+        Some(self.method_handle(method))
+    }
+}
+
+impl Unrecorded for Session<'_> {
+    fn names(&mut self, method: query::MethodRef) -> Names {
+        let method = self.method_at(method);
+        Names { class: &method.holder().name, method: method.name, descriptor: method.descriptor }
+    }
+
+    fn body(&mut self, method: query::MethodRef) -> Body {
+        let method = self.method_at(method);
+        Body { code: &method.body().expect("it has bytecode").code, pool: method.holder().pool(), flow: method.flow() }
+    }
+
+    fn branch_counts(&mut self, method: query::MethodRef, bci: u16) -> Option<[u32; 2]> {
+        let &SiteProfile::Branch { taken, not_taken } = self.profile(method, bci)? else { return None };
+        Some([taken, not_taken])
+    }
+
+    fn switch_counts(&mut self, method: query::MethodRef, bci: u16) -> Option<Vec<u32>> {
+        let SiteProfile::Switch(counts) = self.profile(method, bci)? else { return None };
+        Some(counts.clone())
+    }
+
+    fn receivers(&mut self, method: query::MethodRef, bci: u16) -> Receivers {
+        let Some(SiteProfile::Receivers(seen)) = self.profile(method, bci).cloned() else {
+            return Receivers::default();
+        };
+        let mut receivers = Receivers { classes: Vec::new(), others: seen.others };
+        for (class, count) in seen.classes {
+            match self.running(|this| this.offer(class)) {
+                Some(name) => receivers.classes.push((name, count)),
+                None => receivers.others += count,
+            }
+        }
+        receivers.classes.sort_by_key(|seen| std::cmp::Reverse(seen.1));
+        receivers
+    }
+
+    fn sole_implementor(&mut self, method: query::MethodRef) -> Option<ClassName> {
+        self.running(|this| this.offer(jit().hierarchy.sole_implementor(this.method_at(method))?))
+    }
+
+    fn speculation_failed(&mut self, method: query::MethodRef, bci: u16) -> bool {
+        Versions::of(self.method_at(method)).failures.contains(&bci)
+    }
+}
+
+impl Queries for Session<'_> {
+    fn method(&mut self, method: query::MethodRef) -> MethodFacts {
+        let method = self.method_at(method);
+        let holder = method.holder();
+        // Until its class is linked, nothing says that the code is well-formed.
+        let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
+        MethodFacts {
+            holder: self.class_handle(holder),
+            access: method.access,
+            index: method.index(),
+            code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
+            is_boot: holder.loader.is_boot(),
+            force_inline: method.is_annotated(Annotation::ForceInline),
+            never_inline: method.is_annotated(Annotation::DontInline) || method.is_annotated(Annotation::Scoped),
+            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ jit().hierarchy.content(holder),
+        }
+    }
+
+    fn class(&mut self, class: query::ClassRef) -> ClassFacts {
+        let class = self.class_at(class);
+        ClassFacts {
+            access: class.access,
+            depth: class.block.depth,
+            instance_size: class.block.instance_size,
+            element: class.element().map(|element| self.class_handle(element)),
+            letter: class.value_type().letter(),
+            is_finalizable: class.block.finalizable,
+            is_special: class.block.shape != Shape::Instance && !class.is_array(),
+        }
+    }
+
+    fn known_class(&mut self, which: KnownClass) -> query::ClassRef {
+        let class = match which {
+            KnownClass::Object => known::OBJECT.get(),
+            KnownClass::Class => known::CLASS.get(),
+            KnownClass::PrimitiveArray(letter) => {
+                let element = primitive(Type::of(&[letter]));
+                let made = || self.running(|this| element.array_class(this.thread).ok());
+                element.array_class_if_made().or_else(made).expect("there is room for eight array classes")
+            }
+        };
+        self.class_handle(class)
+    }
+
+    fn is_subtype(&mut self, class: query::ClassRef, of: query::ClassRef) -> bool {
+        self.class_at(class).is_subtype_of(self.class_at(of))
+    }
+
+    fn class_of(&mut self, object: ObjectRef) -> query::ClassRef {
+        self.running(|this| this.class_handle(this.object_at(object).class()))
+    }
+
+    fn length(&mut self, array: ObjectRef) -> i32 {
+        let length = |array: Handle| if array.class().is_array() { array.length() as i32 } else { 0 };
+        self.running(|this| length(this.object_at(array)))
+    }
+
+    fn uses_biased_locking(&mut self) -> bool {
+        vm().config.biased_locking
+    }
+
+    fn is_initialised(&mut self, class: query::ClassRef) -> Option<bool> {
+        self.class_at(class).is_initialised().then_some(true)
+    }
+
+    fn class_named(&mut self, name: ClassName) -> Option<query::ClassRef> {
+        let offered = self.offered.get(name.ordinal as usize).copied();
+        let loader = self.bindings.methods[0].holder().loader;
+        let found =
+            || self.running(|_| loader.find_loaded(&name.name).or_else(|| Loader::boot().find_loaded(&name.name)));
+        let class = offered.or_else(found)?;
+        Some(self.class_handle(class))
+    }
+
+    fn array_of(&mut self, element: query::ClassRef) -> Option<query::ClassRef> {
+        self.class_at(element).array_class_if_made().map(|class| self.class_handle(class))
+    }
+
+    fn known_offset(&mut self, field: KnownField) -> Option<u32> {
+        let (class, name) = match field {
+            KnownField::MethodHandleForm => ("java/lang/invoke/MethodHandle", "form"),
+            KnownField::LambdaFormEntry => ("java/lang/invoke/LambdaForm", "vmentry"),
+            KnownField::MemberNameTarget => ("java/lang/invoke/MemberName", "vmtarget"),
+            KnownField::Referent => ("java/lang/ref/Reference", "referent"),
+            KnownField::Sha1State => ("sun/security/provider/SHA", "state"),
+            KnownField::Sha256State => ("sun/security/provider/SHA2", "state"),
+            KnownField::Sha512State => ("sun/security/provider/SHA5", "state"),
+        };
+        Some(self.running(|_| Loader::boot().find_loaded(class.as_bytes()))?.field_named(name.as_bytes())?.offset)
+    }
+
+    fn linked_class(&mut self, method: query::MethodRef, bci: u16) -> Option<query::ClassRef> {
+        let Link::Class(class) = self.link(method, bci)? else { return None };
+        Some(self.class_handle(class))
+    }
+
+    fn catch_class(&mut self, method: query::MethodRef, row: u16) -> Option<query::ClassRef> {
+        let (index, holder) =
+            (self.body(method).code.handlers[usize::from(row)].catch_type, self.method_at(method).holder());
+        self.running(|_| holder.predict_class(index)).map(|class| self.class_handle(class))
+    }
+
+    fn linked_field(&mut self, method: query::MethodRef, bci: u16) -> Option<FieldFacts> {
+        let Link::Field(field) = self.link(method, bci)? else { return None };
+        Some(FieldFacts {
+            holder: self.class_handle(field.holder()),
+            offset: field.offset,
+            is_volatile: field.has(access::VOLATILE),
+            is_constant: is_constant(field),
+            is_stable: field.is_stable(),
+        })
+    }
+
+    fn linked_call(&mut self, method: query::MethodRef, bci: u16) -> Option<CallFacts> {
+        let Link::Call(call) = self.link(method, bci)? else { return None };
+        Some(CallFacts {
+            target: self.method_handle(call.method),
+            is_dispatched: matches!(call.dispatch, Dispatch::Virtual | Dispatch::Interface),
+            appendix: call.appendix.map(|slot| self.constant_in(slot)),
+            interface: call.interface.map(|interface| self.class_handle(interface)),
+        })
+    }
+
+    fn linked_constant(&mut self, method: query::MethodRef, bci: u16) -> Option<Constant> {
+        match self.link(method, bci)? {
+            Link::Class(class) => Some(Constant::Mirror(self.class_handle(class))),
+            Link::Reference(slot) => Some(self.constant_in(slot)),
+            Link::Bits(bits) => Some(Constant::Bits(bits as i64)),
+            Link::Field(_) | Link::Call(_) => None,
+        }
+    }
+
+    fn select(&mut self, class: query::ClassRef, method: query::MethodRef) -> Option<query::MethodRef> {
+        let class =
+            Some(self.class_at(class)).filter(|class| !class.is_interface() && class.state() != State::Loaded)?;
+        class.select(self.method_at(method)).map(|selected| self.method_handle(selected))
+    }
+
+    fn read(&mut self, object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Option<Constant> {
+        self.running(|this| {
+            let object = match object {
+                Constant::Object(object) => this.object_at(object),
+                Constant::Mirror(class) => this.class_at(class).mirror(),
+                Constant::Bits(_) => return None,
+            };
+            // SAFETY: earlier answers have shown that the object has such a field or element.
+            let value = unsafe { Value::load(object.raw(), offset as usize, Type::of(&[letter])) };
+            (!unless_zero || value.bits() != 0).then(|| match value.kind() {
+                Some(davit_classfile::Kind::Reference) => this.constant(value.reference(), None),
+                _ => Constant::Bits(value.bits() as i64),
+            })
+        })
+    }
+
+    fn member_target(&mut self, member: ObjectRef) -> Option<query::MethodRef> {
+        self.running(|this| this.target_of(this.object_at(member)))
+    }
+
+    fn handle_target(&mut self, handle: ObjectRef) -> Option<query::MethodRef> {
+        self.running(|this| this.target_of(this.object_at(handle).get(&known::HANDLE_FORM)?.get(&known::FORM_ENTRY)?))
+    }
+}

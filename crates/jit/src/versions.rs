@@ -1,0 +1,83 @@
+//! The code that each method has, and the replaced code that frames may still be running.
+
+use crate::install::Installed;
+use davit_runtime::threads::{PhysicalFrame, World};
+use davit_runtime::{Method, Thread};
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashSet;
+
+/// Looking for frames stops the world, so it waits for this many bytes of replaced code.
+const WORTH_SWEEPING: usize = 2 << 20;
+
+/// One way into a method: its start, or a loop.
+#[derive(Default)]
+pub struct Version {
+    pub code: Option<Installed>,
+    pub is_requested: bool,
+    /// Compiling it has failed.
+    pub is_hopeless: bool,
+}
+
+#[derive(Default)]
+pub struct Versions {
+    pub start: Version,
+    pub loops: Vec<(u16, Version)>,
+    /// How often a loop without code has used up a budget since code for one was last requested.
+    pub loop_misses: u32,
+    /// How often failed speculation has had code replaced.
+    pub recompilations: u32,
+    /// The instructions at which speculation has failed, in any code that they are part of.
+    pub failures: Vec<u16>,
+}
+
+impl Versions {
+    /// For a method with bytecode.
+    pub fn of(method: &Method) -> MutexGuard<'_, Versions> {
+        let state = method
+            .body()
+            .expect("the method has bytecode")
+            .compilation
+            .get_or_init(|| Box::new(Mutex::new(Versions::default())));
+        state.downcast_ref::<Mutex<Versions>>().expect("only this module fills the slot").lock()
+    }
+
+    pub fn entering_at(&mut self, loop_bci: Option<u16>) -> &mut Version {
+        let Some(bci) = loop_bci else { return &mut self.start };
+        let position = self.loops.iter().position(|known| known.0 == bci).unwrap_or_else(|| {
+            self.loops.push((bci, Version::default()));
+            self.loops.len() - 1
+        });
+        &mut self.loops[position].1
+    }
+}
+
+#[derive(Default)]
+struct Retired {
+    code: Vec<Installed>,
+    bytes_since_sweep: usize,
+}
+
+static RETIRED: Mutex<Retired> = Mutex::new(Retired { code: Vec::new(), bytes_since_sweep: 0 });
+
+/// Frees code once no frame is in it. Nothing can enter it any more, since no safepoint lies between loading a
+/// method's entry and calling it.
+pub fn retire(thread: &Thread, code: Installed) {
+    let mut retired = RETIRED.lock();
+    retired.bytes_since_sweep += code.addresses().len();
+    retired.code.push(code);
+    if retired.bytes_since_sweep < WORTH_SWEEPING {
+        return;
+    }
+    let mut candidates = std::mem::take(&mut *retired).code;
+    drop(retired);
+    let world = World::stop(thread);
+    let frames = world.threads().iter().flat_map(|thread| thread.physical_frames());
+    let running = frames.filter_map(|frame| match frame {
+        PhysicalFrame::Compiled(frame) => Some(frame.code.addresses.start),
+        PhysicalFrame::Interpreted(_) => None,
+    });
+    let running: FxHashSet<usize> = running.collect();
+    drop(world);
+    candidates.retain(|code| running.contains(&code.addresses().start));
+    RETIRED.lock().code.append(&mut candidates);
+}

@@ -1,0 +1,115 @@
+//! Replaces a compiled frame by the interpreter's frames, or by better code for the loop that it is in.
+
+use super::stubs::position;
+use super::{Details, EXITS, recompiler};
+use crate::unwind::Resumption;
+use davit_abi::compiled::{Exit, ExitFrame, Reason, Source};
+use davit_abi::query::Constant;
+use davit_classfile::Type;
+use davit_runtime::threads::CompiledFrame;
+use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+
+thread_local! {
+    /// The locals that a loop's new code loads as it starts.
+    static LOCALS: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Gives whether to unwind instead, which is when there is no memory for the objects that the code did without.
+///
+/// # Safety
+/// Compiled code has called `Stub::Exit` through the glue whose rbp is `glue`, and `registers.saved` is as it left them.
+pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Resumption) -> bool {
+    // SAFETY: the caller's promise.
+    let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
+    let details = Details::of(frame.code);
+    let exit = &details.exits[details.exits.partition_point(|exit| exit.offset < frame.site.offset)];
+    EXITS[exit.reason as usize].add(1);
+    if exit.reason != Reason::Upgrade {
+        recompiler().set_back(thread, frame.code, position(&frame), exit.reason);
+    }
+    let Ok(mut frames) = thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit)) else {
+        let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
+        thread.unlock_down_to(thread.lock_depth() - locks);
+        return true;
+    };
+    (registers.rip, registers.rax) = if exit.reason == Reason::Upgrade {
+        let root = frames.remove(0);
+        let block = recompiler().loop_entry(root.method, root.bci);
+        thread.result.set(root.locals.as_ptr() as u64);
+        LOCALS.set(root.locals);
+        (block.entry.load(Relaxed), std::ptr::from_ref(block) as usize)
+    } else {
+        (recompiler().interpreter_resumption(), Box::into_raw(Box::new(frames)) as usize)
+    };
+    // SAFETY: the frame is live, and starts with its caller's rbp.
+    unsafe {
+        registers.pop(&frame);
+        (registers.rbp, registers.rsp) = (*(frame.base as *const usize), frame.base + 8);
+    }
+    false
+}
+
+struct Reader<'a> {
+    frame: CompiledFrame,
+    details: &'a Details,
+    objects: Vec<Handle>,
+}
+
+impl Reader<'_> {
+    fn bits(&self, source: Source) -> u64 {
+        let object = match source {
+            Source::Constant(Constant::Bits(bits)) => return bits as u64,
+            // SAFETY: the compiler has stored a value there.
+            Source::Frame(offset) | Source::Root(offset) => unsafe {
+                return *(self.frame.base.wrapping_add_signed(offset as isize) as *const u64);
+            },
+            Source::Constant(Constant::Object(object)) => self.details.slot(object).raw(),
+            Source::Constant(Constant::Mirror(class)) => Some(self.details.class(class).mirror().raw()),
+            Source::Virtual(index) => Some(self.objects[index as usize].raw()),
+        };
+        object.map_or(0, |object| object.address() as u64)
+    }
+
+    /// The references in them are good until the next safepoint.
+    fn frames(mut self, thread: &Thread, exit: &Exit) -> Result<Vec<DeoptimisedFrame>> {
+        for object in &exit.objects {
+            let class = self.details.class(object.class);
+            self.objects.push(match object.length {
+                Some(length) => thread.new_array(class, length as usize)?,
+                None => thread.new_instance(class)?,
+            });
+        }
+        for (object, description) in self.objects.iter().zip(&exit.objects) {
+            for &(offset, letter, source) in &description.fields {
+                let ty = Type::of(&[letter]);
+                // SAFETY: the compiled code would have stored this value in this field.
+                unsafe { Value::from_bits(self.bits(source), ty).store(object.raw(), offset as usize, ty) };
+            }
+        }
+        Ok(exit.frames.iter().map(|frame| self.frame(frame)).collect())
+    }
+
+    fn frame(&self, frame: &ExitFrame) -> DeoptimisedFrame {
+        let method: MethodRef = self.frame.code.methods[frame.method.0 as usize];
+        let max_locals = usize::from(method.body().expect("it was compiled").code.max_locals);
+        let mut locals = vec![0; max_locals + usize::from(frame.stack_depth)];
+        frame.slots.iter().for_each(|&(slot, source)| locals[slot as usize] = self.bits(source));
+        let stack = locals.split_off(max_locals);
+        DeoptimisedFrame { method, bci: frame.bci, locals, stack, locks: frame.locks.into() }
+    }
+}
+
+/// One of the Java frames that a compiled frame stood for. Values are as interpreter slots hold them.
+pub struct DeoptimisedFrame {
+    pub method: MethodRef,
+    /// The newest frame runs this instruction next. Each of the others is in the call there.
+    pub bci: u16,
+    /// Dead ones may hold anything.
+    pub locals: Vec<u64>,
+    /// In a call, without its arguments.
+    pub stack: Vec<u64>,
+    /// How many entries of the thread's lock stack are this frame's, a synchronized method's own included.
+    pub locks: usize,
+}

@@ -1,0 +1,96 @@
+//! The assembly between compiled code and the stubs, which are Rust.
+
+use super::{exit, stubs};
+use crate::unwind::{Resumption, throw_pending};
+use davit_abi::ThreadBlock;
+use davit_abi::stub::Stub;
+use std::arch::naked_asm;
+use std::mem::offset_of;
+
+pub fn address(stub: Stub) -> usize {
+    macro_rules! entries {
+        ($($index:literal)*) => { [$(enter::<$index> as unsafe extern "C" fn()),*] };
+    }
+    let entries: [_; Stub::ALL.len()] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
+    (if stub == Stub::Exit { leave_frame } else { entries[stub.index()] }) as usize
+}
+
+#[unsafe(naked)]
+unsafe extern "C" fn enter<const INDEX: usize>() {
+    naked_asm!("push rbp", "mov rbp, rsp", "push rcx", "mov ecx, {INDEX}", "jmp {rest}", INDEX = const INDEX, rest = sym preserve_and_call)
+}
+
+/// Saves what Rust may change, and passes the first three of those registers to `stubs::run` as the arguments.
+#[unsafe(naked)]
+unsafe extern "C" fn preserve_and_call() {
+    naked_asm!(
+        ".irp register, rax, r11, r10, r9, r8, rdx, rsi, rdi",
+        "push \\register",
+        ".endr",
+        "mov rsi, rsp",
+        "sub rsp, 264",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movaps [rsp + 16 * \\n], xmm\\n",
+        ".endr",
+        "mov [r15 + {exit_frame}], rbp",
+        "mov rdi, r15",
+        "mov rdx, rbp",
+        "call {run}",
+        "test al, al",
+        "jnz {throw_pending}",
+        "mov qword ptr [r15 + {exit_frame}], 0",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
+        "movaps xmm\\n, [rsp + 16 * \\n]",
+        ".endr",
+        "add rsp, 264",
+        ".irp register, rdi, rsi, rdx, r8, r9, r10, r11, rax, rcx, rbp",
+        "pop \\register",
+        ".endr",
+        "ret",
+        exit_frame = const offset_of!(ThreadBlock, exit_frame),
+        run = sym stubs::run,
+        throw_pending = sym throw_pending,
+    )
+}
+
+/// Pops the calling frame, and jumps to what takes its place with `Resumption::rax` and the thread's `result` as
+/// arguments.
+#[unsafe(naked)]
+unsafe extern "C" fn leave_frame() {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "sub rsp, {size}",
+        "mov [rsp], rbx",
+        "mov [rsp + 8], r12",
+        "mov [rsp + 16], r13",
+        "mov [rsp + 24], r14",
+        "mov [r15 + {exit_frame}], rbp",
+        "mov rdi, r15",
+        "mov rsi, rbp",
+        "mov rdx, rsp",
+        "call {leave}",
+        "test al, al",
+        "jnz {throw_pending}",
+        "mov qword ptr [r15 + {exit_frame}], 0",
+        "mov rbx, [rsp]",
+        "mov r12, [rsp + 8]",
+        "mov r13, [rsp + 16]",
+        "mov r14, [rsp + 24]",
+        "mov rbp, [rsp + {rbp}]",
+        "mov rax, [rsp + {rip}]",
+        "mov rdi, [rsp + {rax}]",
+        "mov rsi, [r15 + {result}]",
+        "mov rsp, [rsp + {rsp}]",
+        "jmp rax",
+        size = const size_of::<Resumption>(),
+        rbp = const offset_of!(Resumption, rbp),
+        rsp = const offset_of!(Resumption, rsp),
+        rip = const offset_of!(Resumption, rip),
+        rax = const offset_of!(Resumption, rax),
+        exit_frame = const offset_of!(ThreadBlock, exit_frame),
+        result = const offset_of!(ThreadBlock, result),
+        leave = sym exit::leave,
+        throw_pending = sym throw_pending,
+    )
+}

@@ -1,0 +1,207 @@
+//! The functions that compiled code calls without leaving Java: see `Leaf`.
+//!
+//! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
+
+use super::big_integer;
+use davit_abi::ObjRef;
+use davit_abi::layout::{ARRAY_BASE, FIRST_FIELD, Shape};
+use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use davit_abi::stub::Leaf;
+use davit_runtime::{Class, ClassRef, MethodRef, Thread};
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+pub fn address(leaf: Leaf) -> usize {
+    let function = match leaf {
+        Leaf::Select => select as *const (),
+        Leaf::IsSubtype => is_subtype as _,
+        Leaf::FloatRemainder => float_remainder as _,
+        Leaf::DoubleRemainder => double_remainder as _,
+        Leaf::NanoTime => nano_time as _,
+        Leaf::Move => libc::memmove as _,
+        Leaf::ArrayCopy => array_copy as _,
+        Leaf::Clone => clone as _,
+        Leaf::Mismatch => mismatch as _,
+        Leaf::FindByte => find_byte as _,
+        Leaf::HasNegatives => has_negatives as _,
+        Leaf::Inflate => inflate as _,
+        Leaf::Compress => compress as _,
+        Leaf::Sha1 => sha1 as _,
+        Leaf::Sha256 => sha256 as _,
+        Leaf::Sha512 => sha512 as _,
+        Leaf::Multiply => multiply as _,
+        Leaf::MontgomeryMultiply => montgomery_multiply as _,
+    };
+    function as usize
+}
+
+extern "C" fn select(class: ClassRef, method: MethodRef) -> Option<MethodRef> {
+    class.select(method)
+}
+
+extern "C" fn is_subtype(class: ClassRef, of: ClassRef) -> u32 {
+    class.is_subtype_of(of).into()
+}
+
+extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
+    dividend % divisor
+}
+
+extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
+    dividend % divisor
+}
+
+extern "C" fn nano_time() -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+unsafe extern "C" fn array_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> u32 {
+    let (Some(source), Some(target)) = (source, target) else { return 0 };
+    let (class, target_class) = (Class::of(source), Class::of(target));
+    if !target_class.is_array() || !class.is_subtype_of(target_class) || (from | to | count) < 0 {
+        return 0;
+    }
+    let (from, to, count, shift) = (from as usize, to as usize, count as usize, class.block.element_shift);
+    // SAFETY: both are arrays with elements of one size, and the ranges are checked first.
+    unsafe {
+        if from + count > source.length() || to + count > target.length() {
+            return 0;
+        }
+        let (start, size) = (target.address() + ARRAY_BASE + (to << shift), count << shift);
+        std::ptr::copy((source.address() + ARRAY_BASE + (from << shift)) as *const u8, start as *mut u8, size);
+        if class.block.shape == Shape::References && count != 0 {
+            let cards = start >> CARD_SHIFT..=(start + size - 1) >> CARD_SHIFT;
+            cards.for_each(|card| ((CARD_TABLE.start + card) as *mut u8).write_volatile(DIRTY_CARD));
+        }
+    }
+    1
+}
+
+extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
+    let (class, size) = (Class::of(original), original.size());
+    let is_plain =
+        class.is_array() || (class.block.shape == Shape::Instance && !class.block.finalizable && class.is_cloneable());
+    let copy = is_plain.then(|| Thread::current().try_allocate(class.address(), size))??;
+    let (from, to) = ((original.address() + FIRST_FIELD) as *const u64, (copy.address() + FIRST_FIELD) as *mut u64);
+    // SAFETY: the two have one size and layout, and a young object needs no card marks.
+    unsafe { std::ptr::copy_nonoverlapping(from, to, (size - FIRST_FIELD) / 8) };
+    Some(copy)
+}
+
+unsafe extern "C" fn mismatch(one: *const u8, other: *const u8, size: usize) -> i64 {
+    // SAFETY: see the module's comment.
+    let (one, other) = unsafe { (from_raw_parts(one, size), from_raw_parts(other, size)) };
+    first_difference(one, other).map_or(-1, |offset| offset as i64)
+}
+
+/// A word at a time, and the last word overlaps the one before.
+#[inline]
+fn first_difference(one: &[u8], other: &[u8]) -> Option<usize> {
+    fn by_words<const N: usize>(one: &[u8], other: &[u8]) -> Option<usize> {
+        let word = |bytes: &[u8], offset: usize| {
+            let mut word = [0; 16];
+            word[..N].copy_from_slice(&bytes[offset..offset + N]);
+            u128::from_le_bytes(word)
+        };
+        let at = |offset| {
+            let difference = word(one, offset) ^ word(other, offset);
+            (difference != 0).then(|| offset + difference.trailing_zeros() as usize / 8)
+        };
+        (0..one.len() / N).find_map(|index| at(index * N)).or_else(|| at(one.len() - N))
+    }
+    match one.len() {
+        16.. => by_words::<16>(one, other),
+        8.. => by_words::<8>(one, other),
+        4.. => by_words::<4>(one, other),
+        _ => one.iter().zip(other).position(|(one, other)| one != other),
+    }
+}
+
+unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: u32) -> i32 {
+    // SAFETY: see the module's comment.
+    let found = unsafe { libc::memchr(bytes.cast(), byte as i32, count as usize) };
+    if found.is_null() { -1 } else { (found as usize - bytes as usize) as i32 }
+}
+
+unsafe extern "C" fn has_negatives(bytes: *const u8, count: u32) -> u32 {
+    // SAFETY: see the module's comment.
+    (!unsafe { from_raw_parts(bytes, count as usize) }.is_ascii()).into()
+}
+
+unsafe extern "C" fn inflate(target: *mut u16, source: *const u8, count: u32) {
+    for index in 0..count as usize {
+        // SAFETY: see the module's comment.
+        unsafe { *target.add(index) = (*source.add(index)).into() };
+    }
+}
+
+unsafe extern "C" fn compress(target: *mut u8, source: *const u16, count: u32) -> u32 {
+    // SAFETY: see the module's comment.
+    let chars = unsafe { from_raw_parts(source, count as usize) };
+    if chars.iter().fold(0, |bits, unit| bits | unit) > 0xff {
+        return 0;
+    }
+    for index in 0..count as usize {
+        // SAFETY: see the module's comment.
+        unsafe { *target.add(index) = *source.add(index) as u8 };
+    }
+    1
+}
+
+extern "C" fn sha1(state: &mut [u32; 5], block: &[[u8; 64]; 1]) {
+    sha1::block_api::compress(state, block);
+}
+
+extern "C" fn sha256(state: &mut [u32; 8], block: &[[u8; 64]; 1]) {
+    sha2::block_api::compress256(state, block);
+}
+
+extern "C" fn sha512(state: &mut [u64; 8], block: &[[u8; 128]; 1]) {
+    sha2::block_api::compress512(state, block);
+}
+
+unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {
+    // SAFETY: see the module's comment. The factors have been read before the product is borrowed.
+    unsafe {
+        let [x, y] =
+            [(x, x_count), (y, y_count)].map(|(ints, count)| big_integer::limbs(from_raw_parts(ints, count as usize)));
+        big_integer::store(&big_integer::multiply(&x, &y), from_raw_parts_mut(product, (x_count + y_count) as usize));
+    }
+}
+
+unsafe extern "C" fn montgomery_multiply(
+    a: *const u32,
+    b: *const u32,
+    modulus: *const u32,
+    result: *mut u32,
+    count: u32,
+    inverse: u64,
+) {
+    // SAFETY: as in `multiply`.
+    unsafe {
+        let [a, b, modulus] = [a, b, modulus].map(|ints| big_integer::limbs(from_raw_parts(ints, count as usize)));
+        let mut product = big_integer::multiply(&a, &b);
+        big_integer::store(
+            big_integer::reduce(&mut product, &modulus, inverse),
+            from_raw_parts_mut(result, count as usize),
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn finds_a_difference_anywhere() {
+        for length in 0..70 {
+            let one = vec![7; length];
+            assert_eq!(super::first_difference(&one, &one), None);
+            for offset in 0..length {
+                let mut other = one.clone();
+                other[offset..].fill(0x87);
+                assert_eq!(super::first_difference(&one, &other), Some(offset));
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What compiled code calls: the stubs and their glue, the leaf functions, and the handler of its traps.
+
+mod big_integer;
+mod exit;
+mod glue;
+mod leaves;
+mod stubs;
+mod traps;
+
+pub use exit::DeoptimisedFrame;
+pub use traps::redirect_trap;
+
+use davit_abi::MethodBlock;
+use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
+use davit_abi::query;
+use davit_abi::stub::{Leaf, Stub};
+use davit_abi::thread::STUB_CAPACITY;
+use davit_runtime::classes::ConstantSlot;
+use davit_runtime::classes::metadata::Array;
+use davit_runtime::stats::Counter;
+use davit_runtime::threads::JavaFrame;
+use davit_runtime::threads::code::CompiledMethod;
+use davit_runtime::{ClassRef, MethodRef, Thread};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+/// The tier policy, as compiled code sees it. Calls that get a thread may collect.
+pub trait Recompiler: Sync {
+    /// Sets a new budget, and gives whether `loop_entry` has better code for the root method's loop.
+    fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool;
+    fn loop_entry(&self, method: MethodRef, bci: u16) -> &'static MethodBlock;
+    /// Glue that takes a `Box<Vec<DeoptimisedFrame>>`, oldest first, in place of the compiled frame that they were.
+    fn interpreter_resumption(&self) -> usize;
+    /// The code has met something that it was not compiled for. Gives whether further times are of interest.
+    fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool;
+}
+
+static RECOMPILER: OnceLock<&'static dyn Recompiler> = OnceLock::new();
+static STUB_CALLS: [Counter; Stub::ALL.len()] = [const { Counter::new() }; Stub::ALL.len()];
+static EXITS: [Counter; Reason::ALL.len()] = [const { Counter::new() }; Reason::ALL.len()];
+
+pub fn set_recompiler(recompiler: &'static dyn Recompiler) {
+    RECOMPILER.get_or_init(|| recompiler);
+}
+
+fn recompiler() -> &'static dyn Recompiler {
+    *RECOMPILER.get().expect("whoever installs code sets it")
+}
+
+/// For `ThreadBlock::stubs`.
+pub fn table() -> [usize; STUB_CAPACITY] {
+    let mut table = [0; STUB_CAPACITY];
+    Stub::ALL.iter().for_each(|&stub| table[stub.index()] = glue::address(stub));
+    Leaf::ALL.iter().for_each(|&leaf| table[leaf.index()] = leaves::address(leaf));
+    table
+}
+
+/// Calls of each stub, and exits by their reason.
+pub fn counters() -> Vec<(String, u64)> {
+    let calls = Stub::ALL.iter().zip(&STUB_CALLS).map(|(stub, count)| (format!("stub calls {stub:?}"), count.get()));
+    let exits = Reason::ALL.iter().zip(&EXITS).map(|(&reason, count)| match reason {
+        Reason::Upgrade => ("loops moved to better code".to_owned(), count.get()),
+        _ => (format!("deoptimisations {reason:?}"), count.get()),
+    });
+    calls.chain(exits).collect()
+}
+
+/// What the stubs need of installed code, in its `CompiledMethod::details`.
+pub struct Details {
+    pub request: Request,
+    /// How often `Recompiler::set_back` has been told of it.
+    pub setbacks: AtomicU32,
+    exits: Vec<Exit>,
+    classes: Vec<ClassRef>,
+    slots: Vec<Option<ConstantSlot>>,
+    cells: Array<AtomicU64>,
+}
+
+impl Details {
+    /// `classes` and `slots` are indexed by handle.
+    pub fn new(
+        request: Request,
+        exits: Vec<Exit>,
+        classes: Vec<ClassRef>,
+        slots: Vec<Option<ConstantSlot>>,
+        cells: u32,
+    ) -> Details {
+        Details {
+            request,
+            setbacks: 0.into(),
+            exits,
+            classes,
+            slots,
+            cells: Array::from_fn(cells as usize, |_| 0.into()),
+        }
+    }
+
+    pub fn of(code: &CompiledMethod) -> &Details {
+        code.details.downcast_ref().expect("all code is installed with these")
+    }
+
+    pub fn class(&self, class: query::ClassRef) -> ClassRef {
+        self.classes[class.0 as usize]
+    }
+
+    pub fn slot(&self, object: query::ObjectRef) -> ConstantSlot {
+        self.slots[object.0 as usize].expect("each constant that the code uses has a slot")
+    }
+
+    pub fn cell_address(&self, cell: u32) -> u32 {
+        self.cells[cell as usize].as_ptr() as usize as u32
+    }
+
+    /// For code that counts.
+    pub fn set_budget(&self, budget: i32) {
+        self.cells[BUDGET_CELL as usize].store(budget as u64, Relaxed);
+    }
+}

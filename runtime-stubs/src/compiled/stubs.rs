@@ -1,0 +1,138 @@
+//! What each `Stub` does.
+
+use super::{Details, STUB_CALLS, recompiler};
+use crate::linking::{Link, link_site};
+use crate::{allocation, raise};
+use davit_abi::ObjRef;
+use davit_abi::code::Landing;
+use davit_abi::compiled::Reason;
+use davit_abi::stub::Stub;
+use davit_classfile::Type;
+use davit_classfile::bytecode::op;
+use davit_runtime::classes::primitive;
+use davit_runtime::threads::{CompiledFrame, JavaFrame};
+use davit_runtime::{Class, Handle, Result, Thread};
+use std::sync::atomic::{AtomicU64, Ordering::Release};
+
+/// Gives whether to unwind.
+///
+/// # Safety
+/// Compiled code has called this stub, with the arguments that it takes, through the glue whose rbp is `glue`.
+pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, index: usize) -> bool {
+    STUB_CALLS[index].add(1);
+    // SAFETY: the caller's promise.
+    let frame = || unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
+    // SAFETY: the caller's promise.
+    match thread.scope(|| unsafe { perform(Stub::ALL[index], thread, *args, frame) }) {
+        Ok(result) => {
+            thread.result.set(result);
+            false
+        }
+        Err(_) => frame().site.landing != Landing::Checked,
+    }
+}
+
+/// The innermost Java frame.
+pub fn position(frame: &CompiledFrame) -> JavaFrame {
+    let scope = frame.code.frame.scopes[frame.site.scope as usize];
+    JavaFrame { method: frame.code.methods[scope.method as usize], bci: scope.bci }
+}
+
+/// # Safety
+/// The arguments are as `Stub` says.
+unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn() -> CompiledFrame) -> Result<u64> {
+    let (int, bits) = (|index: usize| args[index] as i32, |object: Handle| object.raw().address() as u64);
+    // SAFETY: the caller's promise, and each arm takes its object before anything can collect.
+    let object = || thread.handle(unsafe { ObjRef::at(args[0]) });
+    // SAFETY: the caller's promise.
+    let class = |index: usize| unsafe { Class::at(args[index] as u32) };
+    // SAFETY: the caller's promise. The cells live as long as their code, which is running.
+    let cell = || unsafe { &*(args[0] as *const AtomicU64) };
+    match stub {
+        // SAFETY: the caller's promise.
+        Stub::NewMultiArray => allocation::new_multi_array(thread, class(0), unsafe {
+            std::slice::from_raw_parts(args[2] as _, int(1) as usize)
+        })
+        .map(bits),
+        Stub::StackCheck => {
+            let frame = frame();
+            if thread.overflows_at(frame.base - frame.code.frame.frame_size as usize) {
+                return Err(thread.stack_overflow());
+            }
+            thread.poll().map(|()| 0)
+        }
+        Stub::Poll => {
+            thread.yield_to_safepoint();
+            Ok(0)
+        }
+        Stub::Hot => {
+            thread.yield_to_safepoint();
+            Ok(recompiler().budget_spent(thread, frame().code, int(0).try_into().ok()).into())
+        }
+        Stub::Exit => unreachable!("it has glue of its own"),
+        Stub::Resolve => resolve(thread, cell(), &frame()),
+        Stub::ResolveCatch => {
+            let method = position(&frame()).method;
+            let handler = method.body().expect("it was compiled").code.handlers[int(1) as usize];
+            // Nothing that has been thrown is an instance of a class that cannot be loaded.
+            let caught = method
+                .holder()
+                .resolve_class(thread, handler.catch_type)
+                .map_err(|thrown| thread.take_exception(thrown));
+            Ok(caught
+                .inspect(|class| cell().store(class.address().into(), Release))
+                .unwrap_or(primitive(Type::Void))
+                .address()
+                .into())
+        }
+        Stub::New => thread.new_instance(class(0)).map(bits),
+        Stub::RegisterFinalizer => thread.register_finalizer(object()).map(|()| 0),
+        Stub::NewArray => allocation::new_array(thread, class(0), int(1)).map(bits),
+        Stub::MonitorEnter => {
+            thread.lock(object());
+            Ok(0)
+        }
+        // Only JNI's `MonitorExit` can have released a monitor that balanced code holds, and then the work is done.
+        Stub::MonitorExit => Ok(thread.unlock(object()).map_err(|thrown| thread.take_exception(thrown)).is_ok().into()),
+        Stub::IdentityHash => Ok(thread.identity_hash(object()) as u64),
+        Stub::IsSubtype => Ok(class(0).is_subtype_of(class(1)).into()),
+        Stub::Throw => Err(thread.throw_object(object())),
+        Stub::ThrowNullPointer => Err(raise::null_pointer(thread)),
+        Stub::ThrowDivisionByZero => Err(raise::division_by_zero(thread)),
+        Stub::ThrowIndex => Err(raise::index_out_of_bounds(thread, int(0), int(1))),
+        Stub::ThrowClassCast => Err(raise::class_cast(thread, object().class(), class(1))),
+        Stub::ThrowArrayStore => Err(raise::array_store(thread, object().class())),
+        Stub::ThrowIncompatibleReceiver => Err(thread.missing_interface(object().class(), class(1))),
+    }
+}
+
+fn resolve(thread: &Thread, cell: &AtomicU64, frame: &CompiledFrame) -> Result<u64> {
+    let at = position(frame);
+    let linked = link_site(thread, at.method, at.bci)?;
+    let in_next_cell = |bits: u64| {
+        // SAFETY: a constant's site has two cells.
+        let next = unsafe { &*std::ptr::from_ref(cell).add(1) };
+        next.store(bits, Release);
+        next.as_ptr() as u64
+    };
+    let is_constant =
+        matches!(at.method.body().expect("it was compiled").code.bytes[usize::from(at.bci)], op::LDC | op::LDC_W);
+    let contents = match linked.link {
+        Link::Field(field) if field.is_static() => field.static_address().into(),
+        Link::Field(field) => field.offset.into(),
+        Link::Class(class) if is_constant => in_next_cell(ObjRef::compress(Some(class.mirror().raw())).into()),
+        Link::Class(class) => class.address().into(),
+        Link::Call(call) => {
+            u64::from(call.appendix.map_or(0, |slot| slot.address())) << 32 | u64::from(call.method.address())
+        }
+        Link::Reference(slot) => slot.address().into(),
+        Link::Bits(bits) => in_next_cell(bits),
+    };
+    // Code without a budget learns that this site is hot by coming back here.
+    let is_watched =
+        || !Details::of(frame.code).request.counts && recompiler().set_back(thread, frame.code, at, Reason::Unlinked);
+    if linked.needs.is_none_or(|class| class.is_initialised()) && !is_watched() {
+        cell.store(contents, Release);
+    }
+    Ok(contents)
+}

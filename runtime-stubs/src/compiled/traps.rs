@@ -1,0 +1,28 @@
+//! Turns a fault at a `Landing::Trap` into a call of the stub that throws.
+
+use super::glue;
+use davit_abi::code::{Fault, Landing};
+use davit_abi::stub::Stub;
+use davit_runtime::threads::code;
+use libc::{REG_RIP, REG_RSP};
+
+/// Gives whether the signal was such a fault, in which case its handler need only return.
+///
+/// # Safety
+/// The context is that of a signal that is being handled.
+pub unsafe fn redirect_trap(signal: libc::c_int, context: &mut libc::ucontext_t) -> bool {
+    let registers = &mut context.uc_mcontext.gregs;
+    let pc = registers[REG_RIP as usize] as usize;
+    let site =
+        code::find(pc).and_then(|code| code.site(pc + 1)).filter(|_| matches!(signal, libc::SIGSEGV | libc::SIGILL));
+    let stub = match site.map(|site| site.landing) {
+        Some(Landing::Trap(Fault::NullPointer)) => Stub::ThrowNullPointer,
+        Some(Landing::Trap(Fault::DivisionByZero)) => Stub::ThrowDivisionByZero,
+        _ => return false,
+    };
+    registers[REG_RSP as usize] -= 8;
+    // SAFETY: compiled code keeps nothing below its stack pointer, and a signal's frame leaves a red zone there.
+    unsafe { *(registers[REG_RSP as usize] as *mut usize) = pc + 1 };
+    registers[REG_RIP as usize] = glue::address(stub) as i64;
+    true
+}
