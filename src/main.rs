@@ -1,1 +1,30 @@
-fn main() {}
+//! The `davit` command.
+
+mod boot;
+mod fatal;
+mod jdk;
+mod launch;
+mod machine;
+mod options;
+mod settings;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let options = match options::parse(std::env::args_os()) {
+        Ok(options) => options,
+        Err(exit) => return exit.report().into(),
+    };
+    fatal::install(&options);
+    // The first thread's stack has no size of the VM's choosing, so Java runs on another.
+    let started = davit_runtime::threads::spawn_native(settings::stack_size(&options), move || match boot::start(&options) {
+        Ok(thread) => launch::run(thread, &options),
+        Err(message) => eprintln!("{message}"),
+    });
+    match started {
+        // A launch ends the process, so the thread returns only from a failure to boot.
+        Ok(thread) => drop(thread.join()),
+        Err(error) => eprintln!("Error: Could not start the main thread: {error}"),
+    }
+    ExitCode::FAILURE
+}

@@ -18,6 +18,8 @@ const LARGEST_STACK: usize = 1 << 30;
 /// An interpreter frame is placed before it is checked, and may have 65,535 locals and as many operands.
 const FRAME_RESERVE: usize = 2 << 20;
 const HANDLE_CAPACITY: usize = 8 << 20;
+/// Signal handlers get a stack of their own, so that they can report an overflow of the thread's.
+const SIGNAL_STACK: usize = 512 << 10;
 
 static RUN: KnownMethod = KnownMethod::new(&known::THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(&known::THREAD, "exit", "()V");
@@ -67,13 +69,20 @@ fn native_stack() -> (usize, usize) {
     (low as usize, size)
 }
 
+fn set_signal_stack(start: Option<usize>) {
+    let ss_flags = if start.is_some() { 0 } else { libc::SS_DISABLE };
+    let stack = libc::stack_t { ss_sp: start.unwrap_or(0) as _, ss_flags, ss_size: SIGNAL_STACK };
+    // SAFETY: the memory is the thread's own until it detaches, which takes the stack away.
+    unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
+}
+
 impl Thread {
     /// Registers a thread that is safe and has no OS thread yet. The caller is safe too, or not attached.
     fn register(stack_size: usize) -> io::Result<&'static Thread> {
         let stack_size = stack_size.clamp(SMALLEST_STACK, LARGEST_STACK);
         // SAFETY: zero is an integer.
-        let mut memory = unsafe { Table::new(HANDLE_CAPACITY + (stack_size + FRAME_RESERVE) / 8)? };
-        let (handles, frames) = memory.split_at_mut(HANDLE_CAPACITY);
+        let mut memory = unsafe { Table::new(HANDLE_CAPACITY + (SIGNAL_STACK + stack_size + FRAME_RESERVE) / 8)? };
+        let (handles, frames) = memory[SIGNAL_STACK / 8..].split_at_mut(HANDLE_CAPACITY);
         let mut registry = REGISTRY.lock();
         let thread = registry.unused.pop().unwrap_or_else(|| {
             let thread = &*Box::leak(Box::new(Thread::new(registry.all.len())));
@@ -104,6 +113,7 @@ impl Thread {
         self.os_thread.set(unsafe { libc::pthread_self() });
         self.native_limit.set(low + NATIVE_RESERVE.min(size / 2));
         self.rearm();
+        set_signal_stack(Some(self.handles.get() as usize - SIGNAL_STACK));
     }
 
     /// Makes the current OS thread a running one, as yet without a `java.lang.Thread`.
@@ -114,6 +124,7 @@ impl Thread {
     /// The reverse of `attach`, for the current thread, which is running and has no Java frames.
     pub fn detach(&'static self) {
         CURRENT.set(None);
+        set_signal_stack(None);
         self.unregister(self.lock_registry());
     }
 

@@ -11,6 +11,7 @@ use super::{Frame, Thread};
 use crate::{Handle, MethodRef};
 use davit_abi::ObjRef;
 use davit_abi::code::Site;
+use davit_classfile::mutf8;
 
 #[derive(Clone, Copy)]
 pub struct JavaFrame {
@@ -122,5 +123,19 @@ impl Thread {
             inlined_in = scope.caller.map(|caller| (code, caller));
             Some(JavaFrame { method: code.methods[scope.method as usize], bci: scope.bci })
         })
+    }
+}
+
+/// As in `a.B.run(B.java:12)`.
+impl std::fmt::Display for JavaFrame {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let class = self.method.holder();
+        write!(out, "{class}.{}", mutf8::to_string(self.method.name))?;
+        match (class.file.source_file.map(mutf8::to_string), self.method.line_number(self.bci)) {
+            (_, -2) => write!(out, "(Native Method)"),
+            (None, _) => write!(out, "(Unknown Source)"),
+            (Some(file), -1) => write!(out, "({file})"),
+            (Some(file), line) => write!(out, "({file}:{line})"),
+        }
     }
 }

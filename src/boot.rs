@@ -1,0 +1,99 @@
+//! Creates the VM and starts the class library, in the order that the JDK's own code requires.
+
+use crate::options::Options;
+use crate::{jdk, settings};
+use davit_runtime::exceptions::*;
+use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, known, strings};
+
+known! {
+    UNSAFE_CONSTANTS = "jdk/internal/misc/UnsafeConstants" {
+        ADDRESS_SIZE: i32 = "ADDRESS_SIZE0",
+        PAGE_SIZE: i32 = "PAGE_SIZE",
+        UNALIGNED_ACCESS: u8 = "UNALIGNED_ACCESS",
+    }
+    STRING = "java/lang/String" { COMPACT_STRINGS: u8 = "COMPACT_STRINGS" }
+    REFLECTED_METHOD = "java/lang/reflect/Method" {}
+}
+
+static INIT_PHASE_1: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase1", "()V");
+static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2", "(ZZ)I");
+static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
+static NEW_THREAD: KnownMethod = KnownMethod::new(&known::THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+
+const NORMAL_PRIORITY: i32 = 5;
+const FAILURE: &str = "Error occurred during initialization of VM";
+
+/// Makes the current thread Java's main thread. The error is a whole message for the user.
+pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> {
+    if let Some(agent) = options.agents.first() {
+        return Err(format!("{FAILURE}\ndavit cannot load agents: {}", agent.display()));
+    }
+    let jdk = jdk::find(options.java_home.as_deref())?;
+    let engine = Engine {
+        run: davit_interpreter::run,
+        interpreter_entry: davit_interpreter::interpreter_entry(),
+        first_instruction: davit_interpreter::first_instruction(),
+        bind_native: davit_natives::bind_native,
+        stubs: [0; _],
+    };
+    let create = || {
+        Vm::create(settings::runtime(options, &jdk)?, engine, None)?;
+        davit_natives::configure(settings::natives(options));
+        let thread = Thread::attach().map_err(|error| error.to_string())?;
+        classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
+        davit_natives::load_libjava(thread)?;
+        match thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
+            true => Ok(thread),
+            // The module system has said why.
+            false => std::process::exit(1),
+        }
+    };
+    create().map_err(|cause: String| format!("{FAILURE}\n{cause}"))
+}
+
+/// Says whether the module system has started.
+fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
+    let initialise = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialised(thread).map(drop));
+    initialise(&[&known::OBJECT, &STRING])?;
+    COMPACT_STRINGS.set_static(options.compact_strings.into());
+    initialise(&[&known::SYSTEM, &known::CLASS, &OUT_OF_MEMORY, &STACK_OVERFLOW])?;
+
+    let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;
+    let arguments = [system.into(), strings::from_rust(thread, "main")?.into()];
+    let group = thread.construct(known::THREAD_GROUP_CLASS.get(), "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?;
+    name_thread(thread, group, "main")?;
+
+    initialise(&[&known::MODULE, &UNSAFE_CONSTANTS])?;
+    ADDRESS_SIZE.set_static(size_of::<usize>() as i32);
+    PAGE_SIZE.set_static(davit_heap::memory::PAGE as i32);
+    UNALIGNED_ACCESS.set_static(1);
+    initialise(&[&REFLECTED_METHOD, &known::FINALIZER])?;
+    thread.call(INIT_PHASE_1.get(), &[])?;
+    davit_natives::start_signal_dispatcher(thread)?;
+    // The arguments ask for errors on standard output, without a stack trace.
+    if thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() != 0 {
+        return Ok(false);
+    }
+    thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
+}
+
+/// Gives the current thread a new `java.lang.Thread`, which is not a daemon.
+pub fn name_thread(thread: &Thread, group: Handle, name: &str) -> Result<()> {
+    let object = thread.new_instance(known::THREAD.initialised(thread)?)?;
+    // The constructor takes the priority from the current thread, which is this one.
+    object.set(&known::THREAD_PRIORITY, NORMAL_PRIORITY);
+    thread.adopt(object, false);
+    thread.call(NEW_THREAD.get(), &[object.into(), group.into(), strings::from_rust(thread, name)?.into()]).map(drop)
+}
+
+/// An exception and its causes, without running Java, which may not work yet.
+fn describe(thread: &Thread, thrown: Thrown) -> String {
+    let cause = |&exception: &Handle| exception.get(&known::THROWABLE_CAUSE).filter(|&cause| cause != exception);
+    let chain = std::iter::successors(Some(thread.take_exception(thrown)), cause).take(16).map(|exception| {
+        let message = exception.get(&known::THROWABLE_MESSAGE).map(|text| format!(": {}", strings::to_rust(text)));
+        let frames = davit_runtime::objects::backtrace::frames(exception);
+        let trace: String = frames.iter().map(|frame| format!("\n\tat {frame}")).collect();
+        format!("{}{}{trace}", exception.class(), message.unwrap_or_default())
+    });
+    chain.collect::<Vec<_>>().join("\nCaused by: ")
+}

@@ -1,0 +1,131 @@
+//! The report of a fatal error: a Rust panic, or a fault in native or generated code.
+//!
+//! The process is in an unknown state by then. So the report is written piece by piece, from the safest to the least
+//! safe, and a second fault or an alarm ends the process with what has been written.
+
+use crate::options::Options;
+use davit_runtime::threads::code;
+use davit_runtime::{Thread, Vm, stats};
+use std::ffi::{c_int, c_void};
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+const FAULTS: [(c_int, &str); 5] = [
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGABRT, "SIGABRT"),
+];
+/// What a shell reports for a process that aborted, as HotSpot does.
+const EXIT_STATUS: c_int = 134;
+const DEADLINE_SECONDS: u32 = 20;
+const MOST_FRAMES: usize = 200;
+
+struct Context {
+    path: PathBuf,
+    options: String,
+}
+
+static CONTEXT: OnceLock<Context> = OnceLock::new();
+/// The id of the thread that is writing the report.
+static REPORTER: AtomicI32 = AtomicI32::new(0);
+
+pub fn install(options: &Options) {
+    let path = options.error_file.as_ref().map_or("davit_err_pid%p.log".into(), |path| path.to_string_lossy());
+    let path = path.replace("%p", &std::process::id().to_string()).into();
+    // A property's value may be a secret, and options may come from the environment.
+    let words = options.vm_arguments.iter().map(|word| word.to_string_lossy());
+    let words: Vec<_> = words.map(|word| word.split_once('=').filter(|_| !is_plain_flag(&word)).map_or(word.to_string(), |(name, _)| format!("{name}=..."))).collect();
+    CONTEXT.get_or_init(|| Context { path, options: words.join(" ") });
+    std::panic::set_hook(Box::new(|panic| report(&format!("davit {panic}").replace('\n', " "), None)));
+    for (signal, _) in FAULTS {
+        handle(signal, on_fault as extern "C" fn(_, _, _) as usize);
+    }
+}
+
+fn is_plain_flag(word: &str) -> bool {
+    word.starts_with("-XX:") && word.rsplit('=').next().is_some_and(|value| value.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn handle(signal: c_int, handler: usize) {
+    // SAFETY: an all-zero action is valid, and the handlers have the signature that `SA_SIGINFO` asks for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
+        libc::sigaction(signal, &action, std::ptr::null_mut());
+    }
+}
+
+extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes both.
+    let (address, context) = unsafe { ((*info).si_addr(), &mut *context.cast::<libc::ucontext_t>()) };
+    let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
+    let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("A signal", |fault| fault.1);
+    report(&format!("{name} at pc {pc:#x}, address {address:p}"), Some(context));
+}
+
+extern "C" fn give_up(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+    // SAFETY: it ends the process.
+    unsafe { libc::_exit(EXIT_STATUS) }
+}
+
+fn report(cause: &str, registers: Option<&libc::ucontext_t>) -> ! {
+    // SAFETY: none of these calls has a precondition.
+    unsafe {
+        match REPORTER.compare_exchange(0, libc::gettid(), SeqCst, SeqCst) {
+            Ok(_) => {}
+            Err(reporter) if reporter == libc::gettid() => libc::_exit(EXIT_STATUS),
+            Err(_) => loop {
+                libc::pause();
+            },
+        }
+        handle(libc::SIGALRM, give_up as extern "C" fn(_, _, _) as usize);
+        libc::alarm(DEADLINE_SECONDS);
+    }
+    let context = CONTEXT.get().expect("`install` has set it");
+    let mut console = std::io::stderr();
+    _ = writeln!(console, "#\n# A fatal error has occurred in davit: {cause}");
+    _ = match File::create(&context.path) {
+        Ok(mut file) => {
+            let path = std::path::absolute(&context.path).unwrap_or_default();
+            _ = writeln!(console, "# The report is in {}\n#", path.display());
+            write_report(&mut file, cause, &context.options, registers)
+        }
+        Err(error) => {
+            _ = writeln!(console, "# {} cannot be written ({error}), so the report follows\n#", context.path.display());
+            write_report(&mut console, cause, &context.options, registers)
+        }
+    };
+    // SAFETY: it ends the process.
+    unsafe { libc::_exit(EXIT_STATUS) }
+}
+
+fn write_report(out: &mut dyn Write, cause: &str, options: &str, registers: Option<&libc::ucontext_t>) -> std::io::Result<()> {
+    writeln!(out, "davit {}\n\nCause: {cause}\n\nOptions: {options}", env!("CARGO_PKG_VERSION"))?;
+    if let Some(vm) = Vm::get() {
+        writeln!(out, "JDK: {}\nUptime: {:.3?}", vm.config.java_home.display(), vm.started.elapsed())?;
+        let usage = vm.heap.try_usage().map(|usage| format!("{} KB used of {} KB", usage.used >> 10, usage.capacity >> 10));
+        let usage = usage.unwrap_or("being collected".into());
+        let (minor, full) = (stats::MINOR_COLLECTIONS.get(), stats::FULL_COLLECTIONS.get());
+        writeln!(out, "\nHeap: {usage}, at most {} KB; {minor} minor and {full} full collections", vm.heap.max_size() >> 10)?;
+    }
+    let register = |index: c_int| registers.map_or(0, |context| context.uc_mcontext.gregs[index as usize] as usize);
+    let pc = register(libc::REG_RIP);
+    let compiled = code::find(pc);
+    if let Some(code) = compiled {
+        writeln!(out, "\nCompiled method: {}, at offset {:#x}", code.methods[0], pc - code.addresses.start)?;
+    }
+    writeln!(out, "\nNative frames:\n{}", std::backtrace::Backtrace::force_capture())?;
+    let Some(thread) = Thread::try_current() else { return writeln!(out, "Thread: not a Java thread") };
+    writeln!(out, "Thread: \"{}\"\n\nJava frames:", thread.name())?;
+    if compiled.is_some() {
+        // The method that faulted has no site there, but its callers have.
+        thread.exit_frame.set(register(libc::REG_RBP));
+    }
+    thread.frames().take(MOST_FRAMES).try_for_each(|frame| writeln!(out, "\tat {frame}"))
+}

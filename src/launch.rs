@@ -1,0 +1,88 @@
+//! Runs the program's main method, and then ends the VM as `java` does.
+
+use crate::options::{Options, Stream, Target};
+use crate::{boot, settings};
+use davit_classfile::Type;
+use davit_runtime::exceptions::NO_SUCH_METHOD;
+use davit_runtime::{Global, Handle, KnownMethod, Result, Thread, Value, known, resolve, strings, threads};
+use std::ffi::OsStr;
+
+known! {
+    HELPER = "sun/launcher/LauncherHelper" {}
+    VERSION = "java/lang/VersionProps" {}
+    SHUTDOWN = "java/lang/Shutdown" {}
+}
+
+static LOAD_MAIN: KnownMethod = KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
+static PLATFORM_STRING: KnownMethod = KnownMethod::new(&HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
+static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
+static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
+static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)Z");
+static PRINT_VERSION: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
+static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
+
+const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
+
+pub fn run(thread: &'static Thread, options: &Options) -> ! {
+    let group = thread.java_thread().and_then(|main| main.get(&known::THREAD_GROUP)).map(Global::new);
+    let succeeded = thread.scope(|| run_target(thread, options)).unwrap_or(false);
+    thread.terminate();
+
+    // Shutdown hooks are started by a thread, and the main one has ended.
+    let group = group.and_then(|group| group.get(thread)).expect("the main thread had a group");
+    _ = boot::name_thread(thread, group, "DestroyJavaVM").and_then(|()| {
+        threads::await_other_user_threads(thread);
+        thread.call(SHUT_DOWN.get(), &[])
+    });
+    settings::before_exit();
+    // Daemon threads must not run Java while the C library's exit handlers do their work.
+    std::mem::forget(threads::World::stop(thread));
+    std::process::exit(if succeeded { 0 } else { 1 })
+}
+
+/// Says whether the exit status is 0.
+fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
+    if let Some(option) = &options.show_settings {
+        let sizes = [options.initial_heap, options.max_heap, Some(settings::stack_size(options) as u64)];
+        let [initial, max, stack] = sizes.map(|size| Value::Long(size.unwrap_or(0) as i64));
+        thread.call(SHOW_SETTINGS.get(), &[true.into(), strings::from_rust(thread, option)?.into(), initial, max, stack])?;
+    }
+    if let Some(stream) = options.show_version {
+        thread.call(PRINT_VERSION.get(), &[(stream == Stream::Stderr).into()])?;
+    }
+    let mut arguments: Vec<&OsStr> = options.arguments.iter().map(AsRef::as_ref).collect();
+    // The numbers are `LauncherHelper`'s launch modes.
+    let (mode, what) = match &options.target {
+        Target::Nothing => return Ok(true),
+        Target::ListModules => return thread.call(LIST_MODULES.get(), &[]).map(|_| true),
+        Target::DescribeModule(name) => {
+            return Ok(thread.call(DESCRIBE_MODULE.get(), &[platform_string(thread, name)?.into()])?.int() != 0);
+        }
+        Target::Class(name) => (1, name.as_os_str()),
+        Target::Jar(path) => (2, path.as_os_str()),
+        Target::Module(name) => (3, name.as_os_str()),
+        Target::Source(path) => {
+            arguments.insert(0, path);
+            (4, SOURCE_LAUNCHER.as_ref())
+        }
+    };
+    let class = thread.call(LOAD_MAIN.get(), &[true.into(), mode.into(), platform_string(thread, what)?.into()])?;
+    let class = class.reference().expect("the launcher exits when there is no main class").as_class();
+    if options.dry_run {
+        return Ok(true);
+    }
+    let arguments: Vec<_> = arguments.into_iter().map(|text| platform_string(thread, text)).collect::<Result<_>>()?;
+    let arguments = thread.new_array_of(known::STRING.get(), &arguments)?;
+    class.initialise(thread)?;
+    let main = resolve::look_up_method(class, b"main", b"([Ljava/lang/String;)V").filter(|main| main.is_static());
+    thread.call(main.ok_or_else(|| thread.throw(&NO_SUCH_METHOD, "main"))?, &[arguments.into()]).map(|_| true)
+}
+
+/// Decodes a command-line word with the locale's encoding.
+fn platform_string(thread: &Thread, text: &OsStr) -> Result<Option<Handle>> {
+    if let Some(ascii) = text.to_str().filter(|text| text.is_ascii()) {
+        return strings::from_rust(thread, ascii).map(Some);
+    }
+    let bytes = thread.new_primitive_array(Type::Byte, text.as_encoded_bytes())?;
+    thread.call(PLATFORM_STRING.get(), &[true.into(), bytes.into()]).map(Value::reference)
+}
