@@ -18,7 +18,8 @@ known! {
 static INIT_PHASE_1: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase1", "()V");
 static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2", "(ZZ)I");
 static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
-static NEW_THREAD: KnownMethod = KnownMethod::new(&known::THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+static NEW_THREAD: KnownMethod =
+    KnownMethod::new(&known::THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 
 const NORMAL_PRIORITY: i32 = 5;
 const FAILURE: &str = "Error occurred during initialization of VM";
@@ -60,7 +61,11 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
 
     let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;
     let arguments = [system.into(), strings::from_rust(thread, "main")?.into()];
-    let group = thread.construct(known::THREAD_GROUP_CLASS.get(), "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?;
+    let group = thread.construct(
+        known::THREAD_GROUP_CLASS.get(),
+        "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+        &arguments,
+    )?;
     name_thread(thread, group, "main")?;
 
     initialise(&[&known::MODULE, &UNSAFE_CONSTANTS])?;

@@ -39,7 +39,13 @@ pub fn install(options: &Options) {
     let path = path.replace("%p", &std::process::id().to_string()).into();
     // A property's value may be a secret, and options may come from the environment.
     let words = options.vm_arguments.iter().map(|word| word.to_string_lossy());
-    let words: Vec<_> = words.map(|word| word.split_once('=').filter(|_| !is_plain_flag(&word)).map_or(word.to_string(), |(name, _)| format!("{name}=..."))).collect();
+    let words: Vec<_> = words
+        .map(|word| {
+            word.split_once('=')
+                .filter(|_| !is_plain_flag(&word))
+                .map_or(word.to_string(), |(name, _)| format!("{name}=..."))
+        })
+        .collect();
     CONTEXT.get_or_init(|| Context { path, options: words.join(" ") });
     std::panic::set_hook(Box::new(|panic| report(&format!("davit {panic}").replace('\n', " "), None)));
     for (signal, _) in FAULTS {
@@ -48,7 +54,8 @@ pub fn install(options: &Options) {
 }
 
 fn is_plain_flag(word: &str) -> bool {
-    word.starts_with("-XX:") && word.rsplit('=').next().is_some_and(|value| value.starts_with(|c: char| c.is_ascii_digit()))
+    word.starts_with("-XX:")
+        && word.rsplit('=').next().is_some_and(|value| value.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 fn handle(signal: c_int, handler: usize) {
@@ -64,6 +71,11 @@ fn handle(signal: c_int, handler: usize) {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both.
     let (address, context) = unsafe { ((*info).si_addr(), &mut *context.cast::<libc::ucontext_t>()) };
+    let recovery = Thread::try_current().map_or(0, |thread| thread.fault_recovery.load(SeqCst));
+    if signal == libc::SIGBUS && recovery != 0 {
+        context.uc_mcontext.gregs[libc::REG_RIP as usize] = recovery as i64;
+        return;
+    }
     let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("A signal", |fault| fault.1);
     report(&format!("{name} at pc {pc:#x}, address {address:p}"), Some(context));
@@ -105,14 +117,24 @@ fn report(cause: &str, registers: Option<&libc::ucontext_t>) -> ! {
     unsafe { libc::_exit(EXIT_STATUS) }
 }
 
-fn write_report(out: &mut dyn Write, cause: &str, options: &str, registers: Option<&libc::ucontext_t>) -> std::io::Result<()> {
+fn write_report(
+    out: &mut dyn Write,
+    cause: &str,
+    options: &str,
+    registers: Option<&libc::ucontext_t>,
+) -> std::io::Result<()> {
     writeln!(out, "davit {}\n\nCause: {cause}\n\nOptions: {options}", env!("CARGO_PKG_VERSION"))?;
     if let Some(vm) = Vm::get() {
         writeln!(out, "JDK: {}\nUptime: {:.3?}", vm.config.java_home.display(), vm.started.elapsed())?;
-        let usage = vm.heap.try_usage().map(|usage| format!("{} KB used of {} KB", usage.used >> 10, usage.capacity >> 10));
+        let usage =
+            vm.heap.try_usage().map(|usage| format!("{} KB used of {} KB", usage.used >> 10, usage.capacity >> 10));
         let usage = usage.unwrap_or("being collected".into());
         let (minor, full) = (stats::MINOR_COLLECTIONS.get(), stats::FULL_COLLECTIONS.get());
-        writeln!(out, "\nHeap: {usage}, at most {} KB; {minor} minor and {full} full collections", vm.heap.max_size() >> 10)?;
+        writeln!(
+            out,
+            "\nHeap: {usage}, at most {} KB; {minor} minor and {full} full collections",
+            vm.heap.max_size() >> 10
+        )?;
     }
     let register = |index: c_int| registers.map_or(0, |context| context.uc_mcontext.gregs[index as usize] as usize);
     let pc = register(libc::REG_RIP);

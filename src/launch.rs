@@ -2,9 +2,9 @@
 
 use crate::options::{Options, Stream, Target};
 use crate::{boot, settings};
-use davit_classfile::Type;
+use davit_natives::platform_string;
 use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{Global, Handle, KnownMethod, Result, Thread, Value, known, resolve, strings, threads};
+use davit_runtime::{Global, KnownMethod, Result, Thread, Value, known, resolve, strings, threads};
 use std::ffi::OsStr;
 
 known! {
@@ -13,8 +13,8 @@ known! {
     SHUTDOWN = "java/lang/Shutdown" {}
 }
 
-static LOAD_MAIN: KnownMethod = KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
-static PLATFORM_STRING: KnownMethod = KnownMethod::new(&HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
+static LOAD_MAIN: KnownMethod =
+    KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
 static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
 static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)Z");
@@ -45,7 +45,10 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     if let Some(option) = &options.show_settings {
         let sizes = [options.initial_heap, options.max_heap, Some(settings::stack_size(options) as u64)];
         let [initial, max, stack] = sizes.map(|size| Value::Long(size.unwrap_or(0) as i64));
-        thread.call(SHOW_SETTINGS.get(), &[true.into(), strings::from_rust(thread, option)?.into(), initial, max, stack])?;
+        thread.call(
+            SHOW_SETTINGS.get(),
+            &[true.into(), strings::from_rust(thread, option)?.into(), initial, max, stack],
+        )?;
     }
     if let Some(stream) = options.show_version {
         thread.call(PRINT_VERSION.get(), &[(stream == Stream::Stderr).into()])?;
@@ -71,18 +74,10 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     if options.dry_run {
         return Ok(true);
     }
-    let arguments: Vec<_> = arguments.into_iter().map(|text| platform_string(thread, text)).collect::<Result<_>>()?;
+    let arguments: Vec<_> =
+        arguments.into_iter().map(|text| platform_string(thread, text).map(Some)).collect::<Result<_>>()?;
     let arguments = thread.new_array_of(known::STRING.get(), &arguments)?;
     class.initialise(thread)?;
     let main = resolve::look_up_method(class, b"main", b"([Ljava/lang/String;)V").filter(|main| main.is_static());
     thread.call(main.ok_or_else(|| thread.throw(&NO_SUCH_METHOD, "main"))?, &[arguments.into()]).map(|_| true)
-}
-
-/// Decodes a command-line word with the locale's encoding.
-fn platform_string(thread: &Thread, text: &OsStr) -> Result<Option<Handle>> {
-    if let Some(ascii) = text.to_str().filter(|text| text.is_ascii()) {
-        return strings::from_rust(thread, ascii).map(Some);
-    }
-    let bytes = thread.new_primitive_array(Type::Byte, text.as_encoded_bytes())?;
-    thread.call(PLATFORM_STRING.get(), &[true.into(), bytes.into()]).map(Value::reference)
 }

@@ -7,7 +7,9 @@ pub fn memory(in_container: bool) -> u64 {
     // SAFETY: `sysconf` has no preconditions.
     let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as u64;
     let groups = std::fs::read_to_string("/proc/self/cgroup").ok().filter(|_| in_container);
-    groups.and_then(|groups| memory_limit(&groups, Path::new("/sys/fs/cgroup"))).map_or(physical, |limit| limit.min(physical))
+    groups
+        .and_then(|groups| memory_limit(&groups, Path::new("/sys/fs/cgroup")))
+        .map_or(physical, |limit| limit.min(physical))
 }
 
 /// The lowest limit of the process's group and those above it, in version 1 or 2 of control groups.

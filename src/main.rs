@@ -17,10 +17,11 @@ fn main() -> ExitCode {
     };
     fatal::install(&options);
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
-    let started = davit_runtime::threads::spawn_native(settings::stack_size(&options), move || match boot::start(&options) {
-        Ok(thread) => launch::run(thread, &options),
-        Err(message) => eprintln!("{message}"),
-    });
+    let started =
+        davit_runtime::threads::spawn_native(settings::stack_size(&options), move || match boot::start(&options) {
+            Ok(thread) => launch::run(thread, &options),
+            Err(message) => eprintln!("{message}"),
+        });
     match started {
         // A launch ends the process, so the thread returns only from a failure to boot.
         Ok(thread) => drop(thread.join()),

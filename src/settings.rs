@@ -68,7 +68,9 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Result<Config, String> {
         },
         enable_preview: options.enable_preview,
         boot_class_path: options.boot_class_path_append.clone(),
-        module_patches: patches.map(|(module, paths)| (module.into(), std::env::split_paths(paths).collect())).collect(),
+        module_patches: patches
+            .map(|(module, paths)| (module.into(), std::env::split_paths(paths).collect()))
+            .collect(),
         compact_strings: options.compact_strings,
         biased_locking: options.biased_locking.unwrap_or(false),
         hash_mode: options.hash_code,
@@ -122,7 +124,9 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
         user_assertions: assertions.user_default,
         system_assertions: assertions.system_default,
         max_direct_memory: options.max_direct_memory,
-        processors: options.active_processors.map_or_else(|| machine::processors(options.container_support), |n| n as usize),
+        processors: options
+            .active_processors
+            .map_or_else(|| machine::processors(options.container_support), |n| n as usize),
         disable_explicit_gc: options.disable_explicit_gc,
         helpful_null_messages: options.helpful_null_messages,
         reduce_signal_usage: options.reduce_signal_usage,

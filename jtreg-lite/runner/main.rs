@@ -57,7 +57,11 @@ impl Test {
         if native.exists() {
             let includes = ["include", "include/linux"].map(|folder| format!("-I{}", JAVA_HOME.join(folder).display()));
             let rest = ["-shared".into(), "-fPIC".into(), "-pthread".into(), format!("-olib{}.so", stem(&native))];
-            let outcome = support::run("cc", includes.into_iter().chain(rest).chain([native.display().to_string()]), classes.path());
+            let outcome = support::run(
+                "cc",
+                includes.into_iter().chain(rest).chain([native.display().to_string()]),
+                classes.path(),
+            );
             assert_eq!(outcome.status, Some(0), "cc failed:\n{}", outcome.stderr);
         }
         classes
@@ -66,7 +70,8 @@ impl Test {
     fn launch(&self, vm: &Path, options: &[&str], run: &[String]) -> Outcome {
         let classes = self.classes.get_or_init(|| self.compile()).path().display().to_string();
         let paths = [format!("-Djava.library.path={classes}"), "-cp".into(), classes];
-        let arguments = options.iter().map(ToString::to_string).chain(self.exports()).chain(paths).chain(run.iter().cloned());
+        let arguments =
+            options.iter().map(ToString::to_string).chain(self.exports()).chain(paths).chain(run.iter().cloned());
         support::run(vm, arguments, TempDir::new().unwrap().path())
     }
 
@@ -74,7 +79,11 @@ impl Test {
         for (run, reference) in self.tags.runs.iter().zip(&self.references) {
             let outcome = self.launch(DAVIT.as_ref(), options, run);
             if outcome.status != Some(0) {
-                return Err(format!("{run:?} ended with status {:?}\n{}{}", outcome.status, outcome.stdout, outcome.stderr).into());
+                return Err(format!(
+                    "{run:?} ended with status {:?}\n{}{}",
+                    outcome.status, outcome.stdout, outcome.stderr
+                )
+                .into());
             }
             if !self.tags.davit_only {
                 let reference = reference.get_or_init(|| self.launch(&JAVA_HOME.join("bin/java"), &[], run));
@@ -100,9 +109,14 @@ fn main() {
             let Some(tags) = tags.unwrap_or_else(|problem| panic!("{}: {problem}", source.display())) else { continue };
             let references = tags.runs.iter().map(|_| OnceLock::new()).collect();
             let test = Arc::new(Test { source, tags, classes: OnceLock::new(), references });
-            for (mode, options, _) in MODES.iter().filter(|(_, _, suites)| suites.is_empty() || suites.contains(&&*suite)) {
+            for (mode, options, _) in
+                MODES.iter().filter(|(_, _, suites)| suites.is_empty() || suites.contains(&&*suite))
+            {
                 let (test, applies) = (test.clone(), test.tags.applies);
-                trials.push(Trial::test(format!("{suite}/{name}::{mode}"), move || test.check(options)).with_ignored_flag(!applies));
+                trials.push(
+                    Trial::test(format!("{suite}/{name}::{mode}"), move || test.check(options))
+                        .with_ignored_flag(!applies),
+                );
             }
         }
     }

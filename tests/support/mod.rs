@@ -26,10 +26,23 @@ pub struct Outcome {
 }
 
 /// Runs a program in `folder`, in an environment that does not depend on the user's.
-pub fn run<S: AsRef<OsStr>>(program: impl AsRef<OsStr>, arguments: impl IntoIterator<Item = S>, folder: &Path) -> Outcome {
+pub fn run<S: AsRef<OsStr>>(
+    program: impl AsRef<OsStr>,
+    arguments: impl IntoIterator<Item = S>,
+    folder: &Path,
+) -> Outcome {
     let mut command = Command::new("timeout");
-    command.args(["--signal=KILL", TIME_LIMIT_SECONDS]).arg(program).args(arguments).current_dir(folder).stdin(Stdio::null());
-    command.env("JAVA_HOME", &*JAVA_HOME).env("LC_ALL", "C.UTF-8").env("TZ", "UTC").env("DAVIT_CACHE_DIR", folder.join(".cache"));
+    command
+        .args(["--signal=KILL", TIME_LIMIT_SECONDS])
+        .arg(program)
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    command
+        .env("JAVA_HOME", &*JAVA_HOME)
+        .env("LC_ALL", "C.UTF-8")
+        .env("TZ", "UTC")
+        .env("DAVIT_CACHE_DIR", folder.join(".cache"));
     for variable in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
         command.env_remove(variable);
     }
@@ -41,7 +54,8 @@ pub fn run<S: AsRef<OsStr>>(program: impl AsRef<OsStr>, arguments: impl IntoIter
 /// Runs the JDK's compiler, which writes classes to `folder`.
 pub fn javac<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>, folder: &Path) {
     let fixed = ["-J-XX:TieredStopAtLevel=1", "-J-Xshare:auto", "-nowarn", "-g", "-encoding", "UTF-8", "-d", "."];
-    let all = fixed.into_iter().map(Into::into).chain(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+    let all =
+        fixed.into_iter().map(Into::into).chain(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
     let outcome = run(JAVA_HOME.join("bin/javac"), all, folder);
     assert_eq!(outcome.status, Some(0), "javac failed:\n{}", outcome.stderr);
 }
