@@ -38,7 +38,7 @@ pub(super) fn create_primitives(thread: &Thread) -> Result<()> {
             file: ClassFile::default(),
             bytes: None,
         };
-        let class = blueprint.build(thread, &Definition::default())?.as_class();
+        let class = blueprint.build(thread, &Definition::default())?;
         PRIMITIVES[value_type as usize].get_or_init(|| class);
         if value_type != Type::Void {
             class.array_class(thread)?;
@@ -78,7 +78,7 @@ impl Class {
             file: ClassFile::default(),
             bytes: None,
         };
-        let array = blueprint.build(thread, &Definition::default())?.as_class();
+        let array = blueprint.build(thread, &Definition::default())?;
         self.depend_on(thread, array)?;
         let earlier = self.block.array.compare_exchange(0, array.address(), AcqRel, Acquire).err();
         Ok(earlier.and_then(|address| self.linked_class(address)).unwrap_or(array))

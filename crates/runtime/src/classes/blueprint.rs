@@ -35,8 +35,8 @@ pub(super) struct Blueprint {
 }
 
 impl Blueprint {
-    /// Creates the class, and returns its mirror. This never collects unless it fails.
-    pub fn build(self, thread: &Thread, how: &Definition) -> Result<Handle> {
+    /// Creates the class, which a handle in the current scope keeps loaded. This never collects unless it fails.
+    pub fn build(self, thread: &Thread, how: &Definition) -> Result<ClassRef> {
         let in_package =
             |other: ClassRef| std::ptr::eq(other.loader, self.loader) && other.package() == package_of(&self.name);
         let vtable = Vtable::plan(&self.file.methods, self.access, self.superclass, in_package).map_err(|sealed| {
@@ -118,7 +118,7 @@ impl Blueprint {
         };
         unload::CLASSES.lock().push(class);
         mirror::complete(thread, class, how);
-        Ok(mirror)
+        Ok(class)
     }
 
     fn all_interfaces(&self) -> Box<[ClassRef]> {

@@ -71,9 +71,7 @@ impl Loader {
             file,
             bytes,
         };
-        // Until the loader has the class, only this handle keeps it.
-        let mirror = blueprint.build(thread, &how)?;
-        let class = mirror.as_class();
+        let class = blueprint.build(thread, &how)?;
         if class.bytes.is_some() {
             check_supertypes(thread, class)?;
         }
@@ -84,7 +82,7 @@ impl Loader {
             class.nest_host.get_or_init(|| how.nest_host.unwrap_or(class));
             class.depend_on(thread, how.nest_host.unwrap_or(class))?;
             if how.strong && !class.permanent {
-                self.keep(thread, mirror)?;
+                self.keep(thread, class.mirror())?;
             }
         } else if let Some(earlier) = self.enter(thread, class)? {
             if how.racing {
