@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 /// The feature releases that davit can run on, the preferred one first.
-pub const SUPPORTED: &[u16] = &[17];
+pub const SUPPORTED: &[u16] = &[17, 21, 25];
 
 /// Folders whose children are JDKs, on the common distributions.
 const SYSTEM_FOLDERS: &[&str] = &["/usr/lib/jvm", "/usr/lib64/jvm", "/usr/java", "/opt/java", "/opt/jdk", "/opt"];

@@ -10,6 +10,7 @@
 
 mod bitmap;
 mod cards;
+mod census;
 mod compact;
 pub mod memory;
 mod pinned;

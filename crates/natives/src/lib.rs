@@ -10,12 +10,14 @@ mod exports;
 mod jni;
 mod library;
 mod machine;
+mod management;
 mod settings;
 mod signals;
 mod support;
 mod typed;
 
 pub use binding::bind_native;
+pub use jni::invocation::become_java_thread;
 pub use jni::platform_string;
 pub use library::load_libjava;
 pub use settings::{Settings, configure};

@@ -91,6 +91,9 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
         exchange_handler(signal, Some(do_nothing as *const () as sighandler_t));
     }
+    if !settings().reduce_signal_usage {
+        exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
+    }
     let started = threads::spawn_native(vm().config.stack_size, || {
         ARRIVALS.park(None);
         if let Some(thread) = invocation::attach_service_thread("Signal Dispatcher") {
@@ -107,7 +110,9 @@ fn dispatch_pending(thread: &Thread) {
     for (signal, pending) in (0..).zip(&PENDING) {
         for _ in 0..pending.swap(0, SeqCst) {
             thread.scope(|| {
-                if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
+                if signal == libc::SIGQUIT {
+                    crate::management::print_thread_dump(thread);
+                } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
                     let class = thread.take_exception(thrown).class();
                     eprintln!("davit: {class} was thrown while dispatching signal {signal}");
                 }

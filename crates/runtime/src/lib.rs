@@ -5,6 +5,7 @@
 
 pub mod classes;
 pub mod objects;
+pub mod release;
 pub mod resolve;
 pub mod stats;
 pub mod sync;

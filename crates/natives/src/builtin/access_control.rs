@@ -1,11 +1,10 @@
 //! What the security manager asks about the stack.
 
-use super::class::protection_domain;
 use super::stack_walk::is_intermediary;
 use crate::support::{array_from, class_array};
 use crate::typed::{Native, native};
 use davit_classfile::access;
-use davit_runtime::{Handle, Method, Result, Thread, known};
+use davit_runtime::{Class, Handle, Method, Result, Thread, known};
 
 davit_runtime::known! {
     CONTEXT = "java/security/AccessControlContext" {
@@ -19,7 +18,7 @@ davit_runtime::known! {
 }
 
 pub static NATIVES: &[Native] = &[
-    native("getProtectionDomain", protection_domain),
+    native("getProtectionDomain", Class::protection_domain),
     // Being an argument here keeps a value alive in the caller's frame, where `stack_context` finds it.
     native("ensureMaterializedForStackWalk", |_: Option<Handle>| ()),
     native("getStackAccessControlContext", stack_context),
@@ -46,7 +45,7 @@ fn stack_context(thread: &Thread) -> Result<Option<Handle>> {
     classes.extend(held_of(known::CLASS.get()).map(Handle::as_class));
     let given = held_of(CONTEXT.get());
 
-    let mut domains: Vec<_> = classes.into_iter().filter_map(protection_domain).collect();
+    let mut domains: Vec<_> = classes.into_iter().filter_map(Class::protection_domain).collect();
     domains.dedup();
     if domains.is_empty() && privileged.is_some() && given.is_none() {
         return Ok(None);

@@ -4,7 +4,7 @@ use super::{constant_pool, loader, members, nesting};
 use crate::settings::settings;
 use crate::support::{class_array, optional_bytes, optional_string};
 use crate::typed::{Native, native};
-use davit_classfile::{Type, access, descriptor};
+use davit_classfile::{Type, descriptor};
 use davit_runtime::classes::{ClassKind, primitive};
 use davit_runtime::exceptions::CLASS_NOT_FOUND;
 use davit_runtime::{Class, ClassRef, Handle, Result, Thread, known, strings};
@@ -24,11 +24,11 @@ pub static CLASS: &[Native] = &[
     native("initClassName", name),
     native("getSuperclass", superclass),
     native("getInterfaces0", |thread: &Thread, this: ClassRef| class_array(thread, &this.interfaces)),
-    native("getModifiers", |this: ClassRef| i32::from(modifiers(this))),
+    native("getModifiers", |this: ClassRef| i32::from(this.modifiers())),
     native("getPrimitiveClass", primitive_named),
     native("forName0", loader::for_name),
     native("desiredAssertionStatus0", wants_assertions),
-    native("getProtectionDomain0", protection_domain),
+    native("getProtectionDomain0", Class::protection_domain),
     native("getSigners", |thread: &Thread, this: Handle| {
         this.get(&known::CLASS_SIGNERS).map(|signers| thread.copy_object(signers)).transpose()
     }),
@@ -70,21 +70,6 @@ pub fn name(thread: &Thread, class: ClassRef) -> Result<Handle> {
 
 pub fn superclass(class: ClassRef) -> Option<ClassRef> {
     class.superclass.filter(|_| !class.is_interface())
-}
-
-pub fn protection_domain(class: ClassRef) -> Option<Handle> {
-    class.innermost().mirror().get(&known::CLASS_PROTECTION_DOMAIN)
-}
-
-/// As in the source: a nested class's come from its `InnerClasses` entry.
-pub fn modifiers(class: &Class) -> u16 {
-    const VISIBILITY: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE;
-    match class.element() {
-        Some(element) => modifiers(element) & VISIBILITY | access::ABSTRACT | access::FINAL,
-        None => {
-            nesting::own_entry(class).map_or(class.access, |entry| entry.access) & !(access::SUPER | access::MODULE)
-        }
-    }
 }
 
 fn primitive_named(thread: &Thread, name: Handle) -> Result<ClassRef> {

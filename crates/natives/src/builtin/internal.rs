@@ -49,14 +49,18 @@ pub fn refuse_attachment(thread: &Thread) -> Result<()> {
 }
 
 pub static SCOPED_MEMORY: &[Native] =
-    &[native("closeScope0", |thread: &Thread, _: Handle, scope: Handle, _: Handle| !is_being_accessed(thread, scope))];
+    &[native("closeScope0", |thread: &Thread, this: Handle, scope: Handle, _: Handle| await_accesses(thread, this, scope))];
 
-/// Whether a thread has checked that the scope is open, and has yet to finish its access.
-pub fn is_being_accessed(thread: &Thread, scope: Handle) -> bool {
+/// Waits for the threads that found a memory scope open just before it was closed. This always succeeds.
+pub fn await_accesses(thread: &Thread, _: Handle, scope: Handle) -> bool {
     /// An access is never deeper in the stack than this.
     const DEPTH: usize = 10;
-    World::stop(thread).threads().iter().any(|other| {
+    let is_accessing = |other: &&Thread| {
         other.frames().take(DEPTH).any(|frame| frame.method.is_annotated(Annotation::Scoped))
             && other.physical_frames().take(DEPTH).any(|frame| frame.live_objects().contains(&scope))
-    })
+    };
+    while thread.scope(|| World::stop(thread).threads().iter().any(is_accessing)) {
+        super::thread::yield_now(thread);
+    }
+    true
 }

@@ -13,6 +13,7 @@ mod memory;
 mod module;
 mod nesting;
 mod object;
+mod releases;
 mod stack_walk;
 pub mod system;
 pub mod thread;
@@ -22,7 +23,7 @@ use crate::typed::{Native, native};
 use davit_runtime::Method;
 
 /// For the classes whose methods need no registering, because they are here.
-static REGISTER_NOTHING: [Native; 1] = [native("registerNatives", || ())];
+static REGISTER_NOTHING: Native = native("registerNatives", || ());
 
 fn natives_of(class: &[u8]) -> &'static [Native] {
     match class {
@@ -59,12 +60,13 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         }
         b"jdk/internal/reflect/Reflection" => stack_walk::REFLECTION,
         b"jdk/internal/vm/vector/VectorSupport" => internal::VECTOR_SUPPORT,
-        _ => &[],
+        _ => crate::management::natives_of(class),
     }
 }
 
 pub fn find(method: &Method) -> Option<&'static Native> {
-    let class = method.holder();
-    let natives = Some(natives_of(&class.name)).filter(|natives| class.loader.is_boot() && !natives.is_empty())?;
-    natives.iter().chain(&REGISTER_NOTHING).find(|native| native.implements(method))
+    let class = Some(method.holder()).filter(|class| class.loader.is_boot())?;
+    let tables = [natives_of(&class.name), releases::natives_of(&class.name)];
+    let registration = tables.iter().any(|table| !table.is_empty()).then_some(&REGISTER_NOTHING);
+    tables.into_iter().flatten().chain(registration).find(|native| native.implements(method))
 }

@@ -3,12 +3,7 @@
 use crate::support::{class_array, optional_string};
 use davit_classfile::{Constant, InnerClass};
 use davit_runtime::exceptions::{INCOMPATIBLE_CLASS_CHANGE, VIRTUAL_MACHINE};
-use davit_runtime::{Class, ClassRef, Handle, Result, Thread, known};
-
-/// The `InnerClasses` entry that describes the class itself.
-pub fn own_entry(class: &Class) -> Option<&InnerClass> {
-    class.file.inner_classes.iter().find(|entry| class.pool().class_name(entry.inner) == class.file.name)
-}
+use davit_runtime::{ClassRef, Handle, Result, Thread, known};
 
 /// Both classes must agree that one is nested in the other.
 fn check_nesting(thread: &Thread, outer: ClassRef, inner: ClassRef) -> Result<()> {
@@ -30,13 +25,13 @@ pub fn member_classes(thread: &Thread, class: ClassRef) -> Result<Handle> {
 }
 
 pub fn declaring_class(thread: &Thread, class: ClassRef) -> Result<Option<ClassRef>> {
-    let Some(entry) = own_entry(class).filter(|entry| entry.outer != 0) else { return Ok(None) };
+    let Some(entry) = class.nesting().filter(|entry| entry.outer != 0) else { return Ok(None) };
     let outer = class.resolve_class(thread, entry.outer)?;
     check_nesting(thread, outer, class).map(|()| Some(outer))
 }
 
 pub fn simple_name(thread: &Thread, class: ClassRef) -> Result<Option<Handle>> {
-    optional_string(thread, own_entry(class).filter(|entry| entry.name != 0).map(|entry| class.pool().utf8(entry.name)))
+    optional_string(thread, class.nesting().filter(|entry| entry.name != 0).map(|entry| class.pool().utf8(entry.name)))
 }
 
 /// The enclosing class, and the method's name and descriptor if there is one.

@@ -1,12 +1,12 @@
 //! `StackWalker`, and finding the caller of a caller-sensitive method.
 
-use super::member_name;
+use super::{member_name, releases};
 use crate::support::required;
 use crate::typed::{Native, native};
 use davit_runtime::classes::{Annotation, Special};
 use davit_runtime::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
 use davit_runtime::threads::JavaFrame;
-use davit_runtime::{ClassRef, Handle, Method, Result, Thread, Value};
+use davit_runtime::{ClassRef, Handle, Method, Result, Thread, Value, known};
 use std::cell::RefCell;
 
 davit_runtime::known! {
@@ -19,7 +19,6 @@ davit_runtime::known! {
 }
 
 /// The bits of a walk's mode.
-const CLASSES_ONLY: i64 = 0x2;
 const FINDS_CALLER: i64 = 0x4;
 const SHOWS_HIDDEN: i64 = 0x20;
 const SHOWS_LOCALS: i64 = 0x100;
@@ -60,8 +59,8 @@ pub static WALKER: &[Native] = &[
     native("callStackWalk", walk),
     native(
         "fetchStackFrames",
-        |thread: &Thread, _: Handle, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
-            fill_batch(thread, mode, anchor, count, start, buffer)
+        |thread: &Thread, _: Handle, _mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle| {
+            fill_batch(thread, anchor, count, start, buffer)
         },
     ),
 ];
@@ -94,9 +93,9 @@ pub fn walk(
         walks.push(frames.into_iter());
         walks.len() as i64
     });
-    let result = fill_batch(thread, mode, anchor, count, start, buffer).and_then(|end| {
+    let result = fill_batch(thread, anchor, count, start, buffer).and_then(|end| {
         let consumer = base.methods().iter().find(|method| method.name == b"doStackWalk");
-        let arguments = [walker.into(), anchor.into(), skip.into(), count.into(), start.into(), end.into()];
+        let arguments = [walker.into(), anchor.into(), skip.into(), (end - start).into(), start.into(), end.into()];
         thread.call(consumer.expect("the JDK has doStackWalk"), &arguments)
     });
     WALKS.with_borrow_mut(Vec::pop);
@@ -104,11 +103,11 @@ pub fn walk(
 }
 
 /// Gives the index after the last frame that it has put in the buffer.
-pub fn fill_batch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i32, buffer: Handle) -> Result<i32> {
+pub fn fill_batch(thread: &Thread, anchor: i64, count: i32, start: i32, buffer: Handle) -> Result<i32> {
     let room = buffer.length().saturating_sub(start as usize).min(count as usize);
     let batch: Vec<_> = WALKS.with_borrow_mut(|walks| walks[anchor as usize - 1].by_ref().take(room).collect());
     for (index, &frame) in (start as usize..).zip(&batch) {
-        if mode & CLASSES_ONLY != 0 {
+        if buffer.class().element() == Some(known::CLASS.get()) {
             buffer.set_element(index, Some(frame.method.holder().mirror()));
         } else {
             thread.scope(|| describe(thread, required(thread, buffer.element(index))?, frame))?;
@@ -118,9 +117,14 @@ pub fn fill_batch(thread: &Thread, mode: i64, anchor: i64, count: i32, start: i3
 }
 
 fn describe(thread: &Thread, info: Handle, frame: JavaFrame) -> Result<()> {
-    member_name::set_method(required(thread, info.get(&FRAME_MEMBER))?, frame.method, frame.method.holder(), true);
-    info.set(&FRAME_METHOD, frame.method.address() as i32);
-    info.set(&FRAME_BCI, frame.bci.into());
+    let is_full = info.is_instance_of(FRAME_INFO.get());
+    if !releases::describe_frame(thread, info, frame.method, is_full)? {
+        member_name::set_method(required(thread, info.get(&FRAME_MEMBER))?, frame.method, frame.method.holder(), true);
+    }
+    if is_full {
+        info.set(&FRAME_METHOD, frame.method.address() as i32);
+        info.set(&FRAME_BCI, frame.bci.into());
+    }
     Ok(())
 }
 

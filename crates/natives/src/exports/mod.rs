@@ -3,3 +3,5 @@
 mod formatting;
 mod services;
 mod unreached;
+
+pub use unreached::refuse;

@@ -1,6 +1,6 @@
 //! The `JVM_*` functions that the JDK's libraries call for work of their own.
 
-use crate::builtin::{system, thread};
+use crate::builtin::system;
 use crate::jni::{self, Env, JObject, Text};
 use crate::library::Library;
 use crate::settings::settings;
@@ -26,16 +26,6 @@ extern "C" fn JVM_CurrentTimeMillis() -> i64 {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_GetAllThreads(env: Env) -> JObject {
-    env.object(thread::all_threads)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JVM_GetVmArguments(env: Env) -> JObject {
-    env.object(system::vm_arguments)
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn JVM_GetTemporaryDirectory(env: Env) -> JObject {
     env.object(|thread| strings::from_rust(thread, "/tmp"))
 }
@@ -49,6 +39,16 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
     true
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| std::path::Path::new(marker).exists())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsStaticallyLinked() -> bool {
+    false
 }
 
 #[unsafe(no_mangle)]

@@ -26,9 +26,8 @@ pub extern "C" fn get<T: Primitive>(env: Env, object: JObject, field: FieldRef) 
 pub extern "C" fn set<T: Primitive>(env: Env, object: JObject, field: FieldRef, value: T) {
     assert!(field.value_type != Type::Reference, "a primitive value cannot go in a reference field");
     // SAFETY: as in `get`.
-    env.value(|thread| {
-        owner(thread, object, field).map(|owner| unsafe { owner.raw().write(field.offset as usize, value) })
-    });
+    let write = |owner: Handle| unsafe { owner.raw().write(field.offset as usize, value) };
+    env.value(|thread| owner(thread, object, field).map(write));
 }
 
 pub extern "C" fn set_boolean(env: Env, object: JObject, field: FieldRef, value: u8) {

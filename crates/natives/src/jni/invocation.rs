@@ -2,6 +2,8 @@
 
 use super::{Env, FAILED, JObject, OK, Text, is_supported_version};
 use crate::support::required;
+use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
+use davit_runtime::threads::Status;
 use davit_runtime::{Global, Handle, KnownClass, KnownMethod, Result, Thread, known, strings};
 use std::sync::OnceLock;
 
@@ -33,23 +35,26 @@ fn main_group(thread: &Thread) -> Option<Handle> {
     MAIN_GROUP.get()?.get(thread)
 }
 
+/// Gives the current thread, which has just attached, its `java.lang.Thread`.
+pub fn become_java_thread(thread: &Thread, group: Option<Handle>, name: Option<Handle>, daemon: bool) -> Result<()> {
+    let object = thread.new_instance(known::THREAD.initialised(thread)?)?;
+    // The constructor may copy this from the current thread, which is the new one itself.
+    THREAD_PRIORITY.set(object, NORMAL_PRIORITY);
+    thread.adopt(object, daemon);
+    let constructor = if name.is_some() { &NAMED_THREAD } else { &UNNAMED_THREAD };
+    thread.call(constructor.get(), &[object.into(), group.into(), name.into()])?;
+    THREAD_DAEMON.set(object, daemon.into());
+    thread.set_status(Status::Runnable);
+    ADD_TO_GROUP.probe().map(|add| thread.call(add, &[group.into(), object.into()])).transpose().map(drop)
+}
+
 /// Attaches the current OS thread, and leaves it running. `identity` gives its group and name.
 fn attach(
     daemon: bool,
     identity: impl FnOnce(&Thread) -> Result<(Option<Handle>, Option<Handle>)>,
 ) -> Option<&'static Thread> {
     let thread = Thread::attach().ok()?;
-    let adopted = thread.scope(|| {
-        let (group, name) = identity(thread)?;
-        let object = thread.new_instance(known::THREAD.get())?;
-        // The constructor copies these from the current thread, which is the new one itself.
-        object.set(&known::THREAD_PRIORITY, NORMAL_PRIORITY);
-        object.set(&known::THREAD_DAEMON, daemon.into());
-        thread.adopt(object, daemon);
-        let constructor = if name.is_some() { &NAMED_THREAD } else { &UNNAMED_THREAD };
-        thread.call(constructor.get(), &[object.into(), group.into(), name.into()])?;
-        ADD_TO_GROUP.probe().map(|add| thread.call(add, &[group.into(), object.into()])).transpose().map(drop)
-    });
+    let adopted = thread.scope(|| identity(thread).and_then(|(group, name)| become_java_thread(thread, group, name, daemon)));
     if adopted.is_err() {
         thread.detach();
     }

@@ -185,6 +185,20 @@ impl Class {
         matches!(self.kind, ClassKind::Primitive(_))
     }
 
+    /// The `InnerClasses` entry that describes the class itself.
+    pub fn nesting(&self) -> Option<&davit_classfile::InnerClass> {
+        self.file.inner_classes.iter().find(|entry| self.pool().class_name(entry.inner) == self.file.name)
+    }
+
+    /// As in the source, and as reflection reports them.
+    pub fn modifiers(&self) -> u16 {
+        const VISIBILITY: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE;
+        match self.element() {
+            Some(element) => element.modifiers() & VISIBILITY | access::ABSTRACT | access::FINAL,
+            None => self.nesting().map_or(self.access, |entry| entry.access) & !(access::SUPER | access::MODULE),
+        }
+    }
+
     pub fn is_record(&self) -> bool {
         self.has(access::FINAL)
             && self.file.record_components.is_some()

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// Fields that the VM adds to the JDK's classes. Reflection and resolution do not see them.
 static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
-    let table: [(&[u8], &[u8], &[u8]); 11] = [
+    let table: [(&[u8], &[u8], &[u8]); 12] = [
         // The first two are `MIRRORED_CLASS` and `MIRROR_SIZE`.
         (b"java/lang/Class", b"vmclass", b"I"),
         (b"java/lang/Class", b"vmsize", b"I"),
@@ -17,6 +17,7 @@ static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
         (b"java/lang/ClassLoader", b"vmloader", b"J"),
         (b"java/lang/ClassLoader", b"vmdependencies", b"Ljava/lang/Object;"),
         (b"java/lang/Module", b"vmmodule", b"J"),
+        (b"java/lang/Thread", b"vmscopedvalues", b"Ljava/lang/Object;"),
         (b"java/lang/invoke/MemberName", b"vmtarget", b"I"),
         (b"java/lang/invoke/MemberName", b"vmindex", b"I"),
         (b"java/lang/StackFrameInfo", b"vmmethod", b"I"),

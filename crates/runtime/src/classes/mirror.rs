@@ -1,7 +1,7 @@
 //! What a class has in the pinned space: its `java.lang.Class`, and the references that its code uses as constants.
 
 use super::{Class, ClassRef, Definition};
-use crate::{Handle, Result, Thread, known};
+use crate::{Handle, Result, Thread, known, release};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, MIRROR_SIZE, MIRRORED_CLASS, array_size};
 use davit_abi::{Header, ObjRef};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -24,6 +24,7 @@ pub(super) fn adopt_early_mirrors(class_of_mirrors: ClassRef) {
     for class in super::all_classes() {
         class.mirror().raw().mark_word().store(Header::new(class_of_mirrors.address()).0, Relaxed);
     }
+    super::all_classes().into_iter().for_each(release::describe_in_mirror);
 }
 
 pub(super) fn complete(thread: &Thread, class: ClassRef, how: &Definition) {
@@ -42,6 +43,9 @@ pub(super) fn complete(thread: &Thread, class: ClassRef, how: &Definition) {
         if value.is_some() {
             class.mirror().set(field, value);
         }
+    }
+    if CLASS_OF_MIRRORS.load(Relaxed) != 0 {
+        release::describe_in_mirror(class);
     }
 }
 
@@ -85,6 +89,10 @@ impl Class {
     pub fn mirror(&self) -> Handle {
         // SAFETY: the object is pinned, so the word stays right.
         unsafe { Handle::at(std::ptr::from_ref(&self.mirror).cast_mut()) }
+    }
+
+    pub fn protection_domain(&self) -> Option<Handle> {
+        self.innermost().mirror().get(&known::CLASS_PROTECTION_DOMAIN)
     }
 
     /// Keeps `value` for as long as this class is loaded. This never collects unless it fails.

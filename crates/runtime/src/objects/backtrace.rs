@@ -42,8 +42,7 @@ pub fn fill_in(thread: &Thread, throwable: Handle) -> Result<()> {
     Ok(())
 }
 
-fn entries(throwable: Handle) -> Vec<i64> {
-    let backtrace = throwable.get(&known::THROWABLE_BACKTRACE);
+fn entries(backtrace: Option<Handle>) -> Vec<i64> {
     let is_wrapped = |backtrace: &Handle| backtrace.class().element() == Some(known::OBJECT.get());
     backtrace.filter(is_wrapped).map_or(backtrace, |wrapper| wrapper.element(0)).map_or_else(Vec::new, Handle::to_vec)
 }
@@ -55,10 +54,14 @@ fn decode(entry: i64) -> JavaFrame {
 
 /// The frames, newest first, which are good for as long as the throwable keeps its backtrace.
 pub fn frames(throwable: Handle) -> Vec<JavaFrame> {
-    entries(throwable).into_iter().map(decode).collect()
+    frames_in(throwable.get(&known::THROWABLE_BACKTRACE))
+}
+
+pub fn frames_in(backtrace: Option<Handle>) -> Vec<JavaFrame> {
+    entries(backtrace).into_iter().map(decode).collect()
 }
 
 /// The frame in which the throwable was made, unless that was a hidden one.
 pub fn origin(throwable: Handle) -> Option<JavaFrame> {
-    entries(throwable).first().copied().filter(|entry| entry & BELOW_HIDDEN_FRAME == 0).map(decode)
+    entries(throwable.get(&known::THROWABLE_BACKTRACE)).first().copied().filter(|entry| entry & BELOW_HIDDEN_FRAME == 0).map(decode)
 }

@@ -13,6 +13,6 @@ pub mod strings;
 mod value;
 
 pub use global::{Global, Weak};
-pub use handle::{Handle, Primitive};
+pub use handle::{FieldValue, Handle, Primitive};
 pub use lookup::{KnownClass, KnownField, KnownMethod};
 pub use value::Value;

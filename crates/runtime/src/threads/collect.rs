@@ -40,7 +40,25 @@ impl davit_heap::Roots for Roots {
     }
 }
 
+impl World<'_> {
+    /// The reachable instances of a class, found by tracing the whole heap.
+    pub fn instances_of(&self, class: &crate::Class) -> Vec<crate::Handle> {
+        let mut found = Vec::new();
+        let visit = |object| found.extend(crate::Class::of(object).is_subtype_of(class).then_some(object));
+        // SAFETY: the world is stopped.
+        unsafe { vm().heap.for_each_reachable(&Roots::of(self), visit) };
+        found.into_iter().map(|object| Thread::current().handle(object)).collect()
+    }
+}
+
 impl Roots {
+    fn of(world: &World) -> Roots {
+        let mut roots = Roots::default();
+        global::list_roots(&mut roots.slots);
+        world.threads().iter().for_each(|thread| roots.add_thread(thread));
+        roots
+    }
+
     fn add_thread(&mut self, thread: &Thread) {
         let cells = [&thread.exception, &thread.object, &thread.blocker, &thread.asynchronous_exception];
         self.slots.extend(cells.map(|cell| cell.as_ptr().cast()));
@@ -88,12 +106,8 @@ impl Thread {
             if kind == Collection::Full && has_been_full {
                 return None;
             }
-            let mut roots = Roots::default();
-            global::list_roots(&mut roots.slots);
-            for thread in world.threads() {
-                thread.retire_buffer();
-                roots.add_thread(thread);
-            }
+            world.threads().iter().for_each(|thread| thread.retire_buffer());
+            let mut roots = Roots::of(&world);
             // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
             let report = unsafe { vm().heap.collect(kind, needed, clock, &mut roots) };
             record(&report, cause);
@@ -129,6 +143,7 @@ fn record(report: &Report, cause: &str) {
         false => ("Young", &stats::MINOR_COLLECTIONS, &stats::MINOR_MICROSECONDS),
     };
     count.add(1);
+    super::HISTORY.lock().collected(report, vm().started.elapsed());
     time.add(report.pause.as_micros() as u64);
     if let Some(log) = &vm().config.gc_log {
         let (now, pause) = (vm().started.elapsed().as_secs_f64(), report.pause.as_secs_f64() * 1e3);

@@ -2,8 +2,9 @@
 
 use super::safepoint::REGISTRY;
 use super::thread::CURRENT;
-use super::{Frame, Thread};
+use super::{Frame, HISTORY, Thread};
 use crate::exceptions::INTERRUPTED;
+use crate::release::{THREAD_DAEMON, THREAD_STACK_SIZE, THREAD_STATUS};
 use crate::{Handle, KnownMethod, Result, known, vm};
 use davit_heap::memory::Table;
 use parking_lot::{Condvar, Mutex};
@@ -130,6 +131,10 @@ impl Thread {
 
     fn unregister(&'static self, mut registry: parking_lot::MutexGuard<super::safepoint::Registry>) {
         self.retire_buffer();
+        self.os_thread.set(0);
+        if self.object.get().is_some() {
+            HISTORY.lock().thread_ended(self.allocated.get());
+        }
         [&self.object, &self.exception, &self.asynchronous_exception].iter().for_each(|root| root.set(None));
         self.state.store(super::safepoint::SAFE, Relaxed);
         self.memory.set(None);
@@ -151,8 +156,9 @@ impl Thread {
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable. The current thread is running.
     pub fn adopt(&self, object: Handle, daemon: bool) {
         self.object.set(Some(object.raw()));
+        HISTORY.lock().thread_started();
         object.set(&known::THREAD_VM, self.address() as i64);
-        object.set(&known::THREAD_STATUS, Status::Runnable as i32);
+        THREAD_STATUS.set(object, Status::Runnable as i32);
         if self.daemon.get() && !daemon {
             self.daemon.set(false);
             *USER_THREADS.0.lock() += 1;
@@ -161,7 +167,7 @@ impl Thread {
 
     /// Starts a thread for `object`, which runs `work`, or else its `run` method.
     pub fn start(&self, object: Handle, work: Option<fn(&Thread) -> Result<()>>) -> Result<()> {
-        let asked = usize::try_from(object.get(&known::THREAD_STACK_SIZE)).ok().filter(|&size| size > 0);
+        let asked = usize::try_from(THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
         let stack_size = asked.unwrap_or(vm().config.stack_size);
         let failure = || {
             self.out_of_memory(
@@ -169,7 +175,7 @@ impl Thread {
             )
         };
         let thread = self.blocking(|| Thread::register(stack_size)).map_err(|_| failure())?;
-        thread.adopt(object, object.get(&known::THREAD_DAEMON) != 0);
+        thread.adopt(object, THREAD_DAEMON.get(object) != 0);
         let started = spawn_native(stack_size, move || {
             thread.enter();
             let run = |thread: &Thread| thread.call_virtual(RUN.get(), &[thread.java_thread().into()]).map(drop);
@@ -179,7 +185,7 @@ impl Thread {
         });
         started.map(drop).map_err(|_| {
             object.set(&known::THREAD_VM, 0);
-            object.set(&known::THREAD_STATUS, 0);
+            THREAD_STATUS.set(object, 0);
             thread.unregister(self.lock_registry());
             failure()
         })
@@ -204,14 +210,14 @@ impl Thread {
         }
         self.unlock_down_to(0);
         _ = self.synchronized(object, || {
-            object.set(&known::THREAD_STATUS, Status::Terminated as i32);
+            THREAD_STATUS.set(object, Status::Terminated as i32);
             object.set(&known::THREAD_VM, 0);
             self.notify(object, true)
         });
     }
 
     pub fn set_status(&self, status: Status) {
-        Thread::current().scope(|| self.java_thread().map(|object| object.set(&known::THREAD_STATUS, status as i32)));
+        Thread::current().scope(|| self.java_thread().map(|object| THREAD_STATUS.set(object, status as i32)));
     }
 
     /// Wakes the thread from any wait. `Thread.interrupt` has set the flag.

@@ -3,6 +3,7 @@
 pub mod code;
 mod collect;
 mod frame;
+mod history;
 mod lifecycle;
 mod locals;
 mod parker;
@@ -12,6 +13,7 @@ mod walk;
 
 pub use collect::wait_for_pending_references;
 pub use frame::{Activity, ENTRY_BCI, Frame, INSTRUCTION_SIZE};
+pub use history::{HISTORY, History};
 pub use lifecycle::{Status, await_other_user_threads, spawn_native};
 pub use parker::Parker;
 pub use safepoint::{World, interpreted_calls, with_threads};

@@ -1,0 +1,163 @@
+//! The native methods that JDK 21 and 25 add or change. A method's name and parameters choose among the forms.
+//!
+//! There are no continuations, so the class library gives each virtual thread an OS thread of its own.
+
+use super::members::METHOD_FLAGS;
+use super::{internal, invoke, member_name, object, stack_walk, thread, trace};
+use crate::typed::{Native, native};
+use davit_runtime::classes::Annotation;
+use davit_runtime::objects::backtrace;
+use davit_runtime::{ClassRef, Handle, MethodRef, Result, Thread, strings, vm};
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+davit_runtime::known! {
+    THREAD = "java/lang/Thread" { SCOPED_VALUE_CACHE: Reference = "vmscopedvalues" }
+    CLASS_FRAME_INFO = "java/lang/ClassFrameInfo" { FRAME_SUBJECT: Reference = "classOrMemberName", FRAME_FLAGS: i32 = "flags" }
+    STACK_FRAME_INFO = "java/lang/StackFrameInfo" { FRAME_NAME: Reference = "name", FRAME_TYPE: Reference = "type" }
+    RESOLVED_METHOD = "java/lang/invoke/ResolvedMethodName" { RESOLVED_HOLDER: Reference = "vmholder" }
+}
+
+type Nullable = Option<Handle>;
+
+pub fn natives_of(class: &[u8]) -> &'static [Native] {
+    match class {
+        b"java/lang/Class" | b"java/lang/Object" | b"java/lang/ref/Finalizer" => OBJECTS,
+        b"java/lang/Thread" => THREADS,
+        b"java/lang/StackFrameInfo"
+        | b"java/lang/StackStreamFactory$AbstractStackWalker"
+        | b"java/lang/StackTraceElement" => STACKS,
+        b"jdk/internal/misc/CDS"
+        | b"jdk/internal/misc/PreviewFeatures"
+        | b"jdk/internal/misc/ScopedMemoryAccess"
+        | b"jdk/internal/perf/Perf"
+        | b"jdk/internal/vm/ContinuationSupport"
+        | b"jdk/internal/vm/ForeignLinkerSupport"
+        | b"jdk/internal/vm/vector/VectorSupport" => INTERNAL,
+        b"jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor"
+        | b"jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor" => invoke::ACCESSOR,
+        _ => &[],
+    }
+}
+
+static OBJECTS: &[Native] = &[
+    native("wait0", object::wait),
+    native("getClassAccessFlagsRaw0", |class: ClassRef| i32::from(class.access)),
+    native("getClassFileVersion0", |class: ClassRef| match class.innermost() {
+        primitive if primitive.is_primitive() => i32::from(vm().config.release) + 44,
+        declared => i32::from(declared.file.minor) << 16 | i32::from(declared.file.major),
+    }),
+    native("isFinalizationEnabled", || true),
+    // It serves only Flight Recorder's statistics.
+    native("reportComplete", |_: Nullable| ()),
+];
+
+static THREADS: &[Native] = &[
+    native("currentCarrierThread", Thread::java_thread),
+    native("yield0", thread::yield_now),
+    native("sleep0", sleep_nanos),
+    native("sleepNanos0", sleep_nanos),
+    native("getStackTrace0", thread::stack_trace),
+    native("getNextThreadIdOffset", || {
+        // The main thread has a fixed ID, just below the first of these.
+        static NEXT_ID: LazyLock<AtomicI64> = LazyLock::new(|| if vm().config.release < 25 { 2 } else { 4 }.into());
+        NEXT_ID.as_ptr() as i64
+    }),
+    native("ensureMaterializedForStackWalk", |_: Nullable| ()),
+    native("findScopedValueBindings", scoped_value_bindings),
+    native("scopedValueCache", |thread: &Thread| thread.java_thread()?.get(&SCOPED_VALUE_CACHE)),
+    native("setScopedValueCache", |thread: &Thread, cache: Nullable| {
+        thread.java_thread().into_iter().for_each(|object| object.set(&SCOPED_VALUE_CACHE, cache));
+    }),
+];
+
+fn sleep_nanos(thread: &Thread, nanos: i64) -> Result<()> {
+    thread::sleep(thread, Duration::from_nanos(object::timeout(thread, nanos)?))
+}
+
+/// What the newest `runWith` was given. Such a method is never inlined.
+fn scoped_value_bindings(thread: &Thread) -> Nullable {
+    let binds = |method: MethodRef| method.name == b"runWith" && method.holder().name.starts_with(b"java/lang/");
+    let objects = thread.physical_frames().find(|frame| frame.method().is_some_and(binds))?.live_objects();
+    objects.into_iter().find(|object| &*object.class().name == b"java/lang/ScopedValue$Snapshot")
+}
+
+static STACKS: &[Native] = &[
+    native("initStackTraceElements", |thread: &Thread, elements: Handle, backtrace: Nullable, _depth: i32| {
+        trace::fill_elements(thread, elements, backtrace::frames_in(backtrace))
+    }),
+    native("callStackWalk", walk::<i64>),
+    native("callStackWalk", walk::<i32>),
+    native("fetchStackFrames", fetch_frames),
+    native("expandStackFrameInfo", |thread: &Thread, info: Handle| {
+        let method = stack_walk::frame_of(info).method;
+        info.set(&FRAME_NAME, Some(strings::intern_mutf8(thread, method.name)?));
+        if info.get(&FRAME_TYPE).is_none() {
+            info.set(&FRAME_TYPE, Some(strings::from_mutf8(thread, method.descriptor)?));
+        }
+        Ok(())
+    }),
+];
+
+#[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn walk<Mode: Into<i64>>(
+    thread: &Thread,
+    walker: Handle,
+    mode: Mode,
+    skip: i32,
+    _scope: Nullable,
+    _continuation: Nullable,
+    count: i32,
+    start: i32,
+    buffer: Handle,
+) -> Result<davit_runtime::Value> {
+    stack_walk::walk(thread, walker, mode.into(), skip, count, start, buffer)
+}
+
+/// JDK 25 wants the number of frames, where earlier releases want the index after them.
+#[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn fetch_frames(
+    thread: &Thread,
+    _walker: Handle,
+    _mode: i32,
+    anchor: i64,
+    _previous_count: i32,
+    buffer_size: i32,
+    start: i32,
+    buffer: Handle,
+) -> Result<i32> {
+    stack_walk::fill_batch(thread, anchor, buffer_size - start, start, buffer).map(|end| end - start)
+}
+
+/// Records a frame's method as JDK 25 does, without a `MemberName`, and says whether this release does so. Unless the
+/// description `is_full`, it has only the class.
+pub fn describe_frame(thread: &Thread, info: Handle, method: MethodRef, is_full: bool) -> Result<bool> {
+    const HIDDEN_MEMBER: i32 = 1 << 22;
+    const METHOD_BITS: i32 = 0x00FF_FFFF;
+    if vm().config.release < 25 {
+        return Ok(false);
+    }
+    let mut subject = method.holder().mirror();
+    if is_full {
+        subject = thread.new_instance(RESOLVED_METHOD.initialised(thread)?)?;
+        subject.set(&RESOLVED_HOLDER, Some(method.holder().mirror()));
+    }
+    let sensitive = if method.is_annotated(Annotation::CallerSensitive) { member_name::CALLER_SENSITIVE } else { 0 };
+    let flags = i32::from(method.access & METHOD_FLAGS) | sensitive | if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
+    info.set(&FRAME_SUBJECT, Some(subject));
+    info.set(&FRAME_FLAGS, info.get(&FRAME_FLAGS) & !METHOD_BITS | flags);
+    Ok(true)
+}
+
+static INTERNAL: &[Native] = &[
+    // Neither continuations nor the foreign linker.
+    native("isSupported0", || false),
+    native("isPreviewEnabled", || vm().config.enable_preview),
+    native("getCDSConfigStatus", || 0),
+    native("needsClassInitBarrier0", |class: ClassRef| !class.is_initialised()),
+    native("closeScope0", internal::await_accesses),
+    native("attach0", |thread: &Thread, _: Handle, _process: i32| internal::refuse_attachment(thread)),
+    // No feature lets the Vector API use the machine's vectors.
+    native("getCPUFeatures", |thread: &Thread| strings::from_rust(thread, "")),
+];

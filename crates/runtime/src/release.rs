@@ -1,0 +1,55 @@
+//! Where the JDK's releases keep the same state in different fields. Native methods have a module of this kind too.
+
+use crate::objects::FieldValue;
+use crate::{ClassRef, Handle, KnownField, known, vm};
+
+crate::known! {
+    THREAD = "java/lang/Thread" { THREAD_HOLDER: Reference = "holder" }
+    FIELD_HOLDER = "java/lang/Thread$FieldHolder" {}
+    CLASS = "java/lang/Class" {
+        CLASS_MODIFIERS: u16 = "modifiers",
+        CLASS_PRIMITIVE: u8 = "primitive",
+        CLASS_PROTECTION_DOMAIN: Reference = "protectionDomain",
+    }
+}
+
+/// A field of `Thread` that, since JDK 21, is in an object that the constructor makes. Until then it reads as zero.
+pub struct ThreadField<T> {
+    direct: KnownField<T>,
+    held: KnownField<T>,
+}
+
+pub static THREAD_DAEMON: ThreadField<u8> = ThreadField::new("daemon");
+pub static THREAD_PRIORITY: ThreadField<i32> = ThreadField::new("priority");
+pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
+pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
+
+impl<T: FieldValue + Default> ThreadField<T> {
+    const fn new(name: &'static str) -> Self {
+        ThreadField { direct: KnownField::new(&known::THREAD, name), held: KnownField::new(&FIELD_HOLDER, name) }
+    }
+
+    fn locate(&self, thread: Handle) -> Option<(Handle, &KnownField<T>)> {
+        if vm().config.release < 21 { Some((thread, &self.direct)) } else { Some((thread.get(&THREAD_HOLDER)?, &self.held)) }
+    }
+
+    pub fn get(&self, thread: Handle) -> T {
+        self.locate(thread).map(|(owner, field)| owner.get(field)).unwrap_or_default()
+    }
+
+    pub fn set(&self, thread: Handle, value: T) {
+        if let Some((owner, field)) = self.locate(thread) {
+            owner.set(field, value);
+        }
+    }
+}
+
+/// Since JDK 25, a `Class` answers from its own fields what it used to ask the VM.
+pub(crate) fn describe_in_mirror(class: ClassRef) {
+    if vm().config.release >= 25 {
+        let mirror = class.mirror();
+        mirror.set(&CLASS_MODIFIERS, class.modifiers());
+        mirror.set(&CLASS_PRIMITIVE, class.is_primitive().into());
+        mirror.set(&CLASS_PROTECTION_DOMAIN, class.protection_domain());
+    }
+}
