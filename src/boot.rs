@@ -18,10 +18,7 @@ known! {
 static INIT_PHASE_1: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase1", "()V");
 static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2", "(ZZ)I");
 static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
-static NEW_THREAD: KnownMethod =
-    KnownMethod::new(&known::THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
 
-const NORMAL_PRIORITY: i32 = 5;
 const FAILURE: &str = "Error occurred during initialization of VM";
 
 /// Makes the current thread Java's main thread. The error is a whole message for the user.
@@ -60,13 +57,14 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     initialise(&[&known::SYSTEM, &known::CLASS, &OUT_OF_MEMORY, &STACK_OVERFLOW])?;
 
     let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;
-    let arguments = [system.into(), strings::from_rust(thread, "main")?.into()];
+    let name = strings::from_rust(thread, "main")?;
+    let arguments = [system.into(), name.into()];
     let group = thread.construct(
         known::THREAD_GROUP_CLASS.get(),
         "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
         &arguments,
     )?;
-    name_thread(thread, group, "main")?;
+    davit_natives::become_java_thread(thread, Some(group), Some(name), false)?;
 
     initialise(&[&known::MODULE, &UNSAFE_CONSTANTS])?;
     ADDRESS_SIZE.set_static(size_of::<usize>() as i32);
@@ -75,20 +73,14 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     initialise(&[&REFLECTED_METHOD, &known::FINALIZER])?;
     thread.call(INIT_PHASE_1.get(), &[])?;
     davit_natives::start_signal_dispatcher(thread)?;
+    if davit_runtime::release::reflects_through_method_handles() {
+        initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
+    }
     // The arguments ask for errors on standard output, without a stack trace.
     if thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() != 0 {
         return Ok(false);
     }
     thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
-}
-
-/// Gives the current thread a new `java.lang.Thread`, which is not a daemon.
-pub fn name_thread(thread: &Thread, group: Handle, name: &str) -> Result<()> {
-    let object = thread.new_instance(known::THREAD.initialised(thread)?)?;
-    // The constructor takes the priority from the current thread, which is this one.
-    object.set(&known::THREAD_PRIORITY, NORMAL_PRIORITY);
-    thread.adopt(object, false);
-    thread.call(NEW_THREAD.get(), &[object.into(), group.into(), strings::from_rust(thread, name)?.into()]).map(drop)
 }
 
 /// An exception and its causes, without running Java, which may not work yet.

@@ -1,10 +1,11 @@
 //! Runs the program's main method, and then ends the VM as `java` does.
 
 use crate::options::{Options, Stream, Target};
-use crate::{boot, settings};
-use davit_natives::platform_string;
+use crate::settings;
+use davit_classfile::access::PRIVATE;
+use davit_natives::{become_java_thread, main_group, platform_string};
 use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{Global, KnownMethod, Result, Thread, Value, known, resolve, strings, threads};
+use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings, threads};
 use std::ffi::OsStr;
 
 known! {
@@ -21,16 +22,13 @@ static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule"
 static PRINT_VERSION: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
 
-const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
-
 pub fn run(thread: &'static Thread, options: &Options) -> ! {
-    let group = thread.java_thread().and_then(|main| main.get(&known::THREAD_GROUP)).map(Global::new);
     let succeeded = thread.scope(|| run_target(thread, options)).unwrap_or(false);
     thread.terminate();
 
     // Shutdown hooks are started by a thread, and the main one has ended.
-    let group = group.and_then(|group| group.get(thread)).expect("the main thread had a group");
-    _ = boot::name_thread(thread, group, "DestroyJavaVM").and_then(|()| {
+    let name = strings::from_rust(thread, "DestroyJavaVM");
+    _ = name.and_then(|name| become_java_thread(thread, main_group(thread), Some(name), false)).and_then(|()| {
         threads::await_other_user_threads(thread);
         thread.call(SHUT_DOWN.get(), &[])
     });
@@ -66,7 +64,7 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
         Target::Module(name) => (3, name.as_os_str()),
         Target::Source(path) => {
             arguments.insert(0, path);
-            (4, SOURCE_LAUNCHER.as_ref())
+            (4, release::source_launcher().as_ref())
         }
     };
     let class = thread.call(LOAD_MAIN.get(), &[true.into(), mode.into(), platform_string(thread, what)?.into()])?;
@@ -77,7 +75,16 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     let arguments: Vec<_> =
         arguments.into_iter().map(|text| platform_string(thread, text).map(Some)).collect::<Result<_>>()?;
     let arguments = thread.new_array_of(known::STRING.get(), &arguments)?;
+    call_main(thread, class, arguments).map(|_| true)
+}
+
+/// `LauncherHelper` has checked the method's form. Newer releases allow one without `static`, or without parameters.
+fn call_main(thread: &Thread, class: ClassRef, arguments: Handle) -> Result<Value> {
     class.initialise(thread)?;
-    let main = resolve::look_up_method(class, b"main", b"([Ljava/lang/String;)V").filter(|main| main.is_static());
-    thread.call(main.ok_or_else(|| thread.throw(&NO_SUCH_METHOD, "main"))?, &[arguments.into()]).map(|_| true)
+    let find = |descriptor| resolve::look_up_method(class, b"main", descriptor).filter(|main| !main.has(PRIVATE));
+    let with_arguments = find(b"([Ljava/lang/String;)V");
+    let main = with_arguments.or_else(|| find(b"()V")).ok_or_else(|| thread.throw(&NO_SUCH_METHOD, "main"))?;
+    let receiver = (!main.is_static()).then(|| thread.construct(class, "()V", &[])).transpose()?;
+    let values: Vec<_> = receiver.into_iter().chain(with_arguments.map(|_| arguments)).map(Value::from).collect();
+    thread.call(main, &values)
 }

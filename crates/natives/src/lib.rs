@@ -17,7 +17,7 @@ mod support;
 mod typed;
 
 pub use binding::bind_native;
-pub use jni::invocation::become_java_thread;
+pub use jni::invocation::{become_java_thread, main_group};
 pub use jni::platform_string;
 pub use library::load_libjava;
 pub use settings::{Settings, configure};

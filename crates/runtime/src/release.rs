@@ -30,7 +30,11 @@ impl<T: FieldValue + Default> ThreadField<T> {
     }
 
     fn locate(&self, thread: Handle) -> Option<(Handle, &KnownField<T>)> {
-        if vm().config.release < 21 { Some((thread, &self.direct)) } else { Some((thread.get(&THREAD_HOLDER)?, &self.held)) }
+        if vm().config.release < 21 {
+            Some((thread, &self.direct))
+        } else {
+            Some((thread.get(&THREAD_HOLDER)?, &self.held))
+        }
     }
 
     pub fn get(&self, thread: Handle) -> T {
@@ -51,5 +55,18 @@ pub(crate) fn describe_in_mirror(class: ClassRef) {
         mirror.set(&CLASS_MODIFIERS, class.modifiers());
         mirror.set(&CLASS_PRIMITIVE, class.is_primitive().into());
         mirror.set(&CLASS_PROTECTION_DOMAIN, class.protection_domain());
+    }
+}
+
+/// If so, `java.lang.invoke` must be initialised before any reflection.
+pub fn reflects_through_method_handles() -> bool {
+    vm().config.release >= 21
+}
+
+/// The module and class that run a program from its source.
+pub fn source_launcher() -> &'static str {
+    match vm().config.release {
+        ..22 => "jdk.compiler/com.sun.tools.javac.launcher.Main",
+        _ => "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher",
     }
 }

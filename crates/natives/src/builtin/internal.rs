@@ -49,7 +49,9 @@ pub fn refuse_attachment(thread: &Thread) -> Result<()> {
 }
 
 pub static SCOPED_MEMORY: &[Native] =
-    &[native("closeScope0", |thread: &Thread, this: Handle, scope: Handle, _: Handle| await_accesses(thread, this, scope))];
+    &[native("closeScope0", |thread: &Thread, this: Handle, scope: Handle, _: Handle| {
+        await_accesses(thread, this, scope)
+    })];
 
 /// Waits for the threads that found a memory scope open just before it was closed. This always succeeds.
 pub fn await_accesses(thread: &Thread, _: Handle, scope: Handle) -> bool {

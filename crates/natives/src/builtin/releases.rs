@@ -144,7 +144,8 @@ pub fn describe_frame(thread: &Thread, info: Handle, method: MethodRef, is_full:
         subject.set(&RESOLVED_HOLDER, Some(method.holder().mirror()));
     }
     let sensitive = if method.is_annotated(Annotation::CallerSensitive) { member_name::CALLER_SENSITIVE } else { 0 };
-    let flags = i32::from(method.access & METHOD_FLAGS) | sensitive | if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
+    let flags =
+        i32::from(method.access & METHOD_FLAGS) | sensitive | if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
     info.set(&FRAME_SUBJECT, Some(subject));
     info.set(&FRAME_FLAGS, info.get(&FRAME_FLAGS) & !METHOD_BITS | flags);
     Ok(true)

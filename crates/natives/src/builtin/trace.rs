@@ -4,7 +4,7 @@ use super::{class, stack_walk};
 use crate::settings::settings;
 use crate::support::{array_from, optional_string, required};
 use crate::typed::{Native, native};
-use davit_classfile::{mutf8, null_message};
+use davit_classfile::null_message;
 use davit_runtime::objects::backtrace;
 use davit_runtime::threads::JavaFrame;
 use davit_runtime::{Handle, Result, Thread, known, strings};
@@ -70,22 +70,4 @@ pub fn new_elements(thread: &Thread, frames: &[JavaFrame]) -> Result<Handle> {
         let element = thread.new_instance(class)?;
         fill_element(thread, element, frame).map(|()| element)
     })
-}
-
-/// As a thread dump shows it.
-pub fn describe(JavaFrame { method, bci }: JavaFrame) -> String {
-    let holder = method.holder();
-    let version = holder.module.details.get().and_then(|details| details.version.as_deref());
-    let module = match (holder.module.name.as_deref().map(mutf8::to_string), version) {
-        (Some(name), Some(version)) => format!("{name}@{version}/"),
-        (Some(name), None) => format!("{name}/"),
-        (None, _) => String::new(),
-    };
-    let place = match (holder.file.source_file.map(mutf8::to_string), method.line_number(bci)) {
-        (_, -2) => "Native Method".into(),
-        (None, _) => "Unknown Source".into(),
-        (Some(file), -1) => file,
-        (Some(file), line) => format!("{file}:{line}"),
-    };
-    format!("{holder}.{}({module}{place})", mutf8::to_string(method.name))
 }

@@ -53,6 +53,6 @@ pub extern "C" fn describe(env: Env) {
 
 pub extern "C" fn fatal_error(env: Env, message: Text) -> ! {
     println!("FATAL ERROR in native method: {}", mutf8::to_string(message.bytes()));
-    env.enter(|thread| thread.frames().for_each(|frame| println!("\tat {}", crate::builtin::trace::describe(frame))));
+    env.enter(|thread| thread.frames().for_each(|frame| println!("\tat {frame}")));
     std::process::abort()
 }

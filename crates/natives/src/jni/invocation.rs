@@ -31,7 +31,7 @@ pub fn remember_main_group(thread: &Thread) -> Result<()> {
     Ok(())
 }
 
-fn main_group(thread: &Thread) -> Option<Handle> {
+pub fn main_group(thread: &Thread) -> Option<Handle> {
     MAIN_GROUP.get()?.get(thread)
 }
 
@@ -54,7 +54,8 @@ fn attach(
     identity: impl FnOnce(&Thread) -> Result<(Option<Handle>, Option<Handle>)>,
 ) -> Option<&'static Thread> {
     let thread = Thread::attach().ok()?;
-    let adopted = thread.scope(|| identity(thread).and_then(|(group, name)| become_java_thread(thread, group, name, daemon)));
+    let adopted =
+        thread.scope(|| identity(thread).and_then(|(group, name)| become_java_thread(thread, group, name, daemon)));
     if adopted.is_err() {
         thread.detach();
     }

@@ -1,7 +1,6 @@
 //! The thread dump that SIGQUIT asks for, in the form that tools expect of HotSpot.
 
 use super::snapshot::{self, ThreadState, Wait};
-use crate::builtin::trace;
 use crate::settings::settings;
 use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
 use davit_runtime::threads::Status;
@@ -64,7 +63,7 @@ fn write_dump(out: &mut String, states: &[ThreadState]) -> Result {
 
 fn write_stack(out: &mut String, state: &ThreadState, states: &[ThreadState]) -> Result {
     for (depth, &frame) in state.frames.iter().enumerate() {
-        writeln!(out, "\tat {}", trace::describe(frame))?;
+        writeln!(out, "\tat {frame}")?;
         if let Some((lock, wait)) = state.awaited.filter(|_| depth == 0) {
             let verb = match wait {
                 Wait::ToEnter => "waiting to lock",

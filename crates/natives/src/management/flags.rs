@@ -40,7 +40,9 @@ fn flags() -> Vec<(&'static str, String)> {
 pub static NATIVES: &[Native] = &[
     native("initialize", || ()),
     native("getInternalFlagCount", || flags().len() as i32),
-    native("getAllFlagNames", |thread: &Thread| string_array(thread, &flags().iter().map(|flag| flag.0).collect::<Vec<_>>())),
+    native("getAllFlagNames", |thread: &Thread| {
+        string_array(thread, &flags().iter().map(|flag| flag.0).collect::<Vec<_>>())
+    }),
     native("getFlags", describe),
     native("dumpHeap0", |thread: &Thread, _: Handle, _: Option<Handle>, _: bool| {
         Err::<(), _>(thread.throw(&IO_EXCEPTION, "davit cannot write heap dumps"))
@@ -52,7 +54,8 @@ fn describe(thread: &Thread, names: Option<Handle>, into: Handle, count: i32) ->
     const CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
     let mut flags = flags();
     if let Some(names) = names {
-        let names: Vec<_> = elements(names).map(|it| required(thread, it).map(strings::to_rust)).collect::<Result<_>>()?;
+        let names: Vec<_> =
+            elements(names).map(|it| required(thread, it).map(strings::to_rust)).collect::<Result<_>>()?;
         flags.retain(|flag| names.iter().any(|name| name == flag.0));
     }
     flags.truncate(count as usize);

@@ -34,7 +34,8 @@ struct Beans {
 }
 
 static POOLS: Beans = Beans { interface: &POOL_BEAN, create: create_pool, made: [const { OnceLock::new() }; 3] };
-static MANAGERS: Beans = Beans { interface: &MANAGER_BEAN, create: create_manager, made: [const { OnceLock::new() }; 3] };
+static MANAGERS: Beans =
+    Beans { interface: &MANAGER_BEAN, create: create_manager, made: [const { OnceLock::new() }; 3] };
 
 impl Beans {
     fn array(&self, thread: &Thread, numbers: &[usize]) -> Result<Handle> {
@@ -90,7 +91,9 @@ pub static MEMORY: &[Native] = &[
         (true, heap) => new_usage(thread, heap.used, heap.capacity, Some(vm().heap.max_size())),
         (false, heap) => pool_usage(thread, METADATA, heap, 0),
     }),
-    native("setVerboseGC", |thread: &Thread, _: This, on: bool| flags::keep_setting(thread, vm().config.gc_log.is_some(), on)),
+    native("setVerboseGC", |thread: &Thread, _: This, on: bool| {
+        flags::keep_setting(thread, vm().config.gc_log.is_some(), on)
+    }),
 ];
 
 pub static POOL: &[Native] = &[
@@ -100,7 +103,9 @@ pub static POOL: &[Native] = &[
         let peak = HISTORY.lock().peak_usage.get(pool).copied().unwrap_or(0);
         pool_usage(thread, pool, vm().heap.usage(), peak)
     }),
-    native("resetPeakUsage0", |this: This| HISTORY.lock().peak_usage.get_mut(POOLS.number(this)).into_iter().for_each(|peak| *peak = 0)),
+    native("resetPeakUsage0", |this: This| {
+        HISTORY.lock().peak_usage.get_mut(POOLS.number(this)).into_iter().for_each(|peak| *peak = 0)
+    }),
     native("getCollectionUsage0", |thread: &Thread, this: This| {
         let pool = POOLS.number(this);
         let Some(last) = HISTORY.lock().collections.get(pool).copied() else { return Ok(None) };
@@ -153,6 +158,7 @@ fn last_collection(
     }
     let [start, end] = [end.saturating_sub(report.pause), end].map(|time| Value::Long(time.as_millis() as i64));
     let extras = thread.new_array_of(known::OBJECT.get(), &[])?.into();
-    let arguments = [collection_count(collector).into(), start, end, before.into(), after.into(), extras, builder.into()];
+    let arguments =
+        [collection_count(collector).into(), start, end, before.into(), after.into(), extras, builder.into()];
     thread.construct(GC_INFO.get(), CONSTRUCTOR, &arguments).map(Some)
 }

@@ -39,7 +39,9 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
 }
 
 static VM: &[Native] = &[
-    native("getVersion0", |thread: &Thread| strings::from_rust(thread, if vm().config.release < 21 { "3.0" } else { "4.0" })),
+    native("getVersion0", |thread: &Thread| {
+        strings::from_rust(thread, if vm().config.release < 21 { "3.0" } else { "4.0" })
+    }),
     native("initOptionalSupportFields", declare_support),
     native("isThreadContentionMonitoringEnabled", |_: This| false),
     native("isThreadCpuTimeEnabled", |_: This| threads::CPU_TIME_ENABLED.load(Relaxed)),
@@ -48,7 +50,9 @@ static VM: &[Native] = &[
     native("getUnloadedClassCount", |_: This| stats::CLASSES_UNLOADED.get() as i64),
     native("getVerboseClass", |_: This| vm().config.log_class_loading),
     native("getVerboseGC", |_: This| vm().config.gc_log.is_some()),
-    native("setVerboseClass", |thread: &Thread, on: bool| flags::keep_setting(thread, vm().config.log_class_loading, on)),
+    native("setVerboseClass", |thread: &Thread, on: bool| {
+        flags::keep_setting(thread, vm().config.log_class_loading, on)
+    }),
     native("getProcessId", |_: This| std::process::id() as i32),
     native("getVmArguments0", |thread: &Thread, _: This| vm_arguments(thread)),
     native("getStartupTime", |_: This| {
@@ -67,9 +71,13 @@ static VM: &[Native] = &[
 
 fn declare_support() {
     let class = VM_MANAGEMENT.get();
-    for feature in
-        ["currentThreadCpuTime", "otherThreadCpuTime", "objectMonitorUsage", "synchronizerUsage", "threadAllocatedMemory"]
-    {
+    for feature in [
+        "currentThreadCpuTime",
+        "otherThreadCpuTime",
+        "objectMonitorUsage",
+        "synchronizerUsage",
+        "threadAllocatedMemory",
+    ] {
         if let Some(field) = class.field_named(format!("{feature}Support").as_bytes()) {
             class.mirror().set_field(field, true.into());
         }

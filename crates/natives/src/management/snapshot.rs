@@ -1,8 +1,8 @@
 //! What every thread is doing at one instant, and which of them are deadlocked.
 
 use crate::builtin::thread::visible_frames;
-use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::access;
+use davit_classfile::bytecode::{self, Instruction};
 use davit_runtime::release::THREAD_STATUS;
 use davit_runtime::threads::{JavaFrame, Status, World};
 use davit_runtime::{Handle, Thread, known};
@@ -67,7 +67,8 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
         other.blocker().map(|lock| (lock, if is(&[Status::Blocked]) { Wait::ToEnter } else { Wait::ForNotification }))
     };
     let mut frames = visible_frames(thread, other, usize::MAX);
-    let depths = frames.iter().enumerate().rev().flat_map(|(depth, frame)| std::iter::repeat_n(depth, locks_held(frame)));
+    let depths =
+        frames.iter().enumerate().rev().flat_map(|(depth, frame)| std::iter::repeat_n(depth, locks_held(frame)));
     let locks = other.locked_objects().map(|lock| thread.handle(lock));
     let mut monitors: Vec<_> = locks.zip(depths.map(Some).chain(std::iter::repeat(None))).collect();
     // A thread that waits has let go of that monitor.

@@ -89,12 +89,20 @@ fn deadlocked<const SYNCHRONIZERS: bool>(thread: &Thread) -> Result<Option<Handl
 }
 
 /// Without `ids`, this describes every thread. A negative depth is no limit.
-fn describe_all(thread: &Thread, ids: Option<Handle>, monitors: bool, synchronizers: bool, max_depth: i32) -> Result<Handle> {
+fn describe_all(
+    thread: &Thread,
+    ids: Option<Handle>,
+    monitors: bool,
+    synchronizers: bool,
+    max_depth: i32,
+) -> Result<Handle> {
     let states = snapshot::take(thread, usize::try_from(max_depth).unwrap_or(usize::MAX), synchronizers);
     let ids = ids.map_or_else(|| states.iter().map(|state| state.id).collect(), Handle::to_vec::<i64>);
     array_from(thread, THREAD_INFO.get(), ids, |id| {
         let state = states.iter().find(|state| state.id == id);
-        state.map(|state| describe(thread, state, state.awaited_owner.map(|it| states[it].object), monitors)).transpose()
+        state
+            .map(|state| describe(thread, state, state.awaited_owner.map(|it| states[it].object), monitors))
+            .transpose()
     })
 }
 

@@ -63,5 +63,9 @@ pub fn frames_in(backtrace: Option<Handle>) -> Vec<JavaFrame> {
 
 /// The frame in which the throwable was made, unless that was a hidden one.
 pub fn origin(throwable: Handle) -> Option<JavaFrame> {
-    entries(throwable.get(&known::THROWABLE_BACKTRACE)).first().copied().filter(|entry| entry & BELOW_HIDDEN_FRAME == 0).map(decode)
+    entries(throwable.get(&known::THROWABLE_BACKTRACE))
+        .first()
+        .copied()
+        .filter(|entry| entry & BELOW_HIDDEN_FRAME == 0)
+        .map(decode)
 }

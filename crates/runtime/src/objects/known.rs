@@ -33,12 +33,7 @@ crate::known! {
         THREAD_VM: i64 = "eetop",
         THREAD_ID: i64 = "tid",
         THREAD_NAME: Reference = "name",
-        THREAD_GROUP: Reference = "group",
         THREAD_INTERRUPTED: u8 = "interrupted",
-        THREAD_DAEMON: u8 = "daemon",
-        THREAD_PRIORITY: i32 = "priority",
-        THREAD_STACK_SIZE: i64 = "stackSize",
-        THREAD_STATUS: i32 = "threadStatus",
         THREAD_PARK_BLOCKER: Reference = "parkBlocker",
     }
     pub THREAD_GROUP_CLASS = "java/lang/ThreadGroup" {}

@@ -155,8 +155,9 @@ impl Thread {
 
     /// Makes `object` this thread's `java.lang.Thread`, alive and runnable. The current thread is running.
     pub fn adopt(&self, object: Handle, daemon: bool) {
-        self.object.set(Some(object.raw()));
-        HISTORY.lock().thread_started();
+        if self.object.replace(Some(object.raw())).is_none() {
+            HISTORY.lock().thread_started();
+        }
         object.set(&known::THREAD_VM, self.address() as i64);
         THREAD_STATUS.set(object, Status::Runnable as i32);
         if self.daemon.get() && !daemon {
