@@ -19,7 +19,8 @@ fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
 }
 
 fn libraries(jdk: &Path) -> io::Result<Vec<OsString>> {
-    names_in(&jdk.join("lib")).map(|names| names.into_iter().filter(|name| !LEFT_OUT.iter().any(|it| name == it)).collect())
+    names_in(&jdk.join("lib"))
+        .map(|names| names.into_iter().filter(|name| !LEFT_OUT.iter().any(|it| name == it)).collect())
 }
 
 /// The real JDK, if `home` is a made one.
@@ -81,6 +82,12 @@ fn write_script(home: &Path, name: &str, prefix: &str) -> io::Result<()> {
                  echo \"Error: $davit is gone. Delete this JDK home, and run davit --make-home again.\" >&2\n    \
                  exit 1\nfi\n";
     let start = format!("{check}exec \"$davit\" {prefix}--java-home=");
-    let script = [&b"#!/bin/sh\ndavit="[..], &quote(&env::current_exe()?), start.as_bytes(), &quote(home), b" \"$@\"\n"];
-    fs::OpenOptions::new().write(true).create_new(true).mode(0o755).open(home.join("bin").join(name))?.write_all(&script.concat())
+    let script =
+        [&b"#!/bin/sh\ndavit="[..], &quote(&env::current_exe()?), start.as_bytes(), &quote(home), b" \"$@\"\n"];
+    fs::OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(0o755)
+        .open(home.join("bin").join(name))?
+        .write_all(&script.concat())
 }

@@ -67,6 +67,9 @@ fn first_usable(homes: impl Iterator<Item = PathBuf>) -> Result<Jdk, String> {
 fn inspect(home: &Path) -> Result<Jdk, String> {
     let refuse = |reason: &str| format!("{}, which {reason}.", home.display());
     let resolved = home.canonicalize().map_err(|error| refuse(&format!("cannot be opened: {error}")))?;
+    if let Some(problem) = crate::home::staleness(&resolved) {
+        return Err(refuse(&problem));
+    }
     let release =
         fs::read_to_string(resolved.join("release")).map_err(|_| refuse("is not a JDK: it has no release file"))?;
     let version =

@@ -2,6 +2,7 @@
 
 mod boot;
 mod fatal;
+mod home;
 mod jdk;
 mod launch;
 mod machine;
@@ -15,6 +16,12 @@ fn main() -> ExitCode {
         Ok(options) => options,
         Err(exit) => return exit.report().into(),
     };
+    if let options::Target::MakeHome(folder) = &options.target {
+        let made = jdk::find(options.java_home.as_deref()).and_then(|jdk| home::make(folder, &jdk));
+        let made = made.inspect_err(|message| eprintln!("{message}"));
+        let made = made.inspect(|home| println!("Set JAVA_HOME to {} to run Java programs on davit.", home.display()));
+        return if made.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     fatal::install(&options);
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
     let started =

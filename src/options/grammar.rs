@@ -13,7 +13,8 @@ const USAGE: &str = "\
 davit [options] <class> [arguments]
        davit [options] -jar <file> [arguments]
        davit [options] -m <module>[/<class>] [arguments]
-       davit [options] <file.java> [arguments]";
+       davit [options] <file.java> [arguments]
+       davit --tool=<javac|jar|...> [-J<option>...] [arguments]";
 
 const JAVA_SPELLINGS: &str = "\
 As with java:
@@ -43,6 +44,9 @@ pub struct Grammar {
     /// The JDK to use [default: JAVA_HOME, java on the PATH, then the usual folders]
     #[arg(long, value_name = "FOLDER")]
     java_home: Option<PathBuf>,
+    /// Create a folder that serves as JAVA_HOME, whose java and tools run on davit
+    #[arg(long, value_name = "FOLDER")]
+    make_home: Option<PathBuf>,
     /// Treat the program as a source file in this version of the language
     #[arg(long, value_name = "VERSION")]
     pub source: Option<OsString>,
@@ -203,6 +207,8 @@ impl Grammar {
     pub fn target(&mut self, main: Option<Main>) -> Result<Target, Exit> {
         if self.version || self.validate_modules {
             return Ok(Target::Nothing);
+        } else if let Some(folder) = self.make_home.take() {
+            return Ok(Target::MakeHome(folder));
         } else if self.list_modules {
             return Ok(Target::ListModules);
         } else if let Some(module) = self.describe_module.take() {

@@ -11,6 +11,7 @@ mod properties;
 mod spelling;
 #[cfg(test)]
 mod tests;
+pub mod tools;
 mod words;
 
 use std::ffi::{OsStr, OsString};
@@ -28,6 +29,8 @@ pub enum Target {
     Source(OsString),
     ListModules,
     DescribeModule(OsString),
+    /// Create a JDK home in this folder, without starting a VM.
+    MakeHome(PathBuf),
     /// Boot, and exit. This serves `-version` and `--validate-modules`.
     Nothing,
 }
@@ -211,6 +214,14 @@ pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Options, E
 type Environment<'e> = &'e dyn Fn(&str) -> Option<OsString>;
 
 fn parse_in(arguments: Vec<OsString>, environment: Environment, notices: &mut Vec<String>) -> Result<Options, Exit> {
+    if let Some(rewritten) = tools::rewrite(&arguments, environment) {
+        // This variable is for the `java` command alone.
+        return parse_in(
+            rewritten?,
+            &|name| environment(name).filter(|_| name != spelling::LAUNCHER_VARIABLE),
+            notices,
+        );
+    }
     let command = <grammar::Grammar as clap::CommandFactory>::command();
     let line = spelling::normalise(&command, arguments, environment, notices)?;
     let mut parsed = grammar::parse(command, line.options)?;

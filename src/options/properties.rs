@@ -77,7 +77,7 @@ fn define_launch(class_path: &OsStr, options: &mut Options) {
 }
 
 /// Replaces each `folder/*` with the jars in the folder. They are sorted, so that a launch is repeatable.
-fn expand_wildcards(class_path: &OsStr) -> OsString {
+pub fn expand_wildcards(class_path: &OsStr) -> OsString {
     let entries = class_path.as_bytes().split(|&byte| byte == b':').flat_map(|entry| {
         let literal = OsStr::from_bytes(entry);
         let mut jars = match entry.strip_suffix(b"*") {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::{Environment, Exit, flags, words};
 
-const LAUNCHER_VARIABLE: &str = "JDK_JAVA_OPTIONS";
+pub const LAUNCHER_VARIABLE: &str = "JDK_JAVA_OPTIONS";
 
 /// The word that ends the options.
 pub enum Main {

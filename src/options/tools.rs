@@ -54,7 +54,8 @@ pub fn rewrite(words: &[OsString], environment: Environment) -> Option<Result<Ve
     }
     let mut arguments: Vec<OsString> = Vec::new();
     for word in &words[1..] {
-        let is_class_path = arguments.last().is_some_and(|it| it == "-cp" || it == "-classpath" || it == "--class-path");
+        let is_class_path =
+            arguments.last().is_some_and(|it| it == "-cp" || it == "-classpath" || it == "--class-path");
         match word.as_bytes().strip_prefix(b"-J") {
             Some(b"") => return Some(Err(Exit::error("Error: -J requires an option directly after it".into()))),
             Some(option) => options.push(OsStr::from_bytes(option).into()),
