@@ -48,6 +48,12 @@ fn is_constant(field: FieldRef) -> bool {
         && !(holder == known::CLASS.get() && !field.is_static())
 }
 
+/// Natives look for some methods' frames, and read their references.
+fn needs_own_frame(method: MethodRef) -> bool {
+    let is_read = method.holder().loader.is_boot() && matches!(method.name, b"executePrivileged" | b"runWith");
+    is_read || method.is_annotated(Annotation::DontInline) || method.is_annotated(Annotation::Scoped)
+}
+
 impl<'t> Session<'t> {
     pub fn new(thread: &'t Thread, root: MethodRef) -> Self {
         let (bindings, handles, offered, profiles) = Default::default();
@@ -199,7 +205,7 @@ impl Queries for Session<'_> {
             code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
             is_boot: holder.loader.is_boot(),
             force_inline: method.is_annotated(Annotation::ForceInline),
-            never_inline: method.is_annotated(Annotation::DontInline) || method.is_annotated(Annotation::Scoped),
+            never_inline: needs_own_frame(method),
             content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ jit().hierarchy.content(holder),
         }
     }

@@ -1,0 +1,258 @@
+//! A stand-in for the VM, made of class files alone. Its layouts and profiles are invented, so the code that it
+//! leads to compiles but cannot run.
+
+use davit_abi::query::*;
+use davit_classfile::bytecode::{Instruction, InvokeKind, decode};
+use davit_classfile::flow::Flow;
+use davit_classfile::{ClassFile, Code, Constant as Entry, MemberRef, Method, access, descriptor};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
+
+type Name = &'static [u8];
+
+pub struct Class {
+    pub file: ClassFile<'static>,
+    bodies: Vec<OnceLock<Option<(Code<'static>, Flow)>>>,
+}
+
+impl Class {
+    pub fn new(file: ClassFile<'static>) -> Class {
+        Class { bodies: file.methods.iter().map(|_| OnceLock::new()).collect(), file }
+    }
+
+    pub fn body(&'static self, index: usize) -> Option<Body> {
+        let (method, pool) = (&self.file.methods[index], &self.file.pool);
+        let analysed = self.bodies[index].get_or_init(|| {
+            let code = method.code(pool)?;
+            let flow = Flow::analyse(&code, pool, method.descriptor, method.is_static());
+            Some((code, flow))
+        });
+        analysed.as_ref().map(|(code, flow)| Body { code, pool, flow })
+    }
+}
+
+pub type Library = FxHashMap<Name, Class>;
+
+pub struct Model {
+    library: &'static Library,
+    /// Without this, no site is linked.
+    links: bool,
+    classes: Vec<Name>,
+    methods: Vec<(&'static Class, usize)>,
+}
+
+impl Model {
+    pub fn new(library: &'static Library, root: (&'static Class, usize), links: bool) -> Model {
+        Model { library, links, classes: Vec::new(), methods: vec![root] }
+    }
+
+    /// A number below `limit` that depends only on the site and the purpose.
+    fn dice(&self, method: MethodRef, purpose: impl Hash, limit: u64) -> u32 {
+        let (class, index) = self.methods[method.0 as usize];
+        ((FxBuildHasher.hash_one((class.file.name, index, purpose)) >> 8) % limit) as u32
+    }
+
+    fn handle(&mut self, name: Name) -> ClassRef {
+        let known = self.classes.iter().position(|&known| known == name);
+        self.classes.extend(known.is_none().then_some(name));
+        ClassRef(known.unwrap_or(self.classes.len() - 1) as u32)
+    }
+
+    fn supertypes(&self, name: Name) -> Vec<&'static Class> {
+        let library = self.library;
+        let Some(class) = library.get(name) else { return vec![&library[&b"java/lang/Object"[..]]] };
+        let direct = class.file.super_name.into_iter().chain(class.file.interfaces.iter().map(|&i| class.file.pool.class_name(i)));
+        std::iter::once(class).chain(direct.flat_map(|name| self.supertypes(name))).collect()
+    }
+
+    fn find_method(&mut self, class: Name, name: Name, descriptor: Name) -> Option<MethodRef> {
+        let declares = |method: &Method| method.name == name && method.descriptor == descriptor;
+        let found = self.supertypes(class).into_iter().find_map(|class| Some((class, class.file.methods.iter().position(declares)?)))?;
+        let known = self.methods.iter().position(|known| std::ptr::eq(known.0, found.0) && known.1 == found.1);
+        self.methods.extend(known.is_none().then_some(found));
+        Some(MethodRef(known.unwrap_or(self.methods.len() - 1) as u32))
+    }
+
+    fn instruction(&mut self, method: MethodRef, bci: u16) -> Option<(Instruction<'static>, &'static davit_classfile::Pool<'static>)> {
+        let body = (self.links && self.dice(method, bci, 50) != 0).then(|| self.body(method))?;
+        Some((decode(&body.code.bytes, bci.into())?.0, body.pool))
+    }
+
+    fn member(&mut self, method: MethodRef, bci: u16) -> Option<(MemberRef<'static>, Option<InvokeKind>)> {
+        use Instruction::*;
+        match self.instruction(method, bci)? {
+            (GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index), pool) => Some((pool.member(index), None)),
+            (Invoke(kind, index), pool) => Some((pool.member(index), Some(kind))),
+            _ => None,
+        }
+    }
+}
+
+impl Unrecorded for Model {
+    fn names(&mut self, method: MethodRef) -> Names {
+        let (class, index) = self.methods[method.0 as usize];
+        let method = &class.file.methods[index];
+        Names { class: class.file.name, method: method.name, descriptor: method.descriptor }
+    }
+
+    fn body(&mut self, method: MethodRef) -> Body {
+        let (class, index) = self.methods[method.0 as usize];
+        class.body(index).expect("the compiler asks only for methods with code")
+    }
+
+    fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]> {
+        Some([0, 1].map(|side| 20 * self.dice(method, (bci, side), 8)))
+    }
+
+    fn switch_counts(&mut self, method: MethodRef, bci: u16) -> Option<Vec<u32>> {
+        let (Instruction::Switch(switch), _) = self.instruction(method, bci)? else { return None };
+        Some((0..=switch.cases().len()).map(|case| 20 * self.dice(method, (bci, case), 4)).collect())
+    }
+
+    fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers {
+        let named = self.member(method, bci).map(|(member, _)| (ClassName { name: member.class_name.to_vec(), ordinal: 0 }, 2));
+        Receivers { classes: Vec::from_iter(named), others: self.dice(method, (bci, "others"), 2) }
+    }
+
+    fn sole_implementor(&mut self, _: MethodRef) -> Option<ClassName> {
+        None
+    }
+
+    fn speculation_failed(&mut self, method: MethodRef, bci: u16) -> bool {
+        self.dice(method, (bci, "failed"), 10) == 0
+    }
+}
+
+impl Queries for Model {
+    fn method(&mut self, method: MethodRef) -> MethodFacts {
+        let (class, index) = self.methods[method.0 as usize];
+        let method = &class.file.methods[index];
+        MethodFacts {
+            holder: self.handle(class.file.name),
+            access: method.access,
+            index: index as i32,
+            code_size: class.body(index).map_or(0, |body| body.code.bytes.len() as u32),
+            is_boot: true,
+            force_inline: method.has_annotation(&class.file.pool, b"Ljdk/internal/vm/annotation/ForceInline;"),
+            never_inline: false,
+            content: 0,
+        }
+    }
+
+    fn class(&mut self, class: ClassRef) -> ClassFacts {
+        let (name, library) = (self.classes[class.0 as usize], self.library);
+        let file = library.get(name).map(|class| &class.file);
+        ClassFacts {
+            access: file.map_or(0, |file| file.access),
+            depth: std::iter::successors(file, |file| Some(&library.get(file.super_name?)?.file)).skip(1).count() as u32,
+            instance_size: 64,
+            element: name.strip_prefix(b"[").map(|element| self.handle(descriptor::class_name(element))),
+            letter: if let [letter] = name { *letter } else { b'L' },
+            is_finalizable: false,
+            is_special: false,
+        }
+    }
+
+    fn known_class(&mut self, which: KnownClass) -> ClassRef {
+        self.handle(match which {
+            KnownClass::Object => b"java/lang/Object",
+            KnownClass::Class => b"java/lang/Class",
+            KnownClass::PrimitiveArray(letter) => b"[Z[B[C[S[I[J[F[D".chunks(2).find(|name| name[1] == letter).expect("a primitive"),
+        })
+    }
+
+    fn is_subtype(&mut self, class: ClassRef, of: ClassRef) -> bool {
+        let wanted = self.classes[of.0 as usize];
+        class == of || self.supertypes(self.classes[class.0 as usize]).iter().any(|class| class.file.name == wanted)
+    }
+
+    fn class_of(&mut self, _: ObjectRef) -> ClassRef {
+        self.handle(b"java/lang/String")
+    }
+
+    fn length(&mut self, _: ObjectRef) -> i32 {
+        0
+    }
+
+    fn uses_biased_locking(&mut self) -> bool {
+        self.links
+    }
+
+    fn is_initialised(&mut self, _: ClassRef) -> Option<bool> {
+        Some(true)
+    }
+
+    fn class_named(&mut self, name: ClassName) -> Option<ClassRef> {
+        self.library.get(&name.name[..]).map(|class| self.handle(class.file.name))
+    }
+
+    fn array_of(&mut self, _: ClassRef) -> Option<ClassRef> {
+        None
+    }
+
+    fn known_offset(&mut self, _: KnownField) -> Option<u32> {
+        Some(8)
+    }
+
+    fn linked_class(&mut self, method: MethodRef, bci: u16) -> Option<ClassRef> {
+        use Instruction::*;
+        let (New(index) | CheckCast(index) | InstanceOf(index) | NewMultiArray(index, _), pool) = self.instruction(method, bci)? else {
+            return Some(self.handle(b"[Ljava/lang/Object;"));
+        };
+        Some(self.handle(pool.class_name(index)))
+    }
+
+    fn catch_class(&mut self, method: MethodRef, row: u16) -> Option<ClassRef> {
+        let body = self.body(method);
+        self.links.then(|| self.handle(body.pool.class_name(body.code.handlers[usize::from(row)].catch_type)))
+    }
+
+    fn linked_field(&mut self, method: MethodRef, bci: u16) -> Option<FieldFacts> {
+        let (member, _) = self.member(method, bci)?;
+        let position = |class: &Class| class.file.fields.iter().position(|field| field.name == member.name);
+        let (holder, index) = self.supertypes(member.class_name).into_iter().find_map(|class| Some((class, position(class)?)))?;
+        let has = |flag| holder.file.fields[index].access & flag != 0;
+        Some(FieldFacts {
+            holder: self.handle(holder.file.name),
+            offset: 8 * (index + 1000 * self.supertypes(holder.file.name).len()) as u32,
+            is_volatile: has(access::VOLATILE),
+            is_constant: has(access::FINAL),
+            is_stable: false,
+        })
+    }
+
+    fn linked_call(&mut self, method: MethodRef, bci: u16) -> Option<CallFacts> {
+        let (member, kind) = self.member(method, bci)?;
+        let target = self.find_method(member.class_name, member.name, member.descriptor)?;
+        let is_bound = self.method(target).has(access::FINAL | access::PRIVATE);
+        let is_dispatched = matches!(kind?, InvokeKind::Virtual | InvokeKind::Interface) && !is_bound;
+        let interface = (kind? == InvokeKind::Interface).then(|| self.handle(member.class_name));
+        Some(CallFacts { target, is_dispatched, appendix: None, interface })
+    }
+
+    fn linked_constant(&mut self, method: MethodRef, bci: u16) -> Option<Constant> {
+        let (Instruction::Ldc(index), pool) = self.instruction(method, bci)? else { return None };
+        Some(match pool.get(index) {
+            Entry::Class(name) => Constant::Mirror(self.handle(name)),
+            _ => Constant::Object(ObjectRef(index.into())),
+        })
+    }
+
+    fn select(&mut self, class: ClassRef, method: MethodRef) -> Option<MethodRef> {
+        let names = self.names(method);
+        self.find_method(self.classes[class.0 as usize], names.method, names.descriptor)
+    }
+
+    fn read(&mut self, _: Constant, _: u32, _: u8, _: bool) -> Option<Constant> {
+        None
+    }
+
+    fn member_target(&mut self, _: ObjectRef) -> Option<MethodRef> {
+        None
+    }
+
+    fn handle_target(&mut self, _: ObjectRef) -> Option<MethodRef> {
+        None
+    }
+}
