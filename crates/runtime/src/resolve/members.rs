@@ -69,8 +69,14 @@ pub fn method(
             thread.throw(&INCOMPATIBLE_CLASS_CHANGE, format!("Found {found} {class}, but {expected} was expected"))
         );
     }
-    let missing =
-        || thread.throw(&NO_SUCH_METHOD, format!("'{}'", descriptor::method_text(&class.name, name, descriptor)));
+    let missing = || {
+        let is_inherited = class.lineage().any(|holder| holder.declared_method(name, descriptor).is_some());
+        let message = match is_inherited && name == b"<init>" {
+            true => format!("{class}: method 'void <init>({})' not found", descriptor::parameters_text(descriptor)),
+            false => format!("'{}'", descriptor::method_text(&class.name, name, descriptor)),
+        };
+        thread.throw(&NO_SUCH_METHOD, message)
+    };
     let method = look_up_method(class, name, descriptor).ok_or_else(missing)?;
     if let Some(from) = from {
         let flags = if class.is_array() && name == b"clone" { access::PUBLIC } else { method.access };
