@@ -12,6 +12,9 @@ mod settings;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    // Without this, glibc grows a thread's arena a page and a system call at a time.
+    // SAFETY: it only tunes the allocator.
+    unsafe { libc::mallopt(libc::M_TOP_PAD, 4 << 20) };
     let options = match options::parse(std::env::args_os()) {
         Ok(options) => options,
         Err(exit) => return exit.report().into(),

@@ -6,8 +6,8 @@ use crate::options::{Mode, Options, Verify};
 use davit_heap::MAX_HEAP;
 use davit_runtime::{Config, Thread, Verification, stats, threads};
 use std::io::Write;
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
 
 const MB: u64 = 1 << 20;
 const SMALLEST_HEAP: u64 = 2 * MB;
@@ -16,6 +16,12 @@ static PRINT_STATS: AtomicBool = AtomicBool::new(false);
 
 pub fn stack_size(options: &Options) -> usize {
     options.stack_size.filter(|&size| size != 0).unwrap_or(MB) as usize
+}
+
+fn processors(options: &Options) -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    let detect = || *COUNT.get_or_init(|| machine::processors(options.container_support));
+    options.active_processors.map_or_else(detect, |count| count as usize)
 }
 
 fn heap(options: &Options) -> Result<davit_heap::Config, String> {
@@ -38,6 +44,7 @@ fn heap(options: &Options) -> Result<davit_heap::Config, String> {
     Ok(davit_heap::Config {
         initial_size: initial.max(options.young_size.unwrap_or(0).saturating_mul(4)).min(max) as usize,
         max_size: max.next_multiple_of(MB) as usize,
+        threads: options.collector_threads.map_or_else(|| processors(options), |count| count as usize),
         poison: options.gc_stress_interval.is_some(),
         verify: options.verify_heap,
     })
@@ -124,9 +131,7 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
         user_assertions: assertions.user_default,
         system_assertions: assertions.system_default,
         max_direct_memory: options.max_direct_memory,
-        processors: options
-            .active_processors
-            .map_or_else(|| machine::processors(options.container_support), |n| n as usize),
+        processors: processors(options),
         disable_explicit_gc: options.disable_explicit_gc,
         helpful_null_messages: options.helpful_null_messages,
         reduce_signal_usage: options.reduce_signal_usage,

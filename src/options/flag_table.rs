@@ -59,6 +59,8 @@ pub const HONOURED: &[(&str, Setter)] = &[
     ("UseOnStackReplacement", Switch(|o, on| o.on_stack_replacement = on)),
     // Memory.
     ("ActiveProcessorCount", Number(INT, |o, count| o.active_processors = positive(count as u32))),
+    ("ParallelGCThreads", Number(INT, |o, count| o.collector_threads = positive(count as u32))),
+    ("UseSerialGC", Switch(|o, on| o.collector_threads = on.then_some(1))),
     ("CrashOnOutOfMemoryError", Switch(|o, on| o.crash_on_out_of_memory = on)),
     ("DisableExplicitGC", Switch(|o, on| o.disable_explicit_gc = on)),
     ("ExitOnOutOfMemoryError", Switch(|o, on| o.exit_on_out_of_memory = on)),
@@ -110,7 +112,7 @@ const SWITCHES: &str = "
     UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics UseAdaptiveSizePolicy
     UseCodeCacheFlushing UseCompressedClassPointers UseCompressedOops UseCondCardMark UseCountedLoopSafepoints
     UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEpsilonGC UseFMA UseFastJNIAccessors UseG1GC
-    UseGCOverheadLimit UseInlineCaches UseLargePages UseLoopPredicate UseNUMA UseParallelGC UsePerfData UseSerialGC
+    UseGCOverheadLimit UseInlineCaches UseLargePages UseLoopPredicate UseNUMA UseParallelGC UsePerfData
     UseSharedSpaces UseShenandoahGC UseSignalChaining UseStringDeduplication UseSuperWord UseTLAB UseThreadPriorities
     UseTransparentHugePages UseTypeProfile UseZGC
 ";
@@ -128,7 +130,7 @@ const VALUES: &str = "
     MaxMetaspaceFreeRatio MaxMetaspaceSize MaxNodeLimit MaxTenuringThreshold MaxTrivialSize MetaspaceSize
     MinHeapFreeRatio MinHeapSize MinMetaspaceFreeRatio MinRAMFraction MinRAMPercentage NativeMemoryTracking NewRatio
     NewSize NodeLimitFudgeFactor NonNMethodCodeHeapSize NonProfiledCodeHeapSize ObjectAlignmentInBytes OldSize OnError
-    ParallelGCThreads PerBytecodeRecompilationCutoff PerMethodRecompilationCutoff PretenureSizeThreshold
+    PerBytecodeRecompilationCutoff PerMethodRecompilationCutoff PretenureSizeThreshold
     ProfiledCodeHeapSize ReservedCodeCacheSize SharedArchiveFile SharedClassListFile ShenandoahGCHeuristics
     ShenandoahGCMode SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StackShadowPages StartFlightRecording
     StringDeduplicationAgeThreshold StringTableSize SurvivorRatio TLABSize TargetSurvivorRatio ThreadPriorityPolicy

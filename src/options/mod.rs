@@ -117,6 +117,7 @@ pub struct Options {
     pub max_direct_memory: Option<u64>,
     pub stack_size: Option<u64>,
     pub active_processors: Option<u32>,
+    pub collector_threads: Option<u32>,
     #[default(true)]
     pub container_support: bool,
     pub disable_explicit_gc: bool,

@@ -123,7 +123,14 @@ impl ObjRef {
     /// In bytes, header and padding included.
     #[inline(always)]
     pub fn size(self) -> usize {
-        let class = self.class();
+        // SAFETY: it is the object's class.
+        unsafe { self.size_as(self.class()) }
+    }
+
+    /// # Safety
+    /// `class` is the object's class.
+    #[inline(always)]
+    pub unsafe fn size_as(self, class: &ClassBlock) -> usize {
         // SAFETY: the shape says which field holds the size.
         unsafe {
             match class.shape {

@@ -4,12 +4,13 @@ use crate::memory::Table;
 use davit_abi::space::REFERENCE_SHIFT;
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The bytes that one word of the bitmap covers.
 const BLOCK: usize = 64 << REFERENCE_SHIFT;
 
 pub struct Bitmap {
-    bits: Table<u64>,
+    bits: Table<AtomicU64>,
     /// For each block with a live word, the compressed address that its first one moves to.
     destinations: Table<u32>,
 }
@@ -26,29 +27,43 @@ impl Bitmap {
     }
 
     #[inline(always)]
+    fn word(&self, block: usize) -> u64 {
+        self.bits[block].load(Relaxed)
+    }
+
+    /// Sets bits, and gives the word as it was.
+    #[inline(always)]
+    fn set<const PARALLEL: bool>(&self, block: usize, bits: u64) -> u64 {
+        if PARALLEL {
+            return self.bits[block].fetch_or(bits, Relaxed);
+        }
+        let before = self.word(block);
+        self.bits[block].store(before | bits, Relaxed);
+        before
+    }
+
+    #[inline(always)]
     pub fn is_marked(&self, address: usize) -> bool {
-        self.bits[address / BLOCK] >> bit_of(address) & 1 != 0
+        self.word(address / BLOCK) >> bit_of(address) & 1 != 0
     }
 
     /// Marks an object's first word, and says whether it was unmarked.
     #[inline(always)]
-    pub fn claim(&mut self, address: usize) -> bool {
-        let word = &mut self.bits[address / BLOCK];
-        let before = *word;
-        *word |= 1 << bit_of(address);
-        *word != before
+    pub fn claim<const PARALLEL: bool>(&self, address: usize) -> bool {
+        let bit = 1 << bit_of(address);
+        !self.is_marked(address) && self.set::<PARALLEL>(address / BLOCK, bit) & bit == 0
     }
 
     #[inline(always)]
-    pub fn mark(&mut self, start: usize, size: usize) {
+    pub fn mark<const PARALLEL: bool>(&self, start: usize, size: usize) {
         let last = start + size - 1;
         let (head, tail) = (u64::MAX << bit_of(start), u64::MAX >> (63 - bit_of(last)));
         if start / BLOCK == last / BLOCK {
-            self.bits[start / BLOCK] |= head & tail;
+            self.set::<PARALLEL>(start / BLOCK, head & tail);
         } else {
-            self.bits[start / BLOCK] |= head;
-            self.bits[start / BLOCK + 1..last / BLOCK].fill(u64::MAX);
-            self.bits[last / BLOCK] |= tail;
+            self.set::<PARALLEL>(start / BLOCK, head);
+            self.bits[start / BLOCK + 1..last / BLOCK].iter().for_each(|word| word.store(u64::MAX, Relaxed));
+            self.set::<PARALLEL>(last / BLOCK, tail);
         }
     }
 
@@ -57,13 +72,13 @@ impl Bitmap {
     pub fn find(&self, range: Range<usize>, marked: bool) -> usize {
         let flip = if marked { 0 } else { u64::MAX };
         let mut block = range.start / BLOCK;
-        let mut word = (self.bits[block] ^ flip) & u64::MAX << bit_of(range.start);
+        let mut word = (self.word(block) ^ flip) & u64::MAX << bit_of(range.start);
         while word == 0 {
             block += 1;
             if block * BLOCK >= range.end {
                 return range.end;
             }
-            word = self.bits[block] ^ flip;
+            word = self.word(block) ^ flip;
         }
         (block * BLOCK + ((word.trailing_zeros() as usize) << REFERENCE_SHIFT)).min(range.end)
     }
@@ -71,9 +86,9 @@ impl Bitmap {
     /// Packs the live words of `space` from `destination` on, and returns where they end.
     pub fn plan(&mut self, space: Range<usize>, mut destination: usize) -> usize {
         for block in space.start / BLOCK..space.end.div_ceil(BLOCK) {
-            if self.bits[block] != 0 {
+            if self.word(block) != 0 {
                 self.destinations[block] = (destination >> REFERENCE_SHIFT) as u32;
-                destination += (self.bits[block].count_ones() as usize) << REFERENCE_SHIFT;
+                destination += (self.word(block).count_ones() as usize) << REFERENCE_SHIFT;
             }
         }
         destination
@@ -81,7 +96,7 @@ impl Bitmap {
 
     #[inline(always)]
     pub fn destination(&self, address: usize) -> usize {
-        let earlier = self.bits[address / BLOCK] & !(u64::MAX << bit_of(address));
+        let earlier = self.word(address / BLOCK) & !(u64::MAX << bit_of(address));
         (self.destinations[address / BLOCK] as usize + earlier.count_ones() as usize) << REFERENCE_SHIFT
     }
 
@@ -100,7 +115,7 @@ mod tests {
         let mut bitmap = Bitmap::new(1 << 20).unwrap();
         let objects = [(520, 16), (1016, 24), (2048, 2000), (8000, 8)];
         for (start, size) in objects {
-            bitmap.mark(start, size);
+            bitmap.mark::<false>(start, size);
         }
         assert_eq!(bitmap.plan(512..9000, 512), 512 + 2048);
         assert_eq!(objects.map(|(start, _)| bitmap.destination(start)), [512, 528, 552, 2552]);

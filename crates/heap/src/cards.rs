@@ -1,15 +1,18 @@
 //! The card table, and the table that finds the object under a card.
 
 use crate::memory::{self, Table};
-use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
+use crate::trace::{compress, expand, object_at};
+use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use davit_abi::{Header, ObjRef};
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const CARD_SIZE: usize = 1 << CARD_SHIFT;
 
 pub struct Cards {
     /// For each card of the old space, the compressed address of the object that covers its first byte.
-    first_objects: Table<u32>,
+    first_objects: Table<AtomicU32>,
 }
 
 impl Cards {
@@ -19,16 +22,37 @@ impl Cards {
     }
 
     #[inline(always)]
-    pub fn record_object(&mut self, start: usize, size: usize) {
+    pub fn record_object(&self, start: usize, size: usize) {
         let mut card = (start + CARD_SIZE - 1) >> CARD_SHIFT;
         while card << CARD_SHIFT < start + size {
-            self.first_objects[card] = (start >> REFERENCE_SHIFT) as u32;
+            self.first_objects[card].store(compress(start), Relaxed);
             card += 1;
         }
     }
 
+    /// Lets a walk step over unused memory, by a header with no class and the size in its upper half.
+    pub fn record_gap(&self, gap: Range<usize>) {
+        object_at(gap.start).mark_word().store(Header(0).with_upper(compress(gap.len())).0, Relaxed);
+        self.record_object(gap.start, gap.len());
+    }
+
     pub fn object_covering(&self, card_start: usize) -> usize {
-        (self.first_objects[card_start >> CARD_SHIFT] as usize) << REFERENCE_SHIFT
+        expand(self.first_objects[card_start >> CARD_SHIFT].load(Relaxed))
+    }
+
+    /// Visits the old objects that overlap `window`, which starts at a card.
+    #[inline(always)]
+    pub fn for_objects_in(&self, window: Range<usize>, mut visit: impl FnMut(ObjRef)) {
+        let mut address = self.object_covering(window.start);
+        while address < window.end {
+            let object = object_at(address);
+            if object.header().class_address() == 0 {
+                address += expand(object.header().upper());
+            } else {
+                visit(object);
+                address += object.size();
+            }
+        }
     }
 }
 

@@ -14,7 +14,7 @@ impl Heap {
         let mut work: Vec<_> = Root::all(roots.slots(), &mut spaces.pending).iter().map(|root| root.target()).collect();
         work.extend(roots.pinned().iter().map(|object| object.address()).chain(spaces.pinned.permanent()));
         while let Some(address) = work.pop() {
-            if address != 0 && spaces.marks.claim(address) {
+            if address != 0 && spaces.marks.claim::<false>(address) {
                 visit(object_at(address));
                 trace::for_each_slot(object_at(address), |slot: Slot| work.push(slot.target()));
             }

@@ -12,6 +12,8 @@ mod bitmap;
 mod cards;
 mod census;
 mod compact;
+mod crew;
+mod mark;
 pub mod memory;
 mod pinned;
 mod references;
@@ -34,15 +36,19 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// The largest heap that 32-bit references reach, after the young spaces and the room to empty them.
-pub const MAX_HEAP: usize = 29 << 30;
+/// The largest heap that 32-bit references reach, after metadata, the young spaces and the room to empty them.
+pub const MAX_HEAP: usize = 27 << 30;
 const BUFFER_SIZE: usize = 32 << 10;
+/// Less copying than this does not pay for starting a thread.
+const BYTES_PER_THREAD: usize = 1 << 20;
 const POISON: u8 = 0xDB;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
     pub initial_size: usize,
     pub max_size: usize,
+    /// The most threads that a collection uses.
+    pub threads: usize,
     /// Overwrite the space that a collection leaves, so that a stale reference fails at once.
     pub poison: bool,
     /// Check the whole heap before and after each collection.
@@ -103,6 +109,8 @@ struct Spaces {
     references: ReferenceLayout,
     /// Head of the references that Java has yet to enqueue, or 0.
     pending: usize,
+    /// How many bytes the last minor collection copied, which predicts the next.
+    last_copied: usize,
     marks: bitmap::Bitmap,
 }
 
@@ -112,8 +120,8 @@ impl Heap {
         assert!(config.max_size <= MAX_HEAP);
         let sizing = Sizing::new(&config);
         let (eden_size, survivor_size) = sizing.reservations();
-        // A collection may promote the whole of the young spaces into a full old space.
-        let old_size = (config.max_size + eden_size + survivor_size).next_multiple_of(memory::HUGE_PAGE);
+        // A collection may promote the whole of the young spaces into a full old space, and leave as much in gaps.
+        let old_size = (config.max_size + 2 * (eden_size + survivor_size)).next_multiple_of(memory::HUGE_PAGE);
         let young_start = HEAP.start + old_size;
         let from_start = young_start + eden_size;
         let end = from_start + 2 * survivor_size;
@@ -138,6 +146,7 @@ impl Heap {
                 sizing,
                 references: ReferenceLayout::default(),
                 pending: 0,
+                last_copied: 0,
                 marks: bitmap::Bitmap::new(end)?,
             }),
         })
@@ -233,17 +242,23 @@ impl Heap {
         if self.config.verify {
             verify::check(spaces, roots, "before");
         }
+        // Stress runs are small, and should exercise the parallel code too.
+        let per_thread = if self.config.poison { 16 << 10 } else { BYTES_PER_THREAD };
+        let threads_for = |bytes: usize| (bytes / per_thread).clamp(1, self.config.threads);
         let large = if needed > spaces.sizing.eden / 2 { needed } else { 0 };
         let mut full = kind != Collection::Minor || !spaces.sizing.admits_old(spaces.old.used() + large, false);
         if !full {
-            scavenge::run(spaces, roots, self.config.poison);
+            spaces.last_copied = scavenge::run(spaces, roots, threads_for(spaces.last_copied), self.config.poison);
             spaces.sizing.after_minor(started, spaces.old.used(), spaces.from.used());
             full = spaces.sizing.is_exhausted();
         }
         if full {
             let old_before = spaces.old.used();
             let idle = if kind == Collection::LastResort { -1 } else { spaces.sizing.soft_reference_lifetime() };
-            compact::run(spaces, roots, clock.saturating_sub(idle), self.config.poison);
+            let threads = threads_for(spaces.old.used() / 4 + spaces.last_copied);
+            let mark = if threads > 1 { mark::run::<true> } else { mark::run::<false> };
+            mark(spaces, roots, clock.saturating_sub(idle), threads);
+            compact::run(spaces, roots, threads, self.config.poison);
             spaces.sizing.after_full(old_before, spaces.old.used(), kind == Collection::Full);
             spaces.old.release_beyond(spaces.sizing.old_limit);
             spaces.from.release_beyond(0);

@@ -1,72 +1,150 @@
 //! The minor collection: copies the live young objects to a survivor space or to the old space.
 
 use crate::cards::{self, Cards};
+use crate::crew::{self, Exchange, Tasks};
 use crate::references::{self, ReferenceLayout, Tracer};
-use crate::trace::{self, Root, Slot, object_at};
+use crate::trace::{self, Root, Slot, compress, expand, object_at};
 use crate::{Roots, Spaces};
 use davit_abi::layout::Shape;
-use davit_abi::space::REFERENCE_SHIFT;
 use davit_abi::{Header, ObjRef};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-struct Scavenger<'a> {
+/// How much of a space a thread takes at a time when several are copying.
+const PORTION: usize = 32 << 10;
+/// The most dirty memory in one task.
+const LARGEST_WINDOW: usize = 64 << 10;
+
+/// A space that is being copied to.
+struct Destination {
+    top: AtomicUsize,
+    end: usize,
+}
+
+struct Scavenge<'a> {
+    young_start: usize,
+    to_start: usize,
+    survivors: Destination,
+    old: Destination,
+    tenuring_age: u32,
+    cards: &'a Cards,
+    layout: ReferenceLayout,
+    exchange: Exchange,
+}
+
+struct Scavenger<'a, const PARALLEL: bool> {
+    shared: &'a Scavenge<'a>,
     young_start: usize,
     to: Range<usize>,
-    to_top: usize,
-    old_top: usize,
-    tenuring_age: u32,
-    cards: &'a mut Cards,
-    layout: ReferenceLayout,
+    /// The unused parts of this thread's portions.
+    survivors: Range<usize>,
+    old: Range<usize>,
     /// Copies whose fields still refer to the spaces being emptied. Last in, first out keeps relatives together.
-    unscanned: Vec<ObjRef>,
+    unscanned: Vec<u32>,
     discovered: Vec<ObjRef>,
 }
 
-pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, poison: bool) {
+/// Returns how many bytes it copied.
+pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: bool) -> usize {
+    if threads > 1 {
+        run_with::<true>(spaces, roots, threads, poison)
+    } else {
+        run_with::<false>(spaces, roots, 1, poison)
+    }
+}
+
+fn run_with<const PARALLEL: bool>(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: bool) -> usize {
     let dirty_pinned = cards::take_dirty(spaces.pinned.range());
-    let dirty_old = cards::take_dirty(spaces.old.range());
-    let mut scavenger = Scavenger {
+    let dirty_old =
+        cards::take_dirty(spaces.old.range()).into_iter().flat_map(|run| trace::pieces(run, LARGEST_WINDOW));
+    let dirty_old = Tasks::new(dirty_old.collect());
+    let shared = Scavenge {
         young_start: spaces.eden.start,
-        to: spaces.to.start..spaces.to.start + spaces.sizing.survivor(),
-        to_top: spaces.to.start,
-        old_top: spaces.old.top,
+        to_start: spaces.to.start,
+        survivors: Destination { top: spaces.to.start.into(), end: spaces.to.start + spaces.sizing.survivor() },
+        old: Destination { top: spaces.old.top.into(), end: spaces.eden.start },
         tenuring_age: spaces.sizing.tenuring_age,
-        cards: &mut spaces.cards,
+        cards: &spaces.cards,
         layout: spaces.references,
-        unscanned: Vec::with_capacity(1024),
-        discovered: Vec::new(),
+        exchange: Exchange::default(),
     };
+    let mut first = Scavenger::<PARALLEL>::new(&shared);
     for root in Root::all(roots.slots(), &mut spaces.pending) {
-        if scavenger.is_condemned(root.target()) {
-            root.set(scavenger.evacuate(root.target()));
+        if first.is_condemned(root.target()) {
+            root.set(first.evacuate(root.target()));
         }
     }
     for window in dirty_pinned {
-        for object in spaces.pinned.overlapping(window.clone()) {
-            scavenger.scan_old(object_at(object), window.clone());
-        }
+        spaces.pinned.overlapping(window.clone()).for_each(|object| first.scan_old(object_at(object), window.clone()));
     }
-    scavenger.drain();
-    for window in dirty_old {
-        let mut address = scavenger.cards.object_covering(window.start);
-        while address < window.end {
-            scavenger.scan_old(object_at(address), window.clone());
-            address += object_at(address).size();
-        }
-        scavenger.drain();
+    let first = parking_lot::Mutex::new(Some(first));
+    let mut scavengers = crew::run(threads, || {
+        let mut scavenger = first.lock().take().unwrap_or_else(|| Scavenger::new(&shared));
+        scavenger.work(&dirty_old);
+        scavenger
+    });
+    let mut last = scavengers.pop().expect("this thread took part");
+    for mut other in scavengers {
+        last.discovered.append(&mut other.discovered);
+        other.retire();
     }
-    spaces.pending = references::process(&mut scavenger, spaces.references, spaces.pending);
-    roots.sweep(false, &|object| scavenger.survivor(object.address()).map(object_at));
+    shared.exchange.close();
+    spaces.pending = references::process(&mut last, spaces.references, spaces.pending);
+    roots.sweep(false, &|object| last.survivor(object.address()).map(object_at));
+    last.retire();
 
-    spaces.old.set_top(scavenger.old_top);
-    spaces.to.set_top(scavenger.to_top);
+    let (old_top, to_top) = (shared.old.top.load(Relaxed), shared.survivors.top.load(Relaxed));
+    let copied = (old_top - spaces.old.top) + (to_top - spaces.to.start);
+    spaces.old.set_top(old_top);
+    spaces.to.set_top(to_top);
     spaces.eden.truncate(spaces.eden.start, poison);
     spaces.from.truncate(spaces.from.start, poison);
     std::mem::swap(&mut spaces.from, &mut spaces.to);
+    copied
 }
 
-impl Scavenger<'_> {
+impl Destination {
+    fn take(&self, size: usize) -> Option<Range<usize>> {
+        let start =
+            self.top.fetch_update(Relaxed, Relaxed, |top| Some(top + size).filter(|&top| top <= self.end)).ok()?;
+        Some(start..start + size)
+    }
+
+    /// False when something has been taken after it.
+    fn give_back(&self, unused: &Range<usize>) -> bool {
+        unused.is_empty() || self.top.compare_exchange(unused.end, unused.start, Relaxed, Relaxed).is_ok()
+    }
+}
+
+impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
+    fn new(shared: &'a Scavenge<'a>) -> Self {
+        let (young_start, to) = (shared.young_start, shared.to_start..shared.survivors.end);
+        Scavenger { shared, young_start, to, survivors: 0..0, old: 0..0, unscanned: Vec::new(), discovered: Vec::new() }
+    }
+
+    fn work(&mut self, dirty_old: &Tasks<Range<usize>>) {
+        self.shared.exchange.join();
+        while let Some(window) = dirty_old.take() {
+            self.shared.cards.for_objects_in(window.clone(), |object| self.scan_old(object, window.clone()));
+            self.drain();
+        }
+        self.drain();
+        while self.shared.exchange.refill(&mut self.unscanned) {
+            self.drain();
+        }
+    }
+
+    fn retire(&mut self) {
+        self.shared.survivors.give_back(&self.survivors);
+        self.discard_old(self.old.clone());
+    }
+
+    fn discard_old(&self, unused: Range<usize>) {
+        if !self.shared.old.give_back(&unused) {
+            self.shared.cards.record_gap(unused);
+        }
+    }
+
     #[inline(always)]
     fn is_condemned(&self, address: usize) -> bool {
         address >= self.young_start && !self.to.contains(&address)
@@ -77,33 +155,58 @@ impl Scavenger<'_> {
             return Some(address);
         }
         let header = object_at(address).header();
-        header.has(Header::MOVED).then(|| (header.upper() as usize) << REFERENCE_SHIFT)
+        header.has(Header::MOVED).then(|| expand(header.upper()))
+    }
+
+    /// Makes the portion of the survivor space hold `size` bytes, if the space has room.
+    #[cold]
+    fn renew_survivors(&mut self, size: usize) -> bool {
+        if self.shared.survivors.top.load(Relaxed) + size.max(PORTION) > self.to.end {
+            return false;
+        }
+        self.shared.survivors.give_back(&self.survivors);
+        self.survivors = self.shared.survivors.take(size.max(PORTION)).unwrap_or(0..0);
+        !self.survivors.is_empty()
+    }
+
+    #[cold]
+    fn renew_old(&mut self, size: usize) {
+        self.discard_old(self.old.clone());
+        self.old = self.shared.old.take(size.max(PORTION)).expect("the old space has a reserve for promotion");
     }
 
     #[inline(always)]
     fn evacuate(&mut self, address: usize) -> usize {
         let object = object_at(address);
-        let mut header = object.header();
+        let header = object.header();
         if header.has(Header::MOVED) {
-            return (header.upper() as usize) << REFERENCE_SHIFT;
+            return expand(header.upper());
         }
-        let (size, shape) = (object.size(), object.class().shape);
-        let copy;
-        if header.age() < self.tenuring_age && self.to_top + size <= self.to.end {
-            header = header.aged();
-            copy = self.to_top;
-            self.to_top += size;
-        } else {
-            copy = self.old_top;
-            self.old_top += size;
-            self.cards.record_object(copy, size);
+        let (size, shape) = trace::size_and_shape(object, header);
+        let stays_young = header.age() < self.shared.tenuring_age
+            && (self.survivors.start + size <= self.survivors.end || self.renew_survivors(size));
+        if !stays_young && self.old.start + size > self.old.end {
+            self.renew_old(size);
+        }
+        let copy = if stays_young { self.survivors.start } else { self.old.start };
+        // Only the thread whose forwarding stands goes on to copy, and to scan the copy.
+        let forwarding = Header(Header::MOVED).with_upper(compress(copy)).0;
+        if !PARALLEL {
+            object.mark_word().store(forwarding, Relaxed);
+        } else if let Err(winner) = object.mark_word().compare_exchange(header.0, forwarding, Relaxed, Relaxed) {
+            return expand(Header(winner).upper());
         }
         // SAFETY: `copy` is fresh space of the object's size.
-        unsafe { copy_object(address, copy, size) };
-        object_at(copy).mark_word().store(header.0, Relaxed);
-        object.mark_word().store(Header(Header::MOVED).with_upper((copy >> REFERENCE_SHIFT) as u32).0, Relaxed);
+        unsafe { copy_fields(address, copy, size) };
+        if stays_young {
+            self.survivors.start += size;
+        } else {
+            self.old.start += size;
+            self.shared.cards.record_object(copy, size);
+        }
+        object_at(copy).mark_word().store(if stays_young { header.aged() } else { header }.0, Relaxed);
         if shape != Shape::Primitives {
-            self.unscanned.push(object_at(copy));
+            self.unscanned.push(compress(copy));
         }
         copy
     }
@@ -121,12 +224,13 @@ impl Scavenger<'_> {
     fn scan_old(&mut self, object: ObjRef, window: Range<usize>) {
         trace::for_slots_near(object, window, |slot| self.update(slot));
         if trace::is_reference(object.class().shape) {
-            self.update(Slot::of(object, self.layout.referent));
+            self.update(Slot::of(object, self.shared.layout.referent));
         }
     }
 
     fn drain(&mut self) {
-        while let Some(object) = self.unscanned.pop() {
+        while let Some(compressed) = self.unscanned.pop() {
+            let object = object_at(expand(compressed));
             trace::for_each_slot(
                 object,
                 #[inline(always)]
@@ -135,13 +239,16 @@ impl Scavenger<'_> {
             if trace::is_reference(object.class().shape) {
                 self.discover(object);
             }
+            if PARALLEL {
+                self.shared.exchange.offer(&mut self.unscanned);
+            }
         }
     }
 
     #[cold]
     fn discover(&mut self, reference: ObjRef) {
-        let referent = Slot::of(reference, self.layout.referent);
-        if self.is_condemned(referent.target()) && !self.layout.is_strong(reference, i64::MIN) {
+        let referent = Slot::of(reference, self.shared.layout.referent);
+        if self.is_condemned(referent.target()) && !self.shared.layout.is_strong(reference, i64::MIN) {
             self.discovered.push(reference);
         } else {
             self.update(referent);
@@ -149,7 +256,7 @@ impl Scavenger<'_> {
     }
 }
 
-impl Tracer for Scavenger<'_> {
+impl<const PARALLEL: bool> Tracer for Scavenger<'_, PARALLEL> {
     fn take_discovered(&mut self) -> Vec<ObjRef> {
         std::mem::take(&mut self.discovered)
     }
@@ -172,26 +279,26 @@ impl Tracer for Scavenger<'_> {
     }
 }
 
-/// Most objects are a few words, for which two overlapping moves beat a call to `memcpy`.
+/// Copies all but the header. Most objects are a few words, for which two overlapping moves beat a call to `memcpy`.
 ///
 /// # Safety
 /// Both ranges are mapped, and they do not overlap.
 #[inline(always)]
-unsafe fn copy_object(from: usize, to: usize, size: usize) {
+unsafe fn copy_fields(from: usize, to: usize, size: usize) {
     let copy = |offset: usize, bytes: usize| {
         // SAFETY: the caller's promise.
         unsafe { std::ptr::copy_nonoverlapping((from + offset) as *const u8, (to + offset) as *mut u8, bytes) }
     };
     match size {
-        ..16 => copy(0, 8),
-        16..=32 => {
-            copy(0, 16);
+        ..16 => {}
+        16..=24 => {
+            copy(8, 8);
+            copy(size - 8, 8);
+        }
+        25..=40 => {
+            copy(8, 16);
             copy(size - 16, 16);
         }
-        33..=64 => {
-            copy(0, 32);
-            copy(size - 32, 32);
-        }
-        _ => copy(0, size),
+        _ => copy(8, size - 8),
     }
 }

@@ -1,7 +1,8 @@
 //! Where an object's references are.
 
-use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, ClassBlock, MIRRORED_CLASS, Shape};
+use davit_abi::space::REFERENCE_SHIFT;
+use davit_abi::{Header, ObjRef};
 use std::ops::Range;
 
 /// The address of a compressed reference in an object.
@@ -18,13 +19,13 @@ impl Slot {
     #[inline(always)]
     pub fn target(self) -> usize {
         // SAFETY: slots come from class layouts, and the world is stopped.
-        (unsafe { *(self.0 as *const u32) } as usize) << davit_abi::space::REFERENCE_SHIFT
+        (unsafe { *(self.0 as *const u32) } as usize) << REFERENCE_SHIFT
     }
 
     #[inline(always)]
     pub fn set(self, target: usize) {
         // SAFETY: as in `target`.
-        unsafe { *(self.0 as *mut u32) = (target >> davit_abi::space::REFERENCE_SHIFT) as u32 }
+        unsafe { *(self.0 as *mut u32) = compress(target) }
     }
 }
 
@@ -60,6 +61,30 @@ impl Root {
 pub fn object_at(address: usize) -> ObjRef {
     // SAFETY: the collector passes only nonzero addresses that it has found in these ways.
     unsafe { ObjRef::at(address) }
+}
+
+#[inline(always)]
+pub fn compress(address: usize) -> u32 {
+    (address >> REFERENCE_SHIFT) as u32
+}
+
+#[inline(always)]
+pub fn expand(compressed: u32) -> usize {
+    (compressed as usize) << REFERENCE_SHIFT
+}
+
+/// Cuts a range into pieces of at most `size`.
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
+}
+
+/// Goes by a header that was read before, since another thread may be replacing it.
+#[inline(always)]
+pub fn size_and_shape(object: ObjRef, header: Header) -> (usize, Shape) {
+    // SAFETY: it was the object's header, and named its class.
+    let class = unsafe { &*(header.class_address() as usize as *const ClassBlock) };
+    // SAFETY: as above.
+    (unsafe { object.size_as(class) }, class.shape)
 }
 
 #[inline(always)]

@@ -20,7 +20,7 @@ pub fn check(spaces: &mut Spaces, roots: &dyn Roots, when: &str) {
         require(space.is_some() || spaces.pinned.contains(address), "is in no space");
         let crosses = source != 0 && source < spaces.eden.start && address >= spaces.eden.start;
         require(!crosses || cards::is_dirty(source), "is young and held under a clean card");
-        if !spaces.marks.claim(address) {
+        if !spaces.marks.claim::<false>(address) {
             continue;
         }
         let object = object_at(address);

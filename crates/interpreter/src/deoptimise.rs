@@ -3,8 +3,8 @@
 use crate::driver::{drive_for_compiled, push_boundary};
 use crate::machine::{Fp, Instruction, Ip, given, handler, stack_offset};
 use crate::translate::Translation;
-use davit_runtime::threads::{Activity, ENTRY_BCI};
 use davit_runtime::Thread;
+use davit_runtime::threads::{Activity, ENTRY_BCI};
 use davit_runtime_stubs::compiled::DeoptimisedFrame;
 
 static RESUME: Instruction = Instruction::new(resume, ENTRY_BCI);

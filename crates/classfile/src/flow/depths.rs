@@ -1,11 +1,14 @@
 //! Reachability and operand-stack depth, in one visit to each instruction.
 
+use crate::bytecode::Instruction;
 use crate::{Code, Handler, Pool, bytecode};
 
 #[derive(Clone, Debug)]
 pub struct Depths {
     /// One for each byte of code, and one for its end.
     points: Vec<Point>,
+    /// A `monitorenter` or `monitorexit` is reachable.
+    pub has_monitors: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,6 +16,7 @@ struct Point {
     depth: u16,
     is_reached: bool,
     is_target: bool,
+    is_backward_target: bool,
 }
 
 impl Depths {
@@ -27,6 +31,12 @@ impl Depths {
     pub fn is_target(&self, bci: u16) -> bool {
         self.points.get(usize::from(bci)).is_some_and(|point| point.is_target)
     }
+
+    /// Whether a branch at or after `bci` leads to it.
+    #[inline]
+    pub fn is_backward_target(&self, bci: u16) -> bool {
+        self.points.get(usize::from(bci)).is_some_and(|point| point.is_backward_target)
+    }
 }
 
 pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
@@ -39,6 +49,7 @@ pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
     let mut unreached_handlers = UnreachedHandlers::new(&code.handlers);
     let mut pending = smallvec::SmallVec::<[(u16, u16); 16]>::new();
     pending.push((0, 0));
+    let mut has_monitors = false;
     while let Some((start, mut depth)) = pending.pop() {
         let mut bci = usize::from(start);
         while points.get(bci).is_some_and(|point| !point.is_reached)
@@ -49,8 +60,10 @@ pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
             depth = depth.saturating_sub(popped).saturating_add(pushed);
             instruction.for_each_target(|target| {
                 points[usize::from(target)].is_target = true;
+                points[usize::from(target)].is_backward_target |= usize::from(target) <= bci;
                 pending.push((target, depth));
             });
+            has_monitors |= matches!(instruction, Instruction::MonitorEnter | Instruction::MonitorExit);
             bci = next;
             if !instruction.falls_through() {
                 break;
@@ -58,7 +71,7 @@ pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
         }
         unreached_handlers.take_covering(start, bci as u16, |handler| pending.push((handler, 1)));
     }
-    Depths { points }
+    Depths { points, has_monitors }
 }
 
 /// Handlers that cover no instruction reached so far, by stretch of code, so that a huge table is not searched

@@ -15,7 +15,8 @@ use std::sync::LazyLock;
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let on_path = || {
-        let java = std::env::split_paths(&std::env::var_os("PATH")?).find_map(|folder| folder.join("java").canonicalize().ok())?;
+        let java = std::env::split_paths(&std::env::var_os("PATH")?)
+            .find_map(|folder| folder.join("java").canonicalize().ok())?;
         Some(java.parent()?.parent()?.to_owned())
     };
     let home = std::env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path).expect("a JDK is installed");
@@ -35,11 +36,13 @@ fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool)
         let is_loop = |&bci: &u16| enters_loops && body.flow.state_at(body.code, body.pool, bci).stack.is_empty();
         for osr_bci in [None].into_iter().chain(body.flow.loop_headers().filter(is_loop).map(Some)) {
             let model = || Model::new(&LIBRARY, root, links);
-            let outcome = catch_unwind(AssertUnwindSafe(|| compiler.compile(&mut model(), Request { osr_bci, ..request })));
+            let outcome =
+                catch_unwind(AssertUnwindSafe(|| compiler.compile(&mut model(), Request { osr_bci, ..request })));
             match outcome.map(|result| result.map(|code| replay(&code.record, &mut model()))).map_err(drop) {
                 Ok(Ok(Validity::Holds)) => compiled += 1,
                 other => {
-                    let [class, method] = [class.file.name, class.file.methods[index].name].map(String::from_utf8_lossy);
+                    let [class, method] =
+                        [class.file.name, class.file.methods[index].name].map(String::from_utf8_lossy);
                     failures.push(format!("{class}.{method} at {osr_bci:?}: {other:?}"));
                 }
             }

@@ -62,19 +62,30 @@ impl Model {
     fn supertypes(&self, name: Name) -> Vec<&'static Class> {
         let library = self.library;
         let Some(class) = library.get(name) else { return vec![&library[&b"java/lang/Object"[..]]] };
-        let direct = class.file.super_name.into_iter().chain(class.file.interfaces.iter().map(|&i| class.file.pool.class_name(i)));
+        let direct = class
+            .file
+            .super_name
+            .into_iter()
+            .chain(class.file.interfaces.iter().map(|&i| class.file.pool.class_name(i)));
         std::iter::once(class).chain(direct.flat_map(|name| self.supertypes(name))).collect()
     }
 
     fn find_method(&mut self, class: Name, name: Name, descriptor: Name) -> Option<MethodRef> {
         let declares = |method: &Method| method.name == name && method.descriptor == descriptor;
-        let found = self.supertypes(class).into_iter().find_map(|class| Some((class, class.file.methods.iter().position(declares)?)))?;
+        let found = self
+            .supertypes(class)
+            .into_iter()
+            .find_map(|class| Some((class, class.file.methods.iter().position(declares)?)))?;
         let known = self.methods.iter().position(|known| std::ptr::eq(known.0, found.0) && known.1 == found.1);
         self.methods.extend(known.is_none().then_some(found));
         Some(MethodRef(known.unwrap_or(self.methods.len() - 1) as u32))
     }
 
-    fn instruction(&mut self, method: MethodRef, bci: u16) -> Option<(Instruction<'static>, &'static davit_classfile::Pool<'static>)> {
+    fn instruction(
+        &mut self,
+        method: MethodRef,
+        bci: u16,
+    ) -> Option<(Instruction<'static>, &'static davit_classfile::Pool<'static>)> {
         let body = (self.links && self.dice(method, bci, 50) != 0).then(|| self.body(method))?;
         Some((decode(&body.code.bytes, bci.into())?.0, body.pool))
     }
@@ -82,7 +93,9 @@ impl Model {
     fn member(&mut self, method: MethodRef, bci: u16) -> Option<(MemberRef<'static>, Option<InvokeKind>)> {
         use Instruction::*;
         match self.instruction(method, bci)? {
-            (GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index), pool) => Some((pool.member(index), None)),
+            (GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index), pool) => {
+                Some((pool.member(index), None))
+            }
             (Invoke(kind, index), pool) => Some((pool.member(index), Some(kind))),
             _ => None,
         }
@@ -111,7 +124,8 @@ impl Unrecorded for Model {
     }
 
     fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers {
-        let named = self.member(method, bci).map(|(member, _)| (ClassName { name: member.class_name.to_vec(), ordinal: 0 }, 2));
+        let named =
+            self.member(method, bci).map(|(member, _)| (ClassName { name: member.class_name.to_vec(), ordinal: 0 }, 2));
         Receivers { classes: Vec::from_iter(named), others: self.dice(method, (bci, "others"), 2) }
     }
 
@@ -145,7 +159,8 @@ impl Queries for Model {
         let file = library.get(name).map(|class| &class.file);
         ClassFacts {
             access: file.map_or(0, |file| file.access),
-            depth: std::iter::successors(file, |file| Some(&library.get(file.super_name?)?.file)).skip(1).count() as u32,
+            depth: std::iter::successors(file, |file| Some(&library.get(file.super_name?)?.file)).skip(1).count()
+                as u32,
             instance_size: 64,
             element: name.strip_prefix(b"[").map(|element| self.handle(descriptor::class_name(element))),
             letter: if let [letter] = name { *letter } else { b'L' },
@@ -158,7 +173,9 @@ impl Queries for Model {
         self.handle(match which {
             KnownClass::Object => b"java/lang/Object",
             KnownClass::Class => b"java/lang/Class",
-            KnownClass::PrimitiveArray(letter) => b"[Z[B[C[S[I[J[F[D".chunks(2).find(|name| name[1] == letter).expect("a primitive"),
+            KnownClass::PrimitiveArray(letter) => {
+                b"[Z[B[C[S[I[J[F[D".chunks(2).find(|name| name[1] == letter).expect("a primitive")
+            }
         })
     }
 
@@ -197,7 +214,9 @@ impl Queries for Model {
 
     fn linked_class(&mut self, method: MethodRef, bci: u16) -> Option<ClassRef> {
         use Instruction::*;
-        let (New(index) | CheckCast(index) | InstanceOf(index) | NewMultiArray(index, _), pool) = self.instruction(method, bci)? else {
+        let (New(index) | CheckCast(index) | InstanceOf(index) | NewMultiArray(index, _), pool) =
+            self.instruction(method, bci)?
+        else {
             return Some(self.handle(b"[Ljava/lang/Object;"));
         };
         Some(self.handle(pool.class_name(index)))
@@ -211,7 +230,8 @@ impl Queries for Model {
     fn linked_field(&mut self, method: MethodRef, bci: u16) -> Option<FieldFacts> {
         let (member, _) = self.member(method, bci)?;
         let position = |class: &Class| class.file.fields.iter().position(|field| field.name == member.name);
-        let (holder, index) = self.supertypes(member.class_name).into_iter().find_map(|class| Some((class, position(class)?)))?;
+        let (holder, index) =
+            self.supertypes(member.class_name).into_iter().find_map(|class| Some((class, position(class)?)))?;
         let has = |flag| holder.file.fields[index].access & flag != 0;
         Some(FieldFacts {
             holder: self.handle(holder.file.name),

@@ -19,8 +19,6 @@ struct Translator {
     code: &'static Code<'static>,
     pool: &'static Pool<'static>,
     depths: Depths,
-    /// The targets of backward jumps, sorted.
-    loop_headers: Vec<u16>,
     locks: bool,
     profile: bool,
     out: Emitter,
@@ -51,18 +49,12 @@ pub fn fragment(method: MethodRef, main: &Translation, bci: u16) -> Piece {
 impl Translator {
     fn new(method: MethodRef) -> Translator {
         let (code, pool) = (&method.body().expect("it has bytecode").code, method.holder().pool());
-        let mut loop_headers = Vec::new();
-        let mut locks = method.has(access::SYNCHRONIZED) && method.name != b"<clinit>";
-        for (bci, bytecode) in bytecode::instructions(&code.bytes) {
-            locks |= matches!(bytecode, Bytecode::MonitorEnter | Bytecode::MonitorExit);
-            bytecode.for_each_target(|target| loop_headers.extend((usize::from(target) <= bci).then_some(target)));
-        }
-        loop_headers.sort_unstable();
         let mut out = Emitter::default();
         out.instructions.reserve(code.bytes.len() / 2 + 2);
         let (depths, profile) = (stack_depths(code, pool), vm().policy.is_some());
+        let locks = depths.has_monitors || method.has(access::SYNCHRONIZED) && method.name != b"<clinit>";
         let (targets, jumps, switches, profiled) = Default::default();
-        Translator { method, code, pool, depths, loop_headers, locks, profile, out, targets, jumps, switches, profiled }
+        Translator { method, code, pool, depths, locks, profile, out, targets, jumps, switches, profiled }
     }
 
     fn finish(self, locate: impl Fn(&Piece, u16) -> Ip) -> Piece {
@@ -112,15 +104,15 @@ impl Translator {
                     self.begin_block(bci as u16, depth, is_reached);
                 }
                 self.out.bci = bci as u16;
-                match (bytecode, bytecode::decode(&self.code.bytes, next)) {
-                    (Bytecode::Compare(kind, unordered), Some((Bytecode::If(condition, target), after)))
-                        if !self.depths.is_target(next as u16) =>
-                    {
-                        self.out.bci = next as u16;
-                        self.branch(kind, condition, unordered, target);
-                        next = after;
-                    }
-                    _ => self.bytecode(bytecode),
+                if let Bytecode::Compare(kind, unordered) = bytecode
+                    && let Some((Bytecode::If(condition, target), after)) = bytecode::decode(&self.code.bytes, next)
+                    && !self.depths.is_target(next as u16)
+                {
+                    self.out.bci = next as u16;
+                    self.branch(kind, condition, unordered, target);
+                    next = after;
+                } else {
+                    self.bytecode(bytecode);
                 }
                 is_reached = bytecode.falls_through();
             }
@@ -140,7 +132,7 @@ impl Translator {
         self.out.begin_block(depth.into());
         self.out.bci = bci;
         self.targets.push((bci, self.out.instructions.len() as u32));
-        if self.loop_headers.binary_search(&bci).is_ok() {
+        if self.depths.is_backward_target(bci) {
             let header =
                 if self.profile { branches::iterate::<false, true> } else { branches::iterate::<false, false> };
             self.out.emit(header, &[self.method.address(), self.local(0)]);
