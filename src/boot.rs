@@ -32,10 +32,10 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
         interpreter_entry: davit_interpreter::interpreter_entry(),
         first_instruction: davit_interpreter::first_instruction(),
         bind_native: davit_natives::bind_native,
-        stubs: [0; _],
+        stubs: davit_runtime_stubs::compiled::table(),
     };
     let create = || {
-        Vm::create(settings::runtime(options, &jdk)?, engine, None)?;
+        Vm::create(settings::runtime(options, &jdk)?, engine, settings::jit(options).map(davit_jit::create))?;
         davit_natives::configure(settings::natives(options));
         let thread = Thread::attach().map_err(|error| error.to_string())?;
         classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;

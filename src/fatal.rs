@@ -71,6 +71,10 @@ fn handle(signal: c_int, handler: usize) {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both.
     let (address, context) = unsafe { ((*info).si_addr(), &mut *context.cast::<libc::ucontext_t>()) };
+    // SAFETY: the signal is being handled.
+    if unsafe { davit_runtime_stubs::compiled::redirect_trap(signal, context) } {
+        return;
+    }
     let recovery = Thread::try_current().map_or(0, |thread| thread.fault_recovery.load(SeqCst));
     if signal == libc::SIGBUS && recovery != 0 {
         context.uc_mcontext.gregs[libc::REG_RIP as usize] = recovery as i64;

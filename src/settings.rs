@@ -115,6 +115,22 @@ fn out_of_memory_actions(options: Options) -> impl Fn(&str) + Send + Sync {
     }
 }
 
+/// `None` when the VM only interprets.
+pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
+    /// HotSpot's default, which other values scale davit's thresholds by.
+    const COMPILE_THRESHOLD: f64 = 10_000.0;
+    (options.mode != Mode::Interpret).then(|| davit_jit::Settings {
+        compiles_everything: options.mode == Mode::Compile,
+        is_batch: options.batch,
+        optimises: options.tiered_stop_at_level == 4,
+        threshold_scale: options.compile_threshold.map_or(1.0, |count| f64::from(count) / COMPILE_THRESHOLD),
+        prints_compilations: options.print_compilation,
+        writes_perf_map: options.perf_map,
+        save_to: options.save_compiled_code.clone(),
+        load_from: options.load_compiled_code.clone(),
+    })
+}
+
 pub fn natives(options: &Options) -> davit_natives::Settings {
     PRINT_STATS.store(options.stats, Relaxed);
     let assertions = &options.assertions;
@@ -143,7 +159,9 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
 pub fn before_exit() {
     if PRINT_STATS.swap(false, Relaxed) {
         let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
+        let compiler = davit_jit::counters();
         counters.extend(stats::all());
+        counters.extend(compiler.iter().map(|(label, count)| (label.as_str(), *count)));
         let lines: String = counters.iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
         _ = std::io::stderr().write_all(lines.as_bytes());
     }

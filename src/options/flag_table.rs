@@ -54,7 +54,9 @@ pub const HONOURED: &[(&str, Setter)] = &[
     ("BackgroundCompilation", Switch(|o, on| o.batch = !on)),
     ("CompileThreshold", Number(INT, |o, count| o.compile_threshold = Some(count as u32))),
     ("Inline", Switch(|o, on| o.inline = on)),
+    ("LoadCompiledCode", Text(|o, path| o.load_compiled_code = Some(path.into()))),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
+    ("SaveCompiledCode", Text(|o, path| o.save_compiled_code = Some(path.into()))),
     ("TieredStopAtLevel", Number(4, stop_at_level)),
     ("UseOnStackReplacement", Switch(|o, on| o.on_stack_replacement = on)),
     // Memory.

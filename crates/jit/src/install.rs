@@ -3,6 +3,8 @@
 use crate::adapters::adapter_for;
 use crate::arena::Executable;
 use crate::policy::jit;
+use crate::report::{LOADED, REFUSED, SAVED};
+use crate::saved;
 use crate::session::{Bindings, Session};
 use crate::versions::{Versions, retire};
 use davit_abi::MethodBlock;
@@ -47,38 +49,33 @@ impl Installed {
     }
 }
 
-fn compile_in(thread: &Thread, session: &mut Session, request: Request) -> Result<CompiledMethod, Bailout> {
-    thread.blocking(|| {
-        let idle = IDLE.lock().pop();
-        let mut compiler = idle.unwrap_or_default();
-        let compiled = compiler.compile(session, request);
-        IDLE.lock().push(compiler);
-        compiled
-    })
-}
-
-/// Code that can be saved, for a method with bytecode.
-pub fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<CompiledMethod, Bailout> {
-    thread.scope(|| compile_in(thread, &mut Session::new(thread, method), request))
-}
-
 pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request) -> Result<Range<usize>, Failure> {
     thread.scope(|| {
-        let mut session = Session::new(thread, method);
-        let compiled = compile_in(thread, &mut session, request).map_err(Failure::Bailout)?;
-        install(thread, compiled, session.finish()).ok_or(Failure::NoMemory)
+        let (compiled, bindings) = thread
+            .blocking(|| reuse(thread, method, request).map_or_else(|| compile(thread, method, request), Ok))
+            .map_err(Failure::Bailout)?;
+        install(thread, compiled, bindings).ok_or(Failure::NoMemory)
     })
 }
 
-/// Installs code from any process of this build on this processor, if its record holds here.
-pub fn install_saved(thread: &Thread, method: MethodRef, compiled: CompiledMethod) -> Validity {
-    thread.scope(|| {
-        let mut session = Session::new(thread, method);
-        match thread.blocking(|| replay(&compiled.record, &mut session)) {
-            Validity::Holds => install(thread, compiled, session.finish()).map_or(Validity::Fails, |_| Validity::Holds),
-            other => other,
-        }
-    })
+fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
+    let (mut session, idle) = (Session::new(thread, method), IDLE.lock().pop());
+    let mut compiler = idle.unwrap_or_default();
+    let compiled = compiler.compile(&mut session, request);
+    IDLE.lock().push(compiler);
+    if let (Some(folder), Ok(compiled)) = (&jit().settings.save_to, &compiled) {
+        SAVED.add(saved::save(folder, method, compiled).is_some().into());
+    }
+    Ok((compiled?, session.finish()))
+}
+
+/// Code from another process, if its record holds here. Code that has been set back is not tried again.
+fn reuse(thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
+    let folder = jit().settings.load_from.as_ref().filter(|_| Versions::of(method).recompilations == 0)?;
+    let (compiled, mut session) = (saved::load(folder, method, request)?, Session::new(thread, method));
+    let holds = replay(&compiled.record, &mut session) == Validity::Holds;
+    (if holds { &LOADED } else { &REFUSED }).add(1);
+    holds.then(|| (compiled, session.finish()))
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.

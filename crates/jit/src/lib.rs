@@ -8,13 +8,14 @@ mod install;
 mod policy;
 mod queue;
 mod report;
+mod saved;
 mod session;
 mod versions;
 
-pub use install::{compile, install_saved};
 pub use report::counters;
 
 use davit_runtime::TierPolicy;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -29,19 +30,10 @@ pub struct Settings {
     pub prints_compilations: bool,
     /// Names compiled code for Linux perf.
     pub writes_perf_map: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Settings {
-            compiles_everything: false,
-            is_batch: false,
-            optimises: true,
-            threshold_scale: 1.0,
-            prints_compilations: false,
-            writes_perf_map: false,
-        }
-    }
+    /// A folder to write each compiled method to.
+    pub save_to: Option<PathBuf>,
+    /// Such a folder, whose methods are used instead of compiling where their records hold.
+    pub load_from: Option<PathBuf>,
 }
 
 /// The policy for this process's VM. It starts no thread and maps no memory until something is hot.

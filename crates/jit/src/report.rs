@@ -21,6 +21,9 @@ static MICROSECONDS: [Counter; 3] = [const { Counter::new() }; 3];
 static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
 static LOOP_ENTRIES: Counter = Counter::new();
 static CODE_BYTES: Counter = Counter::new();
+pub static SAVED: Counter = Counter::new();
+pub static LOADED: Counter = Counter::new();
+pub static REFUSED: Counter = Counter::new();
 
 static PERF_MAP: LazyLock<Option<Mutex<File>>> =
     LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().map(Mutex::new));
@@ -35,6 +38,9 @@ pub fn counters() -> Vec<(String, u64)> {
         ("compilations", total(&COMPILATIONS)),
         ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
         ("compiled code bytes", CODE_BYTES.get()),
+        ("compiled methods saved", SAVED.get()),
+        ("compiled methods loaded", LOADED.get()),
+        ("compiled methods refused", REFUSED.get()),
         ("bail-outs", total(&BAILOUTS)),
     ];
     [
