@@ -42,10 +42,14 @@ fn is_constant(field: FieldRef) -> bool {
     let is_trusted_package =
         || holder.loader.is_boot() && matches!(holder.package(), b"java/lang" | b"java/lang/invoke");
     let is_updater = || holder.loader.is_boot() && holder.name.ends_with(b"FieldUpdaterImpl");
+    let is_changed_by_natives = match &*holder.name {
+        b"java/lang/System" => true,
+        b"java/lang/Class" | b"java/lang/invoke/CallSite" => !field.is_static(),
+        _ => false,
+    };
     field.has(access::FINAL)
         && (field.is_trusted_final() || is_trusted_package() || is_updater())
-        && holder != known::SYSTEM.get()
-        && !(holder == known::CLASS.get() && !field.is_static())
+        && !is_changed_by_natives
 }
 
 /// Natives look for some methods' frames, and read their references.
