@@ -50,7 +50,8 @@ handler!(
         if adapter != 0 {
             return exit_to(block, adapter, given(arguments), caller, thread);
         }
-        if !fits(ip, given(arguments), thread) || thread.poll_request.load(Relaxed) != 0 || PROFILE && !spend(block) {
+        if frame_end(ip, given(arguments)) > thread.frame_limit.get()
+            || thread.poll_request.load(Relaxed) != 0 || PROFILE && !spend(block) {
             return enter_slowly(ip, caller, thread, arguments, method);
         }
         begin(ip, caller, thread, arguments, method)
@@ -58,8 +59,8 @@ handler!(
 );
 
 #[inline(always)]
-fn fits(ip: Ip, arguments: usize, thread: &Thread) -> bool {
-    arguments + ip.get(0) as usize + ip.get(1) as usize <= thread.frame_limit.get()
+fn frame_end(ip: Ip, arguments: usize) -> usize {
+    arguments + ip.get(0) as usize + ip.get(1) as usize
 }
 
 #[inline(always)]
@@ -86,7 +87,7 @@ handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, me
     #[inline(never)]
     fn work(ip: Ip, caller: Fp, thread: &Thread, arguments: usize, method: MethodRef) -> Result<()> {
         with_entry_frame(method, arguments, caller, thread, |_| {
-            if !fits(ip, arguments, thread) {
+            if thread.frame_overflows_at(frame_end(ip, arguments)) {
                 return Err(thread.stack_overflow());
             }
             if let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) {
@@ -148,7 +149,7 @@ handler!(call_native(_, caller, thread, arguments, method) {
     #[inline(never)]
     fn work(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
         with_entry_frame(method, arguments, caller, thread, |fp| {
-            if fp.address() > thread.frame_limit.get() {
+            if thread.frame_overflows_at(fp.address()) {
                 return Err(thread.stack_overflow());
             }
             let native = loop {

@@ -1,6 +1,7 @@
 //! A thread's state, its handles, and calls into Java.
 
 use super::Parker;
+use crate::classes::Annotation;
 use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE, NULL_POINTER};
 use crate::{Handle, Loader, MethodRef, Result, Value, known, strings, vm};
 use davit_abi::{ObjRef, ThreadBlock};
@@ -201,7 +202,23 @@ impl Thread {
 
     #[inline]
     pub fn overflows_at(&self, stack_pointer: usize) -> bool {
-        stack_pointer < self.native_limit.get()
+        stack_pointer < self.native_limit.get() && !self.may_use_reserve(self.native_limit.get() - stack_pointer)
+    }
+
+    /// Whether an interpreter frame that ends at `end` passes the stack's limit.
+    #[inline]
+    pub fn frame_overflows_at(&self, end: usize) -> bool {
+        end > self.frame_limit.get() && !self.may_use_reserve(end - self.frame_limit.get())
+    }
+
+    /// An overflow in the middle of one of the JDK's lock operations would leave the lock broken, so those may go a
+    /// little further. The first call after them overflows instead.
+    #[cold]
+    fn may_use_reserve(&self, excess: usize) -> bool {
+        const RESERVE: usize = 32 << 10;
+        const DEEPEST_OPERATION: usize = 64;
+        let is_critical = |frame: super::JavaFrame| frame.method.is_annotated(Annotation::ReservedStackAccess);
+        excess < RESERVE && self.frames().take(DEEPEST_OPERATION).any(is_critical)
     }
 
     /// Calls exactly this method, having initialised a static one's class. The caller vouches for the arguments' classes.
