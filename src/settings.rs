@@ -123,7 +123,11 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
         compiles_everything: options.mode == Mode::Compile,
         is_batch: options.batch,
         optimises: options.tiered_stop_at_level == 4,
-        threshold_scale: options.compile_threshold.map_or(1.0, |count| f64::from(count) / COMPILE_THRESHOLD),
+        is_stressed: options.stress_compiler,
+        listed: options.print_code.clone(),
+        threshold_scale: options
+            .compile_threshold
+            .map_or(if options.stress_compiler { 0.02 } else { 1.0 }, |count| f64::from(count) / COMPILE_THRESHOLD),
         prints_compilations: options.print_compilation,
         writes_perf_map: options.perf_map,
         save_to: options.save_compiled_code.clone(),

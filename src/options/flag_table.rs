@@ -55,8 +55,10 @@ pub const HONOURED: &[(&str, Setter)] = &[
     ("CompileThreshold", Number(INT, |o, count| o.compile_threshold = Some(count as u32))),
     ("Inline", Switch(|o, on| o.inline = on)),
     ("LoadCompiledCode", Text(|o, path| o.load_compiled_code = Some(path.into()))),
+    ("PrintCode", Text(|o, method| o.print_code = Some(std::ffi::OsStr::new(method).to_string_lossy().into()))),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
     ("SaveCompiledCode", Text(|o, path| o.save_compiled_code = Some(path.into()))),
+    ("StressCompiler", Switch(|o, on| o.stress_compiler = on)),
     ("TieredStopAtLevel", Number(4, stop_at_level)),
     ("UseOnStackReplacement", Switch(|o, on| o.on_stack_replacement = on)),
     // Memory.

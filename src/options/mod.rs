@@ -98,6 +98,8 @@ pub struct Options {
     /// Threads wait for the compilations that they ask for.
     pub batch: bool,
     pub compile_threshold: Option<u32>,
+    pub stress_compiler: bool,
+    pub print_code: Option<String>,
     pub save_compiled_code: Option<PathBuf>,
     pub load_compiled_code: Option<PathBuf>,
     /// 1 to 4. Level 0 becomes [`Mode::Interpret`].

@@ -20,6 +20,8 @@ pub struct Request {
     pub speculates: bool,
     /// Whether it calls `Stub::Hot` whenever `BUDGET_CELL`, which calls and loops count down, goes below zero.
     pub counts: bool,
+    /// Whether speculating code also leaves at arbitrary places and times, to test that.
+    pub is_stressed: bool,
     /// The loop at which to enter. After its block, such code takes the address of the interpreter's locals.
     pub osr_bci: Option<u16>,
 }
@@ -70,16 +72,18 @@ pub enum Reason {
     LoopPredicate,
     /// Better code is ready to take over this loop.
     Upgrade,
+    Stress,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 6] = [
+    pub const ALL: [Reason; 7] = [
         Self::Unlinked,
         Self::UntakenBranch,
         Self::UnexpectedClass,
         Self::Exception,
         Self::LoopPredicate,
         Self::Upgrade,
+        Self::Stress,
     ];
 }
 

@@ -90,6 +90,11 @@ entry_points! {
     Mismatch,
     /// Takes an address, a count and a byte, and gives the byte's first offset, or -1.
     FindByte,
+    /// Takes two strings, each as an address and a count, and how many of them, from the first, are UTF-16. Gives
+    /// where the second, which is not empty, is in the first, or -1.
+    FindString,
+    /// Takes an address, a size in bytes, and whether the string is UTF-16.
+    HashString,
     /// Takes an address and a count, and gives whether any byte is negative.
     HasNegatives,
     /// Takes the target, the source and a count, and widens bytes to chars.

@@ -75,11 +75,24 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    /// Compiles the method that `vm` calls `MethodRef::ROOT`, which has bytecode.
-    pub fn compile(&mut self, vm: &mut dyn Queries, request: Request) -> Result<CompiledMethod, Bailout> {
+    /// Compiles the method that `vm` calls `MethodRef::ROOT`, which has bytecode. `listing` receives the final IR and
+    /// the machine code, as text.
+    pub fn compile(
+        &mut self,
+        vm: &mut dyn Queries,
+        request: Request,
+        listing: Option<&mut String>,
+    ) -> Result<CompiledMethod, Bailout> {
         let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
         parse::parse(&mut unit, request, self.features)?;
         passes::optimise(&mut unit, request.tier);
-        lower::lower(unit, request, &mut self.context, &*self.isa)
+        self.context.clear();
+        self.context.set_disasm(listing.is_some());
+        let ir = listing.is_some().then(|| unit.graph.to_string());
+        let compiled = lower::lower(unit, request, &mut self.context, &*self.isa);
+        if let Some(listing) = listing {
+            listing.extend(ir.into_iter().chain(self.context.compiled_code().and_then(|code| code.vcode.clone())));
+        }
+        compiled
     }
 }

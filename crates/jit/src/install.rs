@@ -3,12 +3,12 @@
 use crate::adapters::adapter_for;
 use crate::arena::Executable;
 use crate::policy::jit;
-use crate::report::{LOADED, REFUSED, SAVED};
+use crate::report::{self, LOADED, REFUSED, SAVED};
 use crate::saved;
 use crate::session::{Bindings, Session};
 use crate::versions::{Versions, retire};
 use davit_abi::MethodBlock;
-use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
+use davit_abi::compiled::{CompiledMethod, Request, Source, Target, Tier};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef, Validity, replay};
 use davit_compiler::{Bailout, Compiler};
@@ -31,7 +31,7 @@ pub enum Failure {
 
 /// The fields drop in order, so the walker forgets the code before its memory is reused.
 pub struct Installed {
-    _registration: Registration,
+    registration: Registration,
     executable: Executable,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
@@ -40,6 +40,10 @@ pub struct Installed {
 impl Installed {
     pub fn addresses(&self) -> Range<usize> {
         self.executable.addresses()
+    }
+
+    pub fn tier(&self) -> Tier {
+        Details::of(self.registration.code()).request.tier
     }
 
     /// Good until the caller's next safepoint, and then for as long as a frame is in the code.
@@ -61,7 +65,9 @@ pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request)
 fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
     let (mut session, idle) = (Session::new(thread, method), IDLE.lock().pop());
     let mut compiler = idle.unwrap_or_default();
-    let compiled = compiler.compile(&mut session, request);
+    let mut listing = report::is_listed(method).then(String::new);
+    let compiled = compiler.compile(&mut session, request, listing.as_mut());
+    listing.inspect(|listing| report::list(method, request, listing));
     IDLE.lock().push(compiler);
     if let (Some(folder), Ok(compiled)) = (&jit().settings.save_to, &compiled) {
         SAVED.add(saved::save(folder, method, compiled).is_some().into());
@@ -136,7 +142,7 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         index: NOT_DISPATCHED.into(),
         budget: 0.into(),
     });
-    let installed = Installed { _registration: Registration::new(described), executable, block };
+    let installed = Installed { registration: Registration::new(described), executable, block };
 
     let mut versions = Versions::of(method);
     if request.osr_bci.is_none() {

@@ -28,6 +28,10 @@ pub struct Settings {
     /// Multiplies the counts at which code moves up a tier.
     pub threshold_scale: f64,
     pub prints_compilations: bool,
+    /// Print the IR and machine code of the methods whose `class::name` ends with this.
+    pub listed: Option<String>,
+    /// Have speculating code leave for the interpreter now and then, for no reason.
+    pub is_stressed: bool,
     /// Names compiled code for Linux perf.
     pub writes_perf_map: bool,
     /// A folder to write each compiled method to.

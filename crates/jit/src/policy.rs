@@ -70,9 +70,21 @@ impl Jit {
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
             return;
         }
+        let replaces_own_tier = version.code.as_ref().is_some_and(|code| code.tier() == tier);
         drop(versions);
-        let request = Request { tier, speculates, counts: tier < self.top_tier(), osr_bci };
-        let task = Task { method, request, _mirror: Global::new(method.holder().mirror()) };
+        let request = Request {
+            tier,
+            speculates,
+            counts: tier < self.top_tier(),
+            is_stressed: self.settings.is_stressed,
+            osr_bci,
+        };
+        let task = Task {
+            method,
+            request,
+            is_urgent: osr_bci.is_some() || replaces_own_tier,
+            _mirror: Global::new(method.holder().mirror()),
+        };
         let unqueued = if self.settings.is_batch {
             Err(task)
         } else {
@@ -116,7 +128,11 @@ impl TierPolicy for Jit {
         method.block.budget.store(self.scaled(INTERPRETED), Relaxed);
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
             // Threads that arrive together each compile it, so that none has to interpret or wait.
-            run(thread, method, Request { tier: Tier::Baseline, speculates: false, counts: true, osr_bci: None });
+            run(
+                thread,
+                method,
+                Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None },
+            );
         }
     }
 

@@ -16,6 +16,8 @@ const OPTIMISING_TURN: usize = 8;
 pub struct Task {
     pub method: MethodRef,
     pub request: Request,
+    /// A thread is in the loop that it is for, or keeps leaving the code that it replaces.
+    pub is_urgent: bool,
     /// Keeps the method's class loaded.
     pub _mirror: Global,
 }
@@ -45,8 +47,7 @@ impl Queue {
         }
         match task.request {
             _ if waiting.threads == 0 => return Err(task),
-            // A thread is waiting in that loop.
-            Request { osr_bci: Some(_), .. } => waiting.quick.push_front(task),
+            _ if task.is_urgent => waiting.quick.push_front(task),
             Request { tier: Tier::Optimised, .. } => waiting.optimised.push_back(task),
             _ => waiting.quick.push_back(task),
         }

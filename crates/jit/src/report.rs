@@ -37,6 +37,7 @@ pub fn counters() -> Vec<(String, u64)> {
     let totals = [
         ("compilations", total(&COMPILATIONS)),
         ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
+        ("compilation microseconds", total(&MICROSECONDS)),
         ("compiled code bytes", CODE_BYTES.get()),
         ("compiled methods saved", SAVED.get()),
         ("compiled methods loaded", LOADED.get()),
@@ -46,11 +47,25 @@ pub fn counters() -> Vec<(String, u64)> {
     [
         totals.map(|(label, value)| (label.to_owned(), value)).into(),
         each("compilations", &TIERS, &COMPILATIONS),
-        each("compile microseconds", &TIERS, &MICROSECONDS),
+        each("compilation microseconds", &TIERS, &MICROSECONDS),
         each("bail-outs", &FAILURES, &BAILOUTS),
         davit_runtime_stubs::compiled::counters(),
     ]
     .concat()
+}
+
+fn name_of(method: &Method, osr_bci: Option<u16>) -> String {
+    let at = osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default();
+    format!("{}::{}{at}", method.holder(), davit_classfile::mutf8::to_string(method.name))
+}
+
+pub fn is_listed(method: &Method) -> bool {
+    jit().settings.listed.as_ref().is_some_and(|suffix| name_of(method, None).ends_with(suffix))
+}
+
+pub fn list(method: &Method, request: Request, listing: &str) {
+    let text = format!("{} [{}]\n{listing}\n", name_of(method, request.osr_bci), TIERS[request.tier as usize]);
+    _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>, Failure>, time: Duration) {
@@ -67,10 +82,7 @@ pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>
         Err(Failure::Bailout(Bailout::Backend(_))) => BAILOUTS[2].add(1),
         Err(Failure::NoMemory) => BAILOUTS[3].add(1),
     }
-    let name = || {
-        let at = request.osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default();
-        format!("{}::{}{at}", method.holder(), davit_classfile::mutf8::to_string(method.name))
-    };
+    let name = || name_of(method, request.osr_bci);
     // Neither report is worth failing the program for.
     if jit().settings.prints_compilations {
         let size = method.body().map_or(0, |body| body.code.bytes.len());

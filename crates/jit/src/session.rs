@@ -31,6 +31,8 @@ pub struct Session<'t> {
     bindings: Bindings,
     /// Of classes and methods, by address.
     handles: FxHashMap<u32, u32>,
+    /// The compiler asks for these again and again.
+    method_facts: FxHashMap<query::MethodRef, MethodFacts>,
     /// The classes that hints have named.
     offered: Vec<ClassRef>,
     profiles: FxHashMap<query::MethodRef, BTreeMap<u16, SiteProfile>>,
@@ -60,8 +62,8 @@ fn needs_own_frame(method: MethodRef) -> bool {
 
 impl<'t> Session<'t> {
     pub fn new(thread: &'t Thread, root: MethodRef) -> Self {
-        let (bindings, handles, offered, profiles) = Default::default();
-        let mut session = Session { thread, bindings, handles, offered, profiles };
+        let (bindings, handles, method_facts, offered, profiles) = Default::default();
+        let mut session = Session { thread, bindings, handles, method_facts, offered, profiles };
         session.method_handle(root);
         session
     }
@@ -115,6 +117,23 @@ impl<'t> Session<'t> {
             objects.len() - 1
         });
         Constant::Object(ObjectRef(index as u32))
+    }
+
+    fn describe(&mut self, method: query::MethodRef) -> MethodFacts {
+        let method = self.method_at(method);
+        let holder = method.holder();
+        // Until its class is linked, nothing says that the code is well-formed.
+        let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
+        MethodFacts {
+            holder: self.class_handle(holder),
+            access: method.access,
+            index: method.index(),
+            code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
+            is_boot: holder.loader.is_boot(),
+            force_inline: method.is_annotated(Annotation::ForceInline),
+            never_inline: needs_own_frame(method),
+            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ jit().hierarchy.content(holder),
+        }
     }
 
     fn link(&mut self, method: query::MethodRef, bci: u16) -> Option<Link> {
@@ -198,20 +217,11 @@ impl Unrecorded for Session<'_> {
 
 impl Queries for Session<'_> {
     fn method(&mut self, method: query::MethodRef) -> MethodFacts {
-        let method = self.method_at(method);
-        let holder = method.holder();
-        // Until its class is linked, nothing says that the code is well-formed.
-        let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
-        MethodFacts {
-            holder: self.class_handle(holder),
-            access: method.access,
-            index: method.index(),
-            code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
-            is_boot: holder.loader.is_boot(),
-            force_inline: method.is_annotated(Annotation::ForceInline),
-            never_inline: needs_own_frame(method),
-            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ jit().hierarchy.content(holder),
-        }
+        self.method_facts.get(&method).copied().unwrap_or_else(|| {
+            let facts = self.describe(method);
+            self.method_facts.insert(method, facts);
+            facts
+        })
     }
 
     fn class(&mut self, class: query::ClassRef) -> ClassFacts {

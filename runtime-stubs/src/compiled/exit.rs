@@ -26,7 +26,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     let details = Details::of(frame.code);
     let exit = &details.exits[details.exits.partition_point(|exit| exit.offset < frame.site.offset)];
     EXITS[exit.reason as usize].add(1);
-    if exit.reason != Reason::Upgrade {
+    if !matches!(exit.reason, Reason::Upgrade | Reason::Stress) {
         recompiler().set_back(thread, frame.code, position(&frame), exit.reason);
     }
     let Ok(mut frames) = thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit)) else {

@@ -2,7 +2,7 @@
 //!
 //! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
 
-use super::big_integer;
+use super::{big_integer, search};
 use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, FIRST_FIELD, Shape};
 use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
@@ -22,6 +22,8 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::Clone => clone as _,
         Leaf::Mismatch => mismatch as _,
         Leaf::FindByte => find_byte as _,
+        Leaf::FindString => find_string as _,
+        Leaf::HashString => hash_string as _,
         Leaf::HasNegatives => has_negatives as _,
         Leaf::Inflate => inflate as _,
         Leaf::Compress => compress as _,
@@ -60,7 +62,8 @@ extern "C" fn nano_time() -> i64 {
 unsafe extern "C" fn array_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> u32 {
     let (Some(source), Some(target)) = (source, target) else { return 0 };
     let (class, target_class) = (Class::of(source), Class::of(target));
-    if !target_class.is_array() || !class.is_subtype_of(target_class) || (from | to | count) < 0 {
+    let fits = std::ptr::eq(class, target_class) || class.is_subtype_of(target_class);
+    if target_class.block.shape < Shape::References || !fits || (from | to | count) < 0 {
         return 0;
     }
     let (from, to, count, shift) = (from as usize, to as usize, count as usize, class.block.element_shift);
@@ -123,6 +126,32 @@ unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: u32) -> i32 {
     // SAFETY: see the module's comment.
     let found = unsafe { libc::memchr(bytes.cast(), byte as i32, count as usize) };
     if found.is_null() { -1 } else { (found as usize - bytes as usize) as i32 }
+}
+
+unsafe extern "C" fn find_string(haystack: *const u8, count: u32, needle: *const u8, length: u32, wide: u32) -> i32 {
+    let (count, length) = (count as usize, length as usize);
+    // SAFETY: see the module's comment.
+    let found = unsafe {
+        match wide {
+            0 => search::find(from_raw_parts(haystack, count), from_raw_parts(needle, length)),
+            1 => search::find(from_raw_parts(haystack.cast::<u16>(), count), from_raw_parts(needle, length)),
+            _ => search::find(
+                from_raw_parts(haystack.cast::<u16>(), count),
+                from_raw_parts(needle.cast::<u16>(), length),
+            ),
+        }
+    };
+    found.map_or(-1, |position| position as i32)
+}
+
+unsafe extern "C" fn hash_string(bytes: *const u8, size: u32, is_wide: u32) -> u32 {
+    // SAFETY: see the module's comment.
+    unsafe {
+        match is_wide {
+            0 => search::hash(from_raw_parts(bytes, size as usize)),
+            _ => search::hash(from_raw_parts(bytes.cast::<u16>(), size as usize / 2)),
+        }
+    }
 }
 
 unsafe extern "C" fn has_negatives(bytes: *const u8, count: u32) -> u32 {

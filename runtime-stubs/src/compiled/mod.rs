@@ -4,6 +4,7 @@ mod big_integer;
 mod exit;
 mod glue;
 mod leaves;
+mod search;
 mod stubs;
 mod traps;
 

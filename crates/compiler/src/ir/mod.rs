@@ -4,6 +4,7 @@
 //! no other predecessor, so there are no critical edges.
 
 mod cfg;
+mod listing;
 mod op;
 mod verify;
 

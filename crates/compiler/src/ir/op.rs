@@ -88,6 +88,8 @@ pub enum Op {
     MonitorExit,
     IdentityHash,
     KeepAlive,
+    /// Takes a cell, and gives the next of a sequence of pseudo-random ints that it keeps there.
+    Random,
     StackCheck,
     Poll,
     /// Spends from the budget, which also polls now and then.
@@ -224,9 +226,10 @@ impl Op {
             Op::Store(Access { place: Place::Raw, .. }) => Clobber::Everything,
             Op::Store(access) => Clobber::Place(access.place, access.ty),
             Op::Vector(_, ty) => Clobber::Place(Place::Element, ty),
-            Op::Leaf(Select | IsSubtype | FloatRemainder | DoubleRemainder | Mismatch | FindByte | HasNegatives) => {
-                Clobber::Nothing
-            }
+            Op::Leaf(
+                Select | IsSubtype | FloatRemainder | DoubleRemainder | Mismatch | FindByte | FindString | HashString
+                | HasNegatives,
+            ) => Clobber::Nothing,
             Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
                 Clobber::Everything
             }

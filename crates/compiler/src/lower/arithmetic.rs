@@ -16,7 +16,14 @@ impl Lowering<'_> {
             return self.divide(operation == BinaryOp::Rem, to, node.args[0], node.args[1]);
         }
         let args = self.args(&node.args);
+        let factor = self.graph.as_bits(node.args[node.args.len() - 1]).filter(|&factor| to.is_int() && factor > 2);
         match node.op {
+            // Hash functions make a chain of these, and a shift and a subtraction are done sooner.
+            Op::Binary(BinaryOp::Mul) if factor.is_some_and(|factor| factor & factor.wrapping_add(1) == 0) => {
+                let shifted =
+                    self.cursor.ins().ishl_imm_u(args[0], factor.map_or(0, |factor| i64::from(factor.count_ones())));
+                self.cursor.ins().isub(shifted, args[0])
+            }
             Op::Binary(operation) => self.binary(operation, to.is_float(), args[0], args[1]),
             Op::Math(math) => self.math(math, to, &args),
             Op::Convert(ty) => self.convert(args[0], from, ty),

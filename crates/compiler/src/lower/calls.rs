@@ -121,7 +121,7 @@ impl Lowering<'_> {
     /// Goes on in a new block if the flag is set, and otherwise to `slow`.
     pub fn continue_if(&mut self, flag: clif::Value, slow: clif::Block) {
         let next = self.new_block(false);
-        self.cursor.ins().brif(flag, next, &[], slow, &[]);
+        self.branch_on(flag, next, slow);
         self.switch_to(next);
     }
 
@@ -216,6 +216,15 @@ impl Lowering<'_> {
             }
             None
         })
+    }
+
+    pub fn random(&mut self, node: Value) -> clif::Value {
+        let cell = self.value(self.graph[node].args[0]);
+        let last = self.cursor.ins().load(I32, TRUSTED, cell, 0);
+        let scaled = self.cursor.ins().imul_imm_u(last, 1_664_525);
+        let next = self.cursor.ins().iadd_imm_u(scaled, 1_013_904_223 + i64::from(node.0));
+        self.cursor.ins().store(TRUSTED, next, cell, 0);
+        next
     }
 
     /// Fills a cold block with the node's exit.

@@ -3,9 +3,9 @@
 use super::finish::trap_code;
 use super::{Lowering, TRUSTED, clif};
 use crate::ir::{Failure, Null, Op, Place, Search, Test, Value};
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{InstBuilder, InstructionData};
 use davit_abi::ClassBlock;
 use davit_abi::code::{Fault, Landing};
 use davit_abi::layout::{DISPLAY_SIZE, InterfaceEntry, Shape};
@@ -79,7 +79,23 @@ impl Lowering<'_> {
             }
         }
         let flag = self.flag(test, expected, args);
-        self.cursor.ins().brif(flag, then, &[], otherwise, &[]);
+        self.branch_on(flag, then, otherwise);
+    }
+
+    /// Cranelift lays out a branch's second target first, so unless that is cold the branch is inverted. A comparison
+    /// that makes the flag has no other use.
+    pub fn branch_on(&mut self, mut flag: clif::Value, then: clif::Block, otherwise: clif::Block) {
+        if self.cursor.func.layout.is_cold(otherwise) {
+            self.cursor.ins().brif(flag, then, &[], otherwise, &[]);
+            return;
+        }
+        let dfg = &mut self.cursor.func.dfg;
+        match dfg.value_def(flag).inst().map(|comparison| &mut dfg.insts[comparison]) {
+            Some(InstructionData::IntCompare { cond, .. }) => *cond = cond.complement(),
+            Some(InstructionData::FloatCompare { cond, .. }) => *cond = cond.complement(),
+            _ => flag = self.cursor.ins().icmp_imm_u(IntCC::Equal, flag, 0),
+        }
+        self.cursor.ins().brif(flag, otherwise, &[], then, &[]);
     }
 
     fn search_fully(&mut self, object: clif::Value, of: clif::Value, passes: clif::Block, fails: clif::Block) {

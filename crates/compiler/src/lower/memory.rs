@@ -137,10 +137,14 @@ impl Lowering<'_> {
     pub fn store(&mut self, access: Access, args: &[Value]) {
         let stored = args[args.len() - 1];
         let (base, offset) = self.locate(access.place, access.ty, args);
-        let mut value = self.in_memory_form(access.ty, stored);
-        if access.ty.size() < 4 {
-            value = self.cursor.ins().ireduce(if access.ty.size() == 1 { I8 } else { I16 }, value);
-        }
+        let value = match ([I8, I16].get(access.ty.size() - 1), self.graph.as_bits(stored)) {
+            (Some(&narrow), Some(bits)) => self.constant(narrow, bits),
+            (Some(&narrow), None) => {
+                let value = self.value(stored);
+                self.cursor.ins().ireduce(narrow, value)
+            }
+            (None, _) => self.in_memory_form(access.ty, stored),
+        };
         let flags = self.object_flags();
         self.cursor.ins().store(flags, value, base, offset);
         if access.ty == Type::Reference && self.graph.as_bits(stored).is_none() && self.unmarked != Some(args[0]) {

@@ -81,7 +81,6 @@ pub fn lower(
     let graph = &unit.graph;
     let locks = graph.nodes.iter().any(|node| node.op == Op::MonitorEnter);
     let cfg = Cfg::new(graph);
-    context.clear();
     let mut lowering = Lowering {
         graph,
         cfg: &cfg,
@@ -268,6 +267,7 @@ impl Lowering<'_> {
             Op::Leaf(leaf) => self.leaf(value, leaf),
             Op::Resolve { cell, row } => self.resolve(value, cell, row),
             Op::StackCheck | Op::Poll => self.poll(value),
+            Op::Random => Some(self.random(value)),
             Op::Count(_) => self.count(value),
             Op::Exit(_) => {
                 self.exit(value);

@@ -99,11 +99,19 @@ impl Lowering<'_> {
         self.swap_header(object, header, locked, slow);
         self.jump(push, &[object]);
 
+        // This thread may hold it already. A zero lies below the oldest entry.
+        let (search, older) = (self.new_block(false), self.new_block(false));
         self.switch_to(held);
-        let newest = self.cursor.ins().load(I64, TRUSTED, top, -8);
-        let newest = self.cursor.ins().band_imm_s(newest, !NESTED_LOCK as i64);
-        let is_recursive = self.cursor.ins().icmp(IntCC::Equal, newest, object);
-        self.cursor.ins().brif(is_recursive, nested, &[], slow, &[]);
+        self.jump(search, &[top]);
+        self.switch_to(search);
+        let above = self.param_like(search, top);
+        let entry = self.cursor.ins().load(I64, TRUSTED, above, -8);
+        let entry = self.cursor.ins().band_imm_s(entry, !NESTED_LOCK as i64);
+        let is_recursive = self.cursor.ins().icmp(IntCC::Equal, entry, object);
+        self.cursor.ins().brif(is_recursive, nested, &[], older, &[]);
+        self.switch_to(older);
+        let below = self.cursor.ins().iadd_imm_s(above, -8);
+        self.cursor.ins().brif(entry, search, &[below.into()], slow, &[]);
 
         self.switch_to(nested);
         let marked = self.cursor.ins().bor_imm_u(object, NESTED_LOCK as i64);

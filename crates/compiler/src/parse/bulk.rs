@@ -99,8 +99,33 @@ impl Parser<'_, '_> {
                 let count = self.binary(BinaryOp::Sub, end, start);
                 let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
                 let offset = self.leaf(Leaf::FindByte, &[bytes, count, character]);
-                let args = [offset, self.graph.int(0), offset, self.binary(BinaryOp::Add, offset, start)];
-                self.emit(Op::Select(Test::Less), Kind::Int, &args)
+                self.index_from(start, offset)
+            }
+            (name @ (b"indexOf" | b"indexOfUnsafe" | b"indexOfLatin1Unsafe"), &[text, end, part, length, start])
+                if is_latin1 == (name == b"indexOf") =>
+            {
+                let wide = i32::from(!is_latin1) + i32::from(name == b"indexOfUnsafe");
+                let (count, zero) = (self.binary(BinaryOp::Sub, end, start), self.graph.int(0));
+                let spans = [(text, start, count, wide > 0), (part, zero, length, wide > 1)].map(
+                    |(array, start, count, is_wide)| Span {
+                        array,
+                        start,
+                        count,
+                        item: if is_wide { Type::Char } else { Type::Byte },
+                        element: Type::Byte,
+                    },
+                );
+                self.require_nonzero(call, length)?;
+                let [text, part] = self.checked_addresses(call, spans)?;
+                let wide = self.graph.int(wide);
+                let offset = self.leaf(Leaf::FindString, &[text, count, part, length, wide]);
+                self.index_from(start, offset)
+            }
+            (b"hashCode", &[array]) if descriptor == b"([B)I" => {
+                self.require_nonzero(call, array)?;
+                let (size, zero) = (self.length(array), self.graph.int(0));
+                let args = [self.address_of(array, zero, Type::Byte), size, self.graph.int((!is_latin1).into())];
+                self.leaf(Leaf::HashString, &args)
             }
             (b"inflate", &[source, from, target, to, count]) if is_latin1 => {
                 let spans = [chars_in(&descriptor[5..], target, to, count), Span::of(Type::Byte, source, from, count)];
@@ -134,6 +159,12 @@ impl Parser<'_, '_> {
             }
             _ => return Err(Stop::NotIntrinsic),
         }))
+    }
+
+    /// For a search that began at `start`, and gave -1 if it failed.
+    fn index_from(&mut self, start: Value, offset: Value) -> Value {
+        let args = [offset, self.graph.int(0), offset, self.binary(BinaryOp::Add, offset, start)];
+        self.emit(Op::Select(Test::Less), Kind::Int, &args)
     }
 
     fn expand_equals(&mut self, call: &mut Expansion, one: Value, other: Value) -> Result<Value, Stop> {

@@ -62,6 +62,9 @@ impl Parser<'_, '_> {
             if self.request.speculates {
                 self.stack_before.clone_from(&self.state.stack);
             }
+            if self.request.is_stressed && self.request.speculates {
+                self.stress();
+            }
             self.parse_instruction(instruction, block.end);
             if self.block.is_none() {
                 return;

@@ -75,6 +75,18 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// Makes a few instructions leave for the interpreter on a few of their runs.
+    pub fn stress(&mut self) {
+        const ONE_SITE_IN: usize = 13;
+        const ONE_RUN_IN: u32 = 200;
+        if (self.graph.nodes.len() + usize::from(self.frame().bci)).is_multiple_of(ONE_SITE_IN) {
+            let cell = Target::Cell(self.new_cell());
+            let (cell, limit) = (self.graph.address(cell), self.graph.int((u32::MAX / ONE_RUN_IN) as i32));
+            let random = self.append(Op::Random, Some(Kind::Int), &[cell]);
+            self.speculate(Condition::new(Test::Below, random, limit).negated(), Reason::Stress);
+        }
+    }
+
     /// Throws through `stub` unless the condition holds.
     pub fn check(&mut self, condition: Condition, stub: Stub) {
         // The stub wants these very arguments, so a type test is the only one to simplify.

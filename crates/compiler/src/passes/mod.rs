@@ -4,6 +4,7 @@ mod clean;
 mod escape;
 mod loops;
 mod ranges;
+mod rotation;
 mod simplify;
 mod threading;
 mod vectors;
@@ -40,6 +41,8 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
                 hoister.counter().and_then(|counter| vectors::vectorise(hoister, counter));
             });
             verify(&unit.graph, "vectorising");
+            rotation::rotate_loops(&mut unit.graph);
+            clean(&mut unit.graph, "rotating");
         }
     }
     shorten_prologue(unit);

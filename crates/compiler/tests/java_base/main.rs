@@ -37,7 +37,7 @@ fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool)
         for osr_bci in [None].into_iter().chain(body.flow.loop_headers().filter(is_loop).map(Some)) {
             let model = || Model::new(&LIBRARY, root, links);
             let outcome =
-                catch_unwind(AssertUnwindSafe(|| compiler.compile(&mut model(), Request { osr_bci, ..request })));
+                catch_unwind(AssertUnwindSafe(|| compiler.compile(&mut model(), Request { osr_bci, ..request }, None)));
             match outcome.map(|result| result.map(|code| replay(&code.record, &mut model()))).map_err(drop) {
                 Ok(Ok(Validity::Holds)) => compiled += 1,
                 other => {
@@ -55,20 +55,40 @@ fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool)
 
 #[test]
 fn every_method_compiles_with_nothing_linked() {
-    compile_all(Request { tier: Tier::Baseline, speculates: false, counts: true, osr_bci: None }, false, 1, false);
+    compile_all(
+        Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None },
+        false,
+        1,
+        false,
+    );
 }
 
 #[test]
 fn every_method_compiles_with_inlining() {
-    compile_all(Request { tier: Tier::Quick, speculates: true, counts: true, osr_bci: None }, true, 1, false);
+    compile_all(
+        Request { tier: Tier::Quick, speculates: true, counts: true, is_stressed: false, osr_bci: None },
+        true,
+        1,
+        false,
+    );
 }
 
 #[test]
 fn methods_and_loops_optimise_with_speculation() {
-    compile_all(Request { tier: Tier::Optimised, speculates: true, counts: false, osr_bci: None }, true, 5, true);
+    compile_all(
+        Request { tier: Tier::Optimised, speculates: true, counts: false, is_stressed: false, osr_bci: None },
+        true,
+        5,
+        true,
+    );
 }
 
 #[test]
 fn methods_and_loops_optimise_without_speculation() {
-    compile_all(Request { tier: Tier::Optimised, speculates: false, counts: false, osr_bci: None }, true, 23, true);
+    compile_all(
+        Request { tier: Tier::Optimised, speculates: false, counts: false, is_stressed: false, osr_bci: None },
+        true,
+        23,
+        true,
+    );
 }

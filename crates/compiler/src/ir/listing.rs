@@ -1,0 +1,33 @@
+//! The IR as text, for `-XX:PrintCode`.
+
+use super::{Cfg, Graph, Value};
+use std::fmt::{Display, Formatter, Result};
+
+impl Graph {
+    fn list(&self, values: &[Value]) -> String {
+        let name = |&value: &Value| match self[value].op {
+            op if op.is_constant() => format!("{op:?}"),
+            _ => format!("v{}", value.0),
+        };
+        values.iter().map(name).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Display for Graph {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        for id in Cfg::new(self).order {
+            let block = &self[id];
+            writeln!(out, "b{}({}){}:", id.0, self.list(&block.params), if block.is_cold { " cold" } else { "" })?;
+            for &value in &block.nodes {
+                let node = &self[value];
+                let (own, saved) = node.args.split_at(node.op.exit().map_or(node.args.len(), |(_, first)| first));
+                let result = node.kind.map(|kind| format!("v{}: {kind:?} = ", value.0)).unwrap_or_default();
+                let saved = if saved.is_empty() { String::new() } else { format!(" [{}]", self.list(saved)) };
+                writeln!(out, "    {result}{:?} {}{saved}", node.op, self.list(own))?;
+            }
+            let targets: String = block.targets.iter().map(|target| format!(" b{}", target.0)).collect();
+            writeln!(out, "    {:?} {} ->{targets}", block.end, self.list(&block.args))?;
+        }
+        Ok(())
+    }
+}
