@@ -7,6 +7,8 @@ use davit_natives::{become_java_thread, main_group, platform_string};
 use davit_runtime::exceptions::NO_SUCH_METHOD;
 use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings, threads};
 use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 
 known! {
     HELPER = "sun/launcher/LauncherHelper" {}
@@ -21,6 +23,22 @@ static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V
 static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)Z");
 static PRINT_VERSION: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
+
+/// Before the VM starts, `java` refuses a jar that it cannot open, or that lacks the record which ends a zip file.
+pub fn check_jar(target: &Target) -> std::result::Result<(), String> {
+    const END_SIGNATURE: &[u8] = b"PK\x05\x06";
+    const END_SIZE: u64 = 22;
+    let Target::Jar(path) = target else { return Ok(()) };
+    let file = File::open(path).map_err(|_| format!("Error: Unable to access jarfile {}", path.display()))?;
+    let length = file.metadata().map_or(0, |metadata| metadata.len());
+    let ends_within = |size: u64| {
+        let mut tail = vec![0; size.min(length) as usize];
+        file.read_exact_at(&mut tail, length.saturating_sub(size)).is_ok() && tail.windows(4).any(|it| it == END_SIGNATURE)
+    };
+    // A comment may follow the record.
+    let is_zip = ends_within(END_SIZE) || ends_within(END_SIZE + u64::from(u16::MAX));
+    is_zip.then_some(()).ok_or_else(|| format!("Error: Invalid or corrupt jarfile {}", path.display()))
+}
 
 pub fn run(thread: &'static Thread, options: &Options) -> ! {
     let succeeded = thread.scope(|| run_target(thread, options)).unwrap_or(false);

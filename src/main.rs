@@ -25,6 +25,10 @@ fn main() -> ExitCode {
         let made = made.inspect(|home| println!("Set JAVA_HOME to {} to run Java programs on davit.", home.display()));
         return if made.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    if let Err(message) = launch::check_jar(&options.target) {
+        eprintln!("{message}");
+        return ExitCode::FAILURE;
+    }
     fatal::install(&options);
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
     let started =

@@ -3,7 +3,9 @@
 mod bench;
 mod fatal;
 mod heap;
+mod home;
 mod launch;
+mod signals;
 #[path = "../support/mod.rs"]
 mod support;
 
