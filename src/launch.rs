@@ -33,7 +33,8 @@ pub fn check_jar(target: &Target) -> std::result::Result<(), String> {
     let length = file.metadata().map_or(0, |metadata| metadata.len());
     let ends_within = |size: u64| {
         let mut tail = vec![0; size.min(length) as usize];
-        file.read_exact_at(&mut tail, length.saturating_sub(size)).is_ok() && tail.windows(4).any(|it| it == END_SIGNATURE)
+        file.read_exact_at(&mut tail, length.saturating_sub(size)).is_ok()
+            && tail.windows(4).any(|it| it == END_SIGNATURE)
     };
     // A comment may follow the record.
     let is_zip = ends_within(END_SIZE) || ends_within(END_SIZE + u64::from(u16::MAX));

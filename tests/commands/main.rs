@@ -4,6 +4,7 @@ mod bench;
 mod fatal;
 mod heap;
 mod home;
+mod jit;
 mod launch;
 mod signals;
 #[path = "../support/mod.rs"]

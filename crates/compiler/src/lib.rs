@@ -11,7 +11,7 @@ mod passes;
 
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use davit_abi::compiled::{CompiledMethod, Request};
+use davit_abi::compiled::{CompiledMethod, Request, Tier};
 use davit_abi::query::{Queries, Recorder};
 use std::arch::is_x86_feature_detected;
 
@@ -33,6 +33,10 @@ struct Features {
 
 /// This processor, with r15 reserved for the thread.
 pub fn host_isa() -> OwnedTargetIsa {
+    isa_with("backtracking")
+}
+
+fn isa_with(register_allocator: &str) -> OwnedTargetIsa {
     let mut shared = settings::builder();
     let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
     // The passes have done what Cranelift's own optimiser would, and that one may keep an interior pointer across
@@ -40,6 +44,7 @@ pub fn host_isa() -> OwnedTargetIsa {
     for (name, value) in [("opt_level", "none"), ("enable_pinned_reg", "true"), ("enable_verifier", verifies)] {
         shared.set(name, value).expect("Cranelift has this setting");
     }
+    shared.set("regalloc_algorithm", register_allocator).expect("Cranelift has this setting");
     let mut target = isa::lookup(target_lexicon::HOST).expect("Cranelift supports this processor");
     for (name, is_present) in [
         ("has_sse3", is_x86_feature_detected!("sse3")),
@@ -62,6 +67,8 @@ pub fn host_isa() -> OwnedTargetIsa {
 /// Keeps Cranelift's buffers from one method to the next.
 pub struct Compiler {
     isa: OwnedTargetIsa,
+    /// Allocates registers fast and badly, for code that is replaced as soon as it is hot.
+    hasty_isa: OwnedTargetIsa,
     features: Features,
     context: cranelift_codegen::Context,
 }
@@ -70,7 +77,7 @@ impl Default for Compiler {
     fn default() -> Self {
         let isa = host_isa();
         let features = Features { has_rounding: isa.has_round(), has_fma: isa.has_native_fma() };
-        Self { isa, features, context: cranelift_codegen::Context::new() }
+        Self { isa, hasty_isa: isa_with("single_pass"), features, context: cranelift_codegen::Context::new() }
     }
 }
 
@@ -89,7 +96,8 @@ impl Compiler {
         self.context.clear();
         self.context.set_disasm(listing.is_some());
         let ir = listing.is_some().then(|| unit.graph.to_string());
-        let compiled = lower::lower(unit, request, &mut self.context, &*self.isa);
+        let isa = if request.tier == Tier::Baseline { &self.hasty_isa } else { &self.isa };
+        let compiled = lower::lower(unit, request, &mut self.context, &**isa);
         if let Some(listing) = listing {
             listing.extend(ir.into_iter().chain(self.context.compiled_code().and_then(|code| code.vcode.clone())));
         }

@@ -4,7 +4,7 @@ use super::Parser;
 use crate::ir::{Op, Value};
 use davit_abi::compiled::Tier;
 use davit_abi::query::MethodRef;
-use davit_classfile::{Type, access};
+use davit_classfile::{Kind, Type, access};
 
 /// Sizes in bytes of bytecode. A trivial method is no larger than its call.
 const TRIVIAL: u32 = 10;
@@ -85,7 +85,22 @@ impl Parser<'_, '_> {
             (self.state.frequency, self.state.is_cold) = (frequency, is_cold);
             let block = self.current();
             self.graph[block].is_cold &= is_cold;
-            value.inspect(|&value| self.push(value));
+            if let Some(value) = value {
+                self.note_box(method, args, value);
+                self.push(value);
+            }
+        }
+    }
+
+    /// Whether or not a box comes from the cache, unboxing it gives the argument back, and it may then be unused.
+    fn note_box(&mut self, method: MethodRef, args: &[Value], result: Value) {
+        let names = self.vm.vm.names(method);
+        let is_wrapper = matches!(names.class, b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character");
+        if let (b"valueOf", &[primitive], true) = (names.method, args, is_wrapper && self.vm.method(method).is_boot)
+            && self.graph.kind(primitive) != Kind::Reference
+            && !self.graph[result].op.is_constant()
+        {
+            self.unboxed.insert(result, primitive);
         }
     }
 }

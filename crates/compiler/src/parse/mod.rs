@@ -69,6 +69,8 @@ struct Parser<'unit, 'vm> {
     initial_values: FxHashMap<(Value, u32), (Value, bool)>,
     /// For a load of such a field, the class that it probably gives.
     likely_classes: FxHashMap<Value, davit_abi::query::ClassRef>,
+    /// What each result of a wrapper class's `valueOf` holds.
+    unboxed: FxHashMap<Value, Value>,
     inlined_bytes: u32,
 }
 
@@ -101,6 +103,7 @@ pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<()
         sharpened: Vec::new(),
         initial_values: FxHashMap::default(),
         likely_classes: FxHashMap::default(),
+        unboxed: FxHashMap::default(),
         inlined_bytes: 0,
     };
     parser.parse_root()?;

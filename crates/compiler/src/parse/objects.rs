@@ -86,6 +86,11 @@ impl Parser<'_, '_> {
         let descriptor = self.frame().body.pool.descriptor(index);
         let object = (!is_static).then(|| self.pop());
         let (access, args) = self.locate(Type::of(descriptor), object)?;
+        // A wrapper has no other field.
+        let contents = object.and_then(|object| self.unboxed.get(&object).copied());
+        if let Some(value) = contents.filter(|&value| self.graph[value].kind == access.ty.kind()) {
+            return Some(value);
+        }
         let initial = match access.place {
             Place::Field(_, offset) => self.initial_values.get(&(args[0], offset)).copied(),
             _ => None,

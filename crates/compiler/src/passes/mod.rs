@@ -42,7 +42,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
             });
             verify(&unit.graph, "vectorising");
             rotation::rotate_loops(&mut unit.graph);
-            clean(&mut unit.graph, "rotating");
+            simplify(unit);
         }
     }
     shorten_prologue(unit);

@@ -1,0 +1,121 @@
+use crate::Program;
+
+/// Locks, hashes, allocates and calls through an interface, `args[0]` times.
+const WORKLOAD: &str = "
+    interface Shape { int area(); }
+    record Square(int side) implements Shape { public int area() { return side * side; } }
+    static final Object LOCK = new Object();
+    static final String[] NAMES = {\"one\", \"two\"};
+    static Object kept;
+    static synchronized int step(Shape shape, int round) {
+        synchronized (LOCK) {
+            synchronized (Main.class) { kept = new int[round & 7]; }
+        }
+        return shape.area() + NAMES[round & 1].length() + (LOCK.hashCode() == System.identityHashCode(LOCK) ? 1 : 0);
+    }
+    public static void main(String[] args) throws Exception {
+        for (int i = 1; i < args.length; i++) Class.forName(args[i]);
+        long sum = 0;
+        for (int round = Integer.parseInt(args[0]); round > 0; round--) sum += step(new Square(round & 3), round);
+        System.out.println(sum);
+    }";
+
+#[test]
+fn compiling_everything_interprets_nothing() {
+    let program = Program::with_main(
+        r#"try { throw new IllegalStateException("caught"); }
+        catch (RuntimeException e) { System.out.println(java.util.stream.Stream.of(1).map(n -> e.getMessage() + n).toList()); }"#,
+    );
+    let outcome = program.davit("--Xcomp --stats Main");
+    outcome.expect(0, "[caught1]");
+    assert_eq!((outcome.counter("interpreted invocations"), outcome.counter("bail-outs")), (0, 0));
+}
+
+#[test]
+fn locking_hashing_and_allocation_rarely_call_a_stub() {
+    let program = Program::new(WORKLOAD);
+    for options in ["-XX:-UseBiasedLocking", "-XX:+UseBiasedLocking", "-XX:TieredStopAtLevel=1"] {
+        let outcome = program.davit(&format!("-Xbatch --stats {options} Main 1000000"));
+        outcome.expect(0, "7500000");
+        assert!(outcome.counter("interpreted invocations") < 200_000, "{outcome:#?}");
+        for stub in ["MonitorEnter", "MonitorExit", "IdentityHash", "New", "NewArray"] {
+            assert!(outcome.counter(&format!("stub calls {stub}")) < 10_000, "{outcome:#?}");
+        }
+    }
+}
+
+#[test]
+fn saved_code_runs_where_classes_have_other_ids() {
+    let program = Program::new(WORKLOAD);
+    program.davit("-Xbatch -XX:SaveCompiledCode=. Main 100000").expect(0, "750000");
+    // Ids are addresses, so loading other classes first moves `Square`.
+    let options = "-Xbatch -XX:LoadCompiledCode=. --stats -XX:PrintCode=Main::step";
+    let outcome = program.davit(&format!("{options} Main 100000 java.util.BitSet java.util.Timer"));
+    outcome.expect(0, "750000");
+    assert!(outcome.counter("compiled methods loaded") > 10, "{outcome:#?}");
+    assert!(!outcome.stderr.contains("Main::step"), "it was compiled again: {outcome:#?}");
+}
+
+#[test]
+fn saved_code_is_refused_when_a_folded_constant_differs() {
+    let program = Program::new(
+        r#"static final int FACTOR = Integer.getInteger("factor");
+        static int scale(int n) { return n * FACTOR; }
+        public static void main(String[] args) {
+            int sum = 0;
+            for (int i = 0; i < 5000; i++) sum += scale(1);
+            System.out.println(sum);
+        }"#,
+    );
+    program.davit("-Xbatch -XX:SaveCompiledCode=. -Dfactor=3 Main").expect(0, "15000");
+    let outcome = program.davit("-Xbatch -XX:LoadCompiledCode=. --stats -Dfactor=7 Main");
+    assert!(outcome.expect(0, "35000").counter("compiled methods refused") > 0);
+}
+
+#[test]
+fn an_exit_rebuilds_inlined_frames_locks_and_removed_objects() {
+    let program = Program::new(
+        r#"record Pair(long first, Object second) {}
+        static synchronized long inner(Pair pair, int n) {
+            if (n == 199_999) System.out.println(((Pair) pair.second).first + " " + Thread.holdsLock(Main.class));
+            return pair.first;
+        }
+        static long outer(int n) { return 1 + inner(new Pair(n, new Pair(-n, null)), n); }
+        public static void main(String[] args) {
+            long sum = 0;
+            for (int n = 0; n < 200_000; n++) sum += outer(n);
+            System.out.println(sum + " " + Thread.holdsLock(Main.class));
+        }"#,
+    );
+    let outcome = program.davit("-Xbatch --stats -XX:PrintCode=Main::outer Main");
+    outcome.expect(0, "-199999 true\n20000100000 false");
+    assert!(outcome.counter("deoptimisations UntakenBranch") > 0);
+    let optimised = outcome.stderr.split("Main::outer [optimised]").nth(1).expect("it was optimised");
+    assert!(!optimised.contains("= New"), "{optimised}");
+}
+
+#[test]
+fn a_simple_array_loop_loses_its_checks_and_is_vectorised() {
+    let program = Program::new(
+        "static void add(int[] to, int[] from, int count) { for (int i = 0; i < count; i++) to[i] += from[i]; }
+        public static void main(String[] args) {
+            int[] sums = new int[101], ones = new int[101];
+            java.util.Arrays.fill(ones, 1);
+            for (int round = 0; round < 2000; round++) add(sums, ones, 101);
+            try { add(sums, ones, 102); } catch (ArrayIndexOutOfBoundsException e) { System.out.println(sums[0] + sums[100]); }
+        }",
+    );
+    let outcome = program.davit("-Xbatch -XX:PrintCode=Main::add Main");
+    let optimised = outcome.expect(0, "4002").stderr.split("Main::add [optimised]").nth(1).expect("it was optimised");
+    assert!(
+        optimised.contains("Vector") && !optimised.contains("ThrowIndex") && !optimised.contains("Poll"),
+        "{optimised}"
+    );
+}
+
+#[test]
+fn random_exits_change_no_result() {
+    let outcome =
+        Program::new(WORKLOAD).davit("-Xbatch -XX:+StressCompiler -XX:GCStressInterval=5000 --stats Main 100000");
+    assert!(outcome.expect(0, "750000").counter("deoptimisations Stress") > 100);
+}
