@@ -75,12 +75,14 @@ fn saved_code_is_refused_when_a_folded_constant_differs() {
 #[test]
 fn an_exit_rebuilds_inlined_frames_locks_and_removed_objects() {
     let program = Program::new(
-        r#"record Pair(long first, Object second) {}
+        r#"record Pair(long first, Object second) {
+            synchronized long locked(int n) { return inner(this, n); }
+        }
         static synchronized long inner(Pair pair, int n) {
-            if (n == 199_999) System.out.println(((Pair) pair.second).first + " " + Thread.holdsLock(Main.class));
+            if (n == 199_999) System.out.println(((Pair) pair.second).first + " " + (Thread.holdsLock(Main.class) && Thread.holdsLock(pair)));
             return pair.first;
         }
-        static long outer(int n) { return 1 + inner(new Pair(n, new Pair(-n, null)), n); }
+        static long outer(int n) { return 1 + new Pair(n, new Pair(-n, null)).locked(n); }
         public static void main(String[] args) {
             long sum = 0;
             for (int n = 0; n < 200_000; n++) sum += outer(n);

@@ -116,6 +116,8 @@ pub struct VirtualObject<S = Source> {
     pub class: ClassRef,
     /// For an array.
     pub length: Option<u32>,
+    /// Where among all the frames' locks it belongs, in ascending order. The code has not taken these.
+    pub locks: Vec<u16>,
     /// Offset, descriptor letter and value.
     pub fields: Vec<(u32, u8, S)>,
 }
@@ -149,6 +151,7 @@ impl<S: Copy> Exit<S> {
         let objects = self.objects.iter().map(|object| VirtualObject {
             class: object.class,
             length: object.length,
+            locks: object.locks.clone(),
             fields: object.fields.iter().map(|&(offset, letter, source)| (offset, letter, convert(source))).collect(),
         });
         Exit { offset: self.offset, reason: self.reason, frames, objects: objects.collect() }

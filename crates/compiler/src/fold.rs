@@ -109,7 +109,7 @@ impl Unit<'_> {
             Some(element) => match self.search_for(element) {
                 Search::Exact => Search::Exact,
                 Search::Display(0) => Search::ReferenceArray,
-                _ => Search::General,
+                _ => Search::Array,
             },
             None if facts.as_type() != Type::Reference || facts.access & access::FINAL != 0 => Search::Exact,
             None if facts.is_interface() => Search::Interface,

@@ -8,7 +8,7 @@ use crate::saved;
 use crate::session::{Bindings, Session};
 use crate::versions::{Versions, retire};
 use davit_abi::MethodBlock;
-use davit_abi::compiled::{CompiledMethod, Request, Source, Target, Tier};
+use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef, Validity, replay};
 use davit_compiler::{Bailout, Compiler};
@@ -31,7 +31,7 @@ pub enum Failure {
 
 /// The fields drop in order, so the walker forgets the code before its memory is reused.
 pub struct Installed {
-    registration: Registration,
+    _registration: Registration,
     executable: Executable,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
@@ -40,10 +40,6 @@ pub struct Installed {
 impl Installed {
     pub fn addresses(&self) -> Range<usize> {
         self.executable.addresses()
-    }
-
-    pub fn tier(&self) -> Tier {
-        Details::of(self.registration.code()).request.tier
     }
 
     /// Good until the caller's next safepoint, and then for as long as a frame is in the code.
@@ -142,7 +138,7 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         index: NOT_DISPATCHED.into(),
         budget: 0.into(),
     });
-    let installed = Installed { registration: Registration::new(described), executable, block };
+    let installed = Installed { _registration: Registration::new(described), executable, block };
 
     let mut versions = Versions::of(method);
     if request.osr_bci.is_none() {

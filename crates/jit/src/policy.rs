@@ -21,6 +21,8 @@ use std::time::Instant;
 const INTERPRETED: i32 = 600;
 const BASELINE: i32 = 2000;
 const QUICK: i32 = 30_000;
+/// For compiled code whose replacement has been asked for.
+const WAITING: i32 = 10_000;
 /// Between two looks at a loop that is still running in slower code than its method has.
 const LOOP: i32 = 2000;
 /// The same, while there is code for another loop of the method, which the frame may soon reach.
@@ -31,6 +33,13 @@ const NEARBY_LOOP_MISSES: u32 = 100;
 const SETBACKS: i32 = 100;
 /// After this many, a method is compiled without speculation.
 const MAX_RECOMPILATIONS: u32 = 10;
+
+/// What a spent budget adds to the heat of a waiting compilation: the time that it would have saved, over the time
+/// that it takes. Optimised code is slow to make, and replaces code that is fast already.
+const INTERPRETED_HEAT: u32 = 16;
+const COMPILED_HEAT: u32 = 1;
+/// A thread is in the loop that the code is for, or keeps leaving the code that it replaces.
+const URGENT_HEAT: u32 = 64;
 
 pub struct Jit {
     pub settings: Settings,
@@ -62,15 +71,15 @@ impl Jit {
         if self.settings.optimises { Tier::Optimised } else { Tier::Quick }
     }
 
-    /// Asks for code, unless that has been done or cannot succeed.
-    fn request(&self, thread: &Thread, method: MethodRef, tier: Tier, osr_bci: Option<u16>) {
+    /// Asks for code, or asks again, unless that cannot succeed.
+    fn request(&self, thread: &Thread, method: MethodRef, tier: Tier, osr_bci: Option<u16>, heat: u32) {
         let mut versions = Versions::of(method);
         let speculates = !self.settings.compiles_everything && versions.recompilations < MAX_RECOMPILATIONS;
         let version = versions.entering_at(osr_bci);
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
-            return;
+            drop(versions);
+            return self.queue.warm(method, osr_bci, heat);
         }
-        let replaces_own_tier = version.code.as_ref().is_some_and(|code| code.tier() == tier);
         drop(versions);
         let request = Request {
             tier,
@@ -79,12 +88,7 @@ impl Jit {
             is_stressed: self.settings.is_stressed,
             osr_bci,
         };
-        let task = Task {
-            method,
-            request,
-            is_urgent: osr_bci.is_some() || replaces_own_tier,
-            _mirror: Global::new(method.holder().mirror()),
-        };
+        let task = Task { method, request, heat, _mirror: Global::new(method.holder().mirror()) };
         let unqueued = if self.settings.is_batch {
             Err(task)
         } else {
@@ -106,7 +110,7 @@ impl Jit {
             if versions.loop_misses >= if has_other { NEARBY_LOOP_MISSES } else { LOOP_MISSES } {
                 versions.loop_misses = 0;
                 drop(versions);
-                self.request(thread, method, self.top_tier(), Some(bci));
+                self.request(thread, method, self.top_tier(), Some(bci), URGENT_HEAT);
                 versions = Versions::of(method);
             }
         }
@@ -137,9 +141,9 @@ impl TierPolicy for Jit {
     }
 
     fn hot_method(&self, thread: &Thread, method: MethodRef) {
-        method.block.budget.store(self.scaled(LOOP), Relaxed);
+        method.block.budget.store(self.scaled(INTERPRETED), Relaxed);
         if Versions::of(method).start.code.is_none() {
-            self.request(thread, method, Tier::Quick, None);
+            self.request(thread, method, Tier::Quick, None, INTERPRETED_HEAT);
         }
     }
 
@@ -168,9 +172,9 @@ fn is_current(code: &CompiledMethod) -> bool {
 impl Recompiler for Jit {
     fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool {
         let (method, details) = (code.methods[0], Details::of(code));
-        details.set_budget(self.scaled(LOOP));
+        details.set_budget(self.scaled(WAITING));
         if is_current(code) {
-            self.request(thread, method, self.top_tier(), None);
+            self.request(thread, method, self.top_tier(), None, COMPILED_HEAT);
             return false;
         }
         let Some(bci) = loop_bci else { return false };
@@ -199,9 +203,9 @@ impl Recompiler for Jit {
         }
         let (count, limit) = (details.setbacks.fetch_add(1, Relaxed), self.scaled(SETBACKS) as u32);
         let is_given_up = !details.request.speculates && recompilations >= MAX_RECOMPILATIONS;
-        if count == limit && !is_given_up && is_current(code) {
-            Versions::of(method).recompilations += 1;
-            self.request(thread, method, details.request.tier, details.request.osr_bci);
+        if count > 0 && count.is_multiple_of(limit) && !is_given_up && is_current(code) {
+            Versions::of(method).recompilations += u32::from(count == limit);
+            self.request(thread, method, details.request.tier, details.request.osr_bci, URGENT_HEAT);
         }
         count < limit
     }

@@ -1,6 +1,6 @@
 //! Compilations that wait for a background thread.
 
-use davit_abi::compiled::{Request, Tier};
+use davit_abi::compiled::Request;
 use davit_runtime::threads::spawn_native;
 use davit_runtime::{Global, MethodRef, Thread};
 use parking_lot::{Condvar, Mutex};
@@ -10,23 +10,19 @@ const STACK_SIZE: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
 /// Another thread is started when each has this many tasks waiting.
 const BACKLOG: usize = 16;
-/// Optimised code is slow to make and replaces code that is fast already, so it gets one turn in this many.
-const OPTIMISING_TURN: usize = 8;
 
 pub struct Task {
     pub method: MethodRef,
     pub request: Request,
-    /// A thread is in the loop that it is for, or keeps leaving the code that it replaces.
-    pub is_urgent: bool,
+    /// How much waiting has cost so far. The hottest task goes first.
+    pub heat: u32,
     /// Keeps the method's class loaded.
     pub _mirror: Global,
 }
 
 #[derive(Default)]
 struct Waiting {
-    quick: VecDeque<Task>,
-    optimised: VecDeque<Task>,
-    turns: usize,
+    tasks: VecDeque<Task>,
     threads: usize,
     /// 0 until it is first needed.
     thread_limit: usize,
@@ -42,17 +38,22 @@ impl Queue {
     /// Gives the task back if there is no thread to run it and none can be started.
     pub fn push(&'static self, task: Task, run: fn(&Thread, &Task)) -> Result<(), Task> {
         let mut waiting = self.waiting.lock();
-        if waiting.quick.len() + waiting.optimised.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
+        if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
             waiting.threads += usize::from(spawn_native(STACK_SIZE, move || self.serve(run)).is_ok());
         }
-        match task.request {
-            _ if waiting.threads == 0 => return Err(task),
-            _ if task.is_urgent => waiting.quick.push_front(task),
-            Request { tier: Tier::Optimised, .. } => waiting.optimised.push_back(task),
-            _ => waiting.quick.push_back(task),
+        if waiting.threads == 0 {
+            return Err(task);
         }
+        waiting.tasks.push_front(task);
         self.has_work.notify_one();
         Ok(())
+    }
+
+    pub fn warm(&self, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
+        let mut waiting = self.waiting.lock();
+        let task =
+            waiting.tasks.iter_mut().find(|task| std::ptr::eq(task.method, method) && task.request.osr_bci == osr_bci);
+        task.into_iter().for_each(|task| task.heat = task.heat.saturating_add(heat));
     }
 
     fn serve(&self, run: fn(&Thread, &Task)) {
@@ -66,9 +67,8 @@ impl Queue {
     fn take(&self) -> Task {
         let mut waiting = self.waiting.lock();
         loop {
-            waiting.turns += 1;
-            let early = waiting.turns.is_multiple_of(OPTIMISING_TURN).then(|| waiting.optimised.pop_front()).flatten();
-            match early.or_else(|| waiting.quick.pop_front()).or_else(|| waiting.optimised.pop_front()) {
+            let hottest = waiting.tasks.iter().enumerate().max_by_key(|(_, task)| task.heat).map(|(index, _)| index);
+            match hottest.and_then(|index| waiting.tasks.remove(index)) {
                 Some(task) => return task,
                 None => self.has_work.wait(&mut waiting),
             }

@@ -9,6 +9,7 @@ use davit_classfile::Type;
 use davit_runtime::threads::CompiledFrame;
 use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 thread_local! {
@@ -29,9 +30,12 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     if !matches!(exit.reason, Reason::Upgrade | Reason::Stress) {
         recompiler().set_back(thread, frame.code, position(&frame), exit.reason);
     }
-    let Ok(mut frames) = thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit)) else {
-        let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
-        thread.unlock_down_to(thread.lock_depth() - locks);
+    let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
+    let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;
+    let Ok(mut frames) =
+        thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit, first_lock))
+    else {
+        thread.unlock_down_to(first_lock);
         return true;
     };
     (registers.rip, registers.rax) = if exit.reason == Reason::Upgrade {
@@ -73,13 +77,20 @@ impl Reader<'_> {
     }
 
     /// The references in them are good until the next safepoint.
-    fn frames(mut self, thread: &Thread, exit: &Exit) -> Result<Vec<DeoptimisedFrame>> {
+    fn frames(mut self, thread: &Thread, exit: &Exit, first_lock: usize) -> Result<Vec<DeoptimisedFrame>> {
         for object in &exit.objects {
             let class = self.details.class(object.class);
             self.objects.push(match object.length {
                 Some(length) => thread.new_array(class, length as usize)?,
                 None => thread.new_instance(class)?,
             });
+        }
+        let described = self.objects.iter().zip(&exit.objects);
+        let locks = described
+            .flat_map(|(&object, description)| description.locks.iter().map(move |&position| (position, object)));
+        for (position, object) in locks.collect::<BTreeMap<_, _>>() {
+            thread.lock(object);
+            thread.sink_newest_lock(first_lock + usize::from(position));
         }
         for (object, description) in self.objects.iter().zip(&exit.objects) {
             for &(offset, letter, source) in &description.fields {

@@ -84,7 +84,8 @@ pub enum Op {
         cell: u32,
         row: Option<u16>,
     },
-    MonitorEnter,
+    /// With how many locks the compilation's frames hold before it.
+    MonitorEnter(u16),
     MonitorExit,
     IdentityHash,
     KeepAlive,
@@ -139,6 +140,8 @@ pub enum Search {
     Interface,
     /// It is `Object[]`.
     ReferenceArray,
+    /// It is another array class that has subtypes.
+    Array,
     /// Nothing is known of it.
     General,
 }
@@ -233,7 +236,7 @@ impl Op {
             Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
                 Clobber::Everything
             }
-            Op::MonitorEnter => Clobber::Everything,
+            Op::MonitorEnter(_) => Clobber::Everything,
             _ => Clobber::Nothing,
         }
     }
@@ -241,7 +244,7 @@ impl Op {
     /// Whether objects may have moved when it completes.
     pub fn is_safepoint(self) -> bool {
         use Op::*;
-        matches!(self, New | NewArray | NewMultiArray | Call | Stub(_) | Resolve { .. } | MonitorEnter | MonitorExit)
+        matches!(self, New | NewArray | NewMultiArray | Call | Stub(_) | Resolve { .. } | MonitorEnter(_) | MonitorExit)
             || matches!(self, IdentityHash | StackCheck | Poll | Count(_))
     }
 

@@ -36,11 +36,11 @@ impl Lowering<'_> {
         self.cursor.ins().fcmp(if expected { code } else { code.complement() }, args[0], args[1])
     }
 
-    /// For `Search::General` this is only the display's answer, whose "no" is not final.
+    /// For `Search::General` and `Search::Array`, a "no" is not final.
     fn subclass_flag(&mut self, search: Search, expected: bool, class: clif::Value, of: clif::Value) -> clif::Value {
         let code = if expected { IntCC::Equal } else { IntCC::NotEqual };
         let (address, offset) = match search {
-            Search::Exact => return self.cursor.ins().icmp(code, class, of),
+            Search::Exact | Search::Array => return self.cursor.ins().icmp(code, class, of),
             Search::ReferenceArray => {
                 let shape = self.cursor.ins().uload8(I32, TRUSTED, class, offset_of!(ClassBlock, shape) as i32);
                 return self.cursor.ins().icmp_imm_u(code, shape, Shape::References as i64);
@@ -74,8 +74,8 @@ impl Lowering<'_> {
             if null != Null::Impossible {
                 self.continue_if(args[0], if null == Null::Passes { passes } else { fails });
             }
-            if search == Search::General {
-                return self.search_fully(args[0], args[1], passes, fails);
+            if matches!(search, Search::General | Search::Array) {
+                return self.search_fully(search, args[0], args[1], passes, fails);
             }
         }
         let flag = self.flag(test, expected, args);
@@ -98,12 +98,29 @@ impl Lowering<'_> {
         self.cursor.ins().brif(flag, otherwise, &[], then, &[]);
     }
 
-    fn search_fully(&mut self, object: clif::Value, of: clif::Value, passes: clif::Block, fails: clif::Block) {
+    fn search_fully(
+        &mut self,
+        search: Search,
+        object: clif::Value,
+        of: clif::Value,
+        passes: clif::Block,
+        fails: clif::Block,
+    ) {
         let class = self.class_of(object);
-        for search in [Search::General, Search::Interface] {
-            let (is_found, next) = (self.subclass_flag(search, true, class, of), self.new_block(true));
-            self.cursor.ins().brif(is_found, passes, &[], next, &[]);
-            self.switch_to(next);
+        let attempt = |this: &mut Self, search, class, of| {
+            let (is_found, next) = (this.subclass_flag(search, true, class, of), this.new_block(true));
+            this.cursor.ins().brif(is_found, passes, &[], next, &[]);
+            this.switch_to(next);
+        };
+        attempt(self, search, class, of);
+        if search == Search::General {
+            attempt(self, Search::Exact, class, of);
+            attempt(self, Search::Interface, class, of);
+        } else {
+            let [element, wanted] = [class, of]
+                .map(|class| self.cursor.ins().uload32(TRUSTED, class, offset_of!(ClassBlock, element) as i32));
+            self.continue_if(element, fails);
+            attempt(self, Search::General, element, wanted);
         }
         self.call_hidden_stub(Stub::IsSubtype, &[class, of]);
         let is_subtype = self.stub_result(I32);

@@ -79,7 +79,7 @@ pub fn lower(
     isa: &dyn TargetIsa,
 ) -> Result<CompiledMethod, Bailout> {
     let graph = &unit.graph;
-    let locks = graph.nodes.iter().any(|node| node.op == Op::MonitorEnter);
+    let locks = graph.nodes.iter().any(|node| matches!(node.op, Op::MonitorEnter(_)));
     let cfg = Cfg::new(graph);
     let mut lowering = Lowering {
         graph,
@@ -259,7 +259,7 @@ impl Lowering<'_> {
             Op::Vector(index, _) => self.vector_loop(value, &self.graph.vector_loops[index as usize]),
             Op::New | Op::NewArray => self.allocate(value),
             Op::NewMultiArray => self.allocate_multi_array(value),
-            Op::MonitorEnter => self.monitor_enter(value),
+            Op::MonitorEnter(_) => self.monitor_enter(value),
             Op::MonitorExit => self.monitor_exit(value),
             Op::IdentityHash => self.identity_hash(value),
             Op::Call => self.call(value),

@@ -41,7 +41,7 @@ impl Parser<'_, '_> {
                 });
                 (slot, Operand::Arg(position as u32))
             });
-            let locks = frame.locks + u16::from(frame.monitor.is_some());
+            let locks = frame.lock_count();
             ExitFrame {
                 method: frame.method,
                 bci: frame.bci,
@@ -51,6 +51,12 @@ impl Parser<'_, '_> {
             }
         });
         let exit = Exit { offset: 0, reason, frames: frames.collect(), objects: Vec::new() };
+        // Should a locked object's allocation be removed, the exit has to build it even if no slot holds it.
+        for monitor in self.frames.iter().filter_map(|frame| frame.monitor) {
+            if !args[leading.len()..].contains(&monitor) {
+                args.push(monitor);
+            }
+        }
         self.graph.exits.push(exit);
         (ExitId(self.graph.exits.len() as u32 - 1), args)
     }

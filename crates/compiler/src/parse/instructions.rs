@@ -107,7 +107,7 @@ impl Parser<'_, '_> {
             MonitorEnter => {
                 let object = self.pop();
                 self.check_null(object);
-                self.append_visible(Op::MonitorEnter, None, &[object]);
+                self.lock(object);
                 self.frame_mut().locks += 1;
             }
             MonitorExit => {

@@ -52,6 +52,12 @@ struct Frame {
     live: Option<(u16, Vec<(u16, Kind)>)>,
 }
 
+impl Frame {
+    fn lock_count(&self) -> u16 {
+        self.locks + u16::from(self.monitor.is_some())
+    }
+}
+
 struct Parser<'unit, 'vm> {
     unit: &'unit mut Unit<'vm>,
     request: Request,
@@ -178,7 +184,7 @@ impl Parser<'_, '_> {
             let mirror = Constant::Mirror(facts.holder);
             let monitor =
                 if facts.has(access::STATIC) { self.graph.constant(Kind::Reference, mirror) } else { args[0] };
-            self.append_visible(Op::MonitorEnter, None, &[monitor]);
+            self.lock(monitor);
             self.frame_mut().monitor = Some(monitor);
         }
     }
@@ -260,6 +266,11 @@ impl Parser<'_, '_> {
         self.state.stack.extend(result);
         let path = self.suspend();
         self.frame_mut().returns.extend(path);
+    }
+
+    fn lock(&mut self, object: Value) {
+        let held = self.frames.iter().map(Frame::lock_count).sum();
+        self.append_visible(Op::MonitorEnter(held), None, &[object]);
     }
 
     fn unlock_method(&mut self) {

@@ -20,8 +20,14 @@ struct Candidate {
     fields: Vec<(u32, Type)>,
     /// The blocks that use it.
     users: Vec<BlockId>,
-    is_locked: bool,
-    is_in_exit: bool,
+}
+
+/// The object at some point.
+#[derive(Clone)]
+struct Contents {
+    fields: Vec<Value>,
+    /// As in `VirtualObject`.
+    locks: Vec<u16>,
 }
 
 pub fn replace_allocations(unit: &mut Unit) -> bool {
@@ -31,9 +37,7 @@ pub fn replace_allocations(unit: &mut Unit) -> bool {
         return false;
     }
     drop_escaping(&unit.graph, &cfg, &mut candidates);
-    // An exit counts the locks that its frames hold, so those cannot be left out.
-    let mut candidates: Vec<_> =
-        candidates.into_values().filter(|found| !(found.is_locked && found.is_in_exit)).collect();
+    let mut candidates: Vec<_> = candidates.into_values().collect();
     candidates.sort_unstable_by_key(|candidate| candidate.allocation);
     candidates.iter().for_each(|candidate| replace(&mut unit.graph, &cfg, candidate));
     !candidates.is_empty()
@@ -51,10 +55,7 @@ fn find_candidates(unit: &mut Unit, cfg: &Cfg) -> FxHashMap<Value, Candidate> {
         };
         let class = graph.as_class(args[0]).filter(|&class| !vm.class(class).is_special)?;
         let (fields, users) = Default::default();
-        Some((
-            allocation,
-            Candidate { allocation, block, class, length, fields, users, is_locked: false, is_in_exit: false },
-        ))
+        Some((allocation, Candidate { allocation, block, class, length, fields, users }))
     });
     candidates.collect()
 }
@@ -78,17 +79,14 @@ fn drop_escaping(graph: &Graph, cfg: &Cfg, candidates: &mut FxHashMap<Value, Can
             let op = graph[node].op;
             for (position, arg) in graph[node].args.iter().enumerate() {
                 let Some(candidate) = candidates.get_mut(arg) else { continue };
-                if op.exit().is_some_and(|(_, first)| position >= first) {
-                    candidate.is_in_exit = true;
-                } else if matches!(op, Op::MonitorEnter | Op::MonitorExit) {
-                    candidate.is_locked = true;
-                } else if let Some(field) = field_of(graph, node, candidate.length).filter(|_| position == 0) {
-                    if !candidate.fields.contains(&field) {
-                        candidate.fields.push(field);
+                let is_saved = op.exit().is_some_and(|(_, first)| position >= first);
+                match field_of(graph, node, candidate.length).filter(|_| position == 0) {
+                    Some(field) if !candidate.fields.contains(&field) => candidate.fields.push(field),
+                    None if !is_saved && !matches!(op, Op::MonitorEnter(_) | Op::MonitorExit) => {
+                        candidates.remove(arg);
+                        continue;
                     }
-                } else {
-                    candidates.remove(arg);
-                    continue;
+                    _ => {}
                 }
                 if candidate.users.last() != Some(&block) {
                     candidate.users.push(block);
@@ -115,24 +113,26 @@ fn replace(graph: &mut Graph, cfg: &Cfg, candidate: &Candidate) {
     let kinds: Vec<_> = candidate.fields.iter().filter_map(|field| field.1.kind()).collect();
     let blocks = live_blocks(cfg, candidate);
     let is_merge = |block: BlockId| block != candidate.block && cfg.predecessors(block).len() > 1;
-    let mut at_end: FxHashMap<BlockId, Vec<Value>> = FxHashMap::default();
+    let mut at_end: FxHashMap<BlockId, Contents> = FxHashMap::default();
     let mut rewritten = None;
     for &block in &blocks {
-        let mut values: Vec<Value> = match cfg.predecessors(block) {
-            _ if block == candidate.block => kinds.iter().map(|&kind| graph.bits(kind, 0)).collect(),
-            [only] => at_end[only].clone(),
-            _ => kinds.iter().map(|&kind| graph.add_param(block, Some(kind))).collect(),
+        let mut contents = match block == candidate.block {
+            true => Contents { fields: kinds.iter().map(|&kind| graph.bits(kind, 0)).collect(), locks: Vec::new() },
+            false => at_end[&cfg.predecessors(block)[0]].clone(),
         };
+        if is_merge(block) {
+            contents.fields = kinds.iter().map(|&kind| graph.add_param(block, Some(kind))).collect();
+        }
         let mut nodes = std::mem::take(&mut graph[block].nodes);
         nodes.retain(|&node| {
-            node != candidate.allocation && rewrite(graph, candidate, node, &mut values, &mut rewritten)
+            node != candidate.allocation && rewrite(graph, candidate, node, &mut contents, &mut rewritten)
         });
         graph[block].nodes = nodes;
-        at_end.insert(block, values);
+        at_end.insert(block, contents);
     }
     for &from in blocks.iter().filter(|&&block| is_merge(block)).flat_map(|&block| cfg.predecessors(block)) {
         debug_assert_eq!(graph[from].end, End::Goto);
-        graph[from].args.extend_from_slice(&at_end[&from]);
+        graph[from].args.extend_from_slice(&at_end[&from].fields);
     }
 }
 
@@ -141,7 +141,7 @@ fn rewrite(
     graph: &mut Graph,
     candidate: &Candidate,
     node: Value,
-    values: &mut [Value],
+    contents: &mut Contents,
     rewritten: &mut Option<(ExitId, ExitId)>,
 ) -> bool {
     if !graph[node].args.contains(&candidate.allocation) {
@@ -150,17 +150,24 @@ fn rewrite(
     if let Some((exit, first)) = graph[node].op.exit() {
         let new = match *rewritten {
             Some((old, new)) if old == exit => new,
-            _ => virtualise(graph, candidate, exit, &graph[node].args[first..].to_vec()),
+            _ => virtualise(graph, candidate, exit, &Args::from_slice(&graph[node].args[first..]), &contents.locks),
         };
         *rewritten = Some((exit, new));
         let unused = graph.int(0);
         graph[node].op.set_exit(new);
         graph[node].args.iter_mut().filter(|arg| **arg == candidate.allocation).for_each(|arg| *arg = unused);
-        graph[node].args.extend_from_slice(values);
+        graph[node].args.extend_from_slice(&contents.fields);
         return true;
     }
-    let Some(field) = field_of(graph, node, candidate.length) else { return false };
-    let value = &mut values[candidate.fields.iter().position(|&known| known == field).expect("every use was seen")];
+    let Some(field) = field_of(graph, node, candidate.length) else {
+        match graph[node].op {
+            Op::MonitorEnter(position) => contents.locks.push(position),
+            _ => _ = contents.locks.pop(),
+        }
+        return false;
+    };
+    let value =
+        &mut contents.fields[candidate.fields.iter().position(|&known| known == field).expect("every use was seen")];
     if matches!(graph[node].op, Op::Store(_)) {
         *value = graph[node].args[graph[node].args.len() - 1];
         return false;
@@ -172,7 +179,7 @@ fn rewrite(
 }
 
 /// A copy of the exit that builds the object from arguments that follow `args`.
-fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Value]) -> ExitId {
+fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Value], locks: &[u16]) -> ExitId {
     let old = &graph.exits[exit.0 as usize];
     let object = Operand::Virtual(old.objects.len() as u32);
     let mut new = old.map(|operand| match operand {
@@ -181,7 +188,7 @@ fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Va
     });
     let fields = candidate.fields.iter().zip(args.len() as u32..);
     let fields = fields.map(|(&(offset, ty), index)| (offset, ty.letter(), Operand::Arg(index))).collect();
-    new.objects.push(VirtualObject { class: candidate.class, length: candidate.length, fields });
+    new.objects.push(VirtualObject { class: candidate.class, length: candidate.length, locks: locks.to_vec(), fields });
     graph.exits.push(new);
     ExitId(graph.exits.len() as u32 - 1)
 }

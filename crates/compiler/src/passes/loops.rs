@@ -83,7 +83,7 @@ impl Hoister<'_> {
         self.graph[self.before].nodes.push(node);
     }
 
-    /// The object that a value says something about.
+    /// The object or class that a value says something about.
     fn subject(&self, mut value: Value) -> Value {
         while matches!(self.graph[value].op, Op::ClassOf | Op::Meta(..) | Op::InterfaceEntry | Op::MirrorOf) {
             value = self.graph[value].args[0];
@@ -91,11 +91,11 @@ impl Hoister<'_> {
         value
     }
 
-    /// Values that the loop tests by branching. What is read from them may depend on the outcome.
+    /// Objects and classes that the loop tests by branching. What is read from them may depend on the outcome.
     fn branched_on(&self) -> FxHashSet<Value> {
         let blocks = self.body.blocks.iter().map(|&block| &self.graph[block]);
         let tested = blocks.filter(|block| matches!(block.end, End::Branch(..))).flat_map(|block| &block.args);
-        tested.map(|&value| self.subject(value)).filter(|&value| self.graph.kind(value) == Kind::Reference).collect()
+        tested.map(|&value| self.subject(value)).filter(|&value| self.graph.kind(value) != Kind::Int).collect()
     }
 
     fn hoist(&mut self) {
@@ -113,7 +113,8 @@ impl Hoister<'_> {
                     let moves = is_wanted
                         && self.checkpoint.is_some()
                         && thrower != Some(node)
-                        && args.iter().all(|&arg| self.is_invariant(arg) && !tested.contains(&self.subject(arg)));
+                        && args.iter().all(|&arg| self.is_invariant(arg))
+                        && !tested.contains(&self.subject(args[0]));
                     if moves {
                         let test = if let Test::Instance(search, Null::Impossible) = test {
                             Test::Instance(search, Null::Fails)

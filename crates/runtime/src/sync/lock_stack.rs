@@ -76,6 +76,11 @@ impl Thread {
         Some(removed)
     }
 
+    /// Makes it seem that the newest entry was taken at this depth, which is above any other for its object.
+    pub fn sink_newest_lock(&self, depth: usize) {
+        self.lock_entries()[depth..].windows(2).rev().for_each(|pair| pair[0].swap(&pair[1]));
+    }
+
     /// Enters a monitor if that is simple.
     #[inline(always)]
     pub fn try_lock(&self, object: ObjRef) -> bool {
