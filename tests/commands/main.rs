@@ -2,6 +2,7 @@
 
 mod bench;
 mod fatal;
+mod generated;
 mod heap;
 mod home;
 mod jit;
