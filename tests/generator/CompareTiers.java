@@ -14,6 +14,7 @@ public class CompareTiers {
     private static final List<String> TIERS = List.of(
             "-Xbatch -XX:CompileThreshold=300",
             "-Xbatch -XX:CompileThreshold=1500 -XX:TieredStopAtLevel=1 -XX:GCStressInterval=9973",
+            "-Xbatch -XX:+StressCompiler",
             "--Xcomp");
 
     public static void main(String[] args) throws Exception {

@@ -144,7 +144,7 @@ fn chart(title: &str, lines: &[Line], label: &dyn Fn(usize) -> String) -> Result
         let (x_label, y_label) =
             (|position: &usize| label(*position), |power: &f64| Metric::Wall.format(power.exp2() / 1e3));
         let mut mesh = chart.configure_mesh();
-        mesh.x_labels(6).y_labels(6).max_light_lines(0).label_style(("sans-serif", 14));
+        mesh.x_labels(6).y_labels(6).light_line_style(TRANSPARENT).label_style(("sans-serif", 14));
         mesh.x_label_formatter(&x_label).y_label_formatter(&y_label).draw()?;
         for (line, colour) in lines.iter().zip(COLOURS.iter().cycle()) {
             let points = line.points.iter().map(|&(position, time)| (position, time.log2()));
