@@ -89,10 +89,10 @@ fn an_exit_rebuilds_inlined_frames_locks_and_removed_objects() {
             System.out.println(sum + " " + Thread.holdsLock(Main.class));
         }"#,
     );
-    let outcome = program.davit("-Xbatch --stats -XX:PrintCode=Main::outer Main");
+    let outcome = program.davit("-Xbatch --stats -XX:PrintCode=Main::main Main");
     outcome.expect(0, "-199999 true\n20000100000 false");
     assert!(outcome.counter("deoptimisations UntakenBranch") > 0);
-    let optimised = outcome.stderr.split("Main::outer [optimised]").nth(1).expect("it was optimised");
+    let optimised = outcome.stderr.split("[optimised]").nth(1).expect("it was optimised");
     assert!(!optimised.contains("= New"), "{optimised}");
 }
 

@@ -1,18 +1,43 @@
 //! Multiplication for `BigInteger`, whose magnitudes are big-endian ints. The work is done on little-endian 64-bit
 //! limbs, which takes a quarter of the multiplications.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-pub type Limbs = SmallVec<[u64; 128]>;
+/// Enough for a product of 2,048-bit numbers and its reduction, without allocating.
+type Scratch = SmallVec<[u64; 160]>;
 
-pub fn limbs(ints: &[u32]) -> Limbs {
+/// `product` takes as many ints as the factors together, and is borrowed only once they have been read.
+pub fn multiply<'p>(x: &[u32], y: &[u32], product: impl FnOnce() -> &'p mut [u32]) {
+    let (x_length, y_length) = (x.len().div_ceil(2), y.len().div_ceil(2));
+    let mut scratch = Scratch::new();
+    scratch.resize(2 * (x_length + y_length), 0);
+    let (factors, wide) = scratch.split_at_mut(x_length + y_length);
+    multiply_into(x, y, factors, wide);
+    store(wide, product());
+}
+
+/// `a * b / 2^(32 n)` modulo a modulus of an even number `n` of ints, given `-1 / modulus` modulo `2^64`.
+pub fn montgomery_multiply<'r>([a, b, modulus]: [&[u32]; 3], inverse: u64, result: impl FnOnce() -> &'r mut [u32]) {
+    let length = modulus.len().div_ceil(2);
+    let mut scratch = Scratch::new();
+    scratch.resize(4 * length, 0);
+    let (factors, wide) = scratch.split_at_mut(2 * length);
+    multiply_into(a, b, factors, wide);
+    store(reduce(wide, load(modulus, &mut factors[..length]), inverse), result());
+}
+
+fn load<'l>(ints: &[u32], limbs: &'l mut [u64]) -> &'l [u64] {
     let (odd, pairs) = ints.as_rchunks::<2>();
-    let whole = pairs.iter().rev().map(|&[high, low]| u64::from(high) << 32 | u64::from(low));
-    whole.chain(odd.iter().map(|&int| int.into())).collect()
+    limbs
+        .iter_mut()
+        .zip(pairs.iter().rev())
+        .for_each(|(limb, &[high, low])| *limb = u64::from(high) << 32 | u64::from(low));
+    odd.iter().for_each(|&int| limbs[pairs.len()] = int.into());
+    limbs
 }
 
 /// Drops the limbs that do not fit.
-pub fn store(limbs: &[u64], ints: &mut [u32]) {
+fn store(limbs: &[u64], ints: &mut [u32]) {
     let (odd, pairs) = ints.as_rchunks_mut::<2>();
     pairs.iter_mut().rev().zip(limbs).for_each(|(pair, &limb)| *pair = [(limb >> 32) as u32, limb as u32]);
     odd.iter_mut().for_each(|int| *int = limbs[pairs.len()] as u32);
@@ -28,16 +53,17 @@ fn add_product(sum: &mut [u64], row: &[u64], factor: u64) -> u64 {
     })
 }
 
-pub fn multiply(x: &[u64], y: &[u64]) -> Limbs {
-    let mut product: Limbs = smallvec![0; x.len() + y.len()];
-    if x == y {
-        square(x, &mut product);
-    } else {
-        for (index, &factor) in x.iter().enumerate() {
-            product[index + y.len()] = add_product(&mut product[index..], y, factor);
-        }
+/// `factors` is room for the limbs of both, and `product` is zero.
+fn multiply_into(x: &[u32], y: &[u32], factors: &mut [u64], product: &mut [u64]) {
+    let (x_limbs, y_limbs) = factors.split_at_mut(x.len().div_ceil(2));
+    if std::ptr::eq(x, y) {
+        return square(load(x, x_limbs), product);
     }
-    product
+    let (x, y) = (load(x, x_limbs), load(y, y_limbs));
+    let (short, long) = if x.len() < y.len() { (x, y) } else { (y, x) };
+    for (index, &factor) in short.iter().enumerate() {
+        product[index + long.len()] = add_product(&mut product[index..], long, factor);
+    }
 }
 
 /// Each product of two different limbs appears twice, so it is worked out once and doubled.
@@ -54,8 +80,8 @@ fn square(x: &[u64], product: &mut [u64]) {
     }
 }
 
-/// Montgomery's reduction: `product / 2^(64 n)` modulo a modulus of `n` limbs, given `-1 / modulus` modulo `2^64`.
-pub fn reduce<'p>(product: &'p mut [u64], modulus: &[u64], inverse: u64) -> &'p [u64] {
+/// Adds multiples of the modulus that clear the lower half, and gives the upper half, reduced.
+fn reduce<'p>(product: &'p mut [u64], modulus: &[u64], inverse: u64) -> &'p [u64] {
     let mut overflow = false;
     for index in 0..modulus.len() {
         let factor = product[index].wrapping_mul(inverse);

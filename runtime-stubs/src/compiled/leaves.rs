@@ -194,9 +194,8 @@ extern "C" fn sha512(state: &mut [u64; 8], block: &[[u8; 128]; 1]) {
 unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {
     // SAFETY: see the module's comment. The factors have been read before the product is borrowed.
     unsafe {
-        let [x, y] =
-            [(x, x_count), (y, y_count)].map(|(ints, count)| big_integer::limbs(from_raw_parts(ints, count as usize)));
-        big_integer::store(&big_integer::multiply(&x, &y), from_raw_parts_mut(product, (x_count + y_count) as usize));
+        let (x, y) = (from_raw_parts(x, x_count as usize), from_raw_parts(y, y_count as usize));
+        big_integer::multiply(x, y, || from_raw_parts_mut(product, (x_count + y_count) as usize));
     }
 }
 
@@ -210,12 +209,8 @@ unsafe extern "C" fn montgomery_multiply(
 ) {
     // SAFETY: as in `multiply`.
     unsafe {
-        let [a, b, modulus] = [a, b, modulus].map(|ints| big_integer::limbs(from_raw_parts(ints, count as usize)));
-        let mut product = big_integer::multiply(&a, &b);
-        big_integer::store(
-            big_integer::reduce(&mut product, &modulus, inverse),
-            from_raw_parts_mut(result, count as usize),
-        );
+        let operands = [a, b, modulus].map(|ints| from_raw_parts(ints, count as usize));
+        big_integer::montgomery_multiply(operands, inverse, || from_raw_parts_mut(result, count as usize));
     }
 }
 

@@ -178,6 +178,13 @@ fn rewrite(
     is_narrow
 }
 
+/// Has a node's exit, if it holds the object, build one that nothing has been done to.
+pub fn describe_as_fresh(graph: &mut Graph, node: Value, allocation: Value, class: ClassRef) {
+    let (fields, users) = Default::default();
+    let candidate = Candidate { allocation, block: BlockId::ENTRY, class, length: None, fields, users };
+    rewrite(graph, &candidate, node, &mut Contents { fields: Vec::new(), locks: Vec::new() }, &mut None);
+}
+
 /// A copy of the exit that builds the object from arguments that follow `args`.
 fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Value], locks: &[u16]) -> ExitId {
     let old = &graph.exits[exit.0 as usize];

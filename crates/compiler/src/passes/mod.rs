@@ -6,6 +6,7 @@ mod loops;
 mod ranges;
 mod rotation;
 mod simplify;
+mod sinking;
 mod threading;
 mod vectors;
 
@@ -44,6 +45,8 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
             rotation::rotate_loops(&mut unit.graph);
             simplify(unit);
         }
+        sinking::sink_allocations(&mut unit.graph);
+        verify(&unit.graph, "sinking");
     }
     shorten_prologue(unit);
 }
@@ -54,16 +57,16 @@ fn simplify(unit: &mut Unit) {
 }
 
 /// A method that calls nothing cannot recurse, and its small frame fits in the margin below the stack's limit. If it
-/// has no loop either, the next tier would gain little, so it need not count.
+/// has no loop or allocation either, the next tier would gain little, so it need not count.
 fn shorten_prologue(unit: &mut Unit) {
     const SMALL: usize = 2000;
     let crate::ir::Graph { blocks, nodes, .. } = &mut unit.graph;
     let ops = blocks.iter().flat_map(|block| &block.nodes).map(|node| nodes[node.index()].op);
     if nodes.len() < SMALL && ops.clone().all(|op| op != Op::Call) {
-        let has_loop = ops.filter(|op| matches!(op, Op::Count(_))).count() > 1;
+        let may_improve = ops.filter(|op| matches!(op, Op::Count(_) | Op::New | Op::NewArray)).count() > 1;
         blocks[0].nodes.retain(|node| match nodes[node.index()].op {
             Op::StackCheck => false,
-            Op::Count(None) => has_loop,
+            Op::Count(None) => may_improve,
             _ => true,
         });
     }

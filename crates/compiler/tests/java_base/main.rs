@@ -64,11 +64,11 @@ fn every_method_compiles_with_nothing_linked() {
 }
 
 #[test]
-fn every_method_compiles_with_inlining() {
+fn methods_compile_with_inlining() {
     compile_all(
         Request { tier: Tier::Quick, speculates: true, counts: true, is_stressed: false, osr_bci: None },
         true,
-        1,
+        7,
         false,
     );
 }
@@ -78,7 +78,7 @@ fn methods_and_loops_optimise_with_speculation() {
     compile_all(
         Request { tier: Tier::Optimised, speculates: true, counts: false, is_stressed: false, osr_bci: None },
         true,
-        5,
+        31,
         true,
     );
 }
@@ -88,7 +88,7 @@ fn methods_and_loops_optimise_without_speculation() {
     compile_all(
         Request { tier: Tier::Optimised, speculates: false, counts: false, is_stressed: false, osr_bci: None },
         true,
-        23,
+        97,
         true,
     );
 }

@@ -1,0 +1,58 @@
+//! Delays each allocation until its object is needed. `new` comes before its constructor's arguments are worked out;
+//! moved after them, the object is not a root meanwhile, and its first stores need no card marks.
+
+use super::escape::describe_as_fresh;
+use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
+use rustc_hash::FxHashMap;
+
+/// A node that uses an allocation, or with `None` the end of the block.
+type Use = (BlockId, Option<Value>);
+
+pub fn sink_allocations(graph: &mut Graph) {
+    let has = |wanted: fn(Op) -> bool| graph.nodes.iter().any(|node| wanted(node.op));
+    // An allocation that fails inside a lock would have to release it.
+    if !has(|op| op == Op::New) || has(|op| matches!(op, Op::MonitorEnter(_))) {
+        return;
+    }
+    let cfg = Cfg::with_dominators(graph);
+    let mut allocations = Vec::new();
+    let mut uses: FxHashMap<Value, Vec<Use>> = FxHashMap::default();
+    for &id in &cfg.order {
+        let block = &graph[id];
+        for (user, args) in block.nodes.iter().map(|&node| (Some(node), &graph[node].args)).chain([(None, &block.args)])
+        {
+            args.iter()
+                .filter(|&&arg| graph[arg].op == Op::New)
+                .for_each(|&arg| uses.entry(arg).or_default().push((id, user)));
+        }
+        let is_movable = |&&node: &&Value| graph[node].op == Op::New && block.end != End::Try(node);
+        allocations.extend(block.nodes.iter().filter(is_movable).map(|&node| (id, node)));
+    }
+    for (home, allocation) in allocations {
+        uses.get(&allocation).and_then(|uses| sink(graph, &cfg, home, allocation, uses));
+    }
+}
+
+fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[Use]) -> Option<()> {
+    let class = graph.as_class(graph[allocation].args[0])?;
+    let is_exit = |user: Option<Value>| {
+        user.is_some_and(|user| {
+            graph[user].op.exit().is_some_and(|(_, first)| !graph[user].args[..first].contains(&allocation))
+        })
+    };
+    // Exits before the first real use can build a fresh object themselves. Uses are in order, so none of them can
+    // come after it but by a loop.
+    let (earlier, later) = uses.split_at(uses.iter().position(|&(_, user)| !is_exit(user))?);
+    let (target, first_user) = later[0];
+    let mut way =
+        std::iter::successors(Some(target), |&block| Some(cfg.dominator(block))).take_while(|&block| block != home);
+    (way.all(|block| !cfg.is_reentered(block)) && later.iter().all(|&(block, _)| cfg.dominates(target, block)))
+        .then_some(())?;
+
+    earlier.iter().filter_map(|&(_, user)| user).for_each(|user| describe_as_fresh(graph, user, allocation, class));
+    graph[home].nodes.retain(|&node| node != allocation);
+    let nodes = &mut graph[target].nodes;
+    let position = nodes.iter().position(|&node| Some(node) == first_user).unwrap_or(nodes.len());
+    nodes.insert(position, allocation);
+    Some(())
+}
