@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 /// Enough for a product of 2,048-bit numbers and its reduction, without allocating.
-type Scratch = SmallVec<[u64; 160]>;
+type Scratch = SmallVec<[u64; 128]>;
 
 /// `product` takes as many ints as the factors together, and is borrowed only once they have been read.
 pub fn multiply<'p>(x: &[u32], y: &[u32], product: impl FnOnce() -> &'p mut [u32]) {
