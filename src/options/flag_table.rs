@@ -104,26 +104,28 @@ pub const HONOURED: &[(&str, Setter)] = &[
 pub const NO_EFFECT: &[(Syntax, &str)] = &[(Syntax::Switch, SWITCHES), (Syntax::Value, VALUES)];
 
 const SWITCHES: &str = "
-    AggressiveHeap AllowRedefinitionToAddDeleteMethods AlwaysActAsServerClassMachine AlwaysPreTouch CheckJNICalls
-    ClassUnloading ClassUnloadingWithConcurrentMark CreateCoredumpOnCrash DebugNonSafepoints DisableAttachMechanism
-    DisplayVMOutput DisplayVMOutputToStderr DisplayVMOutputToStdout DoEscapeAnalysis EliminateAllocations EliminateLocks
-    EnableContended EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout ExplicitGCInvokesConcurrent
-    FlightRecorder G1UseAdaptiveIHOP LogVMOutput ManagementServer MaxFDLimit NeverActAsServerClassMachine
-    OmitStackTraceInFastThrow OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer
-    PrintClassHistogram PrintCommandLineFlags PrintConcurrentLocks PrintFlagsFinal PrintInlining PrintNMTStatistics
-    PrintVMOptions PrintWarnings ResizePLAB ResizeTLAB RestrictContended ScavengeBeforeFullGC SegmentedCodeCache
-    ShowMessageBoxOnError ShrinkHeapInSteps StartAttachListener TieredCompilation TrustFinalNonStaticFields
-    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics UseAdaptiveSizePolicy
-    UseCodeCacheFlushing UseCompressedClassPointers UseCompressedOops UseCondCardMark UseCountedLoopSafepoints
-    UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEpsilonGC UseFMA UseFastJNIAccessors UseG1GC
-    UseGCOverheadLimit UseInlineCaches UseLargePages UseLoopPredicate UseNUMA UseParallelGC UsePerfData
-    UseSharedSpaces UseShenandoahGC UseSignalChaining UseStringDeduplication UseSuperWord UseTLAB UseThreadPriorities
-    UseTransparentHugePages UseTypeProfile UseZGC
+    AggressiveHeap AllowRedefinitionToAddDeleteMethods AlwaysActAsServerClassMachine AlwaysPreTouch
+    AutoCreateSharedArchive CheckJNICalls ClassUnloading ClassUnloadingWithConcurrentMark CompactFields
+    CreateCoredumpOnCrash DebugNonSafepoints DisableAttachMechanism DisplayVMOutput DisplayVMOutputToStderr
+    DisplayVMOutputToStdout DoEscapeAnalysis EliminateAllocations EliminateLocks EnableContended
+    EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout ExplicitGCInvokesConcurrent FlightRecorder
+    G1UseAdaptiveIHOP LogVMOutput ManagementServer MaxFDLimit NeverActAsServerClassMachine OmitStackTraceInFastThrow
+    OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer PrintClassHistogram
+    PrintCodeCache PrintCommandLineFlags PrintConcurrentLocks PrintFlagsFinal PrintInlining PrintNMTStatistics
+    PrintStringTableStatistics PrintVMOptions PrintWarnings ResizePLAB ResizeTLAB RestrictContended ScavengeBeforeFullGC
+    SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps StartAttachListener TieredCompilation
+    TrustFinalNonStaticFields UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics
+    UseAdaptiveSizePolicy UseCodeCacheFlushing UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops
+    UseCondCardMark UseCountedLoopSafepoints UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEpsilonGC
+    UseFMA UseFastJNIAccessors UseG1GC UseGCOverheadLimit UseInlineCaches UseLargePages UseLoopPredicate UseNUMA
+    UseNUMAInterleaving UseParallelGC UsePerfData UseSharedSpaces UseShenandoahGC UseSignalChaining
+    UseStringDeduplication UseSuperWord UseTLAB UseThreadPriorities UseTransparentHugePages UseTypeProfile UseZGC
+    VerifyMethodHandles ZGenerational ZUncommit
 ";
 
 const VALUES: &str = "
-    AdaptiveSizePolicyWeight AllocatePrefetchStyle ArchiveClassesAtExit BiasedLockingStartupDelay CICompilerCount
-    CompileCommand CompileCommandFile CompileOnly CompileThresholdScaling CompilerThreadStackSize
+    AOTCache AOTMode AdaptiveSizePolicyWeight AllocatePrefetchStyle ArchiveClassesAtExit BiasedLockingStartupDelay
+    CICompilerCount CompileCommand CompileCommandFile CompileOnly CompileThresholdScaling CompilerThreadStackSize
     CompressedClassSpaceSize ConcGCThreads ContendedPaddingWidth FlightRecorderOptions FreqInlineSize
     G1ConcRefinementThreads G1HeapRegionSize G1HeapWastePercent G1MaxNewSizePercent G1MixedGCCountTarget
     G1MixedGCLiveThresholdPercent G1NewSizePercent G1PeriodicGCInterval G1RSetUpdatingPauseTimePercent G1ReservePercent
@@ -134,10 +136,10 @@ const VALUES: &str = "
     MaxMetaspaceFreeRatio MaxMetaspaceSize MaxNodeLimit MaxTenuringThreshold MaxTrivialSize MetaspaceSize
     MinHeapFreeRatio MinHeapSize MinMetaspaceFreeRatio MinRAMFraction MinRAMPercentage NativeMemoryTracking NewRatio
     NewSize NodeLimitFudgeFactor NonNMethodCodeHeapSize NonProfiledCodeHeapSize ObjectAlignmentInBytes OldSize OnError
-    PerBytecodeRecompilationCutoff PerMethodRecompilationCutoff PretenureSizeThreshold
-    ProfiledCodeHeapSize ReservedCodeCacheSize SharedArchiveFile SharedClassListFile ShenandoahGCHeuristics
+    PerBytecodeRecompilationCutoff PerMethodRecompilationCutoff PretenureSizeThreshold ProfiledCodeHeapSize
+    ReservedCodeCacheSize ScavengeRootsInCode SharedArchiveFile SharedClassListFile ShenandoahGCHeuristics
     ShenandoahGCMode SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StackShadowPages StartFlightRecording
     StringDeduplicationAgeThreshold StringTableSize SurvivorRatio TLABSize TargetSurvivorRatio ThreadPriorityPolicy
-    Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TypeProfileLevel
-    TypeProfileWidth UseAVX UseSSE VMThreadStackSize ZCollectionInterval ZUncommitDelay
+    Tier3CompileThreshold Tier3InvocationThreshold Tier4CompileThreshold Tier4InvocationThreshold TrimNativeHeapInterval
+    TypeProfileLevel TypeProfileWidth UseAVX UseSSE VMThreadStackSize ZCollectionInterval ZUncommitDelay
 ";

@@ -6,8 +6,9 @@ use crate::typed::{Native, native};
 use davit_classfile::mutf8;
 use davit_runtime::classes::module::{Audience, Details, Module};
 use davit_runtime::exceptions::ILLEGAL_STATE;
-use davit_runtime::{Handle, Loader, Result, Thread, known, strings, vm};
+use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, known, strings, vm};
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 
 pub static MODULE: &[Native] = &[
     native("defineModule0", define),
@@ -56,20 +57,25 @@ pub static BOOT_LOADER: &[Native] = &[
     native("setBootLoaderUnnamedModule0", |module: Handle| Loader::boot().unnamed_module.set_object(module)),
     native("getSystemPackageLocation", package_location),
     native("getSystemPackageNames", |thread: &Thread| {
-        let packages: BTreeSet<_> = Loader::boot().classes().into_iter().map(|class| class.package()).collect();
+        let mut packages = BTreeSet::new();
+        for class in Loader::boot().classes() {
+            if !packages.contains(class.package()) && location(class).is_some() {
+                packages.insert(class.package());
+            }
+        }
         string_array(thread, &packages.into_iter().filter(|name| !name.is_empty()).collect::<Vec<_>>())
     }),
 ];
 
-/// Where the boot loader found a package, once it has loaded one of its classes.
+/// Where the boot loader found a class. A generated one, such as a proxy, has no location.
+fn location(class: ClassRef) -> Option<&'static OsStr> {
+    let of_module = class.module.details.get().and_then(|details| details.location.as_deref());
+    of_module.map(OsStr::new).or_else(|| Some(vm().boot_path.class(None, &class.name)?.1.as_os_str()))
+}
+
+/// A package has a location once one of its classes has been loaded from there.
 fn package_location(thread: &Thread, name: Handle) -> Result<Option<Handle>> {
     let name = strings::to_mutf8(name);
-    let Some(class) = Loader::boot().classes().into_iter().find(|class| class.package() == name) else {
-        return Ok(None);
-    };
-    match class.module.details.get().and_then(|details| details.location.as_deref()) {
-        Some(location) => Some(strings::from_rust(thread, location)),
-        None => vm().boot_path.class(None, &class.name).map(|(_, path)| platform_string(thread, path.as_os_str())),
-    }
-    .transpose()
+    let found = Loader::boot().classes().into_iter().filter(|class| class.package() == name).find_map(location);
+    found.map(|location| platform_string(thread, location)).transpose()
 }

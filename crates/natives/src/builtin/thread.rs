@@ -3,7 +3,6 @@
 use super::{object, trace};
 use crate::support::{array_from, elements};
 use crate::typed::{Native, native};
-use davit_runtime::exceptions::UNSUPPORTED_OPERATION;
 use davit_runtime::threads::{JavaFrame, with_threads};
 use davit_runtime::{Handle, Result, Thread, known, strings, vm};
 use std::time::Duration;
@@ -24,8 +23,8 @@ pub static THREAD: &[Native] = &[
     native("setPriority0", |_: Handle, _: i32| ()),
     native("setNativeName", set_native_name),
     native("stop0", stop),
-    native("suspend0", refuse_suspension),
-    native("resume0", refuse_suspension),
+    native("suspend0", set_suspended::<true>),
+    native("resume0", set_suspended::<false>),
     native("getThreads", all_threads),
     native("dumpThreads", |thread: &Thread, threads: Handle| {
         let traces = trace::STACK_TRACE_ELEMENT.get().array_class(thread)?;
@@ -62,8 +61,8 @@ fn stop(thread: &Thread, this: Handle, exception: Handle) -> Result<()> {
     Ok(())
 }
 
-fn refuse_suspension(thread: &Thread, _: Handle) -> Result<()> {
-    Err(thread.throw(&UNSUPPORTED_OPERATION, "davit does not implement Thread.suspend and Thread.resume"))
+fn set_suspended<const SUSPENDED: bool>(thread: &Thread, this: Handle) {
+    Thread::of(this).into_iter().for_each(|target| thread.set_suspended(target, SUSPENDED));
 }
 
 /// The `java.lang.Thread`s that are alive.

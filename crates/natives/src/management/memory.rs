@@ -149,8 +149,8 @@ fn last_collection(
     before: Handle,
     after: Handle,
 ) -> Result<Option<Handle>> {
-    const CONSTRUCTOR: &str = "(JJJ[Ljava/lang/management/MemoryUsage;[Ljava/lang/management/MemoryUsage;\
-                               [Ljava/lang/Object;Lcom/sun/management/internal/GcInfoBuilder;)V";
+    const CONSTRUCTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
+                               [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
     let Some((report, end)) = HISTORY.lock().collections[MANAGERS.number(collector)] else { return Ok(None) };
     for pool in ALL {
         before.set_element(pool, Some(pool_usage(thread, pool, report.before, 0)?));
@@ -159,6 +159,6 @@ fn last_collection(
     let [start, end] = [end.saturating_sub(report.pause), end].map(|time| Value::Long(time.as_millis() as i64));
     let extras = thread.new_array_of(known::OBJECT.get(), &[])?.into();
     let arguments =
-        [collection_count(collector).into(), start, end, before.into(), after.into(), extras, builder.into()];
+        [builder.into(), collection_count(collector).into(), start, end, before.into(), after.into(), extras];
     thread.construct(GC_INFO.get(), CONSTRUCTOR, &arguments).map(Some)
 }

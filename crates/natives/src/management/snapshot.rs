@@ -24,6 +24,7 @@ pub struct ThreadState {
     pub object: Handle,
     pub id: i64,
     pub status: i32,
+    pub suspended: bool,
     pub frames: Vec<JavaFrame>,
     /// Each monitor that it holds, newest first, with the depth of the frame that entered it.
     pub monitors: Vec<(Handle, Option<usize>)>,
@@ -79,6 +80,7 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
         object,
         id: object.get(&known::THREAD_ID),
         status,
+        suspended: other.suspended.load(Relaxed),
         frames,
         monitors,
         synchronizers: Vec::new(),

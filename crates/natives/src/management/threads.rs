@@ -22,6 +22,8 @@ pub static ALLOCATION_ENABLED: AtomicBool = AtomicBool::new(true);
 const TOTAL_TIME: u8 = 0;
 const USER_TIME: u8 = 1;
 const ALLOCATION: u8 = 2;
+/// The bit that `ThreadInfo` takes with a thread's status.
+const SUSPENDED: i32 = 1 << 20;
 const UNKNOWN: i64 = -1;
 
 pub static NATIVES: &[Native] = &[
@@ -113,7 +115,7 @@ fn describe(thread: &Thread, state: &ThreadState, owner: Option<Handle>, with_mo
     let objects = |objects: &[Handle]| array_from(thread, known::OBJECT.get(), objects, |&it| Ok(it)).map(Value::from);
     let arguments = [
         state.object.into(),
-        state.status.into(),
+        (state.status | if state.suspended { SUSPENDED } else { 0 }).into(),
         state.awaited.map(|(lock, _)| lock).into(),
         owner.into(),
         Value::Long(state.times_blocked as i64),

@@ -75,6 +75,16 @@ impl Thread {
         if self.state.load(Relaxed) & STOP != 0 {
             self.blocking(|| ());
         }
+        while self.suspended.load(Relaxed) {
+            self.blocking(|| self.event.park(None));
+        }
+    }
+
+    /// `Thread.suspend` and `Thread.resume`. The target may be this thread.
+    pub fn set_suspended(&self, target: &Thread, suspended: bool) {
+        self.with_stopped(target, || target.suspended.store(suspended, Relaxed));
+        target.event.unpark();
+        self.yield_to_safepoint();
     }
 
     pub(crate) fn deliver_asynchronous_exception(&self) -> Result<()> {
@@ -106,7 +116,10 @@ impl Thread {
     fn disarm(&self) {
         self.poll_request.store(0, SeqCst);
         self.stack_limit.store(self.native_limit.get(), SeqCst);
-        if vm().config.stress_interval.is_some() || self.asynchronous_exception.get().is_some() {
+        if vm().config.stress_interval.is_some()
+            || self.asynchronous_exception.get().is_some()
+            || self.suspended.load(Relaxed)
+        {
             self.arm();
         }
     }

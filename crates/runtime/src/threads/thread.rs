@@ -43,6 +43,8 @@ pub struct Thread {
     pub(crate) blocker: Cell<Option<ObjRef>>,
     /// An exception that `Thread.stop` wants thrown. A root.
     pub(super) asynchronous_exception: Cell<Option<ObjRef>>,
+    /// By `Thread.suspend`: it waits at its next poll.
+    pub suspended: AtomicBool,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
     /// Counted only for `--stats`.
@@ -117,6 +119,7 @@ impl Thread {
             woken: false.into(),
             blocker: None.into(),
             asynchronous_exception: None.into(),
+            suspended: false.into(),
             times_blocked: 0.into(),
             times_waited: 0.into(),
             interpreted_calls: 0.into(),
