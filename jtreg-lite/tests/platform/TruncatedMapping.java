@@ -18,6 +18,8 @@ public class TruncatedMapping {
             for (Runnable access : accesses) {
                 try {
                     access.run();
+                    // Compiled code throws at a later call.
+                    System.out.println("after the access");
                     throw new AssertionError("the access succeeded");
                 } catch (InternalError expected) {
                     System.out.println(expected);

@@ -3,6 +3,7 @@
 mod big_integer;
 mod exit;
 mod glue;
+mod instruction;
 mod leaves;
 mod search;
 mod stubs;

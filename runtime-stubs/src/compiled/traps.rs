@@ -1,8 +1,9 @@
-//! Turns a fault at a `Landing::Trap` into a call of the stub that throws.
+//! Turns a fault at a `Landing::Trap` into a call of the stub that throws, and steps over one in a mapped file.
 
-use super::glue;
+use super::{glue, instruction};
 use davit_abi::code::{Fault, Landing};
 use davit_abi::stub::Stub;
+use davit_runtime::Thread;
 use davit_runtime::threads::code;
 use libc::{REG_RIP, REG_RSP};
 
@@ -13,6 +14,11 @@ use libc::{REG_RIP, REG_RSP};
 pub unsafe fn redirect_trap(signal: libc::c_int, context: &mut libc::ucontext_t) -> bool {
     let registers = &mut context.uc_mcontext.gregs;
     let pc = registers[REG_RIP as usize] as usize;
+    // SAFETY: the caller's promise.
+    if signal == libc::SIGBUS && unsafe { skip_access(registers) } {
+        Thread::current().note_memory_fault();
+        return true;
+    }
     let site =
         code::find(pc).and_then(|code| code.site(pc + 1)).filter(|_| matches!(signal, libc::SIGSEGV | libc::SIGILL));
     let stub = match site.map(|site| site.landing) {
@@ -24,5 +30,26 @@ pub unsafe fn redirect_trap(signal: libc::c_int, context: &mut libc::ucontext_t)
     // SAFETY: compiled code keeps nothing below its stack pointer, and a signal's frame leaves a red zone there.
     unsafe { *(registers[REG_RSP as usize] as *mut usize) = pc + 1 };
     registers[REG_RIP as usize] = glue::address(stub) as i64;
+    true
+}
+
+/// Steps over an `Unsafe` access to a file that has shrunk. There is no site to throw from, so a later poll throws.
+///
+/// # Safety
+/// The registers are those of a fault.
+unsafe fn skip_access(registers: &mut [libc::greg_t]) -> bool {
+    let pc = registers[REG_RIP as usize] as usize;
+    // SAFETY: the stack pointer is good.
+    let return_address = unsafe { *(registers[REG_RSP as usize] as *const usize) };
+    if code::find(pc).is_some() {
+        // SAFETY: only the instruction's own bytes are read.
+        registers[REG_RIP as usize] += instruction::length(|at| unsafe { *((pc + at) as *const u8) }) as i64;
+    } else if code::find(return_address).is_some() {
+        // Compiled code has called `memmove`, which has no frame.
+        registers[REG_RIP as usize] = return_address as i64;
+        registers[REG_RSP as usize] += 8;
+    } else {
+        return false;
+    }
     true
 }

@@ -61,7 +61,7 @@ fn measure<const WHAT: u8>(thread: &Thread, id: i64) -> i64 {
         ALLOCATION => Some(other.allocated_bytes() as i64),
         _ => cpu_time(other, WHAT == USER_TIME),
     };
-    let has_id = |other: &&&Thread| other.java_thread().is_some_and(|object| object.get(&known::THREAD_ID) == id);
+    let has_id = |other: &&&Thread| other.java_thread().is_some_and(|it| Thread::of(it).is_some() && it.get(&known::THREAD_ID) == id);
     let of_other = || with_threads(thread, |threads| read(threads.iter().find(has_id)?));
     if id == 0 { read(thread) } else { thread.scope(of_other) }.unwrap_or(UNKNOWN)
 }

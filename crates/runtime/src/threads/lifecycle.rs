@@ -100,7 +100,7 @@ impl Thread {
         thread.reset_locks();
         thread.allocated.set(0);
         thread.parker.try_park();
-        thread.suspended.store(false, Relaxed);
+        [&thread.suspended, &thread.memory_fault].iter().for_each(|flag| flag.store(false, Relaxed));
         [&thread.times_blocked, &thread.times_waited].iter().for_each(|count| count.store(0, Relaxed));
         registry.attached.push(thread);
         Ok(thread)

@@ -6,6 +6,7 @@
 
 use super::Thread;
 use super::parker::{wait, wake_all};
+use crate::exceptions::INTERNAL;
 use crate::{Handle, Result, vm};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -87,7 +88,17 @@ impl Thread {
         self.yield_to_safepoint();
     }
 
+    /// A signal handler may call this for its own thread.
+    pub fn note_memory_fault(&self) {
+        self.memory_fault.store(true, Relaxed);
+        self.arm();
+    }
+
     pub(crate) fn deliver_asynchronous_exception(&self) -> Result<()> {
+        if self.memory_fault.swap(false, Relaxed) {
+            self.rearm();
+            return Err(self.throw(&INTERNAL, "a fault occurred in a recent unsafe memory access operation"));
+        }
         let Some(exception) = self.asynchronous_exception.take() else { return Ok(()) };
         self.exception.set(Some(exception));
         self.rearm();
@@ -119,6 +130,7 @@ impl Thread {
         if vm().config.stress_interval.is_some()
             || self.asynchronous_exception.get().is_some()
             || self.suspended.load(Relaxed)
+            || self.memory_fault.load(Relaxed)
         {
             self.arm();
         }

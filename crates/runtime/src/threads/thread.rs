@@ -45,6 +45,8 @@ pub struct Thread {
     pub(super) asynchronous_exception: Cell<Option<ObjRef>>,
     /// By `Thread.suspend`: it waits at its next poll.
     pub suspended: AtomicBool,
+    /// Compiled code has skipped an access that faulted, and the next poll must throw.
+    pub(super) memory_fault: AtomicBool,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
     /// Counted only for `--stats`.
@@ -120,6 +122,7 @@ impl Thread {
             blocker: None.into(),
             asynchronous_exception: None.into(),
             suspended: false.into(),
+            memory_fault: false.into(),
             times_blocked: 0.into(),
             times_waited: 0.into(),
             interpreted_calls: 0.into(),
