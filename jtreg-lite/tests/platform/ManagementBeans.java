@@ -37,6 +37,12 @@ public class ManagementBeans {
         long allocated = threads.getCurrentThreadAllocatedBytes(), started = threads.getTotalStartedThreadCount();
         sink = new byte[1 << 20];
         System.out.println("allocation counted: " + (threads.getCurrentThreadAllocatedBytes() - allocated >= 1 << 20));
+        ThreadGroup system = Thread.currentThread().getThreadGroup().getParent();
+        System.out.println("groups agree: " + (system.activeCount() == threads.getThreadCount()));
+        threads.setThreadContentionMonitoringEnabled(true);
+        Thread.sleep(30);
+        ThreadInfo own = threads.getThreadInfo(Thread.currentThread().getId());
+        System.out.println("waited: " + (own.getWaitedTime() >= 25) + ", blocked " + own.getBlockedTime());
         Thread ended = new Thread();
         ended.start();
         ended.join();

@@ -37,14 +37,14 @@ mod tests {
     #[test]
     fn accesses_of_every_form_are_measured() {
         let instructions: [&[u8]; _] = [
-            b"\x48\x8b\x07", // mov rax,qword ptr [rdi]
-            b"\x45\x0f\xb6\x44\x34\x10", // movzx r8d,byte ptr [r12+rsi*1+0x10]
-            b"\x66\xc7\x80\x00\x10\x00\x00\x07\x00", // mov word ptr [rax+0x1000],0x7
+            b"\x48\x8b\x07",                                     // mov rax,qword ptr [rdi]
+            b"\x45\x0f\xb6\x44\x34\x10",                         // movzx r8d,byte ptr [r12+rsi*1+0x10]
+            b"\x66\xc7\x80\x00\x10\x00\x00\x07\x00",             // mov word ptr [rax+0x1000],0x7
             b"\x48\xc7\x04\xf5\x10\x00\x00\x00\x01\x00\x00\x00", // mov qword ptr [rsi*8+0x10],0x1
-            b"\xf0\x41\x0f\xb1\x4d\x00", // lock cmpxchg dword ptr [r13+0x0],ecx
-            b"\xc5\xfb\x10\x43\x08", // vmovsd xmm0,qword ptr [rbx+0x8]
-            b"\xc4\xc3\x79\x16\x09\x02", // vpextrd dword ptr [r9],xmm1,0x2
-            b"\xf6\x02\x01", // test byte ptr [rdx],0x1
+            b"\xf0\x41\x0f\xb1\x4d\x00",                         // lock cmpxchg dword ptr [r13+0x0],ecx
+            b"\xc5\xfb\x10\x43\x08",                             // vmovsd xmm0,qword ptr [rbx+0x8]
+            b"\xc4\xc3\x79\x16\x09\x02",                         // vpextrd dword ptr [r9],xmm1,0x2
+            b"\xf6\x02\x01",                                     // test byte ptr [rdx],0x1
         ];
         for bytes in instructions {
             assert_eq!(super::length(|at| bytes[at]), bytes.len(), "{bytes:x?}");

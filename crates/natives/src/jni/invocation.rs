@@ -45,7 +45,9 @@ pub fn become_java_thread(thread: &Thread, group: Option<Handle>, name: Option<H
     thread.call(constructor.get(), &[object.into(), group.into(), name.into()])?;
     THREAD_DAEMON.set(object, daemon.into());
     thread.set_status(Status::Runnable);
-    ADD_TO_GROUP.probe().map(|add| thread.call(add, &[group.into(), object.into()])).transpose().map(drop)
+    // `System.initPhase1` adds the main thread itself.
+    let add = MAIN_GROUP.get().and_then(|_| ADD_TO_GROUP.probe());
+    add.map(|add| thread.call(add, &[group.into(), object.into()])).transpose().map(drop)
 }
 
 /// Attaches the current OS thread, and leaves it running. `identity` gives its group and name.

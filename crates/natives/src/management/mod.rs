@@ -13,7 +13,7 @@ use crate::builtin::thread::live_threads;
 use crate::settings::settings;
 use crate::typed::{Native, native};
 use davit_runtime::release::THREAD_DAEMON;
-use davit_runtime::threads::HISTORY;
+use davit_runtime::threads::{HISTORY, TIMES_CONTENTION};
 use davit_runtime::{Handle, KnownClass, Thread, stats, strings, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -43,7 +43,7 @@ static VM: &[Native] = &[
         strings::from_rust(thread, if vm().config.release < 21 { "3.0" } else { "4.0" })
     }),
     native("initOptionalSupportFields", declare_support),
-    native("isThreadContentionMonitoringEnabled", |_: This| false),
+    native("isThreadContentionMonitoringEnabled", |_: This| TIMES_CONTENTION.load(Relaxed)),
     native("isThreadCpuTimeEnabled", |_: This| threads::CPU_TIME_ENABLED.load(Relaxed)),
     native("isThreadAllocatedMemoryEnabled", |_: This| threads::ALLOCATION_ENABLED.load(Relaxed)),
     native("getTotalClassCount", |_: This| stats::CLASSES_LOADED.get() as i64),
@@ -77,6 +77,7 @@ fn declare_support() {
         "objectMonitorUsage",
         "synchronizerUsage",
         "threadAllocatedMemory",
+        "threadContentionMonitoring",
     ] {
         if let Some(field) = class.field_named(format!("{feature}Support").as_bytes()) {
             class.mirror().set_field(field, true.into());

@@ -34,6 +34,8 @@ pub struct ThreadState {
     pub awaited_owner: Option<usize>,
     pub times_blocked: u64,
     pub times_waited: u64,
+    /// The time spent blocked and waiting, if that is measured.
+    pub contention: Option<[std::time::Duration; 2]>,
 }
 
 /// Finding the `synchronizers` that threads own takes a pass over the heap.
@@ -88,6 +90,7 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
         awaited_owner: None,
         times_blocked: other.times_blocked.load(Relaxed),
         times_waited: other.times_waited.load(Relaxed),
+        contention: other.contention.times(status),
     })
 }
 

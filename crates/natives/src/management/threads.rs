@@ -7,7 +7,7 @@ use crate::builtin::trace;
 use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_classfile::Type;
-use davit_runtime::threads::{HISTORY, with_threads};
+use davit_runtime::threads::{HISTORY, TIMES_CONTENTION, with_threads};
 use davit_runtime::{Handle, KnownClass, Result, Thread, Value, known};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -47,6 +47,11 @@ pub static NATIVES: &[Native] = &[
     }),
     native("setThreadCpuTimeEnabled0", |enabled: bool| CPU_TIME_ENABLED.store(enabled, Relaxed)),
     native("setThreadAllocatedMemoryEnabled0", |enabled: bool| ALLOCATION_ENABLED.store(enabled, Relaxed)),
+    native("setThreadContentionMonitoringEnabled0", |enabled: bool| TIMES_CONTENTION.store(enabled, Relaxed)),
+    // The JDK asks for this only for all threads at once.
+    native("resetContentionTimes0", |thread: &Thread, _id: i64| {
+        with_threads(thread, |threads| threads.iter().for_each(|other| other.contention.reset()));
+    }),
     native("findMonitorDeadlockedThreads0", deadlocked::<false>),
     native("findDeadlockedThreads0", deadlocked::<true>),
     native("resetPeakThreadCount0", || {
@@ -61,7 +66,9 @@ fn measure<const WHAT: u8>(thread: &Thread, id: i64) -> i64 {
         ALLOCATION => Some(other.allocated_bytes() as i64),
         _ => cpu_time(other, WHAT == USER_TIME),
     };
-    let has_id = |other: &&&Thread| other.java_thread().is_some_and(|it| Thread::of(it).is_some() && it.get(&known::THREAD_ID) == id);
+    let has_id = |other: &&&Thread| {
+        other.java_thread().is_some_and(|it| Thread::of(it).is_some() && it.get(&known::THREAD_ID) == id)
+    };
     let of_other = || with_threads(thread, |threads| read(threads.iter().find(has_id)?));
     if id == 0 { read(thread) } else { thread.scope(of_other) }.unwrap_or(UNKNOWN)
 }
@@ -113,15 +120,16 @@ fn describe(thread: &Thread, state: &ThreadState, owner: Option<Handle>, with_mo
     let shown = state.monitors.iter().filter(is_shown).map(|&(lock, depth)| (lock, depth.map_or(-1, |it| it as i32)));
     let (monitors, depths): (Vec<_>, Vec<_>) = shown.unzip();
     let objects = |objects: &[Handle]| array_from(thread, known::OBJECT.get(), objects, |&it| Ok(it)).map(Value::from);
+    let [blocked, waited] = state.contention.map_or([UNKNOWN; 2], |times| times.map(|time| time.as_millis() as i64));
     let arguments = [
         state.object.into(),
         (state.status | if state.suspended { SUSPENDED } else { 0 }).into(),
         state.awaited.map(|(lock, _)| lock).into(),
         owner.into(),
         Value::Long(state.times_blocked as i64),
-        UNKNOWN.into(),
+        blocked.into(),
         Value::Long(state.times_waited as i64),
-        UNKNOWN.into(),
+        waited.into(),
         trace::new_elements(thread, &state.frames)?.into(),
         objects(&monitors)?,
         thread.new_primitive_array(Type::Int, &depths)?.into(),

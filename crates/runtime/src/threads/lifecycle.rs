@@ -2,7 +2,7 @@
 
 use super::safepoint::REGISTRY;
 use super::thread::CURRENT;
-use super::{Frame, HISTORY, Thread};
+use super::{Frame, HISTORY, TIMES_CONTENTION, Thread};
 use crate::exceptions::INTERRUPTED;
 use crate::release::{THREAD_DAEMON, THREAD_STACK_SIZE, THREAD_STATUS};
 use crate::{Handle, KnownMethod, Result, known, vm};
@@ -100,6 +100,7 @@ impl Thread {
         thread.reset_locks();
         thread.allocated.set(0);
         thread.parker.try_park();
+        thread.contention.reset();
         [&thread.suspended, &thread.memory_fault].iter().for_each(|flag| flag.store(false, Relaxed));
         [&thread.times_blocked, &thread.times_waited].iter().for_each(|count| count.store(0, Relaxed));
         registry.attached.push(thread);
@@ -219,7 +220,13 @@ impl Thread {
     }
 
     pub fn set_status(&self, status: Status) {
-        Thread::current().scope(|| self.java_thread().map(|object| THREAD_STATUS.set(object, status as i32)));
+        Thread::current().scope(|| {
+            let Some(object) = self.java_thread() else { return };
+            if TIMES_CONTENTION.load(Relaxed) {
+                self.contention.leave(THREAD_STATUS.get(object));
+            }
+            THREAD_STATUS.set(object, status as i32);
+        });
     }
 
     /// Wakes the thread from any wait. `Thread.interrupt` has set the flag.

@@ -2,6 +2,7 @@
 
 pub mod code;
 mod collect;
+mod contention;
 mod frame;
 mod history;
 mod lifecycle;
@@ -12,6 +13,7 @@ mod thread;
 mod walk;
 
 pub use collect::wait_for_pending_references;
+pub use contention::{Contention, TIMES_CONTENTION};
 pub use frame::{Activity, ENTRY_BCI, Frame, INSTRUCTION_SIZE};
 pub use history::{HISTORY, History};
 pub use lifecycle::{Status, await_other_user_threads, spawn_native};

@@ -47,6 +47,7 @@ pub struct Thread {
     pub suspended: AtomicBool,
     /// Compiled code has skipped an access that faulted, and the next poll must throw.
     pub(super) memory_fault: AtomicBool,
+    pub contention: super::Contention,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
     /// Counted only for `--stats`.
@@ -123,6 +124,7 @@ impl Thread {
             asynchronous_exception: None.into(),
             suspended: false.into(),
             memory_fault: false.into(),
+            contention: Default::default(),
             times_blocked: 0.into(),
             times_waited: 0.into(),
             interpreted_calls: 0.into(),
