@@ -70,18 +70,21 @@ pub enum Reason {
     Exception,
     /// A check that was moved out of the loop fails.
     LoopPredicate,
+    /// A call site has been given another target.
+    NewTarget,
     /// Better code is ready to take over this loop.
     Upgrade,
     Stress,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 7] = [
+    pub const ALL: [Reason; 8] = [
         Self::Unlinked,
         Self::UntakenBranch,
         Self::UnexpectedClass,
         Self::Exception,
         Self::LoopPredicate,
+        Self::NewTarget,
         Self::Upgrade,
         Self::Stress,
     ];

@@ -68,6 +68,8 @@ data! {
         pub is_constant: bool,
         /// `@Stable`: constant once it is not zero, and so are the elements of the arrays in it.
         pub is_stable: bool,
+        /// A call site's target, which natives change, though seldom.
+        pub is_target: bool,
     }
 
     pub struct CallFacts {
@@ -271,7 +273,8 @@ queries! {
         LinkedConstant: fn linked_constant(method: MethodRef, bci: u16) -> Constant;
         /// What a dispatched call runs on an instance of exactly `class`.
         Select: fn select(class: ClassRef, method: MethodRef) -> MethodRef;
-        /// A field or element that the caller knows to be constant, or stable if `unless_zero`.
+        /// A field or element that the caller knows to be constant, or stable if `unless_zero`, or that its code
+        /// compares with the answer.
         Read: fn read(object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Constant;
         /// The method that a `MemberName` names.
         MemberTarget: fn member_target(member: ObjectRef) -> MethodRef;

@@ -80,6 +80,9 @@ entry_points! {
     FloatRemainder,
     DoubleRemainder,
     NanoTime,
+    CurrentTimeMillis,
+    /// Takes one of `StrictMath`'s natives and up to two doubles. Gives NaN until the method has been bound.
+    StrictMath,
     /// Takes the target, the source and a size in bytes.
     Move,
     /// `System.arraycopy`. Gives 0, having changed nothing, if that needs element checks or would throw.

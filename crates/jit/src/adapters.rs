@@ -81,9 +81,7 @@ fn generate(module: &mut JITModule, shape: &Shape) -> usize {
     builder.finalize(module.target_config());
 
     let id = module.declare_anonymous_function(&context.func.signature).expect("it has no name to clash");
-    module
-        .define_function(id, &mut context)
-        .and_then(|()| module.finalize_definitions())
-        .expect("there is memory for an adapter");
+    module.define_function(id, &mut context).expect("an adapter compiles");
+    module.finalize_definitions().expect("there is memory for an adapter");
     module.get_finalized_function(id) as usize
 }

@@ -3,7 +3,7 @@
 
 use davit_abi::space::CODE;
 use davit_runtime::threads::code::ALIGNMENT;
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
 use std::fs::File;
@@ -11,10 +11,15 @@ use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+/// A page that both views have touched counts twice in the resident size, so the writable one lets go this often.
+const RELEASE_INTERVAL: usize = 256 << 10;
+
 struct Arena {
     writable: MmapMut,
     /// In offsets.
     free: RangeAllocator<usize>,
+    /// Since the writable view last gave up its pages.
+    bytes_written: usize,
 }
 
 static ARENA: LazyLock<Option<Mutex<Arena>>> = LazyLock::new(|| {
@@ -37,7 +42,7 @@ impl Arena {
                 return Err(io::Error::last_os_error());
             }
         }
-        Ok(Arena { writable, free: RangeAllocator::new(0..CODE.len()) })
+        Ok(Arena { writable, free: RangeAllocator::new(0..CODE.len()), bytes_written: 0 })
     }
 }
 
@@ -52,6 +57,12 @@ impl Executable {
         let copy = &mut arena.writable[offsets.start..][..code.len()];
         copy.copy_from_slice(code);
         relocate(copy, CODE.start + offsets.start);
+        arena.bytes_written += code.len();
+        if arena.bytes_written >= RELEASE_INTERVAL {
+            arena.bytes_written = 0;
+            // SAFETY: a shared mapping keeps its contents.
+            _ = unsafe { arena.writable.unchecked_advise(UncheckedAdvice::DontNeed) };
+        }
         Some(Executable(offsets))
     }
 

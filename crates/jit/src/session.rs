@@ -316,6 +316,7 @@ impl Queries for Session<'_> {
             is_volatile: field.has(access::VOLATILE),
             is_constant: is_constant(field),
             is_stable: field.is_stable(),
+            is_target: field.name == b"target" && &*field.holder().name == b"java/lang/invoke/CallSite",
         })
     }
 

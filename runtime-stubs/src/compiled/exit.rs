@@ -25,7 +25,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     // SAFETY: the caller's promise.
     let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
     let details = Details::of(frame.code);
-    let exit = &details.exits[details.exits.partition_point(|exit| exit.offset < frame.site.offset)];
+    let exit = &details.exit(frame.site.offset);
     EXITS[exit.reason as usize].add(1);
     if !matches!(exit.reason, Reason::Upgrade | Reason::Stress) {
         recompiler().set_back(thread, frame.code, position(&frame), exit.reason);

@@ -9,6 +9,7 @@ use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use davit_abi::stub::Leaf;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
+use std::sync::atomic::Ordering::Acquire;
 
 pub fn address(leaf: Leaf) -> usize {
     let function = match leaf {
@@ -16,7 +17,9 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::IsSubtype => is_subtype as _,
         Leaf::FloatRemainder => float_remainder as _,
         Leaf::DoubleRemainder => double_remainder as _,
-        Leaf::NanoTime => nano_time as _,
+        Leaf::NanoTime => time::<{ libc::CLOCK_MONOTONIC }, 1> as _,
+        Leaf::CurrentTimeMillis => time::<{ libc::CLOCK_REALTIME }, 1_000_000> as _,
+        Leaf::StrictMath => strict_math as _,
         Leaf::Move => libc::memmove as _,
         Leaf::ArrayCopy => array_copy as _,
         Leaf::Clone => clone as _,
@@ -52,11 +55,19 @@ extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
     dividend % divisor
 }
 
-extern "C" fn nano_time() -> i64 {
+/// The JDK's own functions give the same bits in every tier. They use neither of JNI's leading arguments.
+extern "C" fn strict_math(method: MethodRef, first: f64, second: f64) -> f64 {
+    type Function = extern "C" fn(usize, usize, f64, f64) -> f64;
+    // SAFETY: the word is 0 or leads to the method's JNI function, which may ignore the second double.
+    let function = unsafe { (method.native_function.load(Acquire) as *const Function).as_ref() };
+    function.map_or(f64::NAN, |function| function(0, 0, first, second))
+}
+
+extern "C" fn time<const CLOCK: libc::clockid_t, const NANOSECONDS_EACH: i64>() -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: it writes to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+    unsafe { libc::clock_gettime(CLOCK, &mut time) };
+    (time.tv_sec * 1_000_000_000 + time.tv_nsec) / NANOSECONDS_EACH
 }
 
 unsafe extern "C" fn array_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> u32 {

@@ -72,7 +72,9 @@ pub struct Details {
     pub request: Request,
     /// How often `Recompiler::set_back` has been told of it.
     pub setbacks: AtomicU32,
-    exits: Vec<Exit>,
+    /// Each exit's offset, and where it starts in `packed_exits`. Few are ever taken, and packed they are a tenth the size.
+    exits: Box<[(u32, u32)]>,
+    packed_exits: Box<[u8]>,
     classes: Vec<ClassRef>,
     slots: Vec<Option<ConstantSlot>>,
     cells: Array<AtomicU64>,
@@ -87,14 +89,19 @@ impl Details {
         slots: Vec<Option<ConstantSlot>>,
         cells: u32,
     ) -> Details {
-        Details {
-            request,
-            setbacks: 0.into(),
-            exits,
-            classes,
-            slots,
-            cells: Array::from_fn(cells as usize, |_| 0.into()),
-        }
+        let mut packed = Vec::new();
+        let index = exits.iter().map(|exit| {
+            let start = packed.len() as u32;
+            packed = postcard::to_extend(exit, std::mem::take(&mut packed)).expect("a vector grows");
+            (exit.offset, start)
+        });
+        let (exits, cells) = (index.collect(), Array::from_fn(cells as usize, |_| 0.into()));
+        Details { request, setbacks: 0.into(), exits, packed_exits: packed.into(), classes, slots, cells }
+    }
+
+    fn exit(&self, offset: u32) -> Exit {
+        let (_, start) = self.exits[self.exits.partition_point(|exit| exit.0 < offset)];
+        postcard::from_bytes(&self.packed_exits[start as usize..]).expect("`new` has written an exit there")
     }
 
     pub fn of(code: &CompiledMethod) -> &Details {

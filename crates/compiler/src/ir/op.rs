@@ -184,6 +184,8 @@ pub enum Mode {
     Constant,
     /// Constant once it is not zero.
     Stable,
+    /// A call site's target.
+    Target,
 }
 
 /// Each takes a raw place and its operands, and gives the old value.
@@ -230,8 +232,8 @@ impl Op {
             Op::Store(access) => Clobber::Place(access.place, access.ty),
             Op::Vector(_, ty) => Clobber::Place(Place::Element, ty),
             Op::Leaf(
-                Select | IsSubtype | FloatRemainder | DoubleRemainder | Mismatch | FindByte | FindString | HashString
-                | HasNegatives,
+                Select | IsSubtype | FloatRemainder | DoubleRemainder | StrictMath | Mismatch | FindByte | FindString
+                | HashString | HasNegatives,
             ) => Clobber::Nothing,
             Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
                 Clobber::Everything

@@ -70,8 +70,11 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
     let mut frame = FrameInfo { frame_size, saved_registers, scopes: graph.scopes, ..FrameInfo::default() };
     for (offset, site, pad) in places {
         let Some(site) = &notes.sites[site as usize] else { continue };
-        let (first_root, root_count) = (frame.roots.len() as u32, site.roots.len() as u32);
-        frame.roots.extend(site.roots.iter().map(|&slot| offset_of(slot)));
+        let roots: SmallVec<[i32; 8]> = site.roots.iter().map(|&slot| offset_of(slot)).collect();
+        if !frame.roots.ends_with(&roots) {
+            frame.roots.extend_from_slice(&roots);
+        }
+        let (first_root, root_count) = ((frame.roots.len() - roots.len()) as u32, roots.len() as u32);
         frame.sites.push(Site {
             offset,
             scope: site.scope,
@@ -87,6 +90,9 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
         };
         exits.extend(site.exit.as_ref().map(|exit| Exit { offset, ..exit.map(source) }));
     }
+    frame.sites.shrink_to_fit();
+    frame.scopes.shrink_to_fit();
+    frame.roots.shrink_to_fit();
     let relocations = buffer.relocs().iter().map(|relocation| match relocation.target {
         FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
             Relocation { offset: relocation.offset, target: notes.targets[name.as_u32() as usize] }

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 /// How many times a loop is taken to run.
 const TRIPS: f32 = 8.0;
 /// A branch must have gone the other way this often before it is taken never to go this way.
-const PRUNING_EVIDENCE: u32 = 24;
+const PRUNING_EVIDENCE: u32 = 50;
 
 #[derive(Default)]
 pub struct Agenda {
@@ -168,7 +168,8 @@ impl Parser<'_, '_> {
         let (method, bci) = self.site();
         let counts = self.vm.vm.branch_counts(method, bci).filter(|&counts| counts != [0, 0]);
         if let Some(counts @ ([0, _] | [_, 0])) = counts
-            && (counts[0] + counts[1] >= PRUNING_EVIDENCE || self.throws_at(if counts[0] == 0 { taken } else { next }))
+            && (counts[0].max(counts[1]) >= PRUNING_EVIDENCE
+                || self.throws_at(if counts[0] == 0 { taken } else { next }))
             && self.may_speculate()
         {
             let (condition, target) = if counts[0] == 0 { (condition.negated(), next) } else { (condition, taken) };

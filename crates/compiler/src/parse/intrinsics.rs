@@ -42,7 +42,7 @@ impl Parser<'_, '_> {
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
         let expanded = match call.names.class {
             b"java/lang/Object" | b"java/lang/System" | b"java/lang/Thread" => self.expand_basic(&mut call),
-            b"java/lang/Math" | b"java/lang/StrictMath" => self.expand_math(&call),
+            b"java/lang/Math" | b"java/lang/StrictMath" => self.expand_math(method, &mut call),
             b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double" => {
                 self.expand_bits(&call)
             }
@@ -115,6 +115,7 @@ impl Parser<'_, '_> {
                 return self.require_nonzero(call, is_done).map(|()| None);
             }
             (_, b"nanoTime") => self.append(Op::Leaf(Leaf::NanoTime), Some(Kind::Long), &[]),
+            (_, b"currentTimeMillis") => self.append(Op::Leaf(Leaf::CurrentTimeMillis), Some(Kind::Long), &[]),
             (_, b"currentThread") => {
                 let thread = self.emit(Op::CurrentThread, Kind::Reference, &[]);
                 self.non_null(thread)
@@ -150,7 +151,7 @@ impl Parser<'_, '_> {
         self.emit(Op::Math(math), self.graph.kind(args[0]), args)
     }
 
-    fn expand_math(&mut self, call: &Expansion) -> Expanded {
+    fn expand_math(&mut self, method: MethodRef, call: &mut Expansion) -> Expanded {
         let math = match call.names.method {
             b"abs" => Math::Abs,
             b"min" => Math::Min,
@@ -161,6 +162,11 @@ impl Parser<'_, '_> {
             b"ceil" if self.features.has_rounding => Math::Ceil,
             b"rint" if self.features.has_rounding => Math::Rint,
             b"fma" if self.features.has_fma => Math::Fma,
+            _ if self.vm.method(method).has(access::NATIVE) && matches!(call.names.descriptor, b"(D)D" | b"(DD)D") => {
+                let args = [self.graph.address(Target::Method(method)), call.args[0], call.args[call.args.len() - 1]];
+                let result = self.append(Op::Leaf(Leaf::StrictMath), Some(Kind::Double), &args);
+                return self.require(call, Condition::new(Test::FloatEqual, result, result)).map(|()| Some(result));
+            }
             _ => return Err(Stop::NotIntrinsic),
         };
         Ok(Some(self.math(math, call.args)))

@@ -4,7 +4,7 @@ use super::Parser;
 use super::state::{ALWAYS, EVEN};
 use crate::ir::{Access, Condition, Known, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::ClassBlock;
-use davit_abi::compiled::Target;
+use davit_abi::compiled::{Reason, Target};
 use davit_abi::query::{ClassRef, Constant, FieldFacts, KnownClass, MethodRef};
 use davit_abi::stub::Stub;
 use davit_classfile::bytecode::BinaryOp;
@@ -65,7 +65,7 @@ impl Parser<'_, '_> {
     fn locate(&mut self, ty: Type, object: Option<Value>) -> Option<(Access, SmallVec<[Value; 3]>)> {
         let (method, bci) = self.site();
         let field = self.vm.linked_field(method, bci).filter(|field| object.is_some() || self.is_ready(field.holder));
-        let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable }) = field else {
+        let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable, is_target }) = field else {
             let offset = self.link_late()?;
             object.inspect(|&object| self.check_null(object));
             let base = object.unwrap_or_else(|| self.graph.null());
@@ -73,6 +73,7 @@ impl Parser<'_, '_> {
         };
         object.inspect(|&object| self.check_null(object));
         let mode = match () {
+            _ if is_target => Mode::Target,
             _ if is_volatile => Mode::Volatile,
             _ if is_stable && (ty == Type::Reference || !is_constant) => Mode::Stable,
             _ if is_constant && (object.is_some() || self.vm.is_initialised(holder).is_some()) => Mode::Constant,
@@ -98,6 +99,9 @@ impl Parser<'_, '_> {
         if let Some((value, true)) = initial {
             return Some(value);
         }
+        if access.mode == Mode::Target {
+            return Some(self.load_target(access, args[0]));
+        }
         let value = self.load(access, &args);
         if !self.graph[value].op.is_constant() {
             self.declare(value, descriptor);
@@ -106,6 +110,24 @@ impl Parser<'_, '_> {
             }
         }
         Some(value)
+    }
+
+    /// Every site shares the instruction that reads this, so one site's change is not held against the others.
+    fn load_target(&mut self, access: Access, site: Value) -> Value {
+        let target = self.load(Access { mode: Mode::Volatile, ..access }, &[site]);
+        let (Op::Object(site), Place::Field(holder, offset), true) =
+            (self.graph[site].op, access.place, self.request.speculates)
+        else {
+            return target;
+        };
+        let class = self.vm.class_of(site);
+        let present =
+            self.vm.is_subtype(class, holder).then(|| self.vm.read(Constant::Object(site), offset, b'L', true));
+        present.flatten().map_or(target, |present| {
+            let present = self.graph.constant(Kind::Reference, present);
+            self.speculate(Condition::new(Test::Equal, target, present), Reason::NewTarget);
+            present
+        })
     }
 
     pub fn likely_class(&mut self, object: Value) -> Option<ClassRef> {

@@ -2,6 +2,7 @@
 
 mod clean;
 mod escape;
+mod locks;
 mod loops;
 mod ranges;
 mod rotation;
@@ -45,6 +46,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
             rotation::rotate_loops(&mut unit.graph);
             simplify(unit);
         }
+        locks::coarsen_locks(&mut unit.graph);
         sinking::sink_allocations(&mut unit.graph);
         verify(&unit.graph, "sinking");
     }

@@ -239,6 +239,7 @@ impl Queries for Model {
             is_volatile: has(access::VOLATILE),
             is_constant: has(access::FINAL),
             is_stable: false,
+            is_target: false,
         })
     }
 

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 /// A C function, and its Java arguments with the receiver.
 #[derive(PartialEq, Eq, Hash)]
+#[repr(C)]
 struct Linkage {
     function: usize,
     arguments: Box<[Type]>,

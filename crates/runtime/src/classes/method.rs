@@ -35,7 +35,7 @@ pub struct Method {
     body: OnceLock<Box<Body>>,
     /// A `NativeCall`, once the method has been bound.
     native: AtomicUsize,
-    /// For a JNI method, the address of its C function's description.
+    /// For a JNI method, the address of a record that is never freed and starts with the C function's address.
     pub native_function: AtomicUsize,
 }
 

@@ -1,0 +1,24 @@
+//! Lock coarsening: a monitor that is left and at once entered again is simply kept.
+
+use crate::ir::{Graph, Op};
+
+pub fn coarsen_locks(graph: &mut Graph) {
+    let Graph { blocks, nodes, .. } = graph;
+    for block in blocks {
+        let mut index = 0;
+        while let Some(exit) = block.nodes.get(index).map(|node| &nodes[node.index()]) {
+            // Anything that could throw or leave would do so holding a lock that it does not expect.
+            let is_quiet = |op: Op| op.is_pure() || matches!(op, Op::Load(_) | Op::Store(_));
+            let rest = if exit.op == Op::MonitorExit { &block.nodes[index + 1..] } else { &[] };
+            let next = rest.iter().map(|node| &nodes[node.index()]).enumerate().find(|(_, node)| !is_quiet(node.op));
+            match next {
+                Some((distance, enter)) if matches!(enter.op, Op::MonitorEnter(_)) && enter.args == exit.args => {
+                    block.nodes.remove(index + 1 + distance);
+                    block.nodes.remove(index);
+                    index = index.saturating_sub(1);
+                }
+                _ => index += 1,
+            }
+        }
+    }
+}
