@@ -73,7 +73,7 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     let mut arguments: Vec<&OsStr> = options.arguments.iter().map(AsRef::as_ref).collect();
     // The numbers are `LauncherHelper`'s launch modes.
     let (mode, what) = match &options.target {
-        Target::Nothing | Target::MakeHome(_) => return Ok(true),
+        Target::Nothing | Target::MakeHome(_) | Target::CacheInfo | Target::CacheClear => return Ok(true),
         Target::ListModules => return thread.call(LIST_MODULES.get(), &[]).map(|_| true),
         Target::DescribeModule(name) => {
             return Ok(thread.call(DESCRIBE_MODULE.get(), &[platform_string(thread, name)?.into()])?.int() != 0);

@@ -1,6 +1,7 @@
 //! The `davit` command.
 
 mod boot;
+mod cache;
 mod fatal;
 mod home;
 mod jdk;
@@ -24,6 +25,9 @@ fn main() -> ExitCode {
         let made = made.inspect_err(|message| eprintln!("{message}"));
         let made = made.inspect(|home| println!("Set JAVA_HOME to {} to run Java programs on davit.", home.display()));
         return if made.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    if let options::Target::CacheInfo | options::Target::CacheClear = options.target {
+        return cache::manage(options.target == options::Target::CacheClear);
     }
     if let Err(message) = launch::check_jar(&options.target) {
         eprintln!("{message}");

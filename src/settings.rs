@@ -2,7 +2,7 @@
 
 use crate::jdk::Jdk;
 use crate::machine;
-use crate::options::{Mode, Options, Verify};
+use crate::options::{Mode, Options, Target, Verify};
 use davit_heap::MAX_HEAP;
 use davit_runtime::{Config, Thread, Verification, stats, threads};
 use std::io::Write;
@@ -130,9 +130,17 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
             .map_or(if options.stress_compiler { 0.02 } else { 1.0 }, |count| f64::from(count) / COMPILE_THRESHOLD),
         prints_compilations: options.print_compilation,
         writes_perf_map: options.perf_map,
-        save_to: options.save_compiled_code.clone(),
-        load_from: options.load_compiled_code.clone(),
+        cached_program: options.cache.then(|| program_name(options)),
     })
+}
+
+/// The main class, jar or module. The class path is left out, since it may name fresh temporary files every time.
+fn program_name(options: &Options) -> Vec<u8> {
+    match &options.target {
+        // Most of what a source file's run compiles is javac.
+        Target::Source(_) => b"source".into(),
+        target => format!("{target:?}").into(),
+    }
 }
 
 pub fn natives(options: &Options) -> davit_natives::Settings {
@@ -159,8 +167,9 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
     }
 }
 
-/// Prints `--stats`, as lines of a label, a colon and a number. The current thread is running.
+/// Writes the cache, and prints `--stats` as lines of a label, a colon and a number. The current thread is running.
 pub fn before_exit() {
+    davit_jit::finish();
     if PRINT_STATS.swap(false, Relaxed) {
         let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
         let compiler = davit_jit::counters();

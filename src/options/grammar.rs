@@ -81,6 +81,12 @@ pub struct Grammar {
     /// Neither use nor keep code from other runs
     #[arg(long, help_heading = EXECUTION)]
     no_cache: bool,
+    /// Show where the cache is and what it holds, and exit
+    #[arg(long)]
+    cache_info: bool,
+    /// Empty the cache, and exit
+    #[arg(long)]
+    cache_clear: bool,
     /// Print the VM's counters at exit
     #[arg(long, help_heading = EXECUTION)]
     stats: bool,
@@ -207,6 +213,8 @@ impl Grammar {
     pub fn target(&mut self, main: Option<Main>) -> Result<Target, Exit> {
         if self.version || self.validate_modules {
             return Ok(Target::Nothing);
+        } else if self.cache_info || self.cache_clear {
+            return Ok(if self.cache_clear { Target::CacheClear } else { Target::CacheInfo });
         } else if let Some(folder) = self.make_home.take() {
             return Ok(Target::MakeHome(folder));
         } else if self.list_modules {

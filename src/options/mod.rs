@@ -31,6 +31,8 @@ pub enum Target {
     DescribeModule(OsString),
     /// Create a JDK home in this folder, without starting a VM.
     MakeHome(PathBuf),
+    CacheInfo,
+    CacheClear,
     /// Boot, and exit. This serves `-version` and `--validate-modules`.
     Nothing,
 }
@@ -100,8 +102,6 @@ pub struct Options {
     pub compile_threshold: Option<u32>,
     pub stress_compiler: bool,
     pub print_code: Option<String>,
-    pub save_compiled_code: Option<PathBuf>,
-    pub load_compiled_code: Option<PathBuf>,
     /// 1 to 4. Level 0 becomes [`Mode::Interpret`].
     #[default(4)]
     pub tiered_stop_at_level: u8,

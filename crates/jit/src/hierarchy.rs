@@ -1,10 +1,11 @@
 //! Which loaded classes extend which, as a hint for guarded inlining. Defining a class only notes it; the index is
 //! brought up to date when the compiler asks.
 
+use crate::cache::identity::portable_name;
 use davit_classfile::access;
 use davit_runtime::classes::State;
 use davit_runtime::{ClassRef, MethodRef};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 /// A type with more subtypes than this is taken to have several implementations.
@@ -15,6 +16,8 @@ pub struct Hierarchy {
     unindexed: Mutex<Vec<ClassRef>>,
     /// The direct subtypes, by their supertype's address.
     subtypes: Mutex<FxHashMap<u32, Vec<ClassRef>>>,
+    /// The newest class of each name, whatever its loader.
+    by_name: Mutex<FxHashMap<&'static [u8], ClassRef>>,
     /// Hashes of class files, by their class's address.
     contents: Mutex<FxHashMap<u32, u128>>,
 }
@@ -31,6 +34,7 @@ impl Hierarchy {
     pub fn remove(&self, dead: &[ClassRef]) {
         let dead: rustc_hash::FxHashSet<_> = dead.iter().map(|class| class.address()).collect();
         self.unindexed.lock().retain(|class| !dead.contains(&class.address()));
+        self.by_name.lock().retain(|_, class| !dead.contains(&class.address()));
         self.contents.lock().retain(|class, _| !dead.contains(class));
         self.subtypes.lock().retain(|supertype, subtypes| {
             subtypes.retain(|class| !dead.contains(&class.address()));
@@ -38,14 +42,28 @@ impl Hierarchy {
         });
     }
 
-    /// A class that can have instances, if all such select the same method and, for an interface's method, there is
-    /// no other. The calling thread is running, so none is unloaded meanwhile.
-    pub fn sole_implementor(&self, method: MethodRef) -> Option<ClassRef> {
-        let mut subtypes = self.subtypes.lock();
+    fn refresh(&self) -> MutexGuard<'_, FxHashMap<u32, Vec<ClassRef>>> {
+        let (mut subtypes, mut by_name) = (self.subtypes.lock(), self.by_name.lock());
         for class in std::mem::take(&mut *self.unindexed.lock()) {
             let supertypes = class.superclass.iter().chain(&class.interfaces);
             supertypes.for_each(|supertype| subtypes.entry(supertype.address()).or_default().push(class));
+            // The key is borrowed from the class, so it must be replaced with it.
+            by_name.remove(portable_name(&class.name));
+            by_name.insert(portable_name(&class.name), class);
         }
+        subtypes
+    }
+
+    /// Some class with this `portable_name`. The calling thread is running.
+    pub fn named(&self, name: &[u8]) -> Option<ClassRef> {
+        drop(self.refresh());
+        self.by_name.lock().get(name).copied()
+    }
+
+    /// A class that can have instances, if all such select the same method and, for an interface's method, there is
+    /// no other. The calling thread is running, so none is unloaded meanwhile.
+    pub fn sole_implementor(&self, method: MethodRef) -> Option<ClassRef> {
+        let subtypes = self.refresh();
         let (mut pending, mut sole) = (vec![method.holder()], None::<ClassRef>);
         for _ in 0..MAX_VISITED {
             let Some(class) = pending.pop() else { return sole };

@@ -3,14 +3,13 @@
 use crate::adapters::adapter_for;
 use crate::arena::Executable;
 use crate::policy::jit;
-use crate::report::{self, LOADED, REFUSED, SAVED};
-use crate::saved;
+use crate::report;
 use crate::session::{Bindings, Session};
 use crate::versions::{Versions, retire};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
-use davit_abi::query::{Constant, ObjectRef, Validity, replay};
+use davit_abi::query::{Constant, ObjectRef};
 use davit_compiler::{Bailout, Compiler};
 use davit_runtime::classes::ConstantSlot;
 use davit_runtime::threads::code::{self, Registration};
@@ -19,6 +18,7 @@ use davit_runtime_stubs::compiled::Details;
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Release;
+use std::time::Instant;
 
 /// Compilers that no thread is using, with their buffers.
 static IDLE: Mutex<Vec<Compiler>> = Mutex::new(Vec::new());
@@ -51,33 +51,35 @@ impl Installed {
 
 pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request) -> Result<Range<usize>, Failure> {
     thread.scope(|| {
-        let (compiled, bindings) = thread
-            .blocking(|| reuse(thread, method, request).map_or_else(|| compile(thread, method, request), Ok))
-            .map_err(Failure::Bailout)?;
+        let (compiled, bindings) = thread.blocking(|| compile(thread, method, request)).map_err(Failure::Bailout)?;
         install(thread, compiled, bindings).ok_or(Failure::NoMemory)
     })
 }
 
 fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
-    let (mut session, idle) = (Session::new(thread, method), IDLE.lock().pop());
+    let (mut session, idle) = (Session::compiling(thread, method, request), IDLE.lock().pop());
+    let started = Instant::now();
     let mut compiler = idle.unwrap_or_default();
     let mut listing = report::is_listed(method).then(String::new);
     let compiled = compiler.compile(&mut session, request, listing.as_mut());
     listing.inspect(|listing| report::list(method, request, listing));
     IDLE.lock().push(compiler);
-    if let (Some(folder), Ok(compiled)) = (&jit().settings.save_to, &compiled) {
-        SAVED.add(saved::save(folder, method, compiled).is_some().into());
+    let (mut compiled, is_storable, bindings) = (compiled?, session.is_storable(), session.finish());
+    if let Some(cache) = jit().cache().filter(|_| is_storable) {
+        cache.add(&mut compiled, &bindings, started.elapsed());
     }
-    Ok((compiled?, session.finish()))
+    Ok((compiled, bindings))
 }
 
-/// Code from another process, if its record holds here. Code that has been set back is not tried again.
-fn reuse(thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
-    let folder = jit().settings.load_from.as_ref().filter(|_| Versions::of(method).recompilations == 0)?;
-    let (compiled, mut session) = (saved::load(folder, method, request)?, Session::new(thread, method));
-    let holds = replay(&compiled.record, &mut session) == Validity::Holds;
-    (if holds { &LOADED } else { &REFUSED }).add(1);
-    holds.then(|| (compiled, session.finish()))
+/// Installs code from an earlier run, if there is any that would do and is valid now.
+pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
+    let Some(cache) = jit().cache().filter(|cache| cache.has_code(method) && !report::is_listed(method)) else { return false };
+    let attempt = || {
+        let (compiled, bindings) = thread.blocking(|| cache.find(thread, method, request))?;
+        let made_for = compiled.request;
+        install(thread, compiled, bindings).map(|addresses| report::reused(method, made_for, &addresses))
+    };
+    thread.scope(attempt).is_some()
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.

@@ -3,19 +3,19 @@
 
 mod adapters;
 mod arena;
+pub mod cache;
 mod hierarchy;
 mod install;
 mod policy;
 mod queue;
 mod report;
-mod saved;
 mod session;
 mod versions;
 
 pub use report::counters;
 
 use davit_runtime::TierPolicy;
-use std::path::PathBuf;
+use std::hash::{Hash, Hasher};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -34,10 +34,19 @@ pub struct Settings {
     pub is_stressed: bool,
     /// Names compiled code for Linux perf.
     pub writes_perf_map: bool,
-    /// A folder to write each compiled method to.
-    pub save_to: Option<PathBuf>,
-    /// Such a folder, whose methods are used instead of compiling where their records hold.
-    pub load_from: Option<PathBuf>,
+    /// What tells this program from others in the cache; `None` switches the cache off.
+    pub cached_program: Option<Vec<u8>>,
+}
+
+impl Settings {
+    fn hash_what_shapes_code(&self, hasher: &mut impl Hasher) {
+        (self.compiles_everything, self.optimises, self.is_stressed, self.threshold_scale.to_bits()).hash(hasher);
+    }
+}
+
+/// Writes what this run has added to the cache. The process is about to end.
+pub fn finish() {
+    policy::created().and_then(policy::Jit::cache).inspect(|cache| cache.close());
 }
 
 /// The policy for this process's VM. It starts no thread and maps no memory until something is hot.

@@ -3,6 +3,7 @@
 //! Compiled code is never wrong, only slow: a failed guess leaves for the interpreter each time it fails. So nothing
 //! is invalidated, and old code runs until its replacement is ready.
 
+use crate::cache::Cache;
 use crate::hierarchy::Hierarchy;
 use crate::queue::{Queue, Task};
 use crate::versions::Versions;
@@ -19,6 +20,8 @@ use std::time::Instant;
 
 /// Budgets, in calls and loop iterations.
 const INTERPRETED: i32 = 600;
+/// Before the first look for cached code. Each later look, until the method is hot, waits three times as long.
+const CACHED: i32 = 3;
 const BASELINE: i32 = 2000;
 const QUICK: i32 = 30_000;
 /// For compiled code whose replacement has been asked for.
@@ -45,17 +48,26 @@ pub struct Jit {
     pub settings: Settings,
     pub hierarchy: Hierarchy,
     queue: Queue,
+    cache: OnceLock<Option<Cache>>,
 }
 
 static JIT: OnceLock<Jit> = OnceLock::new();
 
 pub fn jit() -> &'static Jit {
-    JIT.get().expect("the policy has been created")
+    created().expect("the policy has been created")
+}
+
+pub fn created() -> Option<&'static Jit> {
+    JIT.get()
 }
 
 impl Jit {
     pub fn create(settings: Settings) -> &'static Jit {
-        JIT.get_or_init(|| Jit { settings, hierarchy: Hierarchy::default(), queue: Queue::default() })
+        JIT.get_or_init(|| Jit { settings, hierarchy: Hierarchy::default(), queue: Queue::default(), cache: OnceLock::new() })
+    }
+
+    pub fn cache(&self) -> Option<&Cache> {
+        self.cache.get_or_init(|| Cache::open(self.settings.cached_program.as_ref()?)).as_ref()
     }
 
     fn scaled(&self, count: i32) -> i32 {
@@ -88,6 +100,11 @@ impl Jit {
             is_stressed: self.settings.is_stressed,
             osr_bci,
         };
+        let is_early = Versions::of(method).early_budget.is_some();
+        if install::reuse(thread, method, request) || is_early {
+            Versions::of(method).entering_at(osr_bci).is_requested = false;
+            return;
+        }
         let task = Task { method, request, heat, _mirror: Global::new(method.holder().mirror()) };
         let unqueued = if self.settings.is_batch {
             Err(task)
@@ -129,26 +146,40 @@ fn run(thread: &Thread, method: MethodRef, request: Request) {
 
 impl TierPolicy for Jit {
     fn first_call(&self, thread: &Thread, method: MethodRef) {
-        method.block.budget.store(self.scaled(INTERPRETED), Relaxed);
+        let is_cached = !self.settings.compiles_everything && self.cache().is_some_and(|cache| cache.has_code(method));
+        method.block.budget.store(if is_cached { CACHED } else { self.scaled(INTERPRETED) }, Relaxed);
+        if is_cached {
+            Versions::of(method).early_budget = Some(CACHED);
+        }
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
+            let request = Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
             // Threads that arrive together each compile it, so that none has to interpret or wait.
-            run(
-                thread,
-                method,
-                Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None },
-            );
+            if !install::reuse(thread, method, request) {
+                run(thread, method, request);
+            }
         }
     }
 
     fn hot_method(&self, thread: &Thread, method: MethodRef) {
-        method.block.budget.store(self.scaled(INTERPRETED), Relaxed);
-        if Versions::of(method).start.code.is_none() {
+        let mut versions = Versions::of(method);
+        let spent = versions.early_budget.filter(|&spent| spent < self.scaled(INTERPRETED));
+        versions.early_budget = spent.map(|spent| 3 * spent);
+        method.block.budget.store(spent.map_or(self.scaled(INTERPRETED), |spent| 2 * spent), Relaxed);
+        let has_code = versions.start.code.is_some();
+        drop(versions);
+        if !has_code {
             self.request(thread, method, Tier::Quick, None, INTERPRETED_HEAT);
+        }
+        if method.block.adapter.load(Relaxed) != 0 {
+            Versions::of(method).early_budget = None;
         }
     }
 
     fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock> {
         self.hot_method(thread, method);
+        if Versions::of(method).early_budget.is_some() {
+            return None;
+        }
         let (entry, budget) = self.enter_loop(thread, method, bci);
         method.block.budget.store(budget, Relaxed);
         entry

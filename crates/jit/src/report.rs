@@ -21,9 +21,9 @@ static MICROSECONDS: [Counter; 3] = [const { Counter::new() }; 3];
 static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
 static LOOP_ENTRIES: Counter = Counter::new();
 static CODE_BYTES: Counter = Counter::new();
-pub static SAVED: Counter = Counter::new();
-pub static LOADED: Counter = Counter::new();
-pub static REFUSED: Counter = Counter::new();
+static CACHE_LOADED: Counter = Counter::new();
+pub static CACHE_REFUSED: Counter = Counter::new();
+pub static CACHE_STORED: Counter = Counter::new();
 
 static PERF_MAP: LazyLock<Option<Mutex<File>>> =
     LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().map(Mutex::new));
@@ -39,9 +39,9 @@ pub fn counters() -> Vec<(String, u64)> {
         ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
         ("compilation microseconds", total(&MICROSECONDS)),
         ("compiled code bytes", CODE_BYTES.get()),
-        ("compiled methods saved", SAVED.get()),
-        ("compiled methods loaded", LOADED.get()),
-        ("compiled methods refused", REFUSED.get()),
+        ("cached methods used", CACHE_LOADED.get()),
+        ("cached methods refused", CACHE_REFUSED.get()),
+        ("cache files written", CACHE_STORED.get()),
         ("bail-outs", total(&BAILOUTS)),
     ];
     [
@@ -82,26 +82,29 @@ pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>
         Err(Failure::Bailout(Bailout::Backend(_))) => BAILOUTS[2].add(1),
         Err(Failure::NoMemory) => BAILOUTS[3].add(1),
     }
-    let name = || name_of(method, request.osr_bci);
-    // Neither report is worth failing the program for.
+    announce(method, request, outcome.as_ref().ok(), || match outcome {
+        Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),
+        Err(failure) => format!("not compiled: {failure:?}"),
+    });
+}
+
+pub fn reused(method: &Method, request: Request, addresses: &Range<usize>) {
+    CACHE_LOADED.add(1);
+    announce(method, request, Some(addresses), || format!("{} bytes of code from the cache", addresses.len()));
+}
+
+/// Neither report is worth failing the program for.
+fn announce(method: &Method, request: Request, addresses: Option<&Range<usize>>, result: impl FnOnce() -> String) {
+    let (name, tier) = (|| name_of(method, request.osr_bci), TIERS[request.tier as usize]);
     if jit().settings.prints_compilations {
         let size = method.body().map_or(0, |body| body.code.bytes.len());
-        let result = match outcome {
-            Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),
-            Err(failure) => format!("not compiled: {failure:?}"),
-        };
-        let line = format!(
-            "{:7} {:9} {} ({size} bytes)  {result}\n",
-            vm().started.elapsed().as_millis(),
-            TIERS[tier as usize],
-            name()
-        );
+        let line = format!("{:7} {tier:9} {} ({size} bytes)  {}\n", vm().started.elapsed().as_millis(), name(), result());
         _ = std::io::stdout().write_all(line.as_bytes());
     }
-    if let (true, Ok(addresses)) = (jit().settings.writes_perf_map, outcome)
+    if let (true, Some(addresses)) = (jit().settings.writes_perf_map, addresses)
         && let Some(map) = &*PERF_MAP
     {
-        let line = format!("{:x} {:x} {} [{}]\n", addresses.start, addresses.len(), name(), TIERS[tier as usize]);
+        let line = format!("{:x} {:x} {} [{tier}]\n", addresses.start, addresses.len(), name());
         _ = map.lock().write_all(line.as_bytes());
     }
 }

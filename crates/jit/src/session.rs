@@ -3,11 +3,15 @@
 //! The asking thread does not hold up collections: it is running only inside the answers that look at the heap or
 //! at other classes. Handles keep what has been mentioned.
 
+use crate::cache::identity::portable_name;
+use crate::cache::privacy;
 use crate::policy::jit;
 use crate::versions::Versions;
+use davit_abi::compiled::Request;
 use davit_abi::layout::Shape;
 use davit_abi::query::{self, Body, CallFacts, ClassFacts, ClassName, Constant, FieldFacts, KnownClass, KnownField};
 use davit_abi::query::{MethodFacts, Names, ObjectRef, Queries, Receivers, Unrecorded};
+use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
 use davit_runtime::classes::{Annotation, ConstantSlot, State, primitive};
@@ -36,6 +40,15 @@ pub struct Session<'t> {
     /// The classes that hints have named.
     offered: Vec<ClassRef>,
     profiles: FxHashMap<query::MethodRef, BTreeMap<u16, SiteProfile>>,
+    purpose: Purpose,
+    has_private_value: bool,
+    has_unlinked_class: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Compiling(Request),
+    Replaying,
 }
 
 /// Whether the field keeps its value once its object or class has been initialised.
@@ -61,11 +74,53 @@ fn needs_own_frame(method: MethodRef) -> bool {
 }
 
 impl<'t> Session<'t> {
-    pub fn new(thread: &'t Thread, root: MethodRef) -> Self {
-        let (bindings, handles, method_facts, offered, profiles) = Default::default();
-        let mut session = Session { thread, bindings, handles, method_facts, offered, profiles };
+    pub fn compiling(thread: &'t Thread, root: MethodRef, request: Request) -> Self {
+        Session::new(thread, root, Purpose::Compiling(request))
+    }
+
+    pub fn replaying(thread: &'t Thread, root: MethodRef) -> Self {
+        Session::new(thread, root, Purpose::Replaying)
+    }
+
+    fn new(thread: &'t Thread, root: MethodRef, purpose: Purpose) -> Self {
+        let (bindings, handles, method_facts, offered, profiles, has_private_value, has_unlinked_class) = Default::default();
+        let mut session =
+            Session { thread, bindings, handles, method_facts, offered, profiles, purpose, has_private_value, has_unlinked_class };
         session.method_handle(root);
         session
+    }
+
+    /// Whether the answers so far may be written to disk.
+    pub fn is_storable(&self) -> bool {
+        !self.has_private_value
+    }
+
+    /// Whether an answer so far will be different once a class has been linked.
+    pub fn is_provisional(&self) -> bool {
+        self.has_unlinked_class
+    }
+
+    /// A value that may not be stored is left to be loaded at run time. The exception is a program's own static
+    /// constant in its hottest code, where folding pays more than caching does.
+    fn may_fold(&mut self, object: Handle, is_static: bool, value_type: Type, value: Value) -> bool {
+        let Purpose::Compiling(request) = self.purpose else { return true };
+        if jit().cache().is_none() || privacy::may_store(object, is_static, value_type, value) {
+            return true;
+        }
+        let is_worth_it = !request.counts && is_static && !object.as_class().loader.is_boot();
+        self.has_private_value |= is_worth_it;
+        is_worth_it
+    }
+
+    /// Interning a string has no effect that a program can see, so cached code need not wait for the `ldc` to run.
+    fn intern_literal(&mut self, method: MethodRef, bci: u16) {
+        let (class, code) = (method.holder(), &method.body().expect("it has bytecode").code);
+        if let Some((Instruction::Ldc(index), _)) = bytecode::decode(&code.bytes, bci.into())
+            && matches!(class.pool().get(index), davit_classfile::Constant::String(_))
+            && class.resolved_constant(index).is_none()
+        {
+            self.running(|this| _ = class.resolve_constant(this.thread, index).map_err(|thrown| this.thread.take_exception(thrown)));
+        }
     }
 
     pub fn finish(self) -> Bindings {
@@ -124,6 +179,7 @@ impl<'t> Session<'t> {
         let holder = method.holder();
         // Until its class is linked, nothing says that the code is well-formed.
         let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
+        self.has_unlinked_class |= !is_verified;
         MethodFacts {
             holder: self.class_handle(holder),
             access: method.access,
@@ -145,8 +201,15 @@ impl<'t> Session<'t> {
     }
 
     fn profile(&mut self, method: query::MethodRef, bci: u16) -> Option<&SiteProfile> {
-        let profiled = self.method_at(method);
-        self.profiles.entry(method).or_insert_with(|| davit_interpreter::profile(profiled)).get(&bci)
+        let (profiled, thread) = (self.method_at(method), self.thread);
+        let gather = || {
+            let mut profile = davit_interpreter::profile(profiled);
+            if let Some(cache) = jit().cache() {
+                thread.running(|| cache.complete_profile(profiled, &mut profile, &mut Versions::of(profiled).failures));
+            }
+            profile
+        };
+        self.profiles.entry(method).or_insert_with(gather).get(&bci)
     }
 
     /// Names a class for a hint, unless code that names it would keep it loaded for good. The thread is running.
@@ -158,7 +221,7 @@ impl<'t> Session<'t> {
             self.offered.push(class);
             self.offered.len() - 1
         });
-        Some(ClassName { name: class.name.to_vec(), ordinal: ordinal as u32 })
+        Some(ClassName { name: portable_name(&class.name).to_vec(), ordinal: ordinal as u32 })
     }
 
     /// The thread is running.
@@ -211,6 +274,8 @@ impl Unrecorded for Session<'_> {
     }
 
     fn speculation_failed(&mut self, method: query::MethodRef, bci: u16) -> bool {
+        // Reading the profile also brings in the failures of earlier runs.
+        self.profile(method, bci);
         Versions::of(self.method_at(method)).failures.contains(&bci)
     }
 }
@@ -272,11 +337,13 @@ impl Queries for Session<'_> {
     }
 
     fn class_named(&mut self, name: ClassName) -> Option<query::ClassRef> {
-        let offered = self.offered.get(name.ordinal as usize).copied();
-        let loader = self.bindings.methods[0].holder().loader;
-        let found =
-            || self.running(|_| loader.find_loaded(&name.name).or_else(|| Loader::boot().find_loaded(&name.name)));
-        let class = offered.or_else(found)?;
+        let find = |this: &mut Self| {
+            let loader = this.bindings.methods[0].holder().loader;
+            let class = loader.find_loaded(&name.name).or_else(|| jit().hierarchy.named(&name.name))?;
+            this.offer(class).map(|_| class)
+        };
+        let offered = self.offered.get(name.ordinal as usize).copied().filter(|_| self.purpose != Purpose::Replaying);
+        let class = offered.or_else(|| self.running(find))?;
         Some(self.class_handle(class))
     }
 
@@ -331,10 +398,17 @@ impl Queries for Session<'_> {
     }
 
     fn linked_constant(&mut self, method: query::MethodRef, bci: u16) -> Option<Constant> {
+        if self.purpose == Purpose::Replaying {
+            self.intern_literal(self.method_at(method), bci);
+        }
         match self.link(method, bci)? {
             Link::Class(class) => Some(Constant::Mirror(self.class_handle(class))),
             Link::Reference(slot) => Some(self.constant_in(slot)),
-            Link::Bits(bits) => Some(Constant::Bits(bits as i64)),
+            Link::Bits(bits) => {
+                // A bootstrap method may have computed it from anything.
+                self.has_private_value = true;
+                Some(Constant::Bits(bits as i64))
+            }
             Link::Field(_) | Link::Call(_) => None,
         }
     }
@@ -347,6 +421,7 @@ impl Queries for Session<'_> {
 
     fn read(&mut self, object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Option<Constant> {
         self.running(|this| {
+            let is_static = matches!(object, Constant::Mirror(_));
             let object = match object {
                 Constant::Object(object) => this.object_at(object),
                 Constant::Mirror(class) => this.class_at(class).mirror(),
@@ -354,7 +429,7 @@ impl Queries for Session<'_> {
             };
             // SAFETY: earlier answers have shown that the object has such a field or element.
             let value = unsafe { Value::load(object.raw(), offset as usize, Type::of(&[letter])) };
-            (!unless_zero || value.bits() != 0).then(|| match value.kind() {
+            ((!unless_zero || value.bits() != 0) && this.may_fold(object, is_static, Type::of(&[letter]), value)).then(|| match value.kind() {
                 Some(davit_classfile::Kind::Reference) => this.constant(value.reference(), None),
                 _ => Constant::Bits(value.bits() as i64),
             })

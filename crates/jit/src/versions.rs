@@ -28,6 +28,8 @@ pub struct Versions {
     pub recompilations: u32,
     /// The instructions at which speculation has failed, in any code that they are part of.
     pub failures: Vec<u16>,
+    /// While the method is not hot yet and only cached code is looked for: the budget that it has been given so far.
+    pub early_budget: Option<i32>,
 }
 
 impl Versions {

@@ -1,0 +1,108 @@
+//! One file of the cache, which is never changed once it has its name.
+//!
+//! ```text
+//! | entries | index | the index's length | its checksum |
+//! ```
+//!
+//! The index has each entry's checksum, and its own is seeded with the file's key. So a file that is damaged, or that
+//! another build wrote, yields nothing.
+
+use super::folder::{DRAFT_SUFFIX, Folder};
+use davit_abi::compiled::Request;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Row {
+    /// Identifies a method by name; an entry's own contents say whether it suits that method.
+    pub method: u64,
+    /// What the code was compiled for; `None` for a profile.
+    pub request: Option<Request>,
+    /// How many facts the code rests on. Of two versions, the one with more knew the program better.
+    pub facts: u32,
+    offset: u64,
+    length: u32,
+    checksum: u64,
+}
+
+pub struct Entries {
+    file: File,
+    /// Sorted by method in a finished file, and in the order written in a spool.
+    pub rows: Vec<Row>,
+    end: u64,
+}
+
+impl Entries {
+    pub fn open(folder: &Folder, key: u128) -> Option<Entries> {
+        let file = folder.open(key)?;
+        let trailer_start = file.metadata().ok()?.len().checked_sub(16)?;
+        let word = |offset| Some(u64::from_le_bytes(read_at(&file, offset, 8)?.try_into().ok()?));
+        let (length, checksum) = (word(trailer_start)?, word(trailer_start + 8)?);
+        let end = trailer_start.checked_sub(length)?;
+        let index = read_at(&file, end, length as usize).filter(|index| xxh3_64_with_seed(index, key as u64) == checksum)?;
+        Some(Entries { rows: postcard::from_bytes(&index).ok()?, file, end })
+    }
+
+    /// A file without a name, which holds this run's entries so that memory need not.
+    pub fn spool(folder: &Folder) -> io::Result<Entries> {
+        Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows: Vec::new(), end: 0 })
+    }
+
+    pub fn append(&mut self, method: u64, request: Option<Request>, facts: usize, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_all_at(bytes, self.end)?;
+        let (facts, length) = (facts as u32, bytes.len() as u32);
+        self.rows.push(Row { method, request, facts, offset: self.end, length, checksum: xxh3_64(bytes) });
+        self.end += u64::from(length);
+        Ok(self.rows.len() - 1)
+    }
+
+    pub fn size(&self) -> u64 {
+        self.end
+    }
+
+    pub fn of(&self, method: u64) -> &[Row] {
+        let rest = &self.rows[self.rows.partition_point(|row| row.method < method)..];
+        &rest[..rest.iter().take_while(|row| row.method == method).count()]
+    }
+
+    /// `None` when the entry is damaged.
+    pub fn read(&self, row: &Row) -> Option<Vec<u8>> {
+        read_at(&self.file, row.offset, row.length as usize).filter(|bytes| xxh3_64(bytes) == row.checksum)
+    }
+}
+
+impl Row {
+    /// The same for the same contents, wherever they are.
+    pub fn identity(&self) -> u64 {
+        self.checksum
+    }
+}
+
+fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+}
+
+/// Replaces the file with this key, all at once, by one with as many of these entries as `capacity` allows.
+pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: u64) -> io::Result<()> {
+    let draft = tempfile::Builder::new().suffix(DRAFT_SUFFIX).tempfile_in(folder.create()?)?;
+    let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
+    let (mut rows, mut offset) = (Vec::new(), 0);
+    for (row, bytes) in entries.iter().filter_map(|(source, row)| Some((row, source.read(row)?))) {
+        if offset + u64::from(row.length) <= capacity {
+            out.write_all(&bytes)?;
+            rows.push(Row { offset, ..*row });
+            offset += u64::from(row.length);
+        }
+    }
+    rows.sort_by_key(|row| row.method);
+    let index = postcard::to_stdvec(&rows).map_err(io::Error::other)?;
+    let trailer = [index.len() as u64, xxh3_64_with_seed(&index, key as u64)].map(u64::to_le_bytes);
+    out.write_all(&[&index, trailer.as_flattened()].concat())?;
+    out.into_inner()?;
+    // There is no sync: after a power cut the checksums fail, and the file is written again.
+    Ok(_ = draft.persist(folder.path_of(key))?)
+}

@@ -1,0 +1,181 @@
+//! Compiled code and profiles, kept between runs.
+//!
+//! Each program has a file, and one more holds code that involves only the JDK, for programs that have none of their
+//! own for a method. Files and methods are found by name, which proves nothing: code is used only once its record has
+//! been replayed and holds. Any failure to read or write means only that there is less in the cache.
+
+mod file;
+mod folder;
+pub(crate) mod identity;
+pub(crate) mod privacy;
+mod profiles;
+
+use crate::report::{CACHE_REFUSED, CACHE_STORED};
+use crate::session::{Bindings, Session};
+use davit_abi::compiled::{CompiledMethod, Request, Tier};
+use davit_abi::query::{Fact, Validity, replay};
+use davit_interpreter::SiteProfile;
+use davit_runtime::{MethodRef, Thread};
+use file::{Entries, Row};
+pub use folder::{CAPACITY, Folder};
+use parking_lot::Mutex;
+use profiles::Stored;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// Early versions of a method can be used early, and later ones are better.
+const VERSIONS_KEPT: usize = 5;
+const PROGRAM_CAPACITY: u64 = CAPACITY / 4;
+/// Every program that adds to the JDK's file writes all of it.
+const JDK_CAPACITY: u64 = 8 << 20;
+/// A file is written again when compiling its new code took this long, and as long again for each of its megabytes.
+const WORTH_WRITING: Duration = Duration::from_millis(4);
+
+pub(crate) struct Cache {
+    folder: Folder,
+    /// The program's, and the JDK's.
+    keys: [u128; 2],
+    files: [Option<Entries>; 2],
+    news: Mutex<News>,
+}
+
+#[derive(Default)]
+struct News {
+    spool: Option<Entries>,
+    /// For each of the spool's rows that is code: how long it took to compile, and whether only the JDK is in it.
+    costs: Vec<(Duration, bool)>,
+    profiles: FxHashMap<u64, Vec<u8>>,
+    /// Entries whose records do not hold.
+    refused: FxHashSet<u64>,
+    /// Entries that a method has had. It asks again only when that code has turned out to be poor.
+    installed: FxHashSet<(u32, u64)>,
+    /// The process is ending, or writing has failed.
+    is_closed: bool,
+}
+
+fn rank(row: &Row) -> Reverse<(Option<Tier>, u32)> {
+    Reverse((row.request.map(|request| request.tier), row.facts))
+}
+
+impl Cache {
+    /// `program` tells programs apart; if it tells too few apart, they share a file.
+    pub fn open(program: &[u8]) -> Option<Cache> {
+        let (folder, environment) = (Folder::locate().filter(Folder::is_usable)?, identity::environment()?);
+        let keys = [identity::program(environment, program), environment];
+        Some(Cache { files: keys.map(|key| Entries::open(&folder, key)), keys, folder, news: Mutex::default() })
+    }
+
+    fn code_of(&self, method: MethodRef) -> impl Iterator<Item = (&Entries, &Row)> {
+        let key = identity::method(method);
+        let has_code = |file: &&Entries| file.of(key).iter().any(|row| row.request.is_some());
+        let rows = self.files.iter().flatten().find(has_code).into_iter().flat_map(move |file| file.of(key).iter().map(move |row| (file, row)));
+        rows.filter(|(_, row)| row.request.is_some())
+    }
+
+    pub fn has_code(&self, method: MethodRef) -> bool {
+        self.files.iter().any(Option::is_some) && self.code_of(method).next().is_some()
+    }
+
+    /// The best code that would do for `request` and is valid now. The thread is not running.
+    pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
+        let will_do = |made: Request| made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates);
+        let is_open = |row: &Row| {
+            let news = self.news.lock();
+            !news.refused.contains(&row.identity()) && !news.installed.contains(&(method.address(), row.identity()))
+        };
+        let mut candidates: Vec<_> = self.code_of(method).filter(|(_, row)| row.request.is_some_and(will_do) && is_open(row)).collect();
+        candidates.sort_by_key(|(_, row)| rank(row));
+        candidates.into_iter().find_map(|(file, row)| {
+            let bytes = file.read(row).unwrap_or_default();
+            let mut session = Session::replaying(thread, method);
+            let decoded = postcard::take_from_bytes::<Vec<Fact>>(&bytes).ok();
+            match decoded.map_or((Validity::Fails, &[][..]), |(record, rest)| (replay(&record, &mut session), rest)) {
+                (Validity::Holds, rest) => {
+                    self.news.lock().installed.insert((method.address(), row.identity()));
+                    Some((postcard::from_bytes(rest).ok()?, session.finish()))
+                }
+                (Validity::Fails, _) if !session.is_provisional() => {
+                    self.news.lock().refused.insert(row.identity());
+                    CACHE_REFUSED.add(1);
+                    None
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// Keeps code that took `cost` to compile. This takes its record.
+    pub fn add(&self, compiled: &mut CompiledMethod, bindings: &Bindings, cost: Duration) {
+        let record = std::mem::take(&mut compiled.record);
+        let Ok(bytes) = postcard::to_stdvec(&(&record, &*compiled)) else { return };
+        let mut classes = bindings.methods.iter().map(|method| method.holder()).chain(bindings.classes.iter().copied());
+        let (key, is_jdk) = (identity::method(bindings.methods[0]), classes.all(|class| class.loader.is_boot()));
+        let news = &mut *self.news.lock();
+        if news.spool.is_none() && !news.is_closed {
+            news.spool = Entries::spool(&self.folder).ok();
+            news.is_closed = news.spool.is_none();
+        }
+        let spool = news.spool.as_mut().filter(|spool| spool.size() < PROGRAM_CAPACITY);
+        if spool.is_some_and(|spool| spool.append(key, Some(compiled.request), record.len(), &bytes).is_ok()) {
+            news.costs.push((cost, is_jdk));
+        }
+    }
+
+    /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
+    pub fn complete_profile(&self, method: MethodRef, profile: &mut BTreeMap<u16, SiteProfile>, failures: &mut Vec<u16>) {
+        let key = identity::method(method);
+        let read = |file: &Entries| file.read(file.of(key).iter().find(|row| row.request.is_none())?);
+        let earlier = self.files.iter().flatten().find_map(read).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
+        if let Some(mut earlier) = earlier.filter(|earlier| earlier.suits(method)) {
+            earlier.failures.retain(|bci| !failures.contains(bci));
+            failures.append(&mut earlier.failures);
+            earlier.merge_into(method, profile);
+        }
+        if let (false, Ok(bytes)) = (profile.is_empty(), postcard::to_stdvec(&Stored::new(method, profile, failures.clone()))) {
+            self.news.lock().profiles.insert(key, bytes);
+        }
+    }
+
+    /// Writes the files that have gained enough. Nothing is added afterwards.
+    pub fn close(&self) {
+        let news = std::mem::replace(&mut *self.news.lock(), News { is_closed: true, ..News::default() });
+        let Some(mut spool) = news.spool else { return };
+        if news.profiles.iter().any(|(&key, bytes)| spool.append(key, None, 0, bytes).is_err()) {
+            return;
+        }
+        let code = || spool.rows.iter().zip(&news.costs);
+        let is_new_to_jdk = |row: &Row| self.files[1].as_ref().is_none_or(|file| file.of(row.method).is_empty());
+        let for_jdk = || code().filter(|&(row, &(_, is_jdk))| is_jdk && is_new_to_jdk(row));
+        let jdk_methods: FxHashSet<_> = for_jdk().map(|(row, _)| row.method).collect();
+        let jdk_profiles = spool.rows.iter().filter(|row| row.request.is_none() && jdk_methods.contains(&row.method));
+        let has_room = self.files[1].as_ref().is_none_or(|file| file.size() < JDK_CAPACITY / 8 * 7);
+        let additions: [(Vec<_>, Duration); 2] = [
+            (spool.rows.iter().collect(), code().map(|(_, cost)| cost.0).sum()),
+            (for_jdk().map(|(row, _)| row).chain(jdk_profiles).collect(), for_jdk().filter(|_| has_room).map(|(_, cost)| cost.0).sum()),
+        ];
+        for (which, (rows, cost)) in additions.into_iter().enumerate() {
+            let old = self.files[which].as_ref();
+            if cost >= WORTH_WRITING * (1 + old.map_or(0, |file| file.size() >> 20) as u32) {
+                let kept = old.into_iter().flat_map(|file| file.rows.iter().map(move |row| (file, *row)));
+                let kept = kept.filter(|(_, row)| !news.refused.contains(&row.identity()));
+                let entries = best_versions(rows.into_iter().map(|row| (&spool, *row)).chain(kept).collect());
+                let written = file::write(&self.folder, self.keys[which], &entries, [PROGRAM_CAPACITY, JDK_CAPACITY][which]);
+                CACHE_STORED.add(written.is_ok().into());
+                self.folder.prune(CAPACITY);
+            }
+        }
+    }
+}
+
+/// Limits each method's versions, where new entries come before old ones. The worst version stays, because it is valid
+/// the earliest.
+fn best_versions(mut entries: Vec<(&Entries, Row)>) -> Vec<(&Entries, Row)> {
+    let group = |row: &Row| (row.method, row.request.map(|request| request.osr_bci));
+    let mut seen = FxHashSet::default();
+    entries.retain(|(_, row)| seen.insert((row.method, row.request.map(|_| row.identity()))));
+    entries.sort_by_key(|(_, row)| (group(row), rank(row)));
+    let groups = entries.chunk_by(|one, other| group(&one.1) == group(&other.1));
+    groups.flat_map(|versions| versions[..(versions.len() - 1).min(VERSIONS_KEPT - 1)].iter().chain(versions.last())).copied().collect()
+}

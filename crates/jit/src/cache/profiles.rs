@@ -1,0 +1,81 @@
+//! Profiles in a form that outlasts a process.
+//!
+//! Cached code spares a method most of its time in the interpreter. Without the earlier profile, compiling it again,
+//! or inlining it, would guess from next to nothing.
+
+use super::identity::portable_name;
+use crate::policy::jit;
+use davit_interpreter::{Receivers, SiteProfile};
+use davit_runtime::MethodRef;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Serialize, Deserialize)]
+enum Site {
+    Branch(u32, u32),
+    Switch(Vec<u32>),
+    Receivers(Vec<(Vec<u8>, u32)>, u32),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stored {
+    /// Of the class file.
+    content: u128,
+    sites: Vec<(u16, Site)>,
+    /// Where speculation has failed.
+    pub failures: Vec<u16>,
+}
+
+impl Stored {
+    /// The thread is running.
+    pub fn new(method: MethodRef, profile: &BTreeMap<u16, SiteProfile>, failures: Vec<u16>) -> Stored {
+        let portable = |site: &SiteProfile| match site {
+            &SiteProfile::Branch { taken, not_taken } => Site::Branch(taken, not_taken),
+            SiteProfile::Switch(counts) => Site::Switch(counts.clone()),
+            SiteProfile::Receivers(seen) => {
+                let classes = seen.classes.iter().map(|(class, count)| (portable_name(&class.name).to_vec(), *count));
+                Site::Receivers(classes.collect(), seen.others)
+            }
+        };
+        let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
+        Stored { content: jit().hierarchy.content(method.holder()), sites, failures }
+    }
+
+    pub fn suits(&self, method: MethodRef) -> bool {
+        self.content == jit().hierarchy.content(method.holder())
+    }
+
+    /// Each count becomes the larger of the two, so that none grows from run to run. The thread is running.
+    pub fn merge_into(self, method: MethodRef, profile: &mut BTreeMap<u16, SiteProfile>) {
+        for (bci, site) in self.sites {
+            let empty = match &site {
+                Site::Branch(..) => SiteProfile::Branch { taken: 0, not_taken: 0 },
+                Site::Switch(counts) => SiteProfile::Switch(vec![0; counts.len()]),
+                Site::Receivers(..) => SiteProfile::Receivers(Receivers::default()),
+            };
+            match (site, profile.entry(bci).or_insert(empty)) {
+                (Site::Branch(yes, no), SiteProfile::Branch { taken, not_taken }) => {
+                    (*taken, *not_taken) = (yes.max(*taken), no.max(*not_taken));
+                }
+                (Site::Switch(old), SiteProfile::Switch(counts)) => {
+                    counts.iter_mut().zip(old).for_each(|(count, old)| *count = old.max(*count));
+                }
+                (Site::Receivers(classes, others), SiteProfile::Receivers(seen)) => merge_receivers(method, seen, classes, others),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn merge_receivers(method: MethodRef, seen: &mut Receivers, classes: Vec<(Vec<u8>, u32)>, mut others: u32) {
+    for (name, count) in classes {
+        let class = jit().hierarchy.named(&name).filter(|class| method.holder().keeps_alive(class));
+        match (seen.classes.iter().position(|known| Some(known.0) == class), class) {
+            (Some(position), _) => seen.classes[position].1 = count.max(seen.classes[position].1),
+            (None, Some(class)) => seen.classes.push((class, count)),
+            // It may yet be loaded.
+            (None, None) => others += count,
+        }
+    }
+    seen.others = seen.others.max(others);
+}
