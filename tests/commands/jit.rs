@@ -47,29 +47,11 @@ fn locking_hashing_and_allocation_rarely_call_a_stub() {
 #[test]
 fn saved_code_runs_where_classes_have_other_ids() {
     let program = Program::new(WORKLOAD);
-    program.davit("-Xbatch -XX:SaveCompiledCode=. Main 100000").expect(0, "750000");
+    program.davit("-Xbatch Main 100000").expect(0, "750000");
     // Ids are addresses, so loading other classes first moves `Square`.
-    let options = "-Xbatch -XX:LoadCompiledCode=. --stats -XX:PrintCode=Main::step";
-    let outcome = program.davit(&format!("{options} Main 100000 java.util.BitSet java.util.Timer"));
-    outcome.expect(0, "750000");
-    assert!(outcome.counter("compiled methods loaded") > 10, "{outcome:#?}");
-    assert!(!outcome.stderr.contains("Main::step"), "it was compiled again: {outcome:#?}");
-}
-
-#[test]
-fn saved_code_is_refused_when_a_folded_constant_differs() {
-    let program = Program::new(
-        r#"static final int FACTOR = Integer.getInteger("factor");
-        static int scale(int n) { return n * FACTOR; }
-        public static void main(String[] args) {
-            int sum = 0;
-            for (int i = 0; i < 5000; i++) sum += scale(1);
-            System.out.println(sum);
-        }"#,
-    );
-    program.davit("-Xbatch -XX:SaveCompiledCode=. -Dfactor=3 Main").expect(0, "15000");
-    let outcome = program.davit("-Xbatch -XX:LoadCompiledCode=. --stats -Dfactor=7 Main");
-    assert!(outcome.expect(0, "35000").counter("compiled methods refused") > 0);
+    let outcome = program.davit("-Xbatch -XX:+PrintCompilation Main 100000 java.util.BitSet java.util.Timer");
+    let mut lines = outcome.expect(0, "750000").stdout.lines().filter(|line| line.contains("Main::step")).peekable();
+    assert!(lines.peek().is_some() && lines.all(|line| line.ends_with("from the cache")), "{outcome:#?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The commands, end to end.
 
 mod bench;
+mod cache;
 mod fatal;
 mod generated;
 mod heap;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 pub const DAVIT: &str = env!("CARGO_BIN_EXE_davit");
-const TIME_LIMIT_SECONDS: &str = "300";
+const TIME_LIMIT_SECONDS: &str = "180";
 
 /// `JAVA_HOME`, or else the JDK whose `javac` is on the path.
 pub static JAVA_HOME: LazyLock<PathBuf> = LazyLock::new(|| {

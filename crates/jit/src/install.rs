@@ -73,7 +73,9 @@ fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(Comp
 
 /// Installs code from an earlier run, if there is any that would do and is valid now.
 pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
-    let Some(cache) = jit().cache().filter(|cache| cache.has_code(method) && !report::is_listed(method)) else { return false };
+    let Some(cache) = jit().cache().filter(|cache| cache.has_code(method) && !report::is_listed(method)) else {
+        return false;
+    };
     let attempt = || {
         let (compiled, bindings) = thread.blocking(|| cache.find(thread, method, request))?;
         let made_for = compiled.request;

@@ -63,7 +63,12 @@ pub fn created() -> Option<&'static Jit> {
 
 impl Jit {
     pub fn create(settings: Settings) -> &'static Jit {
-        JIT.get_or_init(|| Jit { settings, hierarchy: Hierarchy::default(), queue: Queue::default(), cache: OnceLock::new() })
+        JIT.get_or_init(|| Jit {
+            settings,
+            hierarchy: Hierarchy::default(),
+            queue: Queue::default(),
+            cache: OnceLock::new(),
+        })
     }
 
     pub fn cache(&self) -> Option<&Cache> {
@@ -152,7 +157,8 @@ impl TierPolicy for Jit {
             Versions::of(method).early_budget = Some(CACHED);
         }
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
-            let request = Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
+            let request =
+                Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
             // Threads that arrive together each compile it, so that none has to interpret or wait.
             if !install::reuse(thread, method, request) {
                 run(thread, method, request);

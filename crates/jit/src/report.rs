@@ -98,7 +98,8 @@ fn announce(method: &Method, request: Request, addresses: Option<&Range<usize>>,
     let (name, tier) = (|| name_of(method, request.osr_bci), TIERS[request.tier as usize]);
     if jit().settings.prints_compilations {
         let size = method.body().map_or(0, |body| body.code.bytes.len());
-        let line = format!("{:7} {tier:9} {} ({size} bytes)  {}\n", vm().started.elapsed().as_millis(), name(), result());
+        let line =
+            format!("{:7} {tier:9} {} ({size} bytes)  {}\n", vm().started.elapsed().as_millis(), name(), result());
         _ = std::io::stdout().write_all(line.as_bytes());
     }
     if let (true, Some(addresses)) = (jit().settings.writes_perf_map, addresses)

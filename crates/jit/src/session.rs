@@ -83,9 +83,19 @@ impl<'t> Session<'t> {
     }
 
     fn new(thread: &'t Thread, root: MethodRef, purpose: Purpose) -> Self {
-        let (bindings, handles, method_facts, offered, profiles, has_private_value, has_unlinked_class) = Default::default();
-        let mut session =
-            Session { thread, bindings, handles, method_facts, offered, profiles, purpose, has_private_value, has_unlinked_class };
+        let (bindings, handles, method_facts, offered, profiles, has_private_value, has_unlinked_class) =
+            Default::default();
+        let mut session = Session {
+            thread,
+            bindings,
+            handles,
+            method_facts,
+            offered,
+            profiles,
+            purpose,
+            has_private_value,
+            has_unlinked_class,
+        };
         session.method_handle(root);
         session
     }
@@ -119,7 +129,9 @@ impl<'t> Session<'t> {
             && matches!(class.pool().get(index), davit_classfile::Constant::String(_))
             && class.resolved_constant(index).is_none()
         {
-            self.running(|this| _ = class.resolve_constant(this.thread, index).map_err(|thrown| this.thread.take_exception(thrown)));
+            self.running(|this| {
+                _ = class.resolve_constant(this.thread, index).map_err(|thrown| this.thread.take_exception(thrown))
+            });
         }
     }
 
@@ -429,10 +441,12 @@ impl Queries for Session<'_> {
             };
             // SAFETY: earlier answers have shown that the object has such a field or element.
             let value = unsafe { Value::load(object.raw(), offset as usize, Type::of(&[letter])) };
-            ((!unless_zero || value.bits() != 0) && this.may_fold(object, is_static, Type::of(&[letter]), value)).then(|| match value.kind() {
-                Some(davit_classfile::Kind::Reference) => this.constant(value.reference(), None),
-                _ => Constant::Bits(value.bits() as i64),
-            })
+            ((!unless_zero || value.bits() != 0) && this.may_fold(object, is_static, Type::of(&[letter]), value)).then(
+                || match value.kind() {
+                    Some(davit_classfile::Kind::Reference) => this.constant(value.reference(), None),
+                    _ => Constant::Bits(value.bits() as i64),
+                },
+            )
         })
     }
 

@@ -12,13 +12,13 @@ use std::time::{Duration, SystemTime};
 /// Time the suite's benchmarks, or your own program, in each mode
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// davit's modes to run
+    /// davit's modes to run; cold is tiered with an empty cache for every run
     #[arg(long, value_delimiter = ',', default_value = "int,comp,tiered")]
     mode: Vec<Mode>,
     /// Another VM's command, such as 'java' or 'java -Xint'; may be repeated
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<String>,
-    /// Counted runs of each contender; with more than one, an uncounted run comes first
+    /// Counted runs of each contender; with more than one, two uncounted runs come first and fill the cache
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
     /// Save the results
@@ -52,6 +52,7 @@ enum Mode {
     Int,
     Comp,
     Tiered,
+    Cold,
 }
 
 /// A VM and its options.
@@ -77,13 +78,13 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         (vec![(name, arguments.program.clone())], Path::new("."))
     };
 
-    let rounds = arguments.runs + u32::from(arguments.runs > 1);
+    let rounds = arguments.runs + 2 * u32::from(arguments.runs > 1);
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
     let progress = ProgressBar::new(u64::from(rounds) * (programs.len() * entrants.len()) as u64).with_style(style);
     let mut benchmarks = Vec::new();
     for (name, words) in programs {
         let mut benchmark = Benchmark { name, arguments: words, contenders: Vec::new() };
-        benchmark.contenders = race(&benchmark, &entrants, folder, rounds, arguments, &progress);
+        benchmark.contenders = race(&benchmark, &entrants, folder, rounds, arguments, &progress)?;
         progress.suspend(|| show(&benchmark));
         benchmarks.push(benchmark);
     }
@@ -120,7 +121,8 @@ fn entrants(arguments: &Arguments, davit: &Path) -> Result<Vec<Entrant>> {
         all.push(Entrant { name: peer.clone(), program, options: options.to_vec(), peer: Some(version) });
     }
     for &mode in &arguments.mode {
-        let (name, flag) = [("int", "--Xint"), ("comp", "--Xcomp"), ("tiered", "-Xmixed")][mode as usize];
+        let (name, flag) =
+            [("int", "--Xint"), ("comp", "--Xcomp"), ("tiered", "-Xmixed"), ("cold", "-Xmixed")][mode as usize];
         all.push(Entrant {
             name: name.into(),
             program: davit.into(),
@@ -142,7 +144,7 @@ fn race(
     rounds: u32,
     arguments: &Arguments,
     progress: &ProgressBar,
-) -> Vec<Contender> {
+) -> Result<Vec<Contender>> {
     let start = |entrant: &Entrant| Contender {
         name: entrant.name.clone(),
         peer: entrant.peer.clone(),
@@ -152,11 +154,14 @@ fn race(
     let mut contenders: Vec<_> = entrants.iter().map(start).collect();
     let mut expected: Option<(&str, Vec<u8>)> = None;
     let limit = Duration::try_from_secs_f64(arguments.timeout).unwrap_or(Duration::MAX);
+    // The user's own cache is left alone, and what is in it counts for nothing.
+    let caches = tempfile::tempdir()?;
     for round in 0..rounds {
-        for (entrant, contender) in entrants.iter().zip(&mut contenders) {
+        for (index, (entrant, contender)) in entrants.iter().zip(&mut contenders).enumerate() {
+            let cache = caches.path().join(format!("{index}-{}", if entrant.name == "cold" { round } else { 0 }));
             progress.set_message(format!("{} on {}", benchmark.name, entrant.name));
             let mut command = Command::new(&entrant.program);
-            command.args(&entrant.options).args(&benchmark.arguments).current_dir(folder);
+            command.args(&entrant.options).args(&benchmark.arguments).current_dir(folder).env("DAVIT_CACHE_DIR", cache);
             let attempt = || {
                 let finished = process::measure(command, limit)?;
                 let status = finished.status.with_context(|| format!("timed out after {} s", arguments.timeout))?;
@@ -176,7 +181,7 @@ fn race(
             progress.inc(1);
         }
     }
-    contenders
+    Ok(contenders)
 }
 
 fn record(finished: &Finished, is_davit: bool, is_suite: bool) -> Run {

@@ -40,7 +40,7 @@ pub fn prepare(names: &[String], scale: f64, davit: &Path, folder: &Path) -> Res
     }
     SOURCES.extract(folder).context("cannot unpack the suite")?;
     let mut javac = Command::new(davit);
-    javac.args(["-m", "jdk.compiler/com.sun.tools.javac.Main", "-encoding", "UTF-8", "-d", "classes"]);
+    javac.args(["--no-cache", "-m", "jdk.compiler/com.sun.tools.javac.Main", "-encoding", "UTF-8", "-d", "classes"]);
     let output = javac.args(SOURCES.files().map(|file| file.path())).current_dir(folder).output()?;
     ensure!(output.status.success(), "cannot compile the suite:\n{}", String::from_utf8_lossy(&output.stderr));
     Ok(programs)

@@ -42,7 +42,8 @@ impl Entries {
         let word = |offset| Some(u64::from_le_bytes(read_at(&file, offset, 8)?.try_into().ok()?));
         let (length, checksum) = (word(trailer_start)?, word(trailer_start + 8)?);
         let end = trailer_start.checked_sub(length)?;
-        let index = read_at(&file, end, length as usize).filter(|index| xxh3_64_with_seed(index, key as u64) == checksum)?;
+        let index =
+            read_at(&file, end, length as usize).filter(|index| xxh3_64_with_seed(index, key as u64) == checksum)?;
         Some(Entries { rows: postcard::from_bytes(&index).ok()?, file, end })
     }
 

@@ -62,7 +62,9 @@ impl Folder {
     /// The cache's own files, most recently used first. Whatever else is in the folder is left alone.
     pub fn files(&self) -> Vec<(PathBuf, Metadata)> {
         let entries = self.path.read_dir().into_iter().flatten().flatten();
-        let own = entries.filter(|entry| [SUFFIX, DRAFT_SUFFIX].iter().any(|end| entry.file_name().to_string_lossy().ends_with(end)));
+        let own = entries.filter(|entry| {
+            [SUFFIX, DRAFT_SUFFIX].iter().any(|end| entry.file_name().to_string_lossy().ends_with(end))
+        });
         let mut files: Vec<_> = own.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
         files.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.modified().ok()));
         files
@@ -97,7 +99,10 @@ mod tests {
         for key in 1..=3 {
             std::fs::write(folder.path_of(key), [0; 100]).unwrap();
             std::fs::set_permissions(folder.path_of(key), std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
-            File::open(folder.path_of(key)).unwrap().set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(key as u64)).unwrap();
+            File::open(folder.path_of(key))
+                .unwrap()
+                .set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(key as u64))
+                .unwrap();
         }
         folder.open(1).unwrap();
         folder.prune(250);

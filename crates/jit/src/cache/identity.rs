@@ -30,12 +30,16 @@ pub fn program(environment: u128, program: &[u8]) -> u128 {
 /// A class's name, without the address that a hidden class's has.
 pub fn portable_name(name: &[u8]) -> &[u8] {
     const SUFFIX: usize = "+0x0123456789abcdef".len();
-    name.split_at_checked(name.len().wrapping_sub(SUFFIX)).filter(|(_, end)| end.starts_with(b"+0x")).map_or(name, |parts| parts.0)
+    name.split_at_checked(name.len().wrapping_sub(SUFFIX))
+        .filter(|(_, end)| end.starts_with(b"+0x"))
+        .map_or(name, |parts| parts.0)
 }
 
 /// Many hidden classes share a name, so their contents tell them apart.
 pub fn method(method: &Method) -> u64 {
     let class: &'static Class = method.holder();
     let content = if class.hidden { jit().hierarchy.content(class) } else { 0 };
-    [portable_name(&class.name), method.name, method.descriptor].iter().fold(content as u64, |seed, part| xxh3_64_with_seed(part, seed))
+    [portable_name(&class.name), method.name, method.descriptor]
+        .iter()
+        .fold(content as u64, |seed, part| xxh3_64_with_seed(part, seed))
 }

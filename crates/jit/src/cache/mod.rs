@@ -70,7 +70,13 @@ impl Cache {
     fn code_of(&self, method: MethodRef) -> impl Iterator<Item = (&Entries, &Row)> {
         let key = identity::method(method);
         let has_code = |file: &&Entries| file.of(key).iter().any(|row| row.request.is_some());
-        let rows = self.files.iter().flatten().find(has_code).into_iter().flat_map(move |file| file.of(key).iter().map(move |row| (file, row)));
+        let rows = self
+            .files
+            .iter()
+            .flatten()
+            .find(has_code)
+            .into_iter()
+            .flat_map(move |file| file.of(key).iter().map(move |row| (file, row)));
         rows.filter(|(_, row)| row.request.is_some())
     }
 
@@ -80,12 +86,15 @@ impl Cache {
 
     /// The best code that would do for `request` and is valid now. The thread is not running.
     pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
-        let will_do = |made: Request| made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates);
+        let will_do = |made: Request| {
+            made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates)
+        };
         let is_open = |row: &Row| {
             let news = self.news.lock();
             !news.refused.contains(&row.identity()) && !news.installed.contains(&(method.address(), row.identity()))
         };
-        let mut candidates: Vec<_> = self.code_of(method).filter(|(_, row)| row.request.is_some_and(will_do) && is_open(row)).collect();
+        let mut candidates: Vec<_> =
+            self.code_of(method).filter(|(_, row)| row.request.is_some_and(will_do) && is_open(row)).collect();
         candidates.sort_by_key(|(_, row)| rank(row));
         candidates.into_iter().find_map(|(file, row)| {
             let bytes = file.read(row).unwrap_or_default();
@@ -124,16 +133,24 @@ impl Cache {
     }
 
     /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
-    pub fn complete_profile(&self, method: MethodRef, profile: &mut BTreeMap<u16, SiteProfile>, failures: &mut Vec<u16>) {
+    pub fn complete_profile(
+        &self,
+        method: MethodRef,
+        profile: &mut BTreeMap<u16, SiteProfile>,
+        failures: &mut Vec<u16>,
+    ) {
         let key = identity::method(method);
         let read = |file: &Entries| file.read(file.of(key).iter().find(|row| row.request.is_none())?);
-        let earlier = self.files.iter().flatten().find_map(read).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
+        let earlier =
+            self.files.iter().flatten().find_map(read).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
         if let Some(mut earlier) = earlier.filter(|earlier| earlier.suits(method)) {
             earlier.failures.retain(|bci| !failures.contains(bci));
             failures.append(&mut earlier.failures);
             earlier.merge_into(method, profile);
         }
-        if let (false, Ok(bytes)) = (profile.is_empty(), postcard::to_stdvec(&Stored::new(method, profile, failures.clone()))) {
+        if let (false, Ok(bytes)) =
+            (profile.is_empty(), postcard::to_stdvec(&Stored::new(method, profile, failures.clone())))
+        {
             self.news.lock().profiles.insert(key, bytes);
         }
     }
@@ -153,7 +170,10 @@ impl Cache {
         let has_room = self.files[1].as_ref().is_none_or(|file| file.size() < JDK_CAPACITY / 8 * 7);
         let additions: [(Vec<_>, Duration); 2] = [
             (spool.rows.iter().collect(), code().map(|(_, cost)| cost.0).sum()),
-            (for_jdk().map(|(row, _)| row).chain(jdk_profiles).collect(), for_jdk().filter(|_| has_room).map(|(_, cost)| cost.0).sum()),
+            (
+                for_jdk().map(|(row, _)| row).chain(jdk_profiles).collect(),
+                for_jdk().filter(|_| has_room).map(|(_, cost)| cost.0).sum(),
+            ),
         ];
         for (which, (rows, cost)) in additions.into_iter().enumerate() {
             let old = self.files[which].as_ref();
@@ -161,7 +181,8 @@ impl Cache {
                 let kept = old.into_iter().flat_map(|file| file.rows.iter().map(move |row| (file, *row)));
                 let kept = kept.filter(|(_, row)| !news.refused.contains(&row.identity()));
                 let entries = best_versions(rows.into_iter().map(|row| (&spool, *row)).chain(kept).collect());
-                let written = file::write(&self.folder, self.keys[which], &entries, [PROGRAM_CAPACITY, JDK_CAPACITY][which]);
+                let written =
+                    file::write(&self.folder, self.keys[which], &entries, [PROGRAM_CAPACITY, JDK_CAPACITY][which]);
                 CACHE_STORED.add(written.is_ok().into());
                 self.folder.prune(CAPACITY);
             }
@@ -177,5 +198,8 @@ fn best_versions(mut entries: Vec<(&Entries, Row)>) -> Vec<(&Entries, Row)> {
     entries.retain(|(_, row)| seen.insert((row.method, row.request.map(|_| row.identity()))));
     entries.sort_by_key(|(_, row)| (group(row), rank(row)));
     let groups = entries.chunk_by(|one, other| group(&one.1) == group(&other.1));
-    groups.flat_map(|versions| versions[..(versions.len() - 1).min(VERSIONS_KEPT - 1)].iter().chain(versions.last())).copied().collect()
+    groups
+        .flat_map(|versions| versions[..(versions.len() - 1).min(VERSIONS_KEPT - 1)].iter().chain(versions.last()))
+        .copied()
+        .collect()
 }

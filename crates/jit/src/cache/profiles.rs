@@ -60,7 +60,9 @@ impl Stored {
                 (Site::Switch(old), SiteProfile::Switch(counts)) => {
                     counts.iter_mut().zip(old).for_each(|(count, old)| *count = old.max(*count));
                 }
-                (Site::Receivers(classes, others), SiteProfile::Receivers(seen)) => merge_receivers(method, seen, classes, others),
+                (Site::Receivers(classes, others), SiteProfile::Receivers(seen)) => {
+                    merge_receivers(method, seen, classes, others)
+                }
                 _ => {}
             }
         }

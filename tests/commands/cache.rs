@@ -1,0 +1,81 @@
+use crate::Program;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+fn scaling_by(factor: &str) -> String {
+    format!(
+        r#"static final long SECRET = Long.getLong("secret", 0);
+        static class Scale {{ static long apply(long n) {{ return n * {factor}; }} }}
+        static long step(long n) {{ return Scale.apply(n) ^ SECRET; }}
+        public static void main(String[] args) {{
+            long sum = 0;
+            for (int i = 0; i < 100_000; i++) sum += step(1);
+            System.out.println("sum " + sum + ".");
+        }}"#
+    )
+}
+
+fn files(program: &Program) -> Vec<PathBuf> {
+    program.0.path().join(".cache").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+fn used(program: &Program, options: &str, sum: u64) -> u64 {
+    program
+        .davit(&format!("-Xbatch --stats {options}Main"))
+        .expect(0, &format!("sum {sum}."))
+        .counter("cached methods used")
+}
+
+#[test]
+fn later_runs_use_the_cache_and_then_stop_writing() {
+    let program = Program::new(&scaling_by("3"));
+    assert_eq!(used(&program, "", 300_000), 0);
+    assert_eq!(program.0.path().join(".cache").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    assert!(used(&program, "", 300_000) > 10);
+    assert_eq!(used(&program, "--no-cache ", 300_000), 0);
+    assert!((0..8).any(|_| program.davit("-Xbatch --stats Main").counter("cache files written") == 0));
+    program.davit("--cache-info").expect(0, "2 files");
+    program.davit("--cache-clear").expect(0, "0 files");
+}
+
+#[test]
+fn code_is_refused_when_an_inlined_class_has_changed() {
+    let program = Program::new(&scaling_by("3"));
+    used(&program, "", 300_000);
+    program.write("Main$Scale.class", Program::new(&scaling_by("4")).read("Main$Scale.class"));
+    assert!(program.davit("-Xbatch --stats Main").expect(0, "sum 400000.").counter("cached methods refused") > 0);
+}
+
+#[test]
+fn a_constant_from_outside_is_neither_reused_nor_stored() {
+    const SECRET: u64 = 0x1234_5678_9AB0;
+    let program = Program::new(&scaling_by("3"));
+    used(&program, "", 300_000);
+    used(&program, &format!("-Dsecret={SECRET} "), (SECRET ^ 3) * 100_000);
+    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
+        assert!(!contents.windows(5).any(|window| window == &SECRET.to_le_bytes()[1..6]));
+    }
+}
+
+#[test]
+fn a_damaged_or_shared_cache_is_not_used() {
+    let program = Program::new(&scaling_by("3"));
+    used(&program, "", 300_000);
+    for file in files(&program) {
+        let mut contents = std::fs::read(&file).unwrap();
+        let half = contents.len() / 2;
+        contents[..half].iter_mut().step_by(7).for_each(|byte| *byte ^= 0x55);
+        std::fs::write(&file, contents).unwrap();
+    }
+    used(&program, "", 300_000);
+    files(&program)
+        .iter()
+        .for_each(|file| std::fs::File::options().write(true).open(file).unwrap().set_len(900).unwrap());
+    assert_eq!(used(&program, "", 300_000), 0);
+    files(&program).iter().for_each(|file| std::fs::set_permissions(file, Permissions::from_mode(0o666)).unwrap());
+    assert_eq!(used(&program, "", 300_000), 0);
+    std::fs::set_permissions(program.0.path().join(".cache"), Permissions::from_mode(0o777)).unwrap();
+    assert_eq!(used(&program, "", 300_000), 0);
+    program.davit("--cache-info").expect(0, "It is not used");
+}
