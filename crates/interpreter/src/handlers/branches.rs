@@ -137,8 +137,13 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
         fp.publish(ip, Activity::Preparing, thread);
         thread.poll()?;
         let method = ip.method(0);
-        let policy = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0);
-        Ok(policy.and_then(|policy| thread.scope(|| policy.hot_loop(thread, method, ip.bci))).filter(|_| ip.depth == 0))
+        let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) else { return Ok(None) };
+        // Compiled code can take over only a frame whose operand stack is empty.
+        if ip.depth != 0 {
+            thread.scope(|| policy.hot_method(thread, method));
+            return Ok(None);
+        }
+        Ok(thread.scope(|| policy.hot_loop(thread, method, ip.bci)))
     }
     match work(ip, fp, thread) {
         Ok(None) => ip.next(fp, thread),
