@@ -40,3 +40,25 @@ fn verifying_everything_verifies_the_jdk_too() {
     assert!(program.davit("--stats -Xverify:all Main").counter("classes verified") > 200);
     assert_eq!(program.davit("--stats -noverify Main").counter("classes verified"), 0);
 }
+
+#[test]
+fn every_class_of_the_jdk_passes_the_format_checks_and_the_verifier() {
+    let program = Program::with_main(
+        r#"int refused = 0;
+        for (Module module : ModuleLayer.boot().modules()) {
+            var reference = ModuleLayer.boot().configuration().findModule(module.getName()).get().reference();
+            for (String file : reference.open().list().toList()) {
+                if (!file.endsWith(".class") || file.equals("module-info.class")) continue;
+                try {
+                    // Reflection on a class's members links it.
+                    Class.forName(module, file.substring(0, file.length() - 6).replace('/', '.')).getFields();
+                } catch (LinkageError e) {
+                    System.out.println(++refused + ": " + e);
+                }
+            }
+        }
+        System.out.println("refused " + refused + ".");"#,
+    );
+    let outcome = program.davit("-Xverify:all --add-modules ALL-SYSTEM --stats Main");
+    assert!(outcome.expect(0, "refused 0.").counter("classes verified") > 20_000);
+}

@@ -62,7 +62,10 @@ public class CompareTiers {
         List<String> command = new ArrayList<>(List.of("timeout", "--signal=KILL", "120", davit));
         command.addAll(List.of(options.split(" ")));
         command.add("Generated");
-        Process process = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+        ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
+        // Every program has the same names, so one cache also tests that code for another program is refused.
+        builder.environment().put("DAVIT_CACHE_DIR", Path.of("cache").toAbsolutePath().toString());
+        Process process = builder.start();
         List<String> lines = new ArrayList<>(new String(process.getInputStream().readAllBytes()).lines().toList());
         lines.add("status " + process.waitFor());
         return lines;

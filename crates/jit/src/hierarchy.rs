@@ -2,9 +2,10 @@
 //! brought up to date when the compiler asks.
 
 use crate::cache::identity::portable_name;
-use davit_classfile::access;
+use davit_classfile::bytecode::{self, Instruction};
+use davit_classfile::{Constant, access};
 use davit_runtime::classes::State;
-use davit_runtime::{ClassRef, MethodRef};
+use davit_runtime::{ClassRef, Method, MethodRef};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -18,6 +19,8 @@ pub struct Hierarchy {
     subtypes: Mutex<FxHashMap<u32, Vec<ClassRef>>>,
     /// The newest class of each name, whatever its loader.
     by_name: Mutex<FxHashMap<&'static [u8], ClassRef>>,
+    /// The answers of `rewrites_finals`, by class address.
+    rewriters: Mutex<FxHashMap<u32, bool>>,
     /// Hashes of class files, by their class's address.
     contents: Mutex<FxHashMap<u32, u128>>,
 }
@@ -25,6 +28,27 @@ pub struct Hierarchy {
 impl Hierarchy {
     pub fn content(&self, class: ClassRef) -> u128 {
         *self.contents.lock().entry(class.address()).or_insert_with(|| xxhash_rust::xxh3::xxh3_128(class.file.bytes))
+    }
+
+    /// Whether the class writes one of its final fields outside an initialiser, as those before Java 9 may.
+    pub fn rewrites_finals(&self, class: ClassRef) -> bool {
+        let is_final = |index| match class.pool().get(index) {
+            Constant::Field(member) => {
+                class.declared_field(member.name, member.descriptor).is_some_and(|field| field.has(access::FINAL))
+            }
+            _ => false,
+        };
+        let rewrites = |method: &Method| {
+            method.code(class.pool()).is_some_and(|code| {
+                bytecode::instructions(&code.bytes).any(|(_, instruction)| match instruction {
+                    Instruction::PutStatic(index) => method.name != b"<clinit>" && is_final(index),
+                    Instruction::PutField(index) => !method.is_constructor() && is_final(index),
+                    _ => false,
+                })
+            })
+        };
+        class.file.major < 53
+            && *self.rewriters.lock().entry(class.address()).or_insert_with(|| class.methods().iter().any(rewrites))
     }
 
     pub fn add(&self, class: ClassRef) {
@@ -35,6 +59,7 @@ impl Hierarchy {
         let dead: rustc_hash::FxHashSet<_> = dead.iter().map(|class| class.address()).collect();
         self.unindexed.lock().retain(|class| !dead.contains(&class.address()));
         self.by_name.lock().retain(|_, class| !dead.contains(&class.address()));
+        self.rewriters.lock().retain(|class, _| !dead.contains(class));
         self.contents.lock().retain(|class, _| !dead.contains(class));
         self.subtypes.lock().retain(|supertype, subtypes| {
             subtypes.retain(|class| !dead.contains(&class.address()));

@@ -65,6 +65,7 @@ fn is_constant(field: FieldRef) -> bool {
     field.has(access::FINAL)
         && (field.is_trusted_final() || is_trusted_package() || is_updater())
         && !is_changed_by_natives
+        && !jit().hierarchy.rewrites_finals(holder)
 }
 
 /// Natives look for some methods' frames, and read their references.

@@ -53,6 +53,10 @@ impl Loader {
                 (unsafe { &*std::ptr::from_ref(&*bytes) }, Some(bytes))
             }
         };
+        // The JDK's own hierarchies are shallow, and the VM must be able to load from them while it throws.
+        if bytes.is_some() {
+            thread.check_native_stack()?;
+        }
         let file = self.parse(thread, contents, bytes.is_none(), &how)?;
         let name = how.name.unwrap_or(file.name);
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
@@ -152,7 +156,6 @@ impl Loader {
         file: &ClassFile<'static>,
         hidden: bool,
     ) -> Result<(Option<ClassRef>, Box<[ClassRef]>)> {
-        thread.check_native_stack()?;
         let this = (std::ptr::from_ref(self), file.name);
         if !hidden && thread.defining.borrow().contains(&this) {
             return Err(thread.throw(&CLASS_CIRCULARITY, mutf8::to_string(file.name)));

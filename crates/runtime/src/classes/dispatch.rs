@@ -154,7 +154,8 @@ impl Class {
     /// Selects for an interface's method. Where that fails, the result throws the right error when it is called.
     pub(super) fn implementation_of(&'static self, method: MethodRef) -> MethodRef {
         let declared = self.lineage().filter_map(|class| class.counterpart(method)).find(|found| is_selectable(found));
-        let failing = |special| Method::made_up(method.holder(), **method, special);
+        let bodiless = davit_classfile::Method::new(access::PUBLIC | access::ABSTRACT, method.name, method.descriptor);
+        let failing = |special| Method::made_up(method.holder(), bodiless, special);
         match declared {
             Some(found) if found.has(access::PUBLIC) => found,
             Some(_) => failing(Special::Inaccessible),
