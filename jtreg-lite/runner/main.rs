@@ -72,7 +72,10 @@ impl Test {
         let paths = [format!("-Djava.library.path={classes}"), "-cp".into(), classes];
         let arguments =
             options.iter().map(ToString::to_string).chain(self.exports()).chain(paths).chain(run.iter().cloned());
-        support::run(vm, arguments, TempDir::new().unwrap().path())
+        // Tests may list their working folder, so the cache goes elsewhere.
+        let (work, cache) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let command = [format!("DAVIT_CACHE_DIR={}", cache.path().display()), vm.display().to_string()];
+        support::run("env", command.into_iter().chain(arguments), work.path())
     }
 
     fn check(&self, options: &[&str]) -> Result<(), Failed> {
