@@ -69,7 +69,7 @@ class Programs extends Expressions {
             ;; ia[#index] = #int; ;; ib[#index] #op= #int; ;; la[#index] = #long; ;; ba[#index] = (byte) #int; ;; ca[#index] += #int;
             ;; ha[#index] = (short) #int; ;; da[#index] = #double; ;; fa[#index] = #float; ;; grid[#int & 3][#index] = #int;
             ;; p.x = #int; ;; q.x += #int; ;; q.y = #long; ;; p.z = #double; ;; q.b += #int; ;; q.next = #point; ;; q = #point; ;; si = #int;
-            ;; sl += #long; ;; o = #object; ;; oa[#int & 3] = #object; ;; s = #string; ;; #point.bump(#int); ;; if (#bool) shared = q;
+            ;; sl += #long; ;; o = #object; ;; oa[#int & 3] = #object; ;; s = #string; ;; #point.bump(#int); ;; if (#bool && q != null) shared = q;
             ;; if (#bool) ib = ia; ;; if (n > #late) ib = new int[#small & 63]; ;; ib = ia.clone(); ;; if (n > #late) return #int;
             ;; if ((n & 31) == 3 && #bool) throw new IllegalStateException(); ;; if (n == #late) q = null;
             ;; System.arraycopy(ia, #int & 31, ib, #int & 31, #int & 31); ;; Arrays.fill(ba, #int & 15, 16 + (#int & 31), (byte) #int);
