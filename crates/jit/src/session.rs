@@ -240,7 +240,7 @@ impl<'t> Session<'t> {
     /// The thread is running.
     fn target_of(&mut self, member: Handle) -> Option<query::MethodRef> {
         let address = Some(member.get(&known::MEMBER_TARGET) as u32).filter(|&address| address != 0)?;
-        // SAFETY: a resolved member keeps its method's class loaded, and this session's handle keeps the member.
+        // SAFETY: a resolved member keeps its method's class loaded, and a handle keeps the member.
         let method = unsafe { Method::at(address) };
         Some(self.method_handle(method))
     }
