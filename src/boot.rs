@@ -4,6 +4,8 @@ use crate::options::Options;
 use crate::{jdk, settings};
 use davit_runtime::exceptions::*;
 use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, known, strings};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
 known! {
     UNSAFE_CONSTANTS = "jdk/internal/misc/UnsafeConstants" {
@@ -20,17 +22,23 @@ static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2"
 static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
 
 const FAILURE: &str = "Error occurred during initialization of VM";
+const JAVA_AGENT: &[u8] = b"-javaagent:";
 
 /// Makes the current thread Java's main thread. The error is a whole message for the user.
 pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> {
-    if let Some(agent) = options.agents.first() {
-        return Err(format!("{FAILURE}\ndavit cannot load agents: {}", agent.display()));
+    if let Some(agent) = options.agents.iter().find(|agent| !agent.as_bytes().starts_with(JAVA_AGENT)) {
+        let agent = agent.display();
+        return Err(format!(
+            "{FAILURE}\ndavit has no JVM TI, which native agents and debuggers need, so it cannot load {agent}"
+        ));
     }
     let jdk = jdk::find(options.java_home.as_deref())?;
     let engine = Engine {
         run: davit_interpreter::run,
         interpreter_entry: davit_interpreter::interpreter_entry(),
         first_instruction: davit_interpreter::first_instruction(),
+        revised_instruction: davit_interpreter::revised_instruction(),
+        enter_continuation: davit_interpreter::enter_continuation,
         bind_native: davit_natives::bind_native,
         stubs: davit_runtime_stubs::compiled::table(),
     };
@@ -39,14 +47,27 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
         davit_natives::configure(settings::natives(options));
         let thread = Thread::attach().map_err(|error| error.to_string())?;
         classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
+        davit_jit::run_ahead();
         davit_natives::load_libjava(thread)?;
-        match thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
-            true => Ok(thread),
+        if !thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
             // The module system has said why.
-            false => std::process::exit(1),
+            std::process::exit(1);
         }
+        davit_jit::finish_boot();
+        start_agents(thread, options).map(|()| thread)
     };
     create().map_err(|cause: String| format!("{FAILURE}\n{cause}"))
+}
+
+fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), String> {
+    // Code that is running when the program attaches an agent to itself must already allow for it.
+    if options.property("jdk.attach.allowAttachSelf").is_some() || options.dynamic_agents == Some(true) {
+        classes::redefine::make_possible(thread);
+    }
+    options.agents.iter().try_for_each(|agent| {
+        let load = || davit_natives::load_agent(thread, OsStr::from_bytes(&agent.as_bytes()[JAVA_AGENT.len()..]));
+        thread.scope(|| load().map_err(|thrown| format!("{} failed: {}", agent.display(), describe(thread, thrown))))
+    })
 }
 
 /// Says whether the module system has started.

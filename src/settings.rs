@@ -79,7 +79,8 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Result<Config, String> {
             .map(|(module, paths)| (module.into(), std::env::split_paths(paths).collect()))
             .collect(),
         compact_strings: options.compact_strings,
-        biased_locking: options.biased_locking.unwrap_or(false),
+        // A bias belongs to an OS thread, and a virtual thread's locks move between those.
+        biased_locking: options.biased_locking.unwrap_or(false) && jdk.major < 21,
         hash_mode: options.hash_code,
         max_stack_trace_depth: options.max_stack_trace_depth as usize,
         show_hidden_frames: options.show_hidden_frames,
@@ -131,6 +132,14 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
         prints_compilations: options.print_compilation,
         writes_perf_map: options.perf_map,
         cached_program: options.cache.then(|| program_name(options)),
+        may_run_ahead: options.mode == Mode::Mixed
+            && processors(options) > 1
+            && options.verify != Verify::All
+            && !options.log_class_loading
+            && options.agents.is_empty()
+            && options.boot_class_path_append.is_empty()
+            && options.property("jdk.module.patch.0").is_none()
+            && options.gc_stress_interval.is_none(),
     })
 }
 
@@ -163,6 +172,8 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
         disable_explicit_gc: options.disable_explicit_gc,
         helpful_null_messages: options.helpful_null_messages,
         reduce_signal_usage: options.reduce_signal_usage,
+        attach: options.attach,
+        dynamic_agents: options.dynamic_agents,
         before_exit,
     }
 }
@@ -170,6 +181,7 @@ pub fn natives(options: &Options) -> davit_natives::Settings {
 /// Writes the cache, and prints `--stats` as lines of a label, a colon and a number. The current thread is running.
 pub fn before_exit() {
     davit_jit::finish();
+    davit_natives::detach_listener();
     if PRINT_STATS.swap(false, Relaxed) {
         let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
         let compiler = davit_jit::counters();

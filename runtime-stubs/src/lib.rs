@@ -3,6 +3,7 @@
 
 pub mod allocation;
 pub mod compiled;
+pub mod continuation;
 pub mod linking;
 pub mod raise;
 pub mod unwind;

@@ -127,19 +127,19 @@ pub struct Linked {
 
 /// Links the instruction at `bci`, and initialises the class that it needs. Every call gives the same result.
 pub fn link_site(thread: &Thread, method: MethodRef, bci: u16) -> Result<Linked> {
-    let linked = link(&Resolving(thread, method.holder()), method, bci)?;
+    let linked = link(&Resolving(thread, method.source()), method, bci)?;
     linked.needs.map_or(Ok(()), |class| class.initialise(thread)).map(|()| linked)
 }
 
 /// What `link_site` is sure to give, if that can be told without any effect. The class that it needs may be in any
 /// state. The calling thread must be running.
 pub fn peek_site(method: MethodRef, bci: u16) -> Option<Linked> {
-    link(&Predicting(method.holder()), method, bci).ok()
+    link(&Predicting(method.source()), method, bci).ok()
 }
 
 fn link<R: Resolver>(resolver: &R, method: MethodRef, bci: u16) -> std::result::Result<Linked, R::Error> {
     use Instruction::*;
-    let pool = method.holder().pool();
+    let pool = method.pool();
     let code = &method.body().expect("the method has bytecode").code;
     let (instruction, _) = bytecode::decode(&code.bytes, bci.into()).expect("an instruction starts there");
     let mut needs = None;
@@ -206,7 +206,7 @@ fn check_field(method: MethodRef, instruction: Instruction, field: FieldRef) -> 
             return Ok(());
         } else if class != field.holder() {
             format!("class ({class}) than the field's declaring class")
-        } else if class.file.major >= 53 && method.name != initialiser.as_bytes() {
+        } else if method.source().file.major >= 53 && method.name != initialiser.as_bytes() {
             format!("method ({}) than the initializer method {initialiser} ", mutf8::to_string(method.name))
         } else {
             return Ok(());

@@ -4,18 +4,19 @@ use davit_classfile::{descriptor, mutf8};
 use davit_runtime::classes::Special;
 use davit_runtime::exceptions::*;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
+use std::cell::RefCell;
 
 /// The message is worked out from the stack trace, if anyone asks for it.
 pub fn null_pointer(thread: &Thread) -> Thrown {
-    thread.throw_without_message(&NULL_POINTER)
+    thread.throw_plainly(&NULL_POINTER, None)
 }
 
 pub fn division_by_zero(thread: &Thread) -> Thrown {
-    thread.throw(&ARITHMETIC, "/ by zero")
+    thread.throw_plainly(&ARITHMETIC, Some("/ by zero"))
 }
 
 pub fn index_out_of_bounds(thread: &Thread, index: i32, length: i32) -> Thrown {
-    thread.throw(&ARRAY_INDEX_OUT_OF_BOUNDS, format!("Index {index} out of bounds for length {length}"))
+    thread.throw_plainly(&ARRAY_INDEX_OUT_OF_BOUNDS, Some(&format!("Index {index} out of bounds for length {length}")))
 }
 
 pub fn negative_size(thread: &Thread, length: i32) -> Thrown {
@@ -23,7 +24,19 @@ pub fn negative_size(thread: &Thread, length: i32) -> Thrown {
 }
 
 pub fn class_cast(thread: &Thread, class: &Class, target: &Class) -> Thrown {
-    thread.throw(&CLASS_CAST, format!("class {class} cannot be cast to class {target} ({})", class.origins(target)))
+    thread_local! {
+        /// The message is long, and a program that relies on a cast failing has it fail again and again.
+        static LAST: RefCell<([u32; 2], String)> = RefCell::default();
+    }
+    let (mut key, mut message) = LAST.take();
+    if key != [class.address(), target.address()] {
+        // The address of a class that is unloaded may come to be another's.
+        key = if class.permanent && target.permanent { [class.address(), target.address()] } else { [0; 2] };
+        message = format!("class {class} cannot be cast to class {target} ({})", class.origins(target));
+    }
+    let thrown = thread.throw_plainly(&CLASS_CAST, Some(&message));
+    LAST.set((key, message));
+    thrown
 }
 
 pub fn array_store(thread: &Thread, class: &Class) -> Thrown {

@@ -82,6 +82,8 @@ pub const HONOURED: &[(&str, Setter)] = &[
     // Behaviour that programs can see.
     ("AutoBoxCacheMax", Number(INT, |o, max| o.set_property("java.lang.Integer.IntegerCache.high", max.to_string()))),
     ("CompactStrings", Switch(|o, on| o.compact_strings = on)),
+    ("DisableAttachMechanism", Switch(|o, on| o.attach = !on)),
+    ("EnableDynamicAgentLoading", Switch(|o, on| o.dynamic_agents = Some(on))),
     ("ErrorFile", Text(|o, path| o.error_file = Some(path.into()))),
     ("MaxJavaStackTraceDepth", Number(INT, |o, depth| o.max_stack_trace_depth = depth as u32)),
     ("ReduceSignalUsage", Switch(|o, on| o.reduce_signal_usage = on)),
@@ -104,9 +106,9 @@ pub const NO_EFFECT: &[(Syntax, &str)] = &[(Syntax::Switch, SWITCHES), (Syntax::
 const SWITCHES: &str = "
     AggressiveHeap AllowRedefinitionToAddDeleteMethods AlwaysActAsServerClassMachine AlwaysPreTouch
     AutoCreateSharedArchive CheckJNICalls ClassUnloading ClassUnloadingWithConcurrentMark CompactFields
-    CreateCoredumpOnCrash DebugNonSafepoints DisableAttachMechanism DisplayVMOutput DisplayVMOutputToStderr
+    CreateCoredumpOnCrash DebugNonSafepoints DisplayVMOutput DisplayVMOutputToStderr
     DisplayVMOutputToStdout DoEscapeAnalysis EliminateAllocations EliminateLocks EnableContended
-    EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout ExplicitGCInvokesConcurrent FlightRecorder
+    ErrorFileToStderr ErrorFileToStdout ExplicitGCInvokesConcurrent FlightRecorder
     G1UseAdaptiveIHOP LogVMOutput ManagementServer MaxFDLimit NeverActAsServerClassMachine OmitStackTraceInFastThrow
     OptimizeStringConcat ParallelRefProcEnabled PerfDisableSharedMem PreserveFramePointer PrintClassHistogram
     PrintCodeCache PrintCommandLineFlags PrintConcurrentLocks PrintFlagsFinal PrintInlining PrintNMTStatistics

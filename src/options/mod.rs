@@ -89,6 +89,10 @@ pub struct Options {
     pub vm_arguments: Vec<OsString>,
     /// Each `-javaagent`, `-agentlib` and `-agentpath` option, whole.
     pub agents: Vec<OsString>,
+    /// Whether other processes may attach, and whether they may load agents.
+    #[default(true)]
+    pub attach: bool,
+    pub dynamic_agents: Option<bool>,
     pub assertions: Assertions,
     pub boot_class_path_append: Vec<PathBuf>,
     pub enable_preview: bool,

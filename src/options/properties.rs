@@ -12,6 +12,7 @@ pub fn define(parsed: &Grammar, environment: Environment, options: &mut Options,
     let is_source = matches!(options.target, Target::Source(_));
     let mut roots = parsed.add_modules.clone();
     roots.extend(is_source.then(|| "ALL-DEFAULT".into()));
+    roots.extend((!options.agents.is_empty()).then(|| "java.instrument".into()));
     let numbered = [
         ("jdk.module.addmods", &roots),
         ("jdk.module.addreads", &parsed.add_reads),

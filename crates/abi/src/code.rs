@@ -58,10 +58,6 @@ pub enum Fault {
 }
 
 impl FrameInfo {
-    pub fn site(&self, offset: u32) -> Option<&Site> {
-        self.sites.binary_search_by_key(&offset, |site| site.offset).ok().map(|index| &self.sites[index])
-    }
-
     pub fn roots_at(&self, site: &Site) -> &[i32] {
         &self.roots[site.first_root as usize..][..site.root_count as usize]
     }

@@ -22,6 +22,8 @@ pub struct Request {
     pub counts: bool,
     /// Whether speculating code also leaves at arbitrary places and times, to test that.
     pub is_stressed: bool,
+    /// Whether an agent may redefine classes, so that the code must poll before each method that it inlines.
+    pub is_redefinable: bool,
     /// The loop at which to enter. After its block, such code takes the address of the interpreter's locals.
     pub osr_bci: Option<u16>,
 }
@@ -37,6 +39,8 @@ pub struct CompiledMethod {
     pub frame: FrameInfo,
     /// Sorted by offset.
     pub exits: Vec<Exit>,
+    /// The offsets of the instructions that read `ThreadBlock::poll_request` for a poll with an exit.
+    pub polls: Vec<u32>,
     /// How many 64-bit data cells it needs. They start as zero.
     pub cells: u32,
     pub record: Vec<Fact>,
@@ -74,11 +78,13 @@ pub enum Reason {
     NewTarget,
     /// Better code is ready to take over this loop.
     Upgrade,
+    /// At a poll: the code has been invalidated, or its thread has to throw.
+    Lazy,
     Stress,
 }
 
 impl Reason {
-    pub const ALL: [Reason; 8] = [
+    pub const ALL: [Reason; 9] = [
         Self::Unlinked,
         Self::UntakenBranch,
         Self::UnexpectedClass,
@@ -86,6 +92,7 @@ impl Reason {
         Self::LoopPredicate,
         Self::NewTarget,
         Self::Upgrade,
+        Self::Lazy,
         Self::Stress,
     ];
 }

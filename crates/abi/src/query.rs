@@ -55,6 +55,8 @@ data! {
         pub is_boot: bool,
         pub force_inline: bool,
         pub never_inline: bool,
+        /// Whether `Thread.currentThread()` may change while it runs.
+        pub changes_thread: bool,
         /// Identifies the names, the bytecode and the constant pool.
         pub content: u128,
     }
@@ -70,6 +72,8 @@ data! {
         pub is_stable: bool,
         /// A call site's target, which natives change, though seldom.
         pub is_target: bool,
+        /// Each read must be made where it stands: closing a memory session relies on that.
+        pub is_watched: bool,
     }
 
     pub struct CallFacts {
@@ -97,6 +101,8 @@ data! {
         Sha1State,
         Sha256State,
         Sha512State,
+        AesKey,
+        DowncallStub,
     }
 }
 

@@ -27,10 +27,10 @@ entry_points! {
     Stub from 0;
     /// The prologue's check failed: polls, or throws `StackOverflowError`.
     StackCheck,
-    /// Never throws.
+    /// Gives whether to take the poll's exit. Never throws.
     Poll,
     /// The code's budget has run out. Takes the bci of a loop of the root method, or -1, and polls. Gives whether to
-    /// leave that loop for better code. Never throws.
+    /// take the exit, which may lead to better code for that loop. Never throws.
     Hot,
     /// Leaves the frame as the site's `Exit` describes, and never returns.
     Exit,
@@ -48,7 +48,7 @@ entry_points! {
     NewArray,
     /// Takes the class, the number of lengths and their address.
     NewMultiArray,
-    /// Never throws.
+    /// Never throws. A virtual thread may come back from it on another carrier.
     MonitorEnter,
     /// Never throws.
     MonitorExit,
@@ -98,8 +98,8 @@ entry_points! {
     FindString,
     /// Takes an address, a size in bytes, and whether the string is UTF-16.
     HashString,
-    /// Takes an address and a count, and gives whether any byte is negative.
-    HasNegatives,
+    /// Takes an address and a count, and gives how many bytes come before the first negative one.
+    CountPositives,
     /// Takes the target, the source and a count, and widens bytes to chars.
     Inflate,
     /// Takes the target, the source and a count, and narrows chars to bytes. Gives 0, having changed nothing, if one
@@ -109,6 +109,14 @@ entry_points! {
     Sha1,
     Sha256,
     Sha512,
+    /// Takes the round keys, their count of ints, the input, the output, and whether to decrypt. Gives 0, having changed
+    /// nothing, if the processor lacks the instructions.
+    AesBlock,
+    /// Takes the state, the key, the data and its count of blocks.
+    GaloisHash,
+    /// Takes the checksum so far, an address and a count.
+    Crc32,
+    Crc32c,
     /// Takes two magnitudes, each as an address and a count of big-endian ints, and the product's address.
     Multiply,
     /// Takes the addresses of two factors, the modulus and the result, their count of ints, and the negated inverse.

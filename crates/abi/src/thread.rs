@@ -25,8 +25,10 @@ pub struct ThreadBlock {
     pub lock_top: Cell<*mut usize>,
     pub lock_end: Cell<*mut usize>,
     pub exception: Cell<Option<ObjRef>>,
-    /// The `java.lang.Thread`.
+    /// The platform thread's `java.lang.Thread`.
     pub object: Cell<Option<ObjRef>>,
+    /// What `Thread.currentThread()` gives: that, or the virtual thread that it carries.
+    pub current: Cell<Option<ObjRef>>,
     /// Where a stub that preserves all registers leaves its result. Not a root.
     pub result: Cell<u64>,
     /// While the newest Java frame is compiled and has called a stub: the rbp of the stub's glue, which points at the

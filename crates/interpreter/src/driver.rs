@@ -3,13 +3,14 @@
 //! Each pushes a boundary frame and runs `drive`. To call compiled code, the handlers return to `drive`, which makes
 //! the call and starts them again, so no Rust frame ever lies between two Java frames.
 
-use crate::handlers::entry::{FIRST_CALL, start};
+use crate::handlers::entry::{FIRST_CALL, REVISED, start};
 use crate::handlers::exceptions::unwind;
 use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump, stack_offset};
 use davit_abi::ThreadBlock;
-use davit_classfile::{Kind, Type};
+use davit_classfile::Kind;
 use davit_runtime::threads::{Activity, ENTRY_BCI};
 use davit_runtime::{Method, MethodRef, Result, Thread, Value};
+use davit_runtime_stubs::compiled::adapters::{Registers, is_float};
 use std::arch::naked_asm;
 use std::mem::offset_of;
 
@@ -20,6 +21,15 @@ static RETURNED: Instruction = Instruction::new(returned, ENTRY_BCI);
 
 pub fn first_instruction() -> usize {
     Ip::of(&FIRST_CALL).address()
+}
+
+pub fn revised_instruction() -> usize {
+    Ip::of(&REVISED).address()
+}
+
+/// What runs the method that `drive` is given, on the arguments in a boundary.
+pub(crate) fn boundary_call() -> Ip {
+    Ip::of(&BOUNDARY[0])
 }
 
 pub(crate) fn push_boundary(thread: &Thread, exit_frame: usize) -> Fp {
@@ -58,6 +68,9 @@ handler!(
     /// Compiled code has returned, with its result in the first spare register, or has let an exception through.
     returned(_, _, thread, result, _) {
         let fp = Fp::of(thread);
+        if !fp.instruction.is_multiple_of(4) {
+            return crate::continuation::resumed(Ip::at(fp.current_instruction()), fp, thread, result, Spare::uninit());
+        }
         let call = Ip::at(fp.instruction).offset(-1);
         if thread.exception.get().is_some() {
             return jump!(unwind, call, fp, thread);
@@ -66,13 +79,6 @@ handler!(
         fp.resume(thread)
     }
 );
-
-/// The argument registers after the method's, as `interpreter_entry` saves them.
-#[repr(C)]
-struct Registers {
-    integers: [u64; 5],
-    floats: [u64; 8],
-}
 
 handler!(
     /// Gets the glue's rbp in place of a frame, then its `Registers` and the method.
@@ -83,7 +89,7 @@ handler!(
             let (mut integers, mut floats) = (registers.integers.iter(), registers.floats.iter());
             let (mut on_stack, mut depth) = (16, 0);
             for argument in method.argument_types() {
-                let register = if matches!(argument, Type::Float | Type::Double) { floats.next() } else { integers.next() };
+                let register = if is_float(argument) { floats.next() } else { integers.next() };
                 let bits = register.copied().unwrap_or_else(|| {
                     on_stack += 8;
                     Fp::at(glue).get(on_stack - 8)

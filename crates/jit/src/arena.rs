@@ -66,6 +66,10 @@ impl Executable {
         Some(Executable(offsets))
     }
 
+    pub fn patch(&self, change: impl FnOnce(&mut [u8])) {
+        change(&mut ARENA.as_ref().expect("the code is in it").lock().writable[self.0.clone()]);
+    }
+
     pub fn addresses(&self) -> Range<usize> {
         CODE.start + self.0.start..CODE.start + self.0.end
     }

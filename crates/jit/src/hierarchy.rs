@@ -21,15 +21,9 @@ pub struct Hierarchy {
     by_name: Mutex<FxHashMap<&'static [u8], ClassRef>>,
     /// The answers of `rewrites_finals`, by class address.
     rewriters: Mutex<FxHashMap<u32, bool>>,
-    /// Hashes of class files, by their class's address.
-    contents: Mutex<FxHashMap<u32, u128>>,
 }
 
 impl Hierarchy {
-    pub fn content(&self, class: ClassRef) -> u128 {
-        *self.contents.lock().entry(class.address()).or_insert_with(|| xxhash_rust::xxh3::xxh3_128(class.file.bytes))
-    }
-
     /// Whether the class writes one of its final fields outside an initialiser, as those before Java 9 may.
     pub fn rewrites_finals(&self, class: ClassRef) -> bool {
         let is_final = |index| match class.pool().get(index) {
@@ -60,7 +54,6 @@ impl Hierarchy {
         self.unindexed.lock().retain(|class| !dead.contains(&class.address()));
         self.by_name.lock().retain(|_, class| !dead.contains(&class.address()));
         self.rewriters.lock().retain(|class, _| !dead.contains(class));
-        self.contents.lock().retain(|class, _| !dead.contains(class));
         self.subtypes.lock().retain(|supertype, subtypes| {
             subtypes.retain(|class| !dead.contains(&class.address()));
             !dead.contains(supertype)

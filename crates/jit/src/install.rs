@@ -1,6 +1,5 @@
 //! Compiles a method, binds its handles to this process, and makes it the code that calls reach.
 
-use crate::adapters::adapter_for;
 use crate::arena::Executable;
 use crate::policy::jit;
 use crate::report;
@@ -11,13 +10,14 @@ use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef};
 use davit_compiler::{Bailout, Compiler};
-use davit_runtime::classes::ConstantSlot;
+use davit_runtime::classes::{ConstantSlot, redefine};
 use davit_runtime::threads::code::{self, Registration};
-use davit_runtime::{MethodRef, Thread, Thrown};
-use davit_runtime_stubs::compiled::Details;
+use davit_runtime::{MethodRef, Thread, Thrown, stats, vm};
+use davit_runtime_stubs::compiled::adapters::adapter_for;
+use davit_runtime_stubs::compiled::{Details, arm_poll};
 use parking_lot::Mutex;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::time::Instant;
 
 /// Compilers that no thread is using, with their buffers.
@@ -27,12 +27,16 @@ static IDLE: Mutex<Vec<Compiler>> = Mutex::new(Vec::new());
 pub enum Failure {
     Bailout(Bailout),
     NoMemory,
+    /// Classes were redefined meanwhile, or became able to be.
+    Outdated,
 }
 
 /// The fields drop in order, so the walker forgets the code before its memory is reused.
 pub struct Installed {
-    _registration: Registration,
+    registration: Registration,
     executable: Executable,
+    /// As in `CompiledMethod`.
+    polls: Box<[u32]>,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
 }
@@ -40,6 +44,21 @@ pub struct Installed {
 impl Installed {
     pub fn addresses(&self) -> Range<usize> {
         self.executable.addresses()
+    }
+
+    pub fn code(&self) -> &code::CompiledMethod {
+        self.registration.code()
+    }
+
+    /// Has every frame of it, suspended ones too, leave for the interpreter at its next poll.
+    pub fn invalidate(&self) {
+        let details = Details::of(self.code());
+        if !details.is_invalid.swap(true, Relaxed) {
+            self.executable.patch(|code| self.polls.iter().for_each(|&poll| arm_poll(&mut code[poll as usize..])));
+            if details.request.counts {
+                details.set_budget(-1);
+            }
+        }
     }
 
     /// Good until the caller's next safepoint, and then for as long as a frame is in the code.
@@ -50,10 +69,30 @@ impl Installed {
 }
 
 pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request) -> Result<Range<usize>, Failure> {
+    let redefinitions = stats::CLASSES_REDEFINED.get();
     thread.scope(|| {
         let (compiled, bindings) = thread.blocking(|| compile(thread, method, request)).map_err(Failure::Bailout)?;
+        if is_outdated(request, redefinitions) {
+            return Err(Failure::Outdated);
+        }
         install(thread, compiled, bindings).ok_or(Failure::NoMemory)
     })
+}
+
+fn is_outdated(request: Request, redefinitions: u64) -> bool {
+    redefinitions != stats::CLASSES_REDEFINED.get() || redefine::is_possible() && !request.is_redefinable
+}
+
+/// Makes calls run this code, or without any the interpreter, unless the method has been redefined.
+pub fn publish(method: MethodRef, entry_and_adapter: Option<(usize, usize)>) {
+    if method == method.current() {
+        let (entry, adapter) = entry_and_adapter.unwrap_or((vm().engine.interpreter_entry, 0));
+        [method, method.original()].iter().for_each(|version| version.block.entry.store(entry, Release));
+        method.block.adapter.store(adapter, Release);
+        if entry_and_adapter.is_none() {
+            method.start.store(vm().engine.first_instruction, Release);
+        }
+    }
 }
 
 fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
@@ -76,9 +115,10 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
     let Some(cache) = jit().cache().filter(|cache| cache.has_code(method) && !report::is_listed(method)) else {
         return false;
     };
+    let redefinitions = stats::CLASSES_REDEFINED.get();
     let attempt = || {
         let (compiled, bindings) = thread.blocking(|| cache.find(thread, method, request))?;
-        let made_for = compiled.request;
+        let made_for = Some(compiled.request).filter(|&made_for| !is_outdated(made_for, redefinitions))?;
         install(thread, compiled, bindings).map(|addresses| report::reused(method, made_for, &addresses))
     };
     thread.scope(attempt).is_some()
@@ -109,7 +149,7 @@ fn pin(thread: &Thread, compiled: &CompiledMethod, bindings: &Bindings) -> Resul
 
 fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Option<Range<usize>> {
     let slots = pin(thread, &compiled, &bindings).map_err(|thrown| thread.take_exception(thrown)).ok()?;
-    let CompiledMethod { request, code, relocations, frame, exits, cells, .. } = compiled;
+    let CompiledMethod { request, code, relocations, frame, exits, polls, cells, .. } = compiled;
     let (method, methods) = (bindings.methods[0], bindings.methods);
     let details = Details::new(request, exits, bindings.classes, slots, cells);
     if request.counts {
@@ -120,7 +160,7 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
             let target = match relocation.target {
                 Target::Class(class) => details.class(class).address(),
                 Target::Mirror(class) => details.class(class).mirror().raw().address() as u32,
-                Target::Method(method) => methods[method.0 as usize].address(),
+                Target::Method(method) => methods[method.0 as usize].original().address(),
                 Target::Slot(object) => details.slot(object).address(),
                 Target::Cell(cell) => details.cell_address(cell),
             };
@@ -133,6 +173,7 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         addresses: addresses.clone(),
         frame,
         methods: methods.into(),
+        has_been_frozen: false.into(),
         details: Box::new(details),
     };
     let block = Box::new(MethodBlock {
@@ -142,15 +183,20 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         index: NOT_DISPATCHED.into(),
         budget: 0.into(),
     });
-    let installed = Installed { _registration: Registration::new(described), executable, block };
+    let installed = Installed { registration: Registration::new(described), executable, polls: polls.into(), block };
 
     let mut versions = Versions::of(method);
     if request.osr_bci.is_none() {
-        method.block.entry.store(addresses.start, Release);
-        method.block.adapter.store(adapter, Release);
+        publish(method, Some((addresses.start, adapter)));
+        versions.early_budget = None;
     }
     let replaced = versions.entering_at(request.osr_bci).code.replace(installed);
     drop(versions);
-    replaced.into_iter().for_each(|replaced| retire(thread, replaced));
+    if let Some(replaced) = replaced {
+        if request.is_stressed {
+            replaced.invalidate();
+        }
+        retire(thread, replaced);
+    }
     Some(addresses)
 }

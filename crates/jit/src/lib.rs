@@ -1,7 +1,6 @@
 //! Connects the compiler to the runtime: what to compile and when (`policy`, `queue`), the answers to the compiler's
 //! questions (`session`), and making its output runnable (`install`).
 
-mod adapters;
 mod arena;
 pub mod cache;
 mod hierarchy;
@@ -36,12 +35,25 @@ pub struct Settings {
     pub writes_perf_map: bool,
     /// What tells this program from others in the cache; `None` switches the cache off.
     pub cached_program: Option<Vec<u8>>,
+    /// Whether there is a core to `run_ahead` on, and nothing that would show it.
+    pub may_run_ahead: bool,
 }
 
 impl Settings {
     fn hash_what_shapes_code(&self, hasher: &mut impl Hasher) {
         (self.compiles_everything, self.optimises, self.is_stressed, self.threshold_scale.to_bits()).hash(hasher);
     }
+}
+
+/// Has another thread load the JDK's classes, and prepare their methods, in the order in which earlier runs needed them.
+/// The first classes must have been loaded.
+pub fn run_ahead() {
+    policy::created().and_then(policy::Jit::cache).inspect(|cache| cache.run_ahead());
+}
+
+/// The boot modules have been defined.
+pub fn finish_boot() {
+    cache::itinerary::BOOTED.get_or_init(|| ());
 }
 
 /// Writes what this run has added to the cache. The process is about to end.

@@ -1,22 +1,24 @@
 //! When code moves up a tier, and when failed speculation has it compiled again.
 //!
-//! Compiled code is never wrong, only slow: a failed guess leaves for the interpreter each time it fails. So nothing
-//! is invalidated, and old code runs until its replacement is ready.
+//! A failed guess leaves for the interpreter each time it fails, so old code runs until its replacement is ready. Only
+//! redefining a class invalidates code.
 
 use crate::cache::Cache;
+use crate::cache::itinerary::Event;
 use crate::hierarchy::Hierarchy;
 use crate::queue::{Queue, Task};
-use crate::versions::Versions;
+use crate::versions::{self, Versions};
 use crate::{Settings, install, report};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::threads::JavaFrame;
+use davit_runtime::classes::redefine;
 use davit_runtime::threads::code::CompiledMethod;
-use davit_runtime::{ClassRef, Global, MethodRef, Thread, TierPolicy};
+use davit_runtime::threads::{JavaFrame, World};
+use davit_runtime::{Archive, ClassRef, Global, MethodRef, Thread, TierPolicy};
 use davit_runtime_stubs::compiled::{Details, Recompiler};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Budgets, in calls and loop iterations.
 const INTERPRETED: i32 = 600;
@@ -75,7 +77,11 @@ impl Jit {
         self.cache.get_or_init(|| Cache::open(self.settings.cached_program.as_ref()?)).as_ref()
     }
 
-    fn scaled(&self, count: i32) -> i32 {
+    fn note(&self, event: Event) {
+        self.cache().inspect(|cache| cache.itinerary.note(event));
+    }
+
+    pub fn scaled(&self, count: i32) -> i32 {
         ((f64::from(count) * self.settings.threshold_scale) as i32).max(1)
     }
 
@@ -103,6 +109,7 @@ impl Jit {
             speculates,
             counts: tier < self.top_tier(),
             is_stressed: self.settings.is_stressed,
+            is_redefinable: redefine::is_possible() || self.settings.is_stressed && tier == Tier::Quick,
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
@@ -146,7 +153,21 @@ fn run(thread: &Thread, method: MethodRef, request: Request) {
     report::compiled(method, request, &outcome, started.elapsed());
     let mut versions = Versions::of(method);
     let version = versions.entering_at(request.osr_bci);
-    (version.is_requested, version.is_hopeless) = (false, outcome.is_err());
+    (version.is_requested, version.is_hopeless) = (false, !matches!(outcome, Ok(_) | Err(install::Failure::Outdated)));
+}
+
+impl Archive for Jit {
+    fn has_verified(&self, content: u128) -> bool {
+        self.cache().is_some_and(|cache| cache.has_note(content))
+    }
+
+    fn verification(&self, content: u128) -> Option<Vec<u8>> {
+        self.cache()?.note(content)
+    }
+
+    fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
+        self.cache().inspect(|cache| cache.add_note(content, record, cost));
+    }
 }
 
 impl TierPolicy for Jit {
@@ -154,11 +175,19 @@ impl TierPolicy for Jit {
         let is_cached = !self.settings.compiles_everything && self.cache().is_some_and(|cache| cache.has_code(method));
         method.block.budget.store(if is_cached { CACHED } else { self.scaled(INTERPRETED) }, Relaxed);
         if is_cached {
-            Versions::of(method).early_budget = Some(CACHED);
+            let mut versions = Versions::of(method);
+            versions.early_budget = versions.start.code.is_none().then_some(CACHED);
         }
+        self.note(Event::Start(method));
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
-            let request =
-                Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
+            let request = Request {
+                tier: Tier::Baseline,
+                speculates: false,
+                counts: true,
+                is_stressed: false,
+                is_redefinable: redefine::is_possible(),
+                osr_bci: None,
+            };
             // Threads that arrive together each compile it, so that none has to interpret or wait.
             if !install::reuse(thread, method, request) {
                 run(thread, method, request);
@@ -176,9 +205,6 @@ impl TierPolicy for Jit {
         if !has_code {
             self.request(thread, method, Tier::Quick, None, INTERPRETED_HEAT);
         }
-        if method.block.adapter.load(Relaxed) != 0 {
-            Versions::of(method).early_budget = None;
-        }
     }
 
     fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock> {
@@ -191,12 +217,22 @@ impl TierPolicy for Jit {
         entry
     }
 
-    fn class_defined(&self, _: &Thread, class: ClassRef) {
+    fn instruction_linked(&self, method: MethodRef, bci: u16) {
+        self.note(Event::Link(method, bci));
+    }
+
+    fn class_defined(&self, class: ClassRef) {
         self.hierarchy.add(class);
+        self.note(Event::Load(class));
+    }
+
+    fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
+        versions::invalidate(world, is_stale);
     }
 
     fn classes_unloaded(&self, classes: &[ClassRef]) {
         self.hierarchy.remove(classes);
+        versions::forget_retired(classes);
     }
 }
 
@@ -220,8 +256,8 @@ impl Recompiler for Jit {
         entry.is_some()
     }
 
-    fn loop_entry(&self, method: MethodRef, bci: u16) -> &'static MethodBlock {
-        Versions::of(method).entering_at(Some(bci)).code.as_ref().expect("code is replaced, never removed").loop_entry()
+    fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock> {
+        Versions::of(method).entering_at(Some(bci)).code.as_ref().map(install::Installed::loop_entry)
     }
 
     fn interpreter_resumption(&self) -> usize {

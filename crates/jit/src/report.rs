@@ -21,6 +21,8 @@ static MICROSECONDS: [Counter; 3] = [const { Counter::new() }; 3];
 static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
 static LOOP_ENTRIES: Counter = Counter::new();
 static CODE_BYTES: Counter = Counter::new();
+pub static FREED_BYTES: Counter = Counter::new();
+pub static STEPS_AHEAD: Counter = Counter::new();
 static CACHE_LOADED: Counter = Counter::new();
 pub static CACHE_REFUSED: Counter = Counter::new();
 pub static CACHE_STORED: Counter = Counter::new();
@@ -39,6 +41,8 @@ pub fn counters() -> Vec<(String, u64)> {
         ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
         ("compilation microseconds", total(&MICROSECONDS)),
         ("compiled code bytes", CODE_BYTES.get()),
+        ("replaced code bytes freed", FREED_BYTES.get()),
+        ("steps taken ahead", STEPS_AHEAD.get()),
         ("cached methods used", CACHE_LOADED.get()),
         ("cached methods refused", CACHE_REFUSED.get()),
         ("cache files written", CACHE_STORED.get()),
@@ -81,6 +85,7 @@ pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>
         Err(Failure::Bailout(Bailout::TooLarge)) => BAILOUTS[1].add(1),
         Err(Failure::Bailout(Bailout::Backend(_))) => BAILOUTS[2].add(1),
         Err(Failure::NoMemory) => BAILOUTS[3].add(1),
+        Err(Failure::Outdated) => {}
     }
     announce(method, request, outcome.as_ref().ok(), || match outcome {
         Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),

@@ -71,7 +71,12 @@ fn is_constant(field: FieldRef) -> bool {
 /// Natives look for some methods' frames, and read their references.
 fn needs_own_frame(method: MethodRef) -> bool {
     let is_read = method.holder().loader.is_boot() && matches!(method.name, b"executePrivileged" | b"runWith");
-    is_read || method.is_annotated(Annotation::DontInline) || method.is_annotated(Annotation::Scoped)
+    is_read || method.is_annotated(Annotation::DontInline)
+}
+
+/// Whether the field says that a memory session is open.
+fn is_session_state(field: FieldRef) -> bool {
+    field.name == b"state" && field.holder().privileged && field.holder().name.starts_with(b"jdk/internal/foreign/")
 }
 
 impl<'t> Session<'t> {
@@ -97,7 +102,7 @@ impl<'t> Session<'t> {
             has_private_value,
             has_unlinked_class,
         };
-        session.method_handle(root);
+        session.version_handle(root);
         session
     }
 
@@ -125,7 +130,7 @@ impl<'t> Session<'t> {
 
     /// Interning a string has no effect that a program can see, so cached code need not wait for the `ldc` to run.
     fn intern_literal(&mut self, method: MethodRef, bci: u16) {
-        let (class, code) = (method.holder(), &method.body().expect("it has bytecode").code);
+        let (class, code) = (method.source(), &method.body().expect("it has bytecode").code);
         if let Some((Instruction::Ldc(index), _)) = bytecode::decode(&code.bytes, bci.into())
             && matches!(class.pool().get(index), davit_classfile::Constant::String(_))
             && class.resolved_constant(index).is_none()
@@ -165,7 +170,12 @@ impl<'t> Session<'t> {
         }))
     }
 
+    /// For the version that a call runs.
     fn method_handle(&mut self, method: MethodRef) -> query::MethodRef {
+        self.version_handle(method.current())
+    }
+
+    fn version_handle(&mut self, method: MethodRef) -> query::MethodRef {
         let methods = &mut self.bindings.methods;
         query::MethodRef(*self.handles.entry(method.address()).or_insert_with(|| {
             methods.push(method);
@@ -201,7 +211,8 @@ impl<'t> Session<'t> {
             is_boot: holder.loader.is_boot(),
             force_inline: method.is_annotated(Annotation::ForceInline),
             never_inline: needs_own_frame(method),
-            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ jit().hierarchy.content(holder),
+            changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),
+            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().content(),
         }
     }
 
@@ -254,7 +265,7 @@ impl Unrecorded for Session<'_> {
 
     fn body(&mut self, method: query::MethodRef) -> Body {
         let method = self.method_at(method);
-        Body { code: &method.body().expect("it has bytecode").code, pool: method.holder().pool(), flow: method.flow() }
+        Body { code: &method.body().expect("it has bytecode").code, pool: method.pool(), flow: method.flow() }
     }
 
     fn branch_counts(&mut self, method: query::MethodRef, bci: u16) -> Option<[u32; 2]> {
@@ -283,7 +294,7 @@ impl Unrecorded for Session<'_> {
     }
 
     fn sole_implementor(&mut self, method: query::MethodRef) -> Option<ClassName> {
-        self.running(|this| this.offer(jit().hierarchy.sole_implementor(this.method_at(method))?))
+        self.running(|this| this.offer(jit().hierarchy.sole_implementor(this.method_at(method).original())?))
     }
 
     fn speculation_failed(&mut self, method: query::MethodRef, bci: u16) -> bool {
@@ -373,6 +384,8 @@ impl Queries for Session<'_> {
             KnownField::Sha1State => ("sun/security/provider/SHA", "state"),
             KnownField::Sha256State => ("sun/security/provider/SHA2", "state"),
             KnownField::Sha512State => ("sun/security/provider/SHA5", "state"),
+            KnownField::AesKey => ("com/sun/crypto/provider/AESCrypt", "K"),
+            KnownField::DowncallStub => ("jdk/internal/foreign/abi/NativeEntryPoint", "downcallStubAddress"),
         };
         Some(self.running(|_| Loader::boot().find_loaded(class.as_bytes()))?.field_named(name.as_bytes())?.offset)
     }
@@ -384,7 +397,7 @@ impl Queries for Session<'_> {
 
     fn catch_class(&mut self, method: query::MethodRef, row: u16) -> Option<query::ClassRef> {
         let (index, holder) =
-            (self.body(method).code.handlers[usize::from(row)].catch_type, self.method_at(method).holder());
+            (self.body(method).code.handlers[usize::from(row)].catch_type, self.method_at(method).source());
         self.running(|_| holder.predict_class(index)).map(|class| self.class_handle(class))
     }
 
@@ -397,6 +410,7 @@ impl Queries for Session<'_> {
             is_constant: is_constant(field),
             is_stable: field.is_stable(),
             is_target: field.name == b"target" && &*field.holder().name == b"java/lang/invoke/CallSite",
+            is_watched: is_session_state(field),
         })
     }
 
@@ -429,7 +443,7 @@ impl Queries for Session<'_> {
     fn select(&mut self, class: query::ClassRef, method: query::MethodRef) -> Option<query::MethodRef> {
         let class =
             Some(self.class_at(class)).filter(|class| !class.is_interface() && class.state() != State::Loaded)?;
-        class.select(self.method_at(method)).map(|selected| self.method_handle(selected))
+        class.select(self.method_at(method).original()).map(|selected| self.method_handle(selected))
     }
 
     fn read(&mut self, object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Option<Constant> {

@@ -1,13 +1,17 @@
 //! The code that each method has, and the replaced code that frames may still be running.
 
-use crate::install::Installed;
+use crate::install::{Installed, publish};
+use crate::policy::jit;
+use crate::report::FREED_BYTES;
+use davit_runtime::classes::all_classes;
 use davit_runtime::threads::{PhysicalFrame, World};
-use davit_runtime::{Method, Thread};
+use davit_runtime::{ClassRef, Method, MethodRef, Thread};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Looking for frames stops the world, so it waits for this many bytes of replaced code.
-const WORTH_SWEEPING: usize = 2 << 20;
+const WORTH_SWEEPING: i32 = 2 << 20;
 
 /// One way into a method: its start, or a loop.
 #[derive(Default)]
@@ -53,7 +57,6 @@ impl Versions {
     }
 }
 
-#[derive(Default)]
 struct Retired {
     code: Vec<Installed>,
     bytes_since_sweep: usize,
@@ -67,10 +70,10 @@ pub fn retire(thread: &Thread, code: Installed) {
     let mut retired = RETIRED.lock();
     retired.bytes_since_sweep += code.addresses().len();
     retired.code.push(code);
-    if retired.bytes_since_sweep < WORTH_SWEEPING {
+    if retired.bytes_since_sweep < jit().scaled(WORTH_SWEEPING) as usize {
         return;
     }
-    let mut candidates = std::mem::take(&mut *retired).code;
+    retired.bytes_since_sweep = 0;
     drop(retired);
     let world = World::stop(thread);
     let frames = world.threads().iter().flat_map(|thread| thread.physical_frames());
@@ -79,7 +82,35 @@ pub fn retire(thread: &Thread, code: Installed) {
         PhysicalFrame::Interpreted(_) => None,
     });
     let running: FxHashSet<usize> = running.collect();
+    let is_unused =
+        |it: &mut Installed| !running.contains(&it.addresses().start) && !it.code().has_been_frozen.load(Relaxed);
+    let unused: Vec<_> = RETIRED.lock().code.extract_if(.., is_unused).collect();
     drop(world);
-    candidates.retain(|code| running.contains(&code.addresses().start));
-    RETIRED.lock().code.append(&mut candidates);
+    FREED_BYTES.add(unused.iter().map(|code| code.addresses().len() as u64).sum());
+}
+
+/// These classes are about to be freed, so nothing runs their code.
+pub fn forget_retired(dead: &[ClassRef]) {
+    let dead: FxHashSet<_> = dead.iter().map(|class| class.address()).collect();
+    RETIRED.lock().code.retain(|installed| !dead.contains(&installed.code().methods[0].block.holder));
+}
+
+/// Retires and invalidates the code that mentions one of these methods.
+pub fn invalidate(_: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
+    let is_affected = |installed: &Installed| installed.code().methods.iter().any(|&method| is_stale(method));
+    let retired = &mut RETIRED.lock().code;
+    let methods = all_classes().into_iter().flat_map(|class| class.methods());
+    for method in
+        methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()))
+    {
+        let versions = &mut *Versions::of(method);
+        if let Some(code) = versions.start.code.take_if(|code| is_affected(code)) {
+            publish(method, None);
+            retired.push(code);
+        }
+        retired.extend(
+            versions.loops.iter_mut().filter_map(|(_, version)| version.code.take_if(|code| is_affected(code))),
+        );
+    }
+    retired.iter().filter(|code| is_affected(code)).for_each(Installed::invalidate);
 }

@@ -1,7 +1,7 @@
 //! Finds the code of a native method.
 
 use crate::library::Library;
-use crate::{builtin, jni};
+use crate::{agents, builtin, jni};
 use davit_classfile::{descriptor, mutf8};
 use davit_runtime::exceptions::UNSATISFIED_LINK;
 use davit_runtime::{Method, MethodRef, Result, Thread, Value, known, strings};
@@ -14,7 +14,9 @@ pub fn bind_native(thread: &Thread, method: MethodRef) -> Result<()> {
         method.set_native(Some(native.call));
         return Ok(());
     }
-    let names = symbol_names(method).unwrap_or_default();
+    let unprefixed = agents::without_native_prefixes(method.name);
+    let java_names = [method.name].into_iter().chain(unprefixed);
+    let names: Vec<_> = java_names.flat_map(|name| symbol_names(method, name).unwrap_or_default()).collect();
     let in_libjava = |name: &String| Library::java().symbol(&CString::new(name.as_str()).ok()?);
     let mut function = method.holder().loader.is_boot().then(|| names.iter().find_map(in_libjava)).flatten();
     for name in &names {
@@ -39,8 +41,8 @@ fn ask_loader(thread: &Thread, method: MethodRef, symbol: &str) -> Result<Option
 }
 
 /// The short name and the long one. `None` when they could be mistaken for another method's.
-fn symbol_names(method: &Method) -> Option<Vec<String>> {
-    let short = format!("Java_{}_{}", mangle(&method.holder().name)?, mangle(method.name)?);
+fn symbol_names(method: &Method, name: &[u8]) -> Option<Vec<String>> {
+    let short = format!("Java_{}_{}", mangle(&method.holder().name)?, mangle(name)?);
     let parameters: Vec<_> = descriptor::parameters(method.descriptor).flatten().copied().collect();
     let long = mangle(&parameters).map(|parameters| format!("{short}__{parameters}"));
     Some([short].into_iter().chain(long).collect())

@@ -4,6 +4,7 @@
 //! A native method that libjava would only pass on to a `JVM_*` function is [`builtin`] instead. That saves two
 //! changes of thread state on each call, and most of those functions need no implementation.
 
+mod agents;
 mod binding;
 mod builtin;
 mod exports;
@@ -16,6 +17,7 @@ mod signals;
 mod support;
 mod typed;
 
+pub use agents::{detach_listener, load_agent};
 pub use binding::bind_native;
 pub use jni::invocation::{become_java_thread, main_group};
 pub use jni::platform_string;

@@ -19,6 +19,10 @@ pub struct Settings {
     pub disable_explicit_gc: bool,
     pub helpful_null_messages: bool,
     pub reduce_signal_usage: bool,
+    /// Whether other processes may attach.
+    pub attach: bool,
+    /// Whether they may load agents. Unless that is said, the JDK warns of each.
+    pub dynamic_agents: Option<bool>,
     /// Runs when `Runtime.halt` is about to end the process.
     pub before_exit: fn(),
 }

@@ -1,5 +1,6 @@
 //! Signals that Java code handles, and the thread that tells it of them.
 
+use crate::agents;
 use crate::jni::invocation;
 use crate::settings::settings;
 use crate::typed::{Native, native};
@@ -95,6 +96,7 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
         exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
     }
     let started = threads::spawn_native(vm().config.stack_size, || {
+        agents::remove_stale_socket();
         ARRIVALS.park(None);
         if let Some(thread) = invocation::attach_service_thread("Signal Dispatcher") {
             loop {
@@ -111,7 +113,9 @@ fn dispatch_pending(thread: &Thread) {
         for _ in 0..pending.swap(0, SeqCst) {
             thread.scope(|| {
                 if signal == libc::SIGQUIT {
-                    crate::management::print_thread_dump(thread);
+                    if !agents::listen_if_asked() {
+                        crate::management::print_thread_dump(thread);
+                    }
                 } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
                     let class = thread.take_exception(thrown).class();
                     eprintln!("davit: {class} was thrown while dispatching signal {signal}");

@@ -63,6 +63,11 @@ pub fn reflects_through_method_handles() -> bool {
     vm().config.release >= 21
 }
 
+/// Whether a virtual thread can leave its carrier while it holds or awaits a monitor.
+pub fn unmounts_in_monitors() -> bool {
+    vm().config.release >= 24
+}
+
 /// The module and class that run a program from its source.
 pub fn source_launcher() -> &'static str {
     match vm().config.release {

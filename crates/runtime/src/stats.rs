@@ -33,6 +33,8 @@ macro_rules! counters {
 counters! {
     CLASSES_LOADED "classes loaded"
     CLASSES_VERIFIED "classes verified"
+    VERIFICATIONS_REUSED "cached verifications used"
+    CLASSES_REDEFINED "classes redefined"
     CLASSES_UNLOADED "classes unloaded"
     MINOR_COLLECTIONS "minor collections"
     MINOR_MICROSECONDS "minor collection microseconds"

@@ -1,7 +1,8 @@
 //! The one VM of this process, and what the layers above plug into it.
 
 use crate::classes::{BootPath, Image};
-use crate::{ClassRef, MethodRef, Result, Thread, Value};
+use crate::threads::World;
+use crate::{ClassRef, Handle, MethodRef, Result, Thread, Value};
 use davit_abi::MethodBlock;
 use davit_abi::thread::STUB_CAPACITY;
 use davit_heap::Heap;
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verification {
@@ -50,23 +51,39 @@ pub struct Engine {
     pub interpreter_entry: usize,
     /// `Method::start` of a method that has never run.
     pub first_instruction: usize,
+    /// `Method::start` of a method whose class has been redefined.
+    pub revised_instruction: usize,
+    /// Runs a `Continuation`, which may be a virtual thread's, until it ends or is suspended.
+    pub enter_continuation: fn(&Thread, Handle, is_virtual: bool) -> Result<()>,
     /// Links a native method, and sets its `native` call.
     pub bind_native: fn(&Thread, MethodRef) -> Result<()>,
     pub stubs: [usize; STUB_CAPACITY],
 }
 
+/// What earlier runs have found out about class files, which `Class::content` identifies.
+pub trait Archive {
+    /// Whether the file has passed the format checks and the verifier.
+    fn has_verified(&self, content: u128) -> bool;
+    /// What that rested on.
+    fn verification(&self, content: u128) -> Option<Vec<u8>>;
+    fn keep_verification(&self, content: u128, record: &[u8], cost: Duration);
+}
+
 /// Decides what is compiled, and when. Calls that get a thread may block and collect.
-pub trait TierPolicy: Send + Sync {
+pub trait TierPolicy: Archive + Send + Sync {
     /// A method with bytecode is about to run for the first time. This sets its `budget`.
     fn first_call(&self, thread: &Thread, method: MethodRef);
     /// The budget ran out at a call. This sets a new one.
     fn hot_method(&self, thread: &Thread, method: MethodRef);
     /// The budget ran out on a jump back to `bci`. This sets a new one, and may give code that takes the frame over.
     fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
-    /// A class has been defined, and nothing can have used it yet.
-    fn class_defined(&self, _thread: &Thread, _class: ClassRef) {}
+    /// The interpreter has linked the instruction at `bci`.
+    fn instruction_linked(&self, method: MethodRef, bci: u16);
+    fn class_defined(&self, class: ClassRef);
     /// With the world stopped: these classes are about to be freed.
-    fn classes_unloaded(&self, _classes: &[ClassRef]) {}
+    fn classes_unloaded(&self, classes: &[ClassRef]);
+    /// Drops the code that may hold one of these methods. Its frames leave at their next poll.
+    fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool);
 }
 
 pub struct Vm {

@@ -27,7 +27,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     let details = Details::of(frame.code);
     let exit = &details.exit(frame.site.offset);
     EXITS[exit.reason as usize].add(1);
-    if !matches!(exit.reason, Reason::Upgrade | Reason::Stress) {
+    if !matches!(exit.reason, Reason::Upgrade | Reason::Lazy | Reason::Stress) {
         recompiler().set_back(thread, frame.code, position(&frame), exit.reason);
     }
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
@@ -38,9 +38,10 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
         thread.unlock_down_to(first_lock);
         return true;
     };
-    (registers.rip, registers.rax) = if exit.reason == Reason::Upgrade {
+    let upgrades = exit.reason == Reason::Upgrade && !thread.has_to_throw();
+    let better = upgrades.then(|| recompiler().loop_entry(frames[0].method, frames[0].bci)).flatten();
+    (registers.rip, registers.rax) = if let Some(block) = better {
         let root = frames.remove(0);
-        let block = recompiler().loop_entry(root.method, root.bci);
         thread.result.set(root.locals.as_ptr() as u64);
         LOCALS.set(root.locals);
         (block.entry.load(Relaxed), std::ptr::from_ref(block) as usize)

@@ -36,8 +36,11 @@ unsafe extern "C" fn preserve_and_call() {
         "mov rdi, r15",
         "mov rdx, rbp",
         "call {run}",
-        "test al, al",
-        "jnz {throw_pending}",
+        "cmp al, {unwind}",
+        "je {throw_pending}",
+        "jb 2f",
+        "call {suspend}",
+        "2:",
         "mov qword ptr [r15 + {exit_frame}], 0",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15",
         "movaps xmm\\n, [rsp + 16 * \\n]",
@@ -49,6 +52,8 @@ unsafe extern "C" fn preserve_and_call() {
         "ret",
         exit_frame = const offset_of!(ThreadBlock, exit_frame),
         run = sym stubs::run,
+        unwind = const stubs::Next::Unwind as u8,
+        suspend = sym crate::continuation::suspend,
         throw_pending = sym throw_pending,
     )
 }

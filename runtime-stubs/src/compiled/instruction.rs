@@ -1,4 +1,15 @@
-//! Just enough x86-64 decoding to step over a memory access.
+//! Just enough x86-64 decoding to step over a memory access, and to redirect a poll.
+
+use davit_abi::ThreadBlock;
+use std::mem::offset_of;
+
+/// Makes the `mov` or `cmp` that `code` starts with read a word that is never 0, in place of the thread's poll request.
+pub fn arm_poll(code: &mut [u8]) {
+    let operands = 1 + usize::from(matches!(code[0], 0x40..=0x4F));
+    let displacement = &mut code[operands + 1 + usize::from(code[operands] & 7 == 4)];
+    assert_eq!(usize::from(*displacement), offset_of!(ThreadBlock, poll_request));
+    *displacement = offset_of!(ThreadBlock, bias) as u8;
+}
 
 /// The length of an instruction that has a ModRM byte with a memory operand. `byte` reads it, from offset 0.
 pub fn length(byte: impl Fn(usize) -> u8) -> usize {

@@ -2,7 +2,7 @@
 //!
 //! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
 
-use super::{big_integer, search};
+use super::{big_integer, ciphers, search};
 use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, FIRST_FIELD, Shape};
 use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
@@ -27,12 +27,16 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::FindByte => find_byte as _,
         Leaf::FindString => find_string as _,
         Leaf::HashString => hash_string as _,
-        Leaf::HasNegatives => has_negatives as _,
+        Leaf::CountPositives => count_positives as _,
         Leaf::Inflate => inflate as _,
         Leaf::Compress => compress as _,
         Leaf::Sha1 => sha1 as _,
         Leaf::Sha256 => sha256 as _,
         Leaf::Sha512 => sha512 as _,
+        Leaf::AesBlock => aes_block as _,
+        Leaf::GaloisHash => galois_hash as _,
+        Leaf::Crc32 => crc32 as _,
+        Leaf::Crc32c => crc32c as _,
         Leaf::Multiply => multiply as _,
         Leaf::MontgomeryMultiply => montgomery_multiply as _,
     };
@@ -165,9 +169,11 @@ unsafe extern "C" fn hash_string(bytes: *const u8, size: u32, is_wide: u32) -> u
     }
 }
 
-unsafe extern "C" fn has_negatives(bytes: *const u8, count: u32) -> u32 {
+unsafe extern "C" fn count_positives(bytes: *const u8, count: u32) -> u32 {
     // SAFETY: see the module's comment.
-    (!unsafe { from_raw_parts(bytes, count as usize) }.is_ascii()).into()
+    let bytes = unsafe { from_raw_parts(bytes, count as usize) };
+    let whole: usize = bytes.chunks(64).take_while(|chunk| chunk.is_ascii()).map(<[u8]>::len).sum();
+    (whole + bytes[whole..].iter().take_while(|byte| byte.is_ascii()).count()) as u32
 }
 
 unsafe extern "C" fn inflate(target: *mut u16, source: *const u8, count: u32) {
@@ -200,6 +206,38 @@ extern "C" fn sha256(state: &mut [u32; 8], block: &[[u8; 64]; 1]) {
 
 extern "C" fn sha512(state: &mut [u64; 8], block: &[[u8; 128]; 1]) {
     sha2::block_api::compress512(state, block);
+}
+
+unsafe extern "C" fn aes_block(
+    keys: *const u32,
+    count: u32,
+    input: *const [u8; 16],
+    output: *mut [u8; 16],
+    decrypts: u32,
+) -> u32 {
+    // SAFETY: see the module's comment. The blocks may overlap, so the input is read first.
+    unsafe {
+        let result = ciphers::aes(from_raw_parts(keys, count as usize), input.read(), decrypts != 0);
+        result.map(|block| output.write(block)).is_some().into()
+    }
+}
+
+unsafe extern "C" fn galois_hash(state: *mut [u64; 2], key: *const [u64; 2], data: *const [u8; 16], count: u32) {
+    // SAFETY: see the module's comment.
+    unsafe { *state = ciphers::galois_hash(*state, *key, from_raw_parts(data, count as usize)) }
+}
+
+unsafe extern "C" fn crc32(checksum: u32, bytes: *const u8, count: u32) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(checksum);
+    // SAFETY: see the module's comment.
+    hasher.update(unsafe { from_raw_parts(bytes, count as usize) });
+    hasher.finalize()
+}
+
+/// The JDK keeps this one inverted between updates.
+unsafe extern "C" fn crc32c(checksum: u32, bytes: *const u8, count: u32) -> u32 {
+    // SAFETY: see the module's comment.
+    !crc32c::crc32c_append(!checksum, unsafe { from_raw_parts(bytes, count as usize) })
 }
 
 unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {

@@ -1,6 +1,8 @@
 //! What compiled code calls: the stubs and their glue, the leaf functions, and the handler of its traps.
 
+pub mod adapters;
 mod big_integer;
+mod ciphers;
 mod exit;
 mod glue;
 mod instruction;
@@ -10,6 +12,7 @@ mod stubs;
 mod traps;
 
 pub use exit::DeoptimisedFrame;
+pub use instruction::arm_poll;
 pub use traps::redirect_trap;
 
 use davit_abi::MethodBlock;
@@ -24,13 +27,13 @@ use davit_runtime::threads::JavaFrame;
 use davit_runtime::threads::code::CompiledMethod;
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The tier policy, as compiled code sees it. Calls that get a thread may collect.
 pub trait Recompiler: Sync {
     /// Sets a new budget, and gives whether `loop_entry` has better code for the root method's loop.
     fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool;
-    fn loop_entry(&self, method: MethodRef, bci: u16) -> &'static MethodBlock;
+    fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
     /// Glue that takes a `Box<Vec<DeoptimisedFrame>>`, oldest first, in place of the compiled frame that they were.
     fn interpreter_resumption(&self) -> usize;
     /// The code has met something that it was not compiled for. Gives whether further times are of interest.
@@ -72,6 +75,8 @@ pub struct Details {
     pub request: Request,
     /// How often `Recompiler::set_back` has been told of it.
     pub setbacks: AtomicU32,
+    /// Its frames must leave at their next poll.
+    pub is_invalid: AtomicBool,
     /// Each exit's offset, and where it starts in `packed_exits`. Few are ever taken, and packed they are a tenth the size.
     exits: Box<[(u32, u32)]>,
     packed_exits: Box<[u8]>,
@@ -96,7 +101,16 @@ impl Details {
             (exit.offset, start)
         });
         let (exits, cells) = (index.collect(), Array::from_fn(cells as usize, |_| 0.into()));
-        Details { request, setbacks: 0.into(), exits, packed_exits: packed.into(), classes, slots, cells }
+        Details {
+            request,
+            setbacks: 0.into(),
+            is_invalid: false.into(),
+            exits,
+            packed_exits: packed.into(),
+            classes,
+            slots,
+            cells,
+        }
     }
 
     fn exit(&self, offset: u32) -> Exit {
@@ -118,6 +132,11 @@ impl Details {
 
     pub fn cell_address(&self, cell: u32) -> u32 {
         self.cells[cell as usize].as_ptr() as usize as u32
+    }
+
+    /// Whether this thread's frame of the code must go on in the interpreter, which can throw at a poll.
+    fn must_leave(&self, thread: &Thread) -> bool {
+        self.is_invalid.load(Relaxed) || thread.has_to_throw()
     }
 
     /// For code that counts.

@@ -14,11 +14,20 @@ use davit_runtime::threads::{CompiledFrame, JavaFrame};
 use davit_runtime::{Class, Handle, Result, Thread};
 use std::sync::atomic::{AtomicU64, Ordering::Release};
 
-/// Gives whether to unwind.
+/// What the glue does after a stub.
+#[repr(u8)]
+pub enum Next {
+    Return = 0,
+    Unwind = 1,
+    /// Takes the virtual thread off its carrier, and returns once it is back on one.
+    Suspend = 2,
+}
+
+/// Runs the stub with this index.
 ///
 /// # Safety
 /// Compiled code has called this stub, with the arguments that it takes, through the glue whose rbp is `glue`.
-pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, index: usize) -> bool {
+pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, index: usize) -> Next {
     STUB_CALLS[index].add(1);
     // SAFETY: the caller's promise.
     let frame = || unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
@@ -26,9 +35,10 @@ pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, in
     match thread.scope(|| unsafe { perform(Stub::ALL[index], thread, *args, frame) }) {
         Ok(result) => {
             thread.result.set(result);
-            false
+            if thread.wants_to_suspend() { Next::Suspend } else { Next::Return }
         }
-        Err(_) => frame().site.landing != Landing::Checked,
+        Err(_) if frame().site.landing == Landing::Checked => Next::Return,
+        Err(_) => Next::Unwind,
     }
 }
 
@@ -63,11 +73,15 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
         }
         Stub::Poll => {
             thread.yield_to_safepoint();
-            Ok(0)
+            Ok(Details::of(frame().code).must_leave(thread).into())
         }
         Stub::Hot => {
             thread.yield_to_safepoint();
-            Ok(recompiler().budget_spent(thread, frame().code, int(0).try_into().ok()).into())
+            let (code, loop_bci) = (frame().code, int(0).try_into().ok());
+            let must_leave = || Details::of(code).must_leave(thread);
+            let leaves = must_leave() || recompiler().budget_spent(thread, code, loop_bci);
+            // Asking may have reached a safepoint.
+            Ok((leaves || must_leave()).into())
         }
         Stub::Exit => unreachable!("it has glue of its own"),
         Stub::Resolve => resolve(thread, cell(), &frame()),
@@ -76,7 +90,7 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
             let handler = method.body().expect("it was compiled").code.handlers[int(1) as usize];
             // Nothing that has been thrown is an instance of a class that cannot be loaded.
             let caught = method
-                .holder()
+                .source()
                 .resolve_class(thread, handler.catch_type)
                 .map_err(|thrown| thread.take_exception(thrown));
             Ok(caught
@@ -89,7 +103,7 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
         Stub::RegisterFinalizer => thread.register_finalizer(object()).map(|()| 0),
         Stub::NewArray => allocation::new_array(thread, class(0), int(1)).map(bits),
         Stub::MonitorEnter => {
-            thread.lock(object());
+            thread.lock_or_ask_to_suspend(object());
             Ok(0)
         }
         // Only JNI's `MonitorExit` can have released a monitor that balanced code holds, and then the work is done.

@@ -14,6 +14,8 @@ pub struct Depths {
 #[derive(Clone, Copy, Debug, Default)]
 struct Point {
     depth: u16,
+    popped: u16,
+    pushed: u8,
     is_reached: bool,
     is_target: bool,
     is_backward_target: bool,
@@ -24,6 +26,13 @@ impl Depths {
     #[inline]
     pub fn at(&self, bci: u16) -> Option<u16> {
         self.points.get(usize::from(bci)).filter(|point| point.is_reached).map(|point| point.depth)
+    }
+
+    /// The slots that the reachable instruction at `bci` pops, and pushes.
+    #[inline]
+    pub fn effect_at(&self, bci: u16) -> (u16, u16) {
+        let point = self.points[usize::from(bci)];
+        (point.popped, point.pushed.into())
     }
 
     /// Whether a branch or a handler leads to `bci`, or a handler's range starts or ends there.
@@ -55,8 +64,8 @@ pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
         while points.get(bci).is_some_and(|point| !point.is_reached)
             && let Some((instruction, next)) = bytecode::decode(&code.bytes, bci)
         {
-            points[bci] = Point { depth, is_reached: true, ..points[bci] };
             let (popped, pushed) = instruction.stack_effect(pool);
+            points[bci] = Point { depth, popped, pushed: pushed as u8, is_reached: true, ..points[bci] };
             depth = depth.saturating_sub(popped).saturating_add(pushed);
             instruction.for_each_target(|target| {
                 points[usize::from(target)].is_target = true;

@@ -152,6 +152,8 @@ pub struct Graph {
     pub scopes: Vec<Scope>,
     pub exits: Vec<Exit<Operand>>,
     pub vector_loops: Vec<Lanes>,
+    /// The headers of loops that the profile shows to go round many times.
+    pub long_loops: Vec<BlockId>,
     pub cells: u32,
     pub result: Option<Kind>,
     constants: FxHashMap<(Op, Kind), Value>,
@@ -162,6 +164,13 @@ impl Graph {
     pub fn add(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
         self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() });
         Value(self.nodes.len() as u32 - 1)
+    }
+
+    /// Makes a node at the end of a block.
+    pub fn emit(&mut self, block: BlockId, op: Op, kind: Kind, args: &[Value]) -> Value {
+        let node = self.add(op, Some(kind), args);
+        self[block].nodes.push(node);
+        node
     }
 
     pub fn add_block(&mut self, is_cold: bool) -> BlockId {

@@ -41,8 +41,11 @@ pub enum Op {
     /// The class that a mirror stands for.
     Mirrored,
     MirrorOf,
+    /// Where it cannot change.
     CurrentThread,
 
+    /// Reads a reference at this offset in the `ThreadBlock`, afresh.
+    ThreadRoot(u32),
     Load(Access),
     /// The value comes after the place's arguments.
     Store(Access),
@@ -92,7 +95,9 @@ pub enum Op {
     /// Takes a cell, and gives the next of a sequence of pseudo-random ints that it keeps there.
     Random,
     StackCheck,
-    Poll,
+    Poll(Option<ExitId>),
+    /// A poll that a counted loop needs only once in many iterations. Strip mining moves it.
+    RarePoll(ExitId),
     /// Spends from the budget, which also polls now and then.
     Count(Option<ExitId>),
 }
@@ -220,7 +225,7 @@ impl Op {
     pub fn is_removable(self) -> bool {
         match self {
             Op::Load(access) => access.mode != Mode::Volatile,
-            _ => self.is_pure() || matches!(self, Op::Interior | Op::Incoming { .. } | Op::New),
+            _ => self.is_pure() || matches!(self, Op::Interior | Op::Incoming { .. } | Op::ThreadRoot(_) | Op::New),
         }
     }
 
@@ -233,7 +238,7 @@ impl Op {
             Op::Vector(_, ty) => Clobber::Place(Place::Element, ty),
             Op::Leaf(
                 Select | IsSubtype | FloatRemainder | DoubleRemainder | StrictMath | Mismatch | FindByte | FindString
-                | HashString | HasNegatives,
+                | HashString | CountPositives | Crc32 | Crc32c,
             ) => Clobber::Nothing,
             Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
                 Clobber::Everything
@@ -247,14 +252,15 @@ impl Op {
     pub fn is_safepoint(self) -> bool {
         use Op::*;
         matches!(self, New | NewArray | NewMultiArray | Call | Stub(_) | Resolve { .. } | MonitorEnter(_) | MonitorExit)
-            || matches!(self, IdentityHash | StackCheck | Poll | Count(_))
+            || matches!(self, IdentityHash | StackCheck | Poll(_) | Count(_))
     }
 
     /// Its exit, and the index of the first argument that belongs to it.
     pub fn exit(self) -> Option<(ExitId, usize)> {
         match self {
             Op::Check { failure: Failure::Exit(exit), .. } => Some((exit, 2)),
-            Op::Exit(exit) | Op::Checkpoint(exit) | Op::Count(Some(exit)) => Some((exit, 0)),
+            Op::Exit(exit) | Op::Checkpoint(exit) | Op::RarePoll(exit) => Some((exit, 0)),
+            Op::Count(exit) | Op::Poll(exit) => Some((exit?, 0)),
             _ => None,
         }
     }
@@ -263,6 +269,8 @@ impl Op {
         if let Op::Check { failure: Failure::Exit(exit), .. }
         | Op::Exit(exit)
         | Op::Checkpoint(exit)
+        | Op::RarePoll(exit)
+        | Op::Poll(Some(exit))
         | Op::Count(Some(exit)) = self
         {
             *exit = new;

@@ -1,15 +1,15 @@
 //! Calls of Java methods, stubs and leaves; polls; and exits.
 
-use super::finish::{PendingSite, Spot};
+use super::finish::{POLL_MARK, PendingSite, Spot};
 use super::{Lowering, TRUSTED, UNREACHABLE, clif, clif_type};
-use crate::ir::{BlockId, End, Op, Operand, Value};
+use crate::ir::{BlockId, End, Operand, Value};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{BlockArg, ExceptionTableData, ExceptionTableItem, InstBuilder, StackSlot};
 use cranelift_codegen::isa::CallConv;
 use davit_abi::code::Landing;
-use davit_abi::compiled::{BUDGET_CELL, Target};
+use davit_abi::compiled::{BUDGET_CELL, Reason, Target};
 use davit_abi::stub::{Leaf, Stub};
 use davit_abi::{MethodBlock, ThreadBlock};
 use davit_classfile::Kind;
@@ -181,34 +181,51 @@ impl Lowering<'_> {
         )
     }
 
-    pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
-        let (is_quiet, stub) = if self.graph[node].op == Op::StackCheck {
-            let pointer = self.cursor.ins().get_stack_pointer(I64);
-            let limit = self.thread_field(I64, offset_of!(ThreadBlock, stack_limit));
-            (self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, pointer, limit), Stub::StackCheck)
-        } else {
-            let request = self.thread_field(I32, offset_of!(ThreadBlock, poll_request));
-            (self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0), Stub::Poll)
-        };
+    pub fn check_stack(&mut self, node: Value) -> Option<clif::Value> {
+        let pointer = self.cursor.ins().get_stack_pointer(I64);
+        let limit = self.thread_field(I64, offset_of!(ThreadBlock, stack_limit));
+        let has_room = self.cursor.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, pointer, limit);
         let slow = self.new_block(true);
-        self.continue_if(is_quiet, slow);
-        self.or_call_stub(None, slow, node, stub, |_| SmallVec::new())
+        self.continue_if(has_room, slow);
+        self.or_call_stub(None, slow, node, Stub::StackCheck, |_| SmallVec::new())
+    }
+
+    pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
+        let flags =
+            if self.graph[node].op.exit().is_some() { TRUSTED.with_trap_code(Some(POLL_MARK)) } else { TRUSTED };
+        let thread = self.thread();
+        let request = self.cursor.ins().load(I32, flags, thread, offset_of!(ThreadBlock, poll_request) as i32);
+        let is_quiet = self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0);
+        self.pause_unless(is_quiet, node, Stub::Poll, None)
     }
 
     pub fn count(&mut self, node: Value) -> Option<clif::Value> {
-        let (cell, slow) = (self.address(Target::Cell(BUDGET_CELL)), self.new_block(true));
+        let cell = self.address(Target::Cell(BUDGET_CELL));
         let budget = self.cursor.ins().load(I32, TRUSTED, cell, 0);
         let budget = self.cursor.ins().iadd_imm_s(budget, -1);
         self.cursor.ins().store(TRUSTED, budget, cell, 0);
         let has_more = self.cursor.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, budget, 0);
-        self.continue_if(has_more, slow);
+        let (graph, exit) = (self.graph, self.graph[node].op.exit());
+        let may_upgrade = exit.is_some_and(|(exit, _)| graph.exits[exit.0 as usize].reason == Reason::Upgrade);
+        let bci = if may_upgrade { graph.scopes[graph[node].scope as usize].bci.into() } else { -1 };
+        self.pause_unless(has_more, node, Stub::Hot, Some(bci))
+    }
+
+    /// Unless the flag is set, calls a stub that says whether to take the node's exit, if it has one.
+    fn pause_unless(
+        &mut self,
+        flag: clif::Value,
+        node: Value,
+        stub: Stub,
+        argument: Option<i64>,
+    ) -> Option<clif::Value> {
+        let slow = self.new_block(true);
+        self.continue_if(flag, slow);
         self.release_dead(self.position);
         self.rejoin(None, slow, |this| {
-            let may_leave = this.graph[node].op.exit().is_some();
-            let bci = if may_leave { this.graph.scopes[this.graph[node].scope as usize].bci.into() } else { -1 };
-            let bci = this.constant(I32, bci);
-            this.call_stub(node, Stub::Hot, &[bci]);
-            if may_leave {
+            let argument = argument.map(|argument| this.constant(I32, argument));
+            this.call_stub(node, stub, argument.as_slice());
+            if this.graph[node].op.exit().is_some() {
                 let (leaves, leave, stay) = (this.stub_result(I32), this.new_block(true), this.new_block(true));
                 this.cursor.ins().brif(leaves, leave, &[], stay, &[]);
                 this.exit_in(leave, node);

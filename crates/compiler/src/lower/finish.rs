@@ -12,6 +12,8 @@ use smallvec::SmallVec;
 /// The encodings of the registers in `FrameInfo::saved_registers`.
 const SAVED_REGISTERS: [u8; CALLEE_SAVED] = [3, 12, 13, 14];
 const TRAP_CODES: u32 = 128;
+/// On a load that never traps, this has Cranelift report where the instruction is.
+pub const POLL_MARK: TrapCode = TrapCode::unwrap_user(TRAP_CODES as u8 + 1);
 
 /// A `Source` whose offset in the frame is not known yet.
 #[derive(Clone, Copy)]
@@ -100,7 +102,8 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
         ref other => unreachable!("templates name nothing but targets, not {other:?}"),
     });
     let (code, relocations) = (buffer.data().to_vec(), relocations.collect());
-    CompiledMethod { request, code, relocations, frame, exits, cells: graph.cells, record: unit.vm.finish() }
+    let polls = buffer.traps().iter().filter(|trap| trap.code == POLL_MARK).map(|trap| trap.offset).collect();
+    CompiledMethod { request, code, relocations, frame, exits, polls, cells: graph.cells, record: unit.vm.finish() }
 }
 
 fn saved_registers(code: &CompiledCode) -> [i32; CALLEE_SAVED] {

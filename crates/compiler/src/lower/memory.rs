@@ -5,7 +5,7 @@
 
 use super::finish::trap_code;
 use super::{Lowering, TRUSTED, clif, clif_type};
-use crate::ir::{Access, Atomic, Mode, Op, Place, Value};
+use crate::ir::{Access, Atomic, Cfg, Graph, Mode, Op, Place, Value};
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, INTERFACE_HASH_SHIFT, MIRRORED_CLASS};
@@ -13,9 +13,46 @@ use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
 use davit_abi::thread::NESTED_LOCK;
 use davit_abi::{ClassBlock, Header, ThreadBlock};
 use davit_classfile::Type;
+use davit_classfile::bytecode::BinaryOp;
 use std::mem::offset_of;
 
+/// An index that has passed its range check, as a value that is not negative and a constant to add to it.
+fn split_index(graph: &Graph, index: Value) -> (Value, i64) {
+    const NEAR: u64 = 1 << 16;
+    match (graph[index].op, &graph[index].args[..]) {
+        (Op::Binary(BinaryOp::Add), &[base, offset]) if graph.bounds(base).0 >= 0 => graph
+            .as_bits(offset)
+            .filter(|offset| offset.unsigned_abs() < NEAR)
+            .map_or((index, 0), |offset| (base, offset)),
+        _ => (index, 0),
+    }
+}
+
+/// The parameters of loops that are used as indexes.
+pub fn loop_indexes<'a>(graph: &'a Graph, cfg: &'a Cfg) -> impl Iterator<Item = Value> + 'a {
+    let headers = cfg.order.iter().filter(|&&block| cfg.is_reentered(block));
+    let counters: rustc_hash::FxHashSet<_> = headers.flat_map(|&header| &graph[header].params).collect();
+    let blocks = cfg.order.iter().take(if counters.is_empty() { 0 } else { usize::MAX });
+    let indexes = blocks.flat_map(|&block| &graph[block].nodes).filter_map(|&node| match graph[node].op {
+        Op::Load(access) | Op::Store(access) if access.place == Place::Element => Some(graph[node].args[1]),
+        _ => None,
+    });
+    indexes.map(|index| split_index(graph, index).0).filter(move |index| counters.contains(index))
+}
+
 impl Lowering<'_> {
+    /// An int, with zeroes above it.
+    pub fn extended(&mut self, int: Value) -> clif::Value {
+        match (self.wide.get(&int).copied().flatten(), self.graph.as_bits(int)) {
+            (Some(wide), _) => wide,
+            (_, Some(bits)) => self.constant(I64, (bits as u32).into()),
+            _ => {
+                let narrow = self.value(int);
+                self.cursor.ins().uextend(I64, narrow)
+            }
+        }
+    }
+
     /// For an access to an object, which makes a null check if one is pending.
     fn object_flags(&mut self) -> MemFlagsData {
         self.pending_null_check.take().map_or(TRUSTED, |site| MemFlagsData::new().with_trap_code(Some(trap_code(site))))
@@ -79,7 +116,8 @@ impl Lowering<'_> {
                 let entry = self.cursor.ins().load(I64, TRUSTED, top, -8 * (i32::from(index) + 1));
                 self.cursor.ins().band_imm_s(entry, !NESTED_LOCK as i64)
             }
-            _ => self.thread_field(I64, offset_of!(ThreadBlock, object)),
+            Op::ThreadRoot(offset) => self.thread_field(I64, offset as usize),
+            _ => self.thread_field(I64, offset_of!(ThreadBlock, current)),
         }
     }
 
@@ -97,14 +135,13 @@ impl Lowering<'_> {
         {
             return (base, offset);
         }
-        let mut offset = self.value(args[1]);
-        if place == Place::Element {
-            offset = self.cursor.ins().uextend(I64, offset);
-        }
+        let (index, further) = if place == Place::Element { split_index(self.graph, args[1]) } else { (args[1], 0) };
+        let mut offset = if place == Place::Element { self.extended(index) } else { self.value(index) };
         if scale > 1 {
             offset = self.cursor.ins().ishl_imm_u(offset, i64::from(scale.ilog2()));
         }
-        (self.cursor.ins().iadd(base, offset), displacement as i32)
+        // Of two shifted operands Cranelift scales the first, and the base is usually needed in full anyway.
+        (self.cursor.ins().iadd(offset, base), (displacement + further * scale) as i32)
     }
 
     fn displace(&mut self, (base, offset): (clif::Value, i32)) -> clif::Value {

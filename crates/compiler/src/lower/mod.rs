@@ -39,6 +39,8 @@ struct Lowering<'a> {
     uses_biased_locking: bool,
     /// By value, for primitives.
     values: Vec<Option<clif::Value>>,
+    /// The loop counters that index arrays. They are carried in 64 bits, which saves extending them at each use.
+    wide: FxHashMap<Value, Option<clif::Value>>,
     /// By value, for references.
     slots: Vec<Option<clif::StackSlot>>,
     /// Each with the last position at which it is in use.
@@ -88,6 +90,7 @@ pub fn lower(
         cursor: FuncCursor::new(&mut context.func),
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: vec![None; graph.nodes.len()],
+        wide: memory::loop_indexes(graph, &cfg).map(|index| (index, None)).collect(),
         slots: vec![None; graph.nodes.len()],
         slot_pool: Vec::new(),
         last_uses: vec![0; graph.nodes.len()],
@@ -151,6 +154,9 @@ impl Lowering<'_> {
     fn define(&mut self, value: Value, register: clif::Value) {
         if self.graph[value].kind == Some(Kind::Reference) {
             self.held.push(Held { value, register: Some(register), is_saved: false });
+        } else if let Some(wide) = self.wide.get_mut(&value) {
+            *wide = Some(register);
+            self.values[value.index()] = Some(self.cursor.ins().ireduce(I32, register));
         } else {
             self.values[value.index()] = Some(register);
         }
@@ -245,7 +251,7 @@ impl Lowering<'_> {
             Op::ClassOf | Op::Length | Op::Meta(..) | Op::InterfaceEntry | Op::Mirrored | Op::MirrorOf => {
                 Some(self.metadata(value))
             }
-            Op::CurrentThread | Op::Incoming { .. } | Op::Interior => Some(self.raw_value(value)),
+            Op::CurrentThread | Op::ThreadRoot(_) | Op::Incoming { .. } | Op::Interior => Some(self.raw_value(value)),
             Op::Load(access) => Some(self.load(access, &node.args)),
             Op::Store(access) => {
                 self.store(access, &node.args);
@@ -266,7 +272,8 @@ impl Lowering<'_> {
             Op::Stub(stub) => self.plain_stub(value, stub),
             Op::Leaf(leaf) => self.leaf(value, leaf),
             Op::Resolve { cell, row } => self.resolve(value, cell, row),
-            Op::StackCheck | Op::Poll => self.poll(value),
+            Op::StackCheck => self.check_stack(value),
+            Op::Poll(_) => self.poll(value),
             Op::Random => Some(self.random(value)),
             Op::Count(_) => self.count(value),
             Op::Exit(_) => {
@@ -274,7 +281,7 @@ impl Lowering<'_> {
                 None
             }
             Op::KeepAlive | Op::Checkpoint(_) => None,
-            Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_) | Op::Param | Op::Alias => {
+            Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_) | Op::Param | Op::Alias | Op::RarePoll(_) => {
                 unreachable!("{:?} is in no block", node.op)
             }
         }
@@ -292,7 +299,14 @@ impl Lowering<'_> {
 
     fn lower_end(&mut self, id: BlockId) {
         let block = &self.graph[id];
-        let args = self.args(&block.args);
+        let mut args = self.args(&block.args);
+        if block.end == End::Goto {
+            for (index, param) in self.graph[block.targets[0]].params.iter().enumerate() {
+                if self.wide.contains_key(param) {
+                    args[index] = self.extended(block.args[index]);
+                }
+            }
+        }
         match block.end {
             End::Goto | End::Try(_) => match self.loop_entries[block.targets[0].index()].take() {
                 Some(entry) => {

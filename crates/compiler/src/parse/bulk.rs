@@ -43,6 +43,9 @@ impl Parser<'_, '_> {
             b"sun/security/provider/SHA" => self.expand_digest(call, Leaf::Sha1, KnownField::Sha1State, 64),
             b"sun/security/provider/SHA2" => self.expand_digest(call, Leaf::Sha256, KnownField::Sha256State, 64),
             b"sun/security/provider/SHA5" => self.expand_digest(call, Leaf::Sha512, KnownField::Sha512State, 128),
+            b"com/sun/crypto/provider/AESCrypt" => self.expand_aes(call),
+            b"com/sun/crypto/provider/GHASH" => self.expand_galois_hash(call),
+            b"java/util/zip/CRC32" | b"java/util/zip/CRC32C" => self.expand_checksum(call),
             _ => Err(Stop::NotIntrinsic),
         }
     }
@@ -91,9 +94,14 @@ impl Parser<'_, '_> {
         let is_latin1 = call.names.class == b"java/lang/StringLatin1";
         Ok(Some(match (call.names.method, call.args) {
             (b"equals", &[one, other]) => self.expand_equals(call, one, other)?,
-            (b"hasNegatives", &[array, start, count]) => {
+            (name @ (b"hasNegatives" | b"countPositives"), &[array, start, count]) => {
                 let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
-                self.leaf(Leaf::HasNegatives, &[bytes, count])
+                let positives = self.leaf(Leaf::CountPositives, &[bytes, count]);
+                if name == b"hasNegatives" {
+                    self.truth(Condition::new(Test::Less, positives, count))
+                } else {
+                    positives
+                }
             }
             (b"indexOfChar", &[array, character, start, end]) if is_latin1 => {
                 let count = self.binary(BinaryOp::Sub, end, start);
@@ -210,6 +218,53 @@ impl Parser<'_, '_> {
         let state = self.address_of(state, zero, Type::Int);
         self.append(Op::Leaf(leaf), None, &[state, block]);
         Ok(None)
+    }
+
+    fn expand_aes(&mut self, call: &mut Expansion) -> Expanded {
+        let (name @ (b"implEncryptBlock" | b"implDecryptBlock"), &[cipher, input, from, output, to]) =
+            (call.names.method, call.args)
+        else {
+            return Err(Stop::NotIntrinsic);
+        };
+        let offset = self.vm.known_offset(KnownField::AesKey).ok_or(Stop::NotIntrinsic)?;
+        let (keys, size, zero) =
+            (self.known_field(cipher, offset, Type::Reference), self.graph.int(16), self.graph.int(0));
+        self.require_nonzero(call, keys)?;
+        let count = self.length(keys);
+        let blocks = [(input, from), (output, to)].map(|(array, start)| Span::of(Type::Byte, array, start, size));
+        let [input, output] = self.checked_addresses(call, blocks)?;
+        let (keys, decrypts) =
+            (self.address_of(keys, zero, Type::Int), self.graph.int((name == b"implDecryptBlock").into()));
+        let is_done = self.leaf(Leaf::AesBlock, &[keys, count, input, output, decrypts]);
+        self.require_nonzero(call, is_done).map(|()| None)
+    }
+
+    fn expand_galois_hash(&mut self, call: &mut Expansion) -> Expanded {
+        let (b"processBlocks", &[data, start, blocks, state, key]) = (call.names.method, call.args) else {
+            return Err(Stop::NotIntrinsic);
+        };
+        let (zero, two, most) = (self.graph.int(0), self.graph.int(2), self.graph.int(i32::MAX / 16));
+        self.require(call, Condition::new(Test::Below, blocks, most))?;
+        let size = self.with_constant(BinaryOp::Mul, blocks, 16);
+        let [state, key] = [state, key].map(|longs| Span::of(Type::Long, longs, zero, two));
+        let [state, key, data] = self.checked_addresses(call, [state, key, Span::of(Type::Byte, data, start, size)])?;
+        self.append(Op::Leaf(Leaf::GaloisHash), None, &[state, key, data, blocks]);
+        Ok(None)
+    }
+
+    fn expand_checksum(&mut self, call: &mut Expansion) -> Expanded {
+        let (leaf, checksum, array, start, count) =
+            match (call.names.class.ends_with(b"C"), call.names.method, call.args) {
+                (false, b"updateBytes0", &[checksum, array, start, count]) => {
+                    (Leaf::Crc32, checksum, array, start, count)
+                }
+                (true, b"updateBytes", &[checksum, array, start, end]) => {
+                    (Leaf::Crc32c, checksum, array, start, self.binary(BinaryOp::Sub, end, start))
+                }
+                _ => return Err(Stop::NotIntrinsic),
+            };
+        let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
+        Ok(Some(self.leaf(leaf, &[checksum, bytes, count])))
     }
 
     fn expand_big_integer(&mut self, call: &mut Expansion) -> Expanded {

@@ -271,6 +271,7 @@ impl Parser<'_, '_> {
         let is_dispatched = match name {
             b"invokeBasic" | b"linkToStatic" | b"linkToSpecial" => false,
             b"linkToVirtual" | b"linkToInterface" => true,
+            b"linkToNative" => return self.invoke_foreign(args, result),
             _ => return None,
         };
         let target_offset = self.vm.known_offset(KnownField::MemberNameTarget)?;
@@ -312,6 +313,14 @@ impl Parser<'_, '_> {
         let target = self.convert(target, Type::Long);
         let target = if is_dispatched { self.select_late(args[0], target) } else { target };
         self.call(target, args, result);
+        Some(())
+    }
+
+    /// The last argument is a `NativeEntryPoint`, whose stub is a method.
+    fn invoke_foreign(&mut self, args: &[Value], result: &[u8]) -> Option<()> {
+        let ((&entry_point, args), offset) = (args.split_last()?, self.vm.known_offset(KnownField::DowncallStub)?);
+        let stub = self.known_field(entry_point, offset, Type::Long);
+        self.call(stub, args, result);
         Some(())
     }
 

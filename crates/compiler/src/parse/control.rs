@@ -20,6 +20,8 @@ use std::collections::BTreeMap;
 const TRIPS: f32 = 8.0;
 /// A branch must have gone the other way this often before it is taken never to go this way.
 const PRUNING_EVIDENCE: u32 = 50;
+/// A loop that goes round this often for each time that it ends is long.
+const LONG_TRIPS: u32 = 24;
 
 #[derive(Default)]
 pub struct Agenda {
@@ -59,7 +61,7 @@ impl Parser<'_, '_> {
         let Some(block) = block else { return self.search_handlers(&region.rows) };
         for (bci, instruction) in block.instructions(body.code) {
             self.frame_mut().bci = bci as u16;
-            if self.request.speculates {
+            if self.request.speculates || self.request.is_redefinable {
                 self.stack_before.clone_from(&self.state.stack);
             }
             if self.request.is_stressed && self.request.speculates {
@@ -99,10 +101,35 @@ impl Parser<'_, '_> {
         self.frame_mut().agenda.headers.insert(rank, (block, slots));
         self.resume(Path { block, state });
         if self.request.counts {
-            let may_leave = is_bytecode && self.frames.len() == 1 && self.state.stack.is_empty();
-            let (exit, values) = may_leave.then(|| self.capture(Reason::Upgrade, &[])).unzip();
+            let may_upgrade = self.frames.len() == 1 && self.state.stack.is_empty();
+            let reason = if may_upgrade { Reason::Upgrade } else { Reason::Lazy };
+            self.stack_before.clone_from(&self.state.stack);
+            let (exit, values) = is_bytecode.then(|| self.capture(reason, &[])).unzip();
             self.append_visible(Op::Count(exit), None, &values.unwrap_or_default());
+        } else if is_bytecode && self.is_long_loop() {
+            self.graph.long_loops.push(block);
         }
+    }
+
+    /// For the present region, which is a loop's header.
+    fn is_long_loop(&mut self) -> bool {
+        let (method, body) = (self.frame().method, self.frame().body);
+        let test = body.flow.blocks()[self.frame().region].instructions(body.code).last();
+        let counts = test.and_then(|(bci, _)| self.vm.vm.branch_counts(method, bci as u16));
+        counts.is_some_and(|[one, other]| one.max(other) / LONG_TRIPS > one.min(other))
+    }
+
+    /// Polls on the way back to a loop's header, where its exit leads.
+    fn poll_before(&mut self, header: usize) {
+        let Some(start) = self.frame().body.flow.blocks().get(header).map(|block| block.start) else {
+            self.append_visible(Op::Poll(None), None, &[]);
+            return;
+        };
+        let bci = std::mem::replace(&mut self.frame_mut().bci, start);
+        // The branch's other path may still need this for an exit of its own.
+        let stack_before = std::mem::replace(&mut self.stack_before, self.state.stack.clone());
+        self.poll();
+        (self.frame_mut().bci, self.stack_before) = (bci, stack_before);
     }
 
     fn region_at(&self, bci: u16) -> usize {
@@ -124,7 +151,7 @@ impl Parser<'_, '_> {
             let locals = slots.iter().map(|&slot| self.state.locals[slot]);
             let args: Vec<_> = locals.chain(self.state.stack.iter().copied().filter(|&v| v != Value::NONE)).collect();
             if !self.request.counts {
-                self.append_visible(Op::Poll, None, &[]);
+                self.poll_before(index);
             }
             return self.end(End::Goto, &args, &[header]);
         }

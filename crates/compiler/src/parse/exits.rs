@@ -70,6 +70,12 @@ impl Parser<'_, '_> {
         self.end(End::Unreachable, &[], &[]);
     }
 
+    /// A poll, at which invalidated code leaves. The present instruction has had no effect so far.
+    pub fn poll(&mut self) {
+        let (exit, args) = self.capture(Reason::Lazy, &[]);
+        self.append_visible(Op::Poll(Some(exit)), None, &args);
+    }
+
     /// Gives up unless the condition holds. The present instruction has had no effect so far.
     pub fn speculate(&mut self, condition: Condition, reason: Reason) {
         let condition = self.graph.canonical(condition);

@@ -20,7 +20,7 @@ impl Parser<'_, '_> {
     /// `share` is the part of this site's calls that would reach the method.
     pub fn is_worth_inlining(&mut self, method: MethodRef, args: &[Value], share: f32) -> bool {
         let facts = self.vm.method(method);
-        if facts.code_size == 0 || facts.never_inline || self.frames.len() >= MAX_FORCED_DEPTH {
+        if facts.code_size == 0 || facts.never_inline || facts.changes_thread || self.frames.len() >= MAX_FORCED_DEPTH {
             return false;
         }
         let recursions = self.frames.iter().filter(|frame| frame.method == method).count();
@@ -55,6 +55,13 @@ impl Parser<'_, '_> {
     pub fn inline(&mut self, method: MethodRef, args: &[Value], result: Type) {
         let (facts, plan) = (self.vm.method(method), self.plan(method).expect("only methods with a plan are inlined"));
         self.inlined_bytes += facts.code_size;
+        if self.request.is_redefinable {
+            // The method may have been redefined at any safepoint since the last poll.
+            let ops = self.graph[self.current()].nodes.iter().map(|&node| self.graph[node].op);
+            if !matches!(ops.rev().find(|op| op.is_safepoint()), Some(Op::Poll(Some(_)))) {
+                self.poll();
+            }
+        }
         let mut args = args;
         if facts.has(access::STATIC) {
             // A call site's appendix is surplus when its adapter takes none.

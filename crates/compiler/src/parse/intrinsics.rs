@@ -5,11 +5,11 @@
 use super::Parser;
 use super::state::{ALWAYS, NEVER, Path};
 use crate::ir::{Access, Atomic, Condition, Math, Mode, Null, Op, Place, Search, Test, Value};
-use davit_abi::ClassBlock;
 use davit_abi::compiled::Target;
 use davit_abi::layout::Shape;
 use davit_abi::query::{ClassFacts, KnownField, MethodRef, Names};
 use davit_abi::stub::{Leaf, Stub};
+use davit_abi::{ClassBlock, ThreadBlock};
 use davit_classfile::{Kind, Type, access};
 use std::mem::offset_of;
 
@@ -41,7 +41,8 @@ impl Parser<'_, '_> {
         self.vm.method(method).is_boot.then_some(())?;
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
         let expanded = match call.names.class {
-            b"java/lang/Object" | b"java/lang/System" | b"java/lang/Thread" => self.expand_basic(&mut call),
+            b"java/lang/Object" | b"java/lang/System" => self.expand_basic(&mut call),
+            b"java/lang/Thread" | b"java/lang/VirtualThread" => self.expand_thread(&call),
             b"java/lang/Math" | b"java/lang/StrictMath" => self.expand_math(method, &mut call),
             b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Float" | b"java/lang/Double" => {
                 self.expand_bits(&call)
@@ -116,16 +117,25 @@ impl Parser<'_, '_> {
             }
             (_, b"nanoTime") => self.append(Op::Leaf(Leaf::NanoTime), Some(Kind::Long), &[]),
             (_, b"currentTimeMillis") => self.append(Op::Leaf(Leaf::CurrentTimeMillis), Some(Kind::Long), &[]),
-            (_, b"currentThread") => {
-                let thread = self.emit(Op::CurrentThread, Kind::Reference, &[]);
-                self.non_null(thread)
-            }
-            (_, b"onSpinWait") => {
+            _ => return Err(Stop::NotIntrinsic),
+        }))
+    }
+
+    fn expand_thread(&mut self, call: &Expansion) -> Expanded {
+        let op = match call.names.method {
+            b"currentThread" if !self.vm.method(MethodRef::ROOT).changes_thread => Op::CurrentThread,
+            b"currentThread" => Op::ThreadRoot(offset_of!(ThreadBlock, current) as u32),
+            b"currentCarrierThread" => Op::ThreadRoot(offset_of!(ThreadBlock, object) as u32),
+            b"onSpinWait" => {
                 self.append(Op::Fence { is_full: false }, None, &[]);
                 return Ok(None);
             }
+            // There is no JVM TI to tell.
+            name if name.starts_with(b"notifyJvmti") => return Ok(None),
             _ => return Err(Stop::NotIntrinsic),
-        }))
+        };
+        let thread = self.emit(op, Kind::Reference, &[]);
+        Ok(Some(self.non_null(thread)))
     }
 
     fn register_finalizer(&mut self, object: Value) {

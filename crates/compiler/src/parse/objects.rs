@@ -65,13 +65,19 @@ impl Parser<'_, '_> {
     fn locate(&mut self, ty: Type, object: Option<Value>) -> Option<(Access, SmallVec<[Value; 3]>)> {
         let (method, bci) = self.site();
         let field = self.vm.linked_field(method, bci).filter(|field| object.is_some() || self.is_ready(field.holder));
-        let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable, is_target }) = field else {
+        let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable, is_target, is_watched }) = field
+        else {
             let offset = self.link_late()?;
             object.inspect(|&object| self.check_null(object));
             let base = object.unwrap_or_else(|| self.graph.null());
             return Some((Access { place: Place::Raw, ty, mode: Mode::Volatile }, smallvec![base, offset]));
         };
         object.inspect(|&object| self.check_null(object));
+        if let (true, Some(object)) = (is_watched, object) {
+            // No pass merges or moves raw accesses.
+            let offset = self.graph.long(offset.into());
+            return Some((Access { place: Place::Raw, ty, mode: Mode::Plain }, smallvec![object, offset]));
+        }
         let mode = match () {
             _ if is_target => Mode::Target,
             _ if is_volatile => Mode::Volatile,

@@ -38,7 +38,7 @@ pub fn for_each_loop(graph: &mut Graph, mut visit: impl FnMut(&mut Hoister)) {
 
 /// Gives whether there were any loops.
 pub fn optimise_loops(graph: &mut Graph) -> bool {
-    if !graph.nodes.iter().any(|node| matches!(node.op, Op::Poll | Op::Checkpoint(_))) {
+    if !graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {
         return false;
     }
     for_each_loop(graph, |hoister| {
@@ -67,9 +67,7 @@ impl Hoister<'_> {
     }
 
     pub fn emit(&mut self, op: Op, kind: Kind, args: &[Value]) -> Value {
-        let node = self.graph.add(op, Some(kind), args);
-        self.graph[self.before].nodes.push(node);
-        node
+        self.graph.emit(self.before, op, kind, args)
     }
 
     /// Checks the condition before the loop, which has a checkpoint.

@@ -8,11 +8,13 @@ mod ranges;
 mod rotation;
 mod simplify;
 mod sinking;
+mod strips;
 mod threading;
+mod unrolling;
 mod vectors;
 
 use crate::fold::Unit;
-use crate::ir::{Op, verify};
+use crate::ir::{Graph, Op, verify};
 use clean::clean;
 use davit_abi::compiled::Tier;
 
@@ -39,10 +41,10 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
         if loops::optimise_loops(&mut unit.graph) {
             verify(&unit.graph, "loops");
             simplify(unit);
-            loops::for_each_loop(&mut unit.graph, |hoister| {
-                hoister.counter().and_then(|counter| vectors::vectorise(hoister, counter));
-            });
-            verify(&unit.graph, "vectorising");
+            strips::mine_strips(&mut unit.graph);
+            verify(&unit.graph, "strip mining");
+            widen_loops(&mut unit.graph);
+            verify(&unit.graph, "vectorising and unrolling");
             rotation::rotate_loops(&mut unit.graph);
             simplify(unit);
         }
@@ -51,6 +53,16 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
         verify(&unit.graph, "sinking");
     }
     shorten_prologue(unit);
+}
+
+/// Has counted loops do several iterations at once, in vectors if they can.
+fn widen_loops(graph: &mut Graph) {
+    let mut plans = Vec::new();
+    loops::for_each_loop(graph, |hoister| {
+        let scalar = hoister.counter().filter(|&counter| vectors::vectorise(hoister, counter).is_none());
+        plans.extend(scalar.and_then(|counter| unrolling::plan(hoister, counter)));
+    });
+    plans.into_iter().for_each(|plan| unrolling::unroll(graph, plan));
 }
 
 fn simplify(unit: &mut Unit) {
@@ -62,7 +74,7 @@ fn simplify(unit: &mut Unit) {
 /// has no loop or allocation either, the next tier would gain little, so it need not count.
 fn shorten_prologue(unit: &mut Unit) {
     const SMALL: usize = 2000;
-    let crate::ir::Graph { blocks, nodes, .. } = &mut unit.graph;
+    let Graph { blocks, nodes, .. } = &mut unit.graph;
     let ops = blocks.iter().flat_map(|block| &block.nodes).map(|node| nodes[node.index()].op);
     if nodes.len() < SMALL && ops.clone().all(|op| op != Op::Call) {
         let may_improve = ops.filter(|op| matches!(op, Op::Count(_) | Op::New | Op::NewArray)).count() > 1;

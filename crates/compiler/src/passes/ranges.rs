@@ -1,7 +1,8 @@
 //! Counted loops: an int that moves by a fixed step towards a fixed limit. Range checks on it become one check
-//! before the loop, and an innermost one needs no poll, since it soon ends.
+//! before the loop, and an innermost one need not poll each time round.
 
 use super::loops::Hoister;
+use super::strips::STRIP;
 use crate::ir::{BlockId, Condition, End, Op, Test, Value};
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
@@ -12,11 +13,11 @@ pub struct Counter {
     pub first: Value,
     pub step: Value,
     pub limit: Value,
-    ascends: bool,
+    pub ascends: bool,
     /// Whether the loop also runs when the counter equals the limit.
     pub is_inclusive: bool,
     /// Where the counter has just been found to be within its limit.
-    inside: BlockId,
+    pub inside: BlockId,
 }
 
 /// The counter's range as longs, made before the loop.
@@ -45,9 +46,19 @@ pub fn optimise_counted(hoister: &mut Hoister) {
         hoister.graph[counter.param].known.non_negative = true;
     }
     let is_innermost = !hoister.body.blocks[1..].iter().any(|&block| hoister.cfg.is_reentered(block));
-    if is_innermost {
-        let polls: Vec<_> = hoister.nodes().filter(|&(_, node)| hoister.graph[node].op == Op::Poll).collect();
-        polls.into_iter().for_each(|(block, poll)| hoister.graph[block].nodes.retain(|&node| node != poll));
+    let calls = |(block, node): (BlockId, Value)| hoister.graph[node].op == Op::Call && hoister.runs_every_time(block);
+    if let &[latch] = &hoister.body.latches[..]
+        && let Some(&poll) = hoister.graph[latch].nodes.last()
+        && let Op::Poll(Some(exit)) = hoister.graph[poll].op
+        && is_innermost
+        && !hoister.nodes().any(calls)
+    {
+        let (first, limit) = (hoister.graph.bounds(counter.first), hoister.graph.bounds(counter.limit));
+        if if counter.ascends { limit.1 - first.0 } else { first.1 - limit.0 } <= STRIP {
+            hoister.graph[latch].nodes.pop();
+        } else {
+            hoister.graph[poll].op = Op::RarePoll(exit);
+        }
     }
 }
 

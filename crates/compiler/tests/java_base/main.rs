@@ -23,9 +23,19 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let image: &Image = Box::leak(Box::new(Image::open(&home.join("lib/modules")).unwrap()));
     let options = ParseOptions { name: None, trusted: true, max_major: u16::MAX, enable_preview: true };
     let files = image.classes().filter(|(module, name)| *module == b"java.base" && name != b"module-info");
-    let files = files.map(|(module, name)| ClassFile::parse(image.class(module, &name).unwrap(), &options).unwrap());
+    let files =
+        files.map(|(module, name)| ClassFile::parse(Box::leak(image.class(module, &name).unwrap()), &options).unwrap());
     files.map(|file| (file.name, Class::new(file))).collect()
 });
+
+const PLAIN: Request = Request {
+    tier: Tier::Quick,
+    speculates: false,
+    counts: false,
+    is_stressed: false,
+    is_redefinable: false,
+    osr_bci: None,
+};
 
 /// Compiles every `stride`th method, and each of its loops as an entry if `enters_loops`.
 fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool) {
@@ -55,40 +65,20 @@ fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool)
 
 #[test]
 fn every_method_compiles_with_nothing_linked() {
-    compile_all(
-        Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None },
-        false,
-        1,
-        false,
-    );
+    compile_all(Request { tier: Tier::Baseline, speculates: false, counts: true, ..PLAIN }, false, 1, false);
 }
 
 #[test]
 fn methods_compile_with_inlining() {
-    compile_all(
-        Request { tier: Tier::Quick, speculates: true, counts: true, is_stressed: false, osr_bci: None },
-        true,
-        7,
-        false,
-    );
+    compile_all(Request { tier: Tier::Quick, speculates: true, counts: true, ..PLAIN }, true, 7, false);
 }
 
 #[test]
 fn methods_and_loops_optimise_with_speculation() {
-    compile_all(
-        Request { tier: Tier::Optimised, speculates: true, counts: false, is_stressed: false, osr_bci: None },
-        true,
-        31,
-        true,
-    );
+    compile_all(Request { tier: Tier::Optimised, speculates: true, counts: false, ..PLAIN }, true, 31, true);
 }
 
 #[test]
 fn methods_and_loops_optimise_without_speculation() {
-    compile_all(
-        Request { tier: Tier::Optimised, speculates: false, counts: false, is_stressed: false, osr_bci: None },
-        true,
-        97,
-        true,
-    );
+    compile_all(Request { tier: Tier::Optimised, is_redefinable: true, ..PLAIN }, true, 97, true);
 }

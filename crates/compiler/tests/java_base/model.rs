@@ -150,6 +150,7 @@ impl Queries for Model {
             is_boot: true,
             force_inline: method.has_annotation(&class.file.pool, b"Ljdk/internal/vm/annotation/ForceInline;"),
             never_inline: false,
+            changes_thread: false,
             content: 0,
         }
     }
@@ -240,6 +241,7 @@ impl Queries for Model {
             is_constant: has(access::FINAL),
             is_stable: false,
             is_target: false,
+            is_watched: false,
         })
     }
 

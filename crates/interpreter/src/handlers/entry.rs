@@ -2,6 +2,7 @@
 
 use super::branches::spend;
 use super::exceptions::unwind;
+use crate::continuation::exit_to_suspend;
 use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump};
 use crate::translate::Translation;
 use davit_abi::{MethodBlock, ObjRef};
@@ -13,7 +14,9 @@ use davit_runtime_stubs::raise;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub static FIRST_CALL: Instruction = Instruction::new(first_call, ENTRY_BCI);
-static NATIVE: Instruction = Instruction::new(call_native, ENTRY_BCI);
+pub static REVISED: Instruction = Instruction::new(call_revision, ENTRY_BCI);
+static NATIVE: Instruction = Instruction::new(call_native::<false>, ENTRY_BCI);
+static SUSPENDING_NATIVE: Instruction = Instruction::new(call_native::<true>, ENTRY_BCI);
 static FORWARD: Instruction = Instruction::new(forward, ENTRY_BCI);
 
 /// Starts `method`. The caller's frame is `Calling`.
@@ -38,7 +41,7 @@ fn method_in(register: Spare) -> MethodRef {
 }
 
 #[inline(always)]
-fn fail_call(caller: Fp, thread: &Thread) -> Exit {
+pub fn fail_call(caller: Fp, thread: &Thread) -> Exit {
     jump!(unwind, Ip::at(caller.current_instruction()), caller, thread)
 }
 
@@ -105,13 +108,41 @@ handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, me
     }
 });
 
+/// The class may have been redefined while the method was being prepared.
+fn set_start(method: MethodRef, first: Ip) {
+    _ = method.start.compare_exchange(Ip::of(&FIRST_CALL).address(), first.address(), Release, Relaxed);
+}
+
+/// Does the work of the first call, unless that has come. The method has bytecode, and its class is linked. Gives
+/// whether there was any.
+pub fn prepare_ahead(thread: &Thread, method: MethodRef) -> bool {
+    let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address() && Translation::existing(method).is_none();
+    if is_new {
+        let first = Translation::of(method).start();
+        vm().policy.inspect(|policy| policy.first_call(thread, method));
+        set_start(method, first);
+    }
+    is_new
+}
+
+handler!(call_revision(_, caller, thread, arguments, method) {
+    #[inline(never)]
+    fn current(method: MethodRef) -> MethodRef {
+        method.current()
+    }
+    start(current(method_in(method)), given(arguments), caller, thread)
+});
+
 handler!(first_call(_, caller, thread, arguments, method) {
     /// Gives the method its real start, unless it is compiled.
     #[inline(never)]
     fn prepare(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<()> {
         with_entry_frame(method, arguments, caller, thread, |fp| {
             let first = match method.special {
-                Special::No if method.has(access::NATIVE) => Ip::of(&NATIVE),
+                Special::No if method.has(access::NATIVE) => {
+                    let may_suspend = method.holder().loader.is_boot() && matches!(method.name, b"doYield" | b"wait0");
+                    Ip::of(if may_suspend { &SUSPENDING_NATIVE } else { &NATIVE })
+                }
                 Special::No if !method.has(access::ABSTRACT) => {
                     // Unsafe and JNI can reach a method before anything has initialised its class.
                     method.holder().link(thread)?;
@@ -128,7 +159,7 @@ handler!(first_call(_, caller, thread, arguments, method) {
                 }
                 _ => Ip::of(&FORWARD),
             };
-            method.start.store(first.address(), Release);
+            set_start(method, first);
             Ok(())
         })
     }
@@ -145,7 +176,7 @@ fn argument(arguments: usize, slot: usize) -> Option<ObjRef> {
     Fp::at(arguments).object(8 * slot as u32)
 }
 
-handler!(call_native(_, caller, thread, arguments, method) {
+handler!(call_native[const MAY_SUSPEND: bool](_, caller, thread, arguments, method) {
     #[inline(never)]
     fn work(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
         with_entry_frame(method, arguments, caller, thread, |fp| {
@@ -168,6 +199,9 @@ handler!(call_native(_, caller, thread, arguments, method) {
         })
     }
     let Ok(result) = work(method_in(method), given(arguments), caller, thread) else { return fail_call(caller, thread) };
+    if MAY_SUSPEND && thread.wants_to_suspend() {
+        return exit_to_suspend(thread);
+    }
     Fp::at(given(arguments)).set(0, result);
     caller.resume(thread)
 });
@@ -194,8 +228,11 @@ fn find_target(linker: MethodRef, arguments: usize, caller: Fp, thread: &Thread)
         } else {
             argument(arguments, linker.argument_slots as usize - 1).map(|member| thread.handle(member))
         };
-        let target =
-            member.map(|member: Handle| member.get(&known::MEMBER_TARGET) as u32).filter(|&target| target != 0);
+        let target = member.map(|member: Handle| match linker.special {
+            Special::LinkToNative => member.get(&known::DOWNCALL_STUB) as u32,
+            _ => member.get(&known::MEMBER_TARGET) as u32,
+        });
+        let target = target.filter(|&target| target != 0);
         // SAFETY: a resolved member name keeps its method's class loaded.
         let target = unsafe { Method::at(target.ok_or_else(null)?) };
         match linker.special {

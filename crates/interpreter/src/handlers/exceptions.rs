@@ -41,7 +41,7 @@ fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread) -> (Ip, Fp) {
         fp.publish(ip, Activity::Throwing, thread);
         let (translation, code) = (Translation::of(method), &method.body().expect("it is running").code);
         for handler in code.handlers.iter().filter(|handler| handler.covers(ip.bci) && !translation.is_prologue(ip)) {
-            if handler.catch_type == 0 || catches(thread, method.holder(), handler.catch_type) {
+            if handler.catch_type == 0 || catches(thread, method.source(), handler.catch_type) {
                 // A loop made of handlers alone has no other poll.
                 thread.yield_to_safepoint();
                 fp.set(stack_offset(0), thread.exception.take());

@@ -4,10 +4,11 @@
 
 use super::{arithmetic, arrays, calls, fields, moves, objects};
 use crate::machine::{Fp, Handler, Ip, handler, jump, slow_handler};
+use crate::translate::Translation;
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
 use davit_classfile::{Type, access};
 use davit_runtime::{MethodRef, known, vm};
-use davit_runtime_stubs::linking::{Link, link_site};
+use davit_runtime_stubs::linking::{Link, Linked, link_site, peek_site};
 use smallvec::{SmallVec, smallvec};
 
 /// In an instruction that needs a class initialised: that class, and the distance from `guarded` to the real handler.
@@ -34,7 +35,20 @@ slow_handler!(link(ip, fp, thread) Preparing {
     homes().for_each(|(home, operand)| fp.set(home, fp.get::<u64>(operand)));
     let linked = link_site(thread, method, ip.bci);
     homes().for_each(|(home, operand)| fp.set(operand, fp.get::<u64>(home)));
-    let linked = linked?;
+    install(ip, method, bytecode, linked?);
+    vm().policy.inspect(|policy| policy.instruction_linked(method, ip.bci));
+    Ok(ip)
+});
+
+/// Links the instruction at `bci` before it runs, if that has no effect that a program could see.
+pub fn link_ahead(method: MethodRef, bci: u16) -> Option<()> {
+    let is_unlinked = |ip: &Ip| std::ptr::fn_addr_eq(ip.handler(), link as Handler);
+    let ip = Translation::existing(method)?.instructions_of(bci).find(is_unlinked)?;
+    let (bytecode, _) = bytecode::decode(&method.body()?.code.bytes, bci.into())?;
+    peek_site(method, bci).map(|linked| install(ip, method, bytecode, linked))
+}
+
+fn install(ip: Ip, method: MethodRef, bytecode: Bytecode, linked: Linked) {
     let handler = rewrite(ip, method, bytecode, linked.link);
     match linked.needs.filter(|class| !class.is_initialised()) {
         Some(class) => {
@@ -44,8 +58,7 @@ slow_handler!(link(ip, fp, thread) Preparing {
         }
         None => ip.set_handler(handler),
     }
-    Ok(ip)
-});
+}
 
 handler!(
     /// Lets only the initialising thread through until a class is initialised. Others wait in `link`.
@@ -106,7 +119,7 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             ip.set(calls::METHOD, call.method.address());
             if let Some(appendix) = call.appendix {
                 ip.set(calls::EXTRA, appendix.address());
-                ip.set(2, bytecode.stack_effect(method.holder().pool()).0.into());
+                ip.set(2, bytecode.stack_effect(method.pool()).0.into());
             } else if let Some(interface) = call.interface {
                 ip.set(calls::EXTRA, interface.address());
             }

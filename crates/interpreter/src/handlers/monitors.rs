@@ -1,6 +1,7 @@
 //! `monitorenter`, `monitorexit` and synchronized methods. A frame must leave the locks as it found them.
 
 use super::exceptions::{null_pointer, unwind_caller};
+use crate::continuation::exit_to_suspend;
 use crate::machine::{Fp, Ip, handler, jump, slow_handler};
 use davit_abi::ObjRef;
 use davit_classfile::access;
@@ -27,9 +28,14 @@ handler!(
     }
 );
 
-slow_handler!(enter_slowly(ip, fp, thread) Preparing {
-    thread.lock(thread.handle(fp.object(ip.home()).expect("`enter` has checked")));
-    Ok(ip.offset(1))
+handler!(#[cold] #[inline(never)] enter_slowly(ip, fp, thread) {
+    #[inline(never)]
+    fn work(ip: Ip, fp: Fp, thread: &Thread) {
+        fp.publish(ip, Activity::Preparing, thread);
+        thread.scope(|| thread.lock_or_ask_to_suspend(thread.handle(fp.object(ip.home()).expect("`enter` has checked"))));
+    }
+    work(ip, fp, thread);
+    if thread.wants_to_suspend() { exit_to_suspend(thread) } else { ip.next(fp, thread) }
 });
 
 handler!(exit(ip, fp, thread) {

@@ -48,7 +48,7 @@ pub fn fragment(method: MethodRef, main: &Translation, bci: u16) -> Piece {
 
 impl Translator {
     fn new(method: MethodRef) -> Translator {
-        let (code, pool) = (&method.body().expect("it has bytecode").code, method.holder().pool());
+        let (code, pool) = (&method.body().expect("it has bytecode").code, method.pool());
         let mut out = Emitter::default();
         out.instructions.reserve(code.bytes.len() / 2 + 2);
         let (depths, profile) = (stack_depths(code, pool), vm().policy.is_some());
@@ -153,7 +153,7 @@ impl Translator {
                 Constant::Long(value) => self.bytecode(Long(value)),
                 Constant::Float(value) => self.bytecode(Float(value)),
                 Constant::Double(value) => self.bytecode(Double(value)),
-                _ => self.produce(link, [0, 0], bytecode),
+                _ => self.produce(link, [0, 0]),
             },
             Load(kind, index) => {
                 let operand = Operand::Slot { offset: self.local(index), maybe_reference: kind == Kind::Reference };
@@ -227,20 +227,20 @@ impl Translator {
                 let exception = self.out.pop(1);
                 self.out.emit(exceptions::throw, &[exception]);
             }
-            GetStatic(_) | New(_) => self.produce(link, [0, 0], bytecode),
+            GetStatic(_) | New(_) => self.produce(link, [0, 0]),
             GetField(_) | NewReferenceArray(_) => {
                 let operand = self.out.pop(1);
-                self.produce(link, [operand, 0], bytecode);
+                self.produce(link, [operand, 0]);
             }
             NewArray(element) => {
                 let class = primitive(element).array_class_if_made().expect("they are made at boot");
                 let length = self.out.pop(1);
-                self.produce(arrays::new, [length, class.address()], bytecode);
+                self.produce(arrays::new, [length, class.address()]);
             }
             NewMultiArray(_, dimensions) => {
                 self.out.settle_references(dimensions.into());
                 self.out.discard(dimensions.into());
-                self.produce(link, [dimensions.into(), 0], bytecode);
+                self.produce(link, [dimensions.into(), 0]);
             }
             PutStatic(index) | PutField(index) => {
                 let value = self.out.pop(Type::of(self.pool.member(index).descriptor).slots());
@@ -259,7 +259,7 @@ impl Translator {
                 );
             }
             Invoke(..) | InvokeDynamic(_) => {
-                let (arguments, result) = bytecode.stack_effect(self.pool);
+                let (arguments, result) = self.depths.effect_at(self.out.bci);
                 let call = self.consume(link, arguments.into());
                 if matches!(bytecode, Invoke(InvokeKind::Virtual | InvokeKind::Interface, _)) {
                     self.profiled.push((Profiled::Receivers, call));
@@ -286,9 +286,9 @@ impl Translator {
     }
 
     /// Emits an instruction that has a result and may collect.
-    fn produce(&mut self, handler: Handler, operands: [u32; 2], bytecode: Bytecode) {
+    fn produce(&mut self, handler: Handler, operands: [u32; 2]) {
         self.out.settle_references(0);
-        self.out.emit_with_result(handler, operands, bytecode.stack_effect(self.pool).1.into());
+        self.out.emit_with_result(handler, operands, self.depths.effect_at(self.out.bci).1.into());
     }
 
     /// Emits an instruction that may collect, and takes its operands from their own slots.

@@ -66,6 +66,13 @@ impl Translation {
         self.main.at(index_of(&self.targets, bci))
     }
 
+    /// Those of the main piece that stand for one bytecode.
+    pub fn instructions_of(&self, bci: u16) -> impl Iterator<Item = Ip> {
+        let all = &self.main.instructions;
+        let indexes = all.partition_point(|instruction| instruction.bci < bci) as u32..all.len() as u32;
+        indexes.map(|index| self.main.at(index)).take_while(move |ip| ip.bci == bci)
+    }
+
     /// An instruction that runs the bytecode at `bci` on a frame that has every value in its own slot.
     pub fn resumption(&self, method: MethodRef, bci: u16) -> Ip {
         self.resumptions.lock().entry(bci).or_insert_with(|| emit::fragment(method, self, bci)).at(0)

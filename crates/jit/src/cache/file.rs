@@ -15,22 +15,31 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Code(Request),
+    Profile,
+    /// A verification, or the itinerary.
+    Note,
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Row {
-    /// Identifies a method by name; an entry's own contents say whether it suits that method.
-    pub method: u64,
-    /// What the code was compiled for; `None` for a profile.
-    pub request: Option<Request>,
+    /// Identifies a method by name, or a note. An entry's own contents say whether it suits.
+    #[serde(with = "postcard::fixint::le")]
+    pub key: u64,
+    pub kind: Kind,
     /// How many facts the code rests on. Of two versions, the one with more knew the program better.
     pub facts: u32,
     offset: u64,
     length: u32,
+    #[serde(with = "postcard::fixint::le")]
     checksum: u64,
 }
 
 pub struct Entries {
     file: File,
-    /// Sorted by method in a finished file, and in the order written in a spool.
+    /// Sorted by key in a finished file, and in the order written in a spool.
     pub rows: Vec<Row>,
     end: u64,
 }
@@ -52,21 +61,21 @@ impl Entries {
         Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows: Vec::new(), end: 0 })
     }
 
-    pub fn append(&mut self, method: u64, request: Option<Request>, facts: usize, bytes: &[u8]) -> io::Result<usize> {
+    pub fn append(&mut self, key: u64, kind: Kind, facts: usize, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.end)?;
         let (facts, length) = (facts as u32, bytes.len() as u32);
-        self.rows.push(Row { method, request, facts, offset: self.end, length, checksum: xxh3_64(bytes) });
+        self.rows.push(Row { key, kind, facts, offset: self.end, length, checksum: xxh3_64(bytes) });
         self.end += u64::from(length);
-        Ok(self.rows.len() - 1)
+        Ok(())
     }
 
     pub fn size(&self) -> u64 {
         self.end
     }
 
-    pub fn of(&self, method: u64) -> &[Row] {
-        let rest = &self.rows[self.rows.partition_point(|row| row.method < method)..];
-        &rest[..rest.iter().take_while(|row| row.method == method).count()]
+    pub fn of(&self, key: u64) -> &[Row] {
+        let rest = &self.rows[self.rows.partition_point(|row| row.key < key)..];
+        &rest[..rest.iter().take_while(|row| row.key == key).count()]
     }
 
     /// `None` when the entry is damaged.
@@ -76,6 +85,10 @@ impl Entries {
 }
 
 impl Row {
+    pub fn request(&self) -> Option<Request> {
+        if let Kind::Code(request) = self.kind { Some(request) } else { None }
+    }
+
     /// The same for the same contents, wherever they are.
     pub fn identity(&self) -> u64 {
         self.checksum
@@ -99,7 +112,7 @@ pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: 
             offset += u64::from(row.length);
         }
     }
-    rows.sort_by_key(|row| row.method);
+    rows.sort_by_key(|row| row.key);
     let index = postcard::to_stdvec(&rows).map_err(io::Error::other)?;
     let trailer = [index.len() as u64, xxh3_64_with_seed(&index, key as u64)].map(u64::to_le_bytes);
     out.write_all(&[&index, trailer.as_flattened()].concat())?;

@@ -38,7 +38,7 @@ pub fn portable_name(name: &[u8]) -> &[u8] {
 /// Many hidden classes share a name, so their contents tell them apart.
 pub fn method(method: &Method) -> u64 {
     let class: &'static Class = method.holder();
-    let content = if class.hidden { jit().hierarchy.content(class) } else { 0 };
+    let content = if class.hidden { class.content() } else { 0 };
     [portable_name(&class.name), method.name, method.descriptor]
         .iter()
         .fold(content as u64, |seed, part| xxh3_64_with_seed(part, seed))

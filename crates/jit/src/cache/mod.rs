@@ -1,4 +1,4 @@
-//! Compiled code and profiles, kept between runs.
+//! Compiled code, profiles, verifications and the itinerary, kept between runs.
 //!
 //! Each program has a file, and one more holds code that involves only the JDK, for programs that have none of their
 //! own for a method. Files and methods are found by name, which proves nothing: code is used only once its record has
@@ -7,17 +7,21 @@
 mod file;
 mod folder;
 pub(crate) mod identity;
+pub(crate) mod itinerary;
 pub(crate) mod privacy;
 mod profiles;
 
+use crate::policy::jit;
 use crate::report::{CACHE_REFUSED, CACHE_STORED};
 use crate::session::{Bindings, Session};
 use davit_abi::compiled::{CompiledMethod, Request, Tier};
 use davit_abi::query::{Fact, Validity, replay};
 use davit_interpreter::SiteProfile;
+use davit_runtime::classes::redefine;
 use davit_runtime::{MethodRef, Thread};
-use file::{Entries, Row};
+use file::{Entries, Kind, Row};
 pub use folder::{CAPACITY, Folder};
+use itinerary::Itinerary;
 use parking_lot::Mutex;
 use profiles::Stored;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,8 +34,12 @@ const VERSIONS_KEPT: usize = 5;
 const PROGRAM_CAPACITY: u64 = CAPACITY / 4;
 /// Every program that adds to the JDK's file writes all of it.
 const JDK_CAPACITY: u64 = 8 << 20;
-/// A file is written again when compiling its new code took this long, and as long again for each of its megabytes.
-const WORTH_WRITING: Duration = Duration::from_millis(4);
+/// A file is written again when making its new entries took this long, and as long again for each of its megabytes.
+const WORTH_WRITING: Duration = Duration::from_millis(2);
+/// Beyond this many, the notes that a run has not used are dropped. Generated classes may differ in every run.
+const NOTES_KEPT: usize = 20_000;
+/// The key of the itinerary's note. A verification's is its class file's content.
+const ITINERARY: u128 = 0;
 
 pub(crate) struct Cache {
     folder: Folder,
@@ -39,6 +47,7 @@ pub(crate) struct Cache {
     keys: [u128; 2],
     files: [Option<Entries>; 2],
     news: Mutex<News>,
+    pub itinerary: Itinerary,
 }
 
 #[derive(Default)]
@@ -47,6 +56,9 @@ struct News {
     /// For each of the spool's rows that is code: how long it took to compile, and whether only the JDK is in it.
     costs: Vec<(Duration, bool)>,
     profiles: FxHashMap<u64, Vec<u8>>,
+    notes: FxHashMap<u64, Vec<u8>>,
+    cost_of_notes: Duration,
+    used_notes: Vec<u64>,
     /// Entries whose records do not hold.
     refused: FxHashSet<u64>,
     /// Entries that a method has had. It asks again only when that code has turned out to be poor.
@@ -56,7 +68,7 @@ struct News {
 }
 
 fn rank(row: &Row) -> Reverse<(Option<Tier>, u32)> {
-    Reverse((row.request.map(|request| request.tier), row.facts))
+    Reverse((row.request().map(|request| request.tier), row.facts))
 }
 
 impl Cache {
@@ -64,12 +76,48 @@ impl Cache {
     pub fn open(program: &[u8]) -> Option<Cache> {
         let (folder, environment) = (Folder::locate().filter(Folder::is_usable)?, identity::environment()?);
         let keys = [identity::program(environment, program), environment];
-        Some(Cache { files: keys.map(|key| Entries::open(&folder, key)), keys, folder, news: Mutex::default() })
+        let files = keys.map(|key| Entries::open(&folder, key));
+        let cache = Cache { files, keys, folder, news: Mutex::default(), itinerary: Itinerary::default() };
+        if jit().settings.may_run_ahead && !cache.has_note(ITINERARY) {
+            cache.itinerary.start_recording();
+        }
+        Some(cache)
+    }
+
+    pub fn run_ahead(&'static self) {
+        if jit().settings.may_run_ahead && self.has_note(ITINERARY) {
+            self.itinerary.follow(|| self.note(ITINERARY).unwrap_or_default());
+        }
+    }
+
+    fn note_row(&self, key: u128) -> Option<(&Entries, &Row)> {
+        let file = self.files[0].as_ref()?;
+        Some((file, file.of(key as u64).iter().find(|row| row.kind == Kind::Note)?))
+    }
+
+    pub fn has_note(&self, key: u128) -> bool {
+        self.note_row(key).is_some()
+    }
+
+    pub fn note(&self, key: u128) -> Option<Vec<u8>> {
+        let (file, row) = self.note_row(key)?;
+        let mut bytes = file.read(row).filter(|bytes| bytes.ends_with(&key.to_le_bytes()))?;
+        bytes.truncate(bytes.len() - size_of::<u128>());
+        self.news.lock().used_notes.push(row.key);
+        Some(bytes)
+    }
+
+    pub fn add_note(&self, key: u128, bytes: &[u8], cost: Duration) {
+        let mut news = self.news.lock();
+        if news.notes.len() < NOTES_KEPT {
+            news.notes.insert(key as u64, [bytes, &key.to_le_bytes()].concat());
+            news.cost_of_notes += cost;
+        }
     }
 
     fn code_of(&self, method: MethodRef) -> impl Iterator<Item = (&Entries, &Row)> {
         let key = identity::method(method);
-        let has_code = |file: &&Entries| file.of(key).iter().any(|row| row.request.is_some());
+        let has_code = |file: &&Entries| file.of(key).iter().any(|row| row.request().is_some());
         let rows = self
             .files
             .iter()
@@ -77,7 +125,7 @@ impl Cache {
             .find(has_code)
             .into_iter()
             .flat_map(move |file| file.of(key).iter().map(move |row| (file, row)));
-        rows.filter(|(_, row)| row.request.is_some())
+        rows.filter(|(_, row)| row.request().is_some())
     }
 
     pub fn has_code(&self, method: MethodRef) -> bool {
@@ -87,14 +135,17 @@ impl Cache {
     /// The best code that would do for `request` and is valid now. The thread is not running.
     pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
         let will_do = |made: Request| {
-            made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates)
+            made.tier >= request.tier
+                && made.osr_bci == request.osr_bci
+                && (request.speculates || !made.speculates)
+                && made.is_redefinable >= redefine::is_possible()
         };
         let is_open = |row: &Row| {
             let news = self.news.lock();
             !news.refused.contains(&row.identity()) && !news.installed.contains(&(method.address(), row.identity()))
         };
         let mut candidates: Vec<_> =
-            self.code_of(method).filter(|(_, row)| row.request.is_some_and(will_do) && is_open(row)).collect();
+            self.code_of(method).filter(|(_, row)| row.request().is_some_and(will_do) && is_open(row)).collect();
         candidates.sort_by_key(|(_, row)| rank(row));
         candidates.into_iter().find_map(|(file, row)| {
             let bytes = file.read(row).unwrap_or_default();
@@ -127,7 +178,7 @@ impl Cache {
             news.is_closed = news.spool.is_none();
         }
         let spool = news.spool.as_mut().filter(|spool| spool.size() < PROGRAM_CAPACITY);
-        if spool.is_some_and(|spool| spool.append(key, Some(compiled.request), record.len(), &bytes).is_ok()) {
+        if spool.is_some_and(|spool| spool.append(key, Kind::Code(compiled.request), record.len(), &bytes).is_ok()) {
             news.costs.push((cost, is_jdk));
         }
     }
@@ -140,7 +191,7 @@ impl Cache {
         failures: &mut Vec<u16>,
     ) {
         let key = identity::method(method);
-        let read = |file: &Entries| file.read(file.of(key).iter().find(|row| row.request.is_none())?);
+        let read = |file: &Entries| file.read(file.of(key).iter().find(|row| row.kind == Kind::Profile)?);
         let earlier =
             self.files.iter().flatten().find_map(read).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
         if let Some(mut earlier) = earlier.filter(|earlier| earlier.suits(method)) {
@@ -157,45 +208,63 @@ impl Cache {
 
     /// Writes the files that have gained enough. Nothing is added afterwards.
     pub fn close(&self) {
-        let news = std::mem::replace(&mut *self.news.lock(), News { is_closed: true, ..News::default() });
-        let Some(mut spool) = news.spool else { return };
-        if news.profiles.iter().any(|(&key, bytes)| spool.append(key, None, 0, bytes).is_err()) {
-            return;
+        if let Some((steps, cost)) = self.itinerary.extended() {
+            self.news.lock().notes.insert(ITINERARY as u64, [&steps[..], &ITINERARY.to_le_bytes()].concat());
+            self.news.lock().cost_of_notes += cost;
         }
-        let code = || spool.rows.iter().zip(&news.costs);
-        let is_new_to_jdk = |row: &Row| self.files[1].as_ref().is_none_or(|file| file.of(row.method).is_empty());
-        let for_jdk = || code().filter(|&(row, &(_, is_jdk))| is_jdk && is_new_to_jdk(row));
-        let jdk_methods: FxHashSet<_> = for_jdk().map(|(row, _)| row.method).collect();
-        let jdk_profiles = spool.rows.iter().filter(|row| row.request.is_none() && jdk_methods.contains(&row.method));
-        let has_room = self.files[1].as_ref().is_none_or(|file| file.size() < JDK_CAPACITY / 8 * 7);
-        let additions: [(Vec<_>, Duration); 2] = [
-            (spool.rows.iter().collect(), code().map(|(_, cost)| cost.0).sum()),
-            (
-                for_jdk().map(|(row, _)| row).chain(jdk_profiles).collect(),
-                for_jdk().filter(|_| has_room).map(|(_, cost)| cost.0).sum(),
-            ),
-        ];
-        for (which, (rows, cost)) in additions.into_iter().enumerate() {
-            let old = self.files[which].as_ref();
-            if cost >= WORTH_WRITING * (1 + old.map_or(0, |file| file.size() >> 20) as u32) {
-                let kept = old.into_iter().flat_map(|file| file.rows.iter().map(move |row| (file, *row)));
-                let kept = kept.filter(|(_, row)| !news.refused.contains(&row.identity()));
-                let entries = best_versions(rows.into_iter().map(|row| (&spool, *row)).chain(kept).collect());
-                let written =
-                    file::write(&self.folder, self.keys[which], &entries, [PROGRAM_CAPACITY, JDK_CAPACITY][which]);
-                CACHE_STORED.add(written.is_ok().into());
-                self.folder.prune(CAPACITY);
-            }
+        let mut news = std::mem::replace(&mut *self.news.lock(), News { is_closed: true, ..News::default() });
+        let cost = news.cost_of_notes + news.costs.iter().map(|cost| cost.0).sum();
+        if !news.is_closed && self.is_worth_writing(0, cost) {
+            news.spool
+                .take()
+                .or_else(|| Entries::spool(&self.folder).ok())
+                .and_then(|spool| self.write(spool, &news).ok());
+            self.folder.prune(CAPACITY);
         }
+    }
+
+    fn is_worth_writing(&self, which: usize, cost: Duration) -> bool {
+        cost >= WORTH_WRITING * (1 + self.files[which].as_ref().map_or(0, |file| file.size() >> 20) as u32)
+    }
+
+    fn write(&self, mut spool: Entries, news: &News) -> std::io::Result<()> {
+        for (entries, kind) in [(&news.profiles, Kind::Profile), (&news.notes, Kind::Note)] {
+            entries.iter().try_for_each(|(&key, bytes)| spool.append(key, kind, 0, bytes))?;
+        }
+        self.merge(0, spool.rows.iter().map(|row| (&spool, *row)).collect(), news)?;
+
+        let jdk = self.files[1].as_ref();
+        let is_new_to_jdk = |row: &Row| jdk.is_none_or(|file| file.of(row.key).is_empty());
+        let code = spool.rows.iter().zip(&news.costs).filter(|&(row, &(_, is_jdk))| is_jdk && is_new_to_jdk(row));
+        let methods: FxHashSet<_> = code.clone().map(|(row, _)| row.key).collect();
+        let profiles = spool.rows.iter().filter(|row| row.kind == Kind::Profile && methods.contains(&row.key));
+        let has_room = jdk.is_none_or(|file| file.size() < JDK_CAPACITY / 8 * 7);
+        if has_room && self.is_worth_writing(1, code.clone().map(|(_, cost)| cost.0).sum()) {
+            self.merge(1, code.map(|(row, _)| row).chain(profiles).map(|row| (&spool, *row)).collect(), news)?;
+        }
+        Ok(())
+    }
+
+    /// Replaces a file by one with these entries, and those of its own that are still of use.
+    fn merge<'a>(&'a self, which: usize, mut entries: Vec<(&'a Entries, Row)>, news: &News) -> std::io::Result<()> {
+        let old = self.files[which].iter().flat_map(|file| file.rows.iter().map(move |row| (file, *row)));
+        let is_crowded = old.clone().filter(|(_, row)| row.kind == Kind::Note).count() > NOTES_KEPT;
+        let used: FxHashSet<_> = news.used_notes.iter().filter(|_| is_crowded).collect();
+        entries.extend(old.filter(|(_, row)| match row.kind {
+            Kind::Note => !is_crowded || used.contains(&row.key),
+            _ => !news.refused.contains(&row.identity()),
+        }));
+        let capacity = [PROGRAM_CAPACITY, JDK_CAPACITY][which];
+        file::write(&self.folder, self.keys[which], &best_versions(entries), capacity).map(|()| CACHE_STORED.add(1))
     }
 }
 
 /// Limits each method's versions, where new entries come before old ones. The worst version stays, because it is valid
 /// the earliest.
 fn best_versions(mut entries: Vec<(&Entries, Row)>) -> Vec<(&Entries, Row)> {
-    let group = |row: &Row| (row.method, row.request.map(|request| request.osr_bci));
+    let group = |row: &Row| (row.key, row.request().map(|request| request.osr_bci));
     let mut seen = FxHashSet::default();
-    entries.retain(|(_, row)| seen.insert((row.method, row.request.map(|_| row.identity()))));
+    entries.retain(|(_, row)| seen.insert((row.key, row.request().map(|_| row.identity()))));
     entries.sort_by_key(|(_, row)| (group(row), rank(row)));
     let groups = entries.chunk_by(|one, other| group(&one.1) == group(&other.1));
     groups

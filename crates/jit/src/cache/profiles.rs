@@ -38,11 +38,11 @@ impl Stored {
             }
         };
         let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
-        Stored { content: jit().hierarchy.content(method.holder()), sites, failures }
+        Stored { content: method.source().content(), sites, failures }
     }
 
     pub fn suits(&self, method: MethodRef) -> bool {
-        self.content == jit().hierarchy.content(method.holder())
+        self.content == method.source().content()
     }
 
     /// Each count becomes the larger of the two, so that none grows from run to run. The thread is running.

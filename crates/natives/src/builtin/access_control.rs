@@ -22,7 +22,7 @@ pub static NATIVES: &[Native] = &[
     // Being an argument here keeps a value alive in the caller's frame, where `stack_context` finds it.
     native("ensureMaterializedForStackWalk", |_: Option<Handle>| ()),
     native("getStackAccessControlContext", stack_context),
-    native("getInheritedAccessControlContext", |thread: &Thread| thread.java_thread()?.get(&INHERITED_CONTEXT)),
+    native("getInheritedAccessControlContext", |thread: &Thread| thread.current_java_thread()?.get(&INHERITED_CONTEXT)),
     native("getClassContext", |thread: &Thread, _: Handle| {
         let methods = thread.frames().map(|frame| frame.method);
         let callers = methods.filter(|method| !method.has(access::NATIVE) && !is_intermediary(method));
@@ -39,7 +39,7 @@ fn stack_context(thread: &Thread) -> Result<Option<Handle>> {
     let callers = thread.frames().map(|frame| frame.method).take_while(|method| !grants_privilege(method));
     let mut classes: Vec<_> = callers.map(|method| method.holder()).collect();
     // That method is never inlined, and still needs only its context and its caller's class.
-    let privileged = thread.physical_frames().find(|frame| frame.method().is_some_and(grants_privilege));
+    let privileged = thread.own_physical_frames().find(|frame| frame.method().is_some_and(grants_privilege));
     let held = privileged.map_or_else(Vec::new, |frame| frame.live_objects());
     let held_of = |class| held.iter().copied().find(|object| object.class() == class);
     classes.extend(held_of(known::CLASS.get()).map(Handle::as_class));

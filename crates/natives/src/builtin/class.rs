@@ -37,10 +37,14 @@ pub static CLASS: &[Native] = &[
             this.set(&known::CLASS_SIGNERS, signers);
         }
     }),
-    native("getGenericSignature0", |thread: &Thread, this: ClassRef| optional_string(thread, this.file.signature)),
-    native("getRawAnnotations", |thread: &Thread, this: ClassRef| optional_bytes(thread, this.file.annotations)),
+    native("getGenericSignature0", |thread: &Thread, this: ClassRef| {
+        optional_string(thread, this.current().file.signature)
+    }),
+    native("getRawAnnotations", |thread: &Thread, this: ClassRef| {
+        optional_bytes(thread, this.current().file.annotations)
+    }),
     native("getRawTypeAnnotations", |thread: &Thread, this: ClassRef| {
-        optional_bytes(thread, this.file.type_annotations)
+        optional_bytes(thread, this.current().file.type_annotations)
     }),
     native("getConstantPool", constant_pool::of),
     native("getDeclaredFields0", members::declared_fields),

@@ -17,7 +17,7 @@ pub fn of(thread: &Thread, class: ClassRef) -> Result<Option<Handle>> {
         return Ok(None);
     }
     let pool = thread.new_instance(CONSTANT_POOL.initialised(thread)?)?;
-    pool.set(&POOL_OWNER, Some(class.mirror()));
+    pool.set(&POOL_OWNER, Some(class.current().mirror()));
     Ok(Some(pool))
 }
 

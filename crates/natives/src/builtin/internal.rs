@@ -4,7 +4,7 @@ use super::system;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};
 use davit_runtime::classes::Annotation;
-use davit_runtime::threads::World;
+use davit_runtime::threads::{PhysicalFrame, World};
 use davit_runtime::{ClassRef, Handle, Result, Thread, strings, vm};
 use std::path::Path;
 
@@ -57,12 +57,21 @@ pub static SCOPED_MEMORY: &[Native] =
 pub fn await_accesses(thread: &Thread, _: Handle, scope: Handle) -> bool {
     /// An access is never deeper in the stack than this.
     const DEPTH: usize = 10;
-    let is_accessing = |other: &&Thread| {
+    // Compiled code may have the scope as a constant, which is no root.
+    let may_use_scope =
+        |frame: PhysicalFrame| matches!(frame, PhysicalFrame::Compiled(_)) || frame.live_objects().contains(&scope);
+    let is_accessing = |other: &Thread| {
         other.frames().take(DEPTH).any(|frame| frame.method.is_annotated(Annotation::Scoped))
-            && other.physical_frames().take(DEPTH).any(|frame| frame.live_objects().contains(&scope))
+            && other.physical_frames().take(DEPTH).any(may_use_scope)
     };
-    while thread.scope(|| World::stop(thread).threads().iter().any(is_accessing)) {
+    let mut suspects: Vec<&Thread> = thread.scope(|| {
+        let world = World::stop(thread);
+        world.threads().iter().copied().filter(|&other| other != thread && is_accessing(other)).collect()
+    });
+    // Once a thread has been seen outside an access, its next one finds the scope closed.
+    while !suspects.is_empty() {
         super::thread::yield_now(thread);
+        suspects.retain(|other| thread.scope(|| thread.with_stopped(other, || is_accessing(other))));
     }
     true
 }

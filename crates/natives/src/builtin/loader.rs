@@ -4,9 +4,9 @@ use crate::settings::settings;
 use crate::support::{BUFFER_ADDRESS, BUFFER_CAPACITY, illegal_argument, internal_name, range_within, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, descriptor, mutf8};
-use davit_runtime::classes::Definition;
+use davit_runtime::classes::{ClassBytes, Definition};
 use davit_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, CLASS_NOT_FOUND};
-use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, strings};
+use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, strings, vm};
 
 davit_runtime::known! {
     DIRECTIVES = "java/lang/AssertionStatusDirectives" {
@@ -94,7 +94,19 @@ pub fn define_from<const DIRECT: bool>(
 ) -> Result<ClassRef> {
     let (name, source) = (name.map(internal_name), source.map(strings::to_rust));
     let how = Definition { name: name.as_deref(), protection_domain, source: source.as_deref(), ..Default::default() };
-    Loader::of(loader).define(thread, class_bytes::<DIRECT>(thread, bytes, start, count)?.into(), how)
+    let loader = Loader::of(loader);
+    let own = (DIRECT && loader.is_permanent()).then(|| jdk_class(bytes, start, count)).flatten();
+    loader.define(
+        thread,
+        own.map_or_else(|| class_bytes::<DIRECT>(thread, bytes, start, count).map(Into::into), Ok)?,
+        how,
+    )
+}
+
+/// The JDK's own loaders pass its classes as pieces of the image.
+fn jdk_class(buffer: Handle, start: i32, count: i32) -> Option<ClassBytes> {
+    let range = range_within(start, count, buffer.get(&BUFFER_CAPACITY) as usize)?;
+    vm().image.copy_of(buffer.get(&BUFFER_ADDRESS) as usize + range.start, range.len()).map(ClassBytes::from_image)
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]

@@ -103,8 +103,13 @@ fn mirror_of_type(thread: &Thread, context: ClassRef, descriptor: &[u8]) -> Resu
     Ok(Some(context.loader.load_type(thread, descriptor)?.mirror()))
 }
 
+/// As its class's newest revision has it.
+fn newest(field: FieldRef) -> FieldRef {
+    field.holder().current().fields().get(field.slot()).unwrap_or(field)
+}
+
 pub fn reflect_field(thread: &Thread, field: FieldRef) -> Result<Handle> {
-    let (class, pool) = (field.holder(), field.holder().pool());
+    let (class, described, pool) = (field.holder(), newest(field), field.holder().current().pool());
     let object = thread.new_instance(FIELD.initialised(thread)?)?;
     object.set(&FIELD_CLASS, Some(class.mirror()));
     object.set(&FIELD_SLOT, field.slot() as i32);
@@ -112,14 +117,14 @@ pub fn reflect_field(thread: &Thread, field: FieldRef) -> Result<Handle> {
     object.set(&FIELD_TYPE, mirror_of_type(thread, class, field.descriptor)?);
     object.set(&FIELD_MODIFIERS, (field.access & FIELD_FLAGS).into());
     object.set(&FIELD_TRUSTED_FINAL, field.is_trusted_final().into());
-    object.set(&FIELD_SIGNATURE, optional_string(thread, field.signature(pool))?);
-    object.set(&FIELD_ANNOTATIONS, optional_bytes(thread, field.annotations(pool))?);
+    object.set(&FIELD_SIGNATURE, optional_string(thread, described.signature(pool))?);
+    object.set(&FIELD_ANNOTATIONS, optional_bytes(thread, described.annotations(pool))?);
     Ok(object)
 }
 
 /// A `Method` or a `Constructor`.
 pub fn reflect_method(thread: &Thread, method: MethodRef) -> Result<Handle> {
-    let (class, pool) = (method.holder(), method.holder().pool());
+    let (class, method, pool) = (method.holder(), method.current(), method.current().pool());
     let kind = if method.is_constructor() { &CONSTRUCTOR } else { &METHOD };
     let object = thread.new_instance(kind.initialised(thread)?)?;
     let classes = |found: Result<Vec<_>>| class_array(thread, &found?).map(Some);
@@ -161,7 +166,7 @@ pub fn declared_methods<const CONSTRUCTORS: bool>(
 }
 
 pub fn record_components(thread: &Thread, class: ClassRef) -> Result<Option<Handle>> {
-    let Some(components) = &class.file.record_components else { return Ok(None) };
+    let Some(components) = &class.current().file.record_components else { return Ok(None) };
     let reflect = |component: &davit_classfile::RecordComponent| {
         let object = thread.new_instance(COMPONENT.initialised(thread)?)?;
         let accessor = class.declared_method(component.name, &[b"()", component.descriptor].concat());
@@ -179,20 +184,20 @@ pub fn record_components(thread: &Thread, class: ClassRef) -> Result<Option<Hand
 
 pub static FIELD_NATIVES: &[Native] = &[native("getTypeAnnotationBytes0", |thread: &Thread, this: Handle| {
     let field = field_of(this);
-    optional_bytes(thread, field.type_annotations(field.holder().pool()))
+    optional_bytes(thread, newest(field).type_annotations(field.holder().current().pool()))
 })];
 
 pub static EXECUTABLE_NATIVES: &[Native] = &[
     native("getParameters0", parameters),
     native("getTypeAnnotationBytes0", |thread: &Thread, this: Handle| {
-        let method = method_of(this);
-        optional_bytes(thread, method.type_annotations(method.holder().pool()))
+        let method = method_of(this).current();
+        optional_bytes(thread, method.type_annotations(method.pool()))
     }),
 ];
 
 fn parameters(thread: &Thread, executable: Handle) -> Result<Option<Handle>> {
-    let method = method_of(executable);
-    let pool = method.holder().pool();
+    let method = method_of(executable).current();
+    let pool = method.pool();
     let Some(entries) = method.parameters(pool) else { return Ok(None) };
     let reflect = |(index, (name, flags)): (usize, (u16, u16))| {
         let name = match pool.get(name) {

@@ -4,6 +4,8 @@ mod access_control;
 mod array;
 pub mod class;
 mod constant_pool;
+mod continuation;
+mod foreign;
 mod internal;
 mod invoke;
 mod loader;
@@ -59,6 +61,7 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
             invoke::ACCESSOR
         }
         b"jdk/internal/reflect/Reflection" => stack_walk::REFLECTION,
+        b"sun/instrument/InstrumentationImpl" => crate::agents::NATIVES,
         b"jdk/internal/vm/vector/VectorSupport" => internal::VECTOR_SUPPORT,
         _ => crate::management::natives_of(class),
     }

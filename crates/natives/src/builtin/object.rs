@@ -31,7 +31,10 @@ pub fn timeout(thread: &Thread, amount: i64) -> Result<u64> {
 }
 
 pub fn wait(thread: &Thread, this: Handle, millis: i64) -> Result<()> {
-    thread.wait(this, Some(Duration::from_millis(timeout(thread, millis)?)).filter(|limit| !limit.is_zero()))
+    thread.wait_or_ask_to_suspend(
+        this,
+        Some(Duration::from_millis(timeout(thread, millis)?)).filter(|limit| !limit.is_zero()),
+    )
 }
 
 pub static STRING: &[Native] =

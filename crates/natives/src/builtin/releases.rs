@@ -1,12 +1,12 @@
 //! The native methods that JDK 21 and 25 add or change. A method's name and parameters choose among the forms.
-//!
-//! There are no continuations, so the class library gives each virtual thread an OS thread of its own.
 
 use super::members::METHOD_FLAGS;
-use super::{internal, invoke, member_name, object, stack_walk, thread, trace};
+use super::{continuation, foreign, internal, invoke, member_name, object, stack_walk, thread, trace};
 use crate::typed::{Native, native};
 use davit_runtime::classes::Annotation;
 use davit_runtime::objects::backtrace;
+use davit_runtime::threads::JavaFrame;
+use davit_runtime::threads::continuation::Frozen;
 use davit_runtime::{ClassRef, Handle, MethodRef, Result, Thread, strings, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
@@ -25,6 +25,11 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
     match class {
         b"java/lang/Class" | b"java/lang/Object" | b"java/lang/ref/Finalizer" => OBJECTS,
         b"java/lang/Thread" => THREADS,
+        b"java/lang/VirtualThread" => continuation::VIRTUAL,
+        b"jdk/internal/vm/Continuation" => continuation::CONTINUATION,
+        b"jdk/internal/foreign/abi/NativeEntryPoint"
+        | b"jdk/internal/foreign/abi/UpcallLinker"
+        | b"jdk/internal/foreign/abi/UpcallStubs" => foreign::NATIVES,
         b"java/lang/StackFrameInfo"
         | b"java/lang/StackStreamFactory$AbstractStackWalker"
         | b"java/lang/StackTraceElement" => STACKS,
@@ -55,10 +60,11 @@ static OBJECTS: &[Native] = &[
 
 static THREADS: &[Native] = &[
     native("currentCarrierThread", Thread::java_thread),
+    native("setCurrentThread", |thread: &Thread, _: Handle, current: Handle| thread.current.set(Some(current.raw()))),
     native("yield0", thread::yield_now),
     native("sleep0", sleep_nanos),
     native("sleepNanos0", sleep_nanos),
-    native("getStackTrace0", thread::stack_trace),
+    native("getStackTrace0", continuation::any_stack_trace),
     native("getNextThreadIdOffset", || {
         // The main thread has a fixed ID, just below the first of these.
         static NEXT_ID: LazyLock<AtomicI64> = LazyLock::new(|| if vm().config.release < 25 { 2 } else { 4 }.into());
@@ -79,7 +85,7 @@ fn sleep_nanos(thread: &Thread, nanos: i64) -> Result<()> {
 /// What the newest `runWith` was given. Such a method is never inlined.
 fn scoped_value_bindings(thread: &Thread) -> Nullable {
     let binds = |method: MethodRef| method.name == b"runWith" && method.holder().name.starts_with(b"java/lang/");
-    let objects = thread.physical_frames().find(|frame| frame.method().is_some_and(binds))?.live_objects();
+    let objects = thread.own_physical_frames().find(|frame| frame.method().is_some_and(binds))?.live_objects();
     objects.into_iter().find(|object| &*object.class().name == b"java/lang/ScopedValue$Snapshot")
 }
 
@@ -90,6 +96,9 @@ static STACKS: &[Native] = &[
     native("callStackWalk", walk::<i64>),
     native("callStackWalk", walk::<i32>),
     native("fetchStackFrames", fetch_frames),
+    native("setContinuation", |_: Handle, anchor: i64, _buffer: Nullable, continuation: Handle| {
+        stack_walk::go_on_with(anchor, frames_of(continuation).filter(|frame| !frame.method.is_hidden()).collect());
+    }),
     native("expandStackFrameInfo", |thread: &Thread, info: Handle| {
         let method = stack_walk::frame_of(info).method;
         info.set(&FRAME_NAME, Some(strings::intern_mutf8(thread, method.name)?));
@@ -107,12 +116,21 @@ fn walk<Mode: Into<i64>>(
     mode: Mode,
     skip: i32,
     _scope: Nullable,
-    _continuation: Nullable,
+    continuation: Nullable,
     count: i32,
     start: i32,
     buffer: Handle,
 ) -> Result<davit_runtime::Value> {
-    stack_walk::walk(thread, walker, mode.into(), skip, count, start, buffer)
+    match continuation {
+        Some(continuation) => {
+            stack_walk::walk_over(thread, walker, mode.into(), [skip, count, start], buffer, frames_of(continuation))
+        }
+        None => stack_walk::walk(thread, walker, mode.into(), skip, count, start, buffer),
+    }
+}
+
+fn frames_of(continuation: Handle) -> impl Iterator<Item = JavaFrame> {
+    Frozen::of(continuation).into_iter().flat_map(|frozen| frozen.frames())
 }
 
 /// JDK 25 wants the number of frames, where earlier releases want the index after them.
@@ -152,8 +170,8 @@ pub fn describe_frame(thread: &Thread, info: Handle, method: MethodRef, is_full:
 }
 
 static INTERNAL: &[Native] = &[
-    // Neither continuations nor the foreign linker.
-    native("isSupported0", || false),
+    // Continuations, and the foreign linker.
+    native("isSupported0", || true),
     native("isPreviewEnabled", || vm().config.enable_preview),
     native("getCDSConfigStatus", || 0),
     native("needsClassInitBarrier0", |class: ClassRef| !class.is_initialised()),

@@ -65,7 +65,6 @@ pub static WALKER: &[Native] = &[
     ),
 ];
 
-/// Reports the first batch to Java code, which asks for the others before it returns.
 pub fn walk(
     thread: &Thread,
     walker: Handle,
@@ -75,12 +74,24 @@ pub fn walk(
     start: i32,
     buffer: Handle,
 ) -> Result<Value> {
+    walk_over(thread, walker, mode, [skip, count, start], buffer, thread.frames())
+}
+
+/// Reports the first batch to Java code, which asks for the others before it returns.
+pub fn walk_over(
+    thread: &Thread,
+    walker: Handle,
+    mode: i64,
+    [skip, count, start]: [i32; 3],
+    buffer: Handle,
+    frames: impl Iterator<Item = JavaFrame>,
+) -> Result<Value> {
     if mode & SHOWS_LOCALS != 0 {
         return Err(thread.throw(&UNSUPPORTED_OPERATION, "davit does not implement LiveStackFrame"));
     }
     let base = ABSTRACT_WALKER.get();
     let is_walker = |class: ClassRef| class.is_subtype_of(base) || &*class.name == b"java/lang/StackWalker";
-    let frames = thread.frames().skip_while(|frame| is_walker(frame.method.holder())).skip(skip as usize);
+    let frames = frames.skip_while(|frame| is_walker(frame.method.holder())).skip(skip as usize);
     let shows_hidden = mode & (SHOWS_HIDDEN | FINDS_CALLER) == SHOWS_HIDDEN;
     let frames: Vec<_> = frames.filter(|frame| shows_hidden || !frame.method.is_hidden()).collect();
     if let Some(JavaFrame { method, .. }) = frames.first().filter(|_| mode & FINDS_CALLER != 0)
@@ -100,6 +111,11 @@ pub fn walk(
     });
     WALKS.with_borrow_mut(Vec::pop);
     result
+}
+
+/// Replaces the frames that a walk has yet to report.
+pub fn go_on_with(anchor: i64, frames: Vec<JavaFrame>) {
+    WALKS.with_borrow_mut(|walks| walks[anchor as usize - 1] = frames.into_iter());
 }
 
 /// Gives the index after the last frame that it has put in the buffer.

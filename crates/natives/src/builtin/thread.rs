@@ -8,7 +8,7 @@ use davit_runtime::{Handle, Result, Thread, known, strings, vm};
 use std::time::Duration;
 
 pub static THREAD: &[Native] = &[
-    native("currentThread", Thread::java_thread),
+    native("currentThread", Thread::current_java_thread),
     native("start0", |thread: &Thread, this: Handle| thread.start(this, None)),
     native("isAlive", |this: Handle| Thread::of(this).is_some()),
     native("yield", yield_now),
@@ -76,17 +76,17 @@ pub fn all_threads(thread: &Thread) -> Result<Handle> {
     array_from(thread, known::THREAD.get(), live_threads(thread), Ok)
 }
 
-/// The frames that a stack trace shows of a thread that is stopped. Handles keep their classes loaded.
-pub fn visible_frames(thread: &Thread, target: &Thread, limit: usize) -> Vec<JavaFrame> {
-    let visible = target.frames().filter(|frame| vm().config.show_hidden_frames || !frame.method.is_hidden());
-    visible.take(limit).inspect(|frame| _ = thread.handle(frame.method.holder().mirror().raw())).collect()
+/// Those of a stopped thread's frames that a stack trace shows. Handles keep their classes loaded.
+pub fn visible(thread: &Thread, frames: impl Iterator<Item = JavaFrame>) -> Vec<JavaFrame> {
+    let visible = frames.filter(|frame| vm().config.show_hidden_frames || !frame.method.is_hidden());
+    visible.inspect(|frame| _ = thread.handle(frame.method.holder().mirror().raw())).collect()
 }
 
 /// `None` when the thread is not alive.
 pub fn stack_trace(thread: &Thread, object: Handle) -> Result<Option<Handle>> {
     let Some(target) = Thread::of(object) else { return Ok(None) };
     let frames = thread.with_stopped(target, || {
-        (target.java_thread() == Some(object)).then(|| visible_frames(thread, target, usize::MAX))
+        (target.java_thread() == Some(object)).then(|| visible(thread, target.platform_frames()))
     });
     frames.map(|frames| trace::new_elements(thread, &frames)).transpose()
 }

@@ -31,7 +31,7 @@ pub static THROWABLE: &[Native] = &[
 
 fn explain_null(exception: Handle) -> Option<String> {
     let JavaFrame { method, bci } = backtrace::origin(exception).filter(|_| settings().helpful_null_messages)?;
-    null_message::describe(&method.holder().file, method, &method.body()?.code, bci)
+    null_message::describe(&method.source().file, method, &method.body()?.code, bci)
 }
 
 pub static ELEMENT: &[Native] = &[
@@ -58,7 +58,7 @@ fn fill_element(thread: &Thread, element: Handle, JavaFrame { method, bci }: Jav
     element.set(&ELEMENT_MODULE_NAME, optional_string(thread, holder.module.name.as_deref())?);
     element.set(&ELEMENT_MODULE_VERSION, optional_string(thread, version.map(str::as_bytes))?);
     element.set(&ELEMENT_METHOD_NAME, Some(strings::intern_mutf8(thread, method.name)?));
-    element.set(&ELEMENT_FILE_NAME, optional_string(thread, holder.file.source_file)?);
+    element.set(&ELEMENT_FILE_NAME, optional_string(thread, method.source().file.source_file)?);
     element.set(&ELEMENT_LINE, method.line_number(bci));
     Ok(())
 }

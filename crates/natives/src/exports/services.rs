@@ -9,6 +9,9 @@ use davit_runtime::{Thread, strings};
 use libc::c_char;
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
@@ -43,7 +46,7 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContainerized() -> bool {
-    ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| std::path::Path::new(marker).exists())
+    ["/.dockerenv", "/run/.containerenv"].iter().any(|marker| Path::new(marker).exists())
 }
 
 #[unsafe(no_mangle)]
@@ -58,7 +61,11 @@ extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_LoadLibrary(path: Text, throw_on_failure: u8) -> Option<Library> {
-    let failure = match Library::open(path.get()?) {
+    // Their native methods are all built in, and one of them would bring in the C++ library.
+    let file = Path::new(OsStr::from_bytes(path.get()?.to_bytes()));
+    let is_replaced = ["libjimage.so", "libinstrument.so"].iter().any(|name| file.ends_with(name))
+        && file.with_file_name("modules").is_file();
+    let failure = match Library::open(if is_replaced { c"libc.so.6" } else { path.get()? }) {
         Ok(library) => return Some(library),
         Err(failure) => failure,
     };

@@ -70,6 +70,22 @@ pub fn attach_service_thread(name: &str) -> Option<&'static Thread> {
     attach(true, |thread| Ok((system_group(thread), Some(strings::from_rust(thread, name)?))))
 }
 
+/// Attaches a thread that C code started, as a daemon, for the rest of its life. It is left safe.
+pub fn attach_until_exit() -> Option<&'static Thread> {
+    struct Detacher;
+
+    impl Drop for Detacher {
+        fn drop(&mut self) {
+            detach_current_thread(&JAVA_VM);
+        }
+    }
+
+    thread_local!(static DETACHER: Detacher = const { Detacher });
+    // A thread that is already ending stays attached.
+    _ = DETACHER.try_with(|_| ());
+    attach(true, |thread| Ok((main_group(thread), None))).inspect(|thread| thread.become_safe())
+}
+
 #[repr(C)]
 struct AttachArguments {
     version: i32,
@@ -96,7 +112,7 @@ extern "C" fn attach_current_thread<const DAEMON: bool>(
 extern "C" fn detach_current_thread(_: &JavaVm) -> i32 {
     let Some(thread) = Thread::try_current() else { return OK };
     thread.resume_running();
-    if thread.frames().next().is_some() {
+    if thread.physical_frames().next().is_some() {
         thread.become_safe();
         return FAILED;
     }

@@ -7,10 +7,14 @@ use davit_runtime::threads::Status;
 use davit_runtime::{Handle, Thread, known, strings};
 use std::fmt::{Result, Write};
 
-pub fn print_thread_dump(thread: &Thread) {
-    let states = snapshot::take(thread, usize::MAX, false);
+pub fn thread_dump(thread: &Thread) -> String {
     let mut text = String::new();
-    write_dump(&mut text, &states).expect("a string takes any text");
+    write_dump(&mut text, &snapshot::take(thread, usize::MAX, false)).expect("a string takes any text");
+    text
+}
+
+pub fn print_thread_dump(thread: &Thread) {
+    let text = thread_dump(thread);
     // A closed pipe is no reason to stop the program.
     _ = thread.blocking(|| std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()));
 }

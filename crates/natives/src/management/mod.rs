@@ -6,7 +6,7 @@ mod memory;
 mod snapshot;
 mod threads;
 
-pub use dump::print_thread_dump;
+pub use dump::{print_thread_dump, thread_dump};
 
 use crate::builtin::system::{current_time_millis, uptime_millis, vm_arguments};
 use crate::builtin::thread::live_threads;

@@ -1,6 +1,6 @@
 //! What every thread is doing at one instant, and which of them are deadlocked.
 
-use crate::builtin::thread::visible_frames;
+use crate::builtin::thread::visible;
 use davit_classfile::access;
 use davit_classfile::bytecode::{self, Instruction};
 use davit_runtime::release::THREAD_STATUS;
@@ -69,7 +69,7 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
     } else {
         other.blocker().map(|lock| (lock, if is(&[Status::Blocked]) { Wait::ToEnter } else { Wait::ForNotification }))
     };
-    let mut frames = visible_frames(thread, other, usize::MAX);
+    let mut frames = visible(thread, other.platform_frames());
     let depths =
         frames.iter().enumerate().rev().flat_map(|(depth, frame)| std::iter::repeat_n(depth, locks_held(frame)));
     let locks = other.locked_objects().map(|lock| thread.handle(lock));

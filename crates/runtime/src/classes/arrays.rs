@@ -2,7 +2,7 @@
 
 use super::blueprint::Blueprint;
 use super::module::JAVA_BASE;
-use super::{Class, ClassKind, ClassRef, Definition, Loader};
+use super::{Class, ClassBytes, ClassKind, ClassRef, Definition, Loader};
 use crate::exceptions::ILLEGAL_ARGUMENT;
 use crate::{Result, Thread, known};
 use davit_classfile::{ClassFile, Type, access, descriptor};
@@ -36,7 +36,8 @@ pub(super) fn create_primitives(thread: &Thread) -> Result<()> {
             permanent: true,
             privileged: false,
             file: ClassFile::default(),
-            bytes: None,
+            bytes: ClassBytes::default(),
+            original: None,
         };
         let class = blueprint.build(thread, &Definition::default())?;
         PRIMITIVES[value_type as usize].get_or_init(|| class);
@@ -76,7 +77,8 @@ impl Class {
             permanent: self.permanent,
             privileged: false,
             file: ClassFile::default(),
-            bytes: None,
+            bytes: ClassBytes::default(),
+            original: None,
         };
         let array = blueprint.build(thread, &Definition::default())?;
         self.depend_on(thread, array)?;

@@ -5,7 +5,7 @@ use super::dispatch::{InterfaceTables, Vtable};
 use super::layout::{self, Layout};
 use super::metadata::{Array, Block};
 use super::module::Module;
-use super::{Class, ClassKind, ClassRef, Definition, Field, LoaderKind, LoaderRef, Method, Special, State};
+use super::{Class, ClassBytes, ClassKind, ClassRef, Definition, Field, LoaderKind, LoaderRef, Method, Special, State};
 use super::{mirror, unload};
 use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE;
 use crate::{Handle, Result, Thread, vm};
@@ -31,7 +31,8 @@ pub(super) struct Blueprint {
     pub permanent: bool,
     pub privileged: bool,
     pub file: ClassFile<'static>,
-    pub bytes: Option<Box<[u8]>>,
+    pub bytes: ClassBytes,
+    pub original: Option<ClassRef>,
 }
 
 impl Blueprint {
@@ -61,8 +62,10 @@ impl Blueprint {
             let (info, offset) = (fields[index], layout.offsets[index]);
             Field { info, holder: address, offset, value_type: Type::of(info.descriptor) }
         });
-        let methods =
-            Array::from_fn(declared_methods.len(), |index| Method::new(address, &declared_methods[index], Special::No));
+        let holder = self.original.map_or(address, Class::address);
+        let methods = Array::from_fn(declared_methods.len(), |index| {
+            Method::new(holder, address, &declared_methods[index], Special::No)
+        });
         let mut methods_by_key: Box<[_]> = methods.iter().map(|method| method.key).zip(0..=u16::MAX).collect();
         methods_by_key.sort_unstable();
         // SAFETY: the memory has room for the table after the class.
@@ -109,6 +112,8 @@ impl Blueprint {
             constants: Default::default(),
             revocations: 0.into(),
             bytes: self.bytes,
+            original: self.original,
+            revision: 0.into(),
             _memory: memory,
         };
         // SAFETY: the memory is fresh, and from here on belongs to the class, which `unload` frees.

@@ -1,7 +1,7 @@
-//! The boot loader's sources besides the image: `-Xbootclasspath/a` and `--patch-module`.
+//! The boot loader's sources besides the image: `-Xbootclasspath/a`, what agents append, and `--patch-module`.
 
 use crate::Config;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -15,8 +15,11 @@ struct Source {
 }
 
 impl Source {
-    fn all(paths: &[PathBuf]) -> Vec<Source> {
-        paths.iter().map(|path| Source { path: path.clone(), archive: OnceLock::new() }).collect()
+    fn all(paths: &[PathBuf]) -> Vec<&'static Source> {
+        paths
+            .iter()
+            .map(|path| &*Box::leak(Box::new(Source { path: path.clone(), archive: OnceLock::new() })))
+            .collect()
     }
 
     fn read(&self, file: &str) -> Option<Vec<u8>> {
@@ -31,21 +34,26 @@ impl Source {
 }
 
 pub struct BootPath {
-    appended: Vec<Source>,
-    patches: Vec<(String, Vec<Source>)>,
+    appended: RwLock<Vec<&'static Source>>,
+    patches: Vec<(String, Vec<&'static Source>)>,
 }
 
 impl BootPath {
     pub fn new(config: &Config) -> BootPath {
         let patches = config.module_patches.iter().map(|(module, paths)| (module.clone(), Source::all(paths)));
-        BootPath { appended: Source::all(&config.boot_class_path), patches: patches.collect() }
+        BootPath { appended: Source::all(&config.boot_class_path).into(), patches: patches.collect() }
+    }
+
+    pub fn append(&self, path: PathBuf) {
+        self.appended.write().extend(Source::all(&[path]));
     }
 
     /// A class that patches `module` or, without one, is on the appended path; and where it was found.
     pub fn class(&self, module: Option<&[u8]>, name: &[u8]) -> Option<(Vec<u8>, &Path)> {
+        let appended = self.appended.read();
         let sources = match module {
             Some(module) => &self.patches.iter().find(|(patched, _)| patched.as_bytes() == module)?.1,
-            None => &self.appended,
+            None => &*appended,
         };
         // A name with a dot or a leading slash could lead out of a folder.
         if sources.is_empty() || name.contains(&b'.') || name.starts_with(b"/") {

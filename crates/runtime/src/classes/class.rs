@@ -1,5 +1,6 @@
 //! A loaded class, interface, array class or primitive type.
 
+use super::ClassBytes;
 use super::dispatch::InterfaceTables;
 use super::metadata::{Array, Block};
 use super::mirror::Constants;
@@ -80,8 +81,12 @@ pub struct ClassInfo {
     pub(crate) cache: OnceLock<PoolCache>,
     pub(super) constants: Mutex<Constants>,
     pub(crate) revocations: AtomicU32,
-    /// What `file` borrows, unless that is the JDK's image.
-    pub(super) bytes: Option<Box<[u8]>>,
+    /// What `file` borrows.
+    pub bytes: ClassBytes,
+    /// If this is only a revision, the class that it redefines.
+    pub original: Option<ClassRef>,
+    /// The address of the newest revision, or 0.
+    pub(super) revision: AtomicU32,
     /// The memory that the `Class` itself lies in.
     pub(super) _memory: Block,
 }
@@ -144,13 +149,30 @@ impl Class {
     /// Follows one of this class's own links to another.
     #[inline(always)]
     pub(super) fn linked_class(&self, address: u32) -> Option<ClassRef> {
-        // SAFETY: a class keeps its element and array classes loaded.
+        // SAFETY: a class keeps its element and array classes, and its revisions, loaded.
         (address != 0).then(|| unsafe { Class::at(address) })
     }
 
     #[inline(always)]
     pub fn address(&self) -> u32 {
         self.block.address()
+    }
+
+    /// The class that this is, or is a revision of.
+    #[inline]
+    pub fn subject(&'static self) -> ClassRef {
+        self.original.unwrap_or(self)
+    }
+
+    /// The newest revision, or else this class.
+    #[inline]
+    pub fn current(&'static self) -> ClassRef {
+        self.linked_class(self.revision.load(Acquire)).unwrap_or(self)
+    }
+
+    /// Identifies the class file.
+    pub fn content(&self) -> u128 {
+        self.bytes.content()
     }
 
     pub fn pool(&self) -> &Pool<'static> {

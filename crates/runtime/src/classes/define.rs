@@ -3,13 +3,53 @@
 use super::blueprint::{Blueprint, MIRROR_START};
 use super::class::package_of;
 use super::layout::{self, Layout};
-use super::{ClassKind, ClassRef, Loader, LoaderKind, arrays, constraints, mirror, unload};
+use super::{ClassKind, ClassRef, Loader, LoaderKind, arrays, constraints, mirror, transform, unload};
 use crate::exceptions::*;
 use crate::{Handle, KnownMethod, Thread, Verification, known, resolve, stats, vm};
 use davit_classfile::{ClassFile, ParseErrorKind, ParseOptions, access, descriptor, mutf8};
-use std::borrow::Cow;
+use std::sync::OnceLock;
 
 static ADD_CLASS: KnownMethod = KnownMethod::new(&known::CLASS_LOADER, "addClass", "(Ljava/lang/Class;)V");
+
+/// A class file, and where it came from.
+#[derive(Default)]
+pub struct ClassBytes {
+    bytes: Box<[u8]>,
+    /// It is the JDK's own, and so is trusted.
+    pub is_from_image: bool,
+    /// The file as it was before the transformers that can run again, if those have changed it.
+    pub(super) untransformed: Option<Box<[u8]>>,
+    content: OnceLock<u128>,
+}
+
+impl From<Vec<u8>> for ClassBytes {
+    fn from(bytes: Vec<u8>) -> ClassBytes {
+        ClassBytes { bytes: bytes.into(), ..ClassBytes::default() }
+    }
+}
+
+impl std::ops::Deref for ClassBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl ClassBytes {
+    pub fn from_image(bytes: Box<[u8]>) -> ClassBytes {
+        ClassBytes { bytes, is_from_image: true, ..ClassBytes::default() }
+    }
+
+    pub fn content(&self) -> u128 {
+        *self.content.get_or_init(|| xxhash_rust::xxh3::xxh3_128(self))
+    }
+
+    /// What retransformation starts from.
+    pub fn untransformed(&self) -> &[u8] {
+        self.untransformed.as_deref().unwrap_or(self)
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Definition<'a> {
@@ -34,7 +74,7 @@ pub struct Definition<'a> {
 pub fn bootstrap(thread: &Thread) -> Result<()> {
     let bytes = vm().image.class(b"java.base", b"java/lang/Class").unwrap_or_default();
     let options = ParseOptions { name: None, trusted: true, max_major: u16::MAX, enable_preview: true };
-    let file = ClassFile::parse(bytes, &options).expect("the JDK has java.lang.Class");
+    let file = ClassFile::parse(&bytes, &options).expect("the JDK has java.lang.Class");
     let fields: Vec<_> = file.fields.iter().chain(layout::injected_fields(file.name)).collect();
     MIRROR_START.get_or_init(|| layout::object_size(Layout::new(&fields, Some(8), 0).fields_end));
     mirror::adopt_early_mirrors(Loader::boot().load(thread, file.name)?);
@@ -42,22 +82,15 @@ pub fn bootstrap(thread: &Thread) -> Result<()> {
 }
 
 impl Loader {
-    /// Borrowed bytes are the JDK's own, and trusted.
-    pub fn define(&'static self, thread: &Thread, bytes: Cow<'static, [u8]>, how: Definition) -> Result<ClassRef> {
-        let (contents, bytes) = match bytes {
-            Cow::Borrowed(contents) => (contents, None),
-            Cow::Owned(bytes) => {
-                unload::make_room(thread, bytes.len());
-                let bytes = bytes.into_boxed_slice();
-                // SAFETY: the class keeps the box for as long as anything that borrows from it.
-                (unsafe { &*std::ptr::from_ref(&*bytes) }, Some(bytes))
-            }
-        };
+    pub fn define(&'static self, thread: &Thread, bytes: ClassBytes, how: Definition) -> Result<ClassRef> {
+        let bytes = transform::at_load(thread, self, &how, bytes);
         // The JDK's own hierarchies are shallow, and the VM must be able to load from them while it throws.
-        if bytes.is_some() {
+        if !bytes.is_from_image {
+            unload::make_room(thread, bytes.len());
             thread.check_native_stack()?;
         }
-        let file = self.parse(thread, contents, bytes.is_none(), &how)?;
+        // SAFETY: the class keeps the bytes for as long as the file.
+        let file = unsafe { self.parse(thread, &bytes, &how) }?;
         let name = how.name.unwrap_or(file.name);
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
         let blueprint = Blueprint {
@@ -74,13 +107,11 @@ impl Loader {
             privileged: how.privileged || matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform),
             file,
             bytes,
+            original: None,
         };
         let class = blueprint.build(thread, &how)?;
-        if class.bytes.is_some() {
+        if !(class.bytes.is_from_image && self.is_boot()) {
             check_supertypes(thread, class)?;
-        }
-        if let Some(policy) = vm().policy {
-            policy.class_defined(thread, class);
         }
         if how.hidden {
             class.nest_host.get_or_init(|| how.nest_host.unwrap_or(class));
@@ -98,6 +129,7 @@ impl Loader {
                 format!("loader {self} attempted duplicate {kind} definition for {class}. ({class} is in {place})");
             return Err(thread.throw(&LINKAGE, message));
         }
+        vm().policy.inspect(|policy| policy.class_defined(class));
         stats::CLASSES_LOADED.add(1);
         if vm().config.log_class_loading {
             let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
@@ -119,15 +151,21 @@ impl Loader {
         Ok(Some(constraints::record(thread, self, class)?).filter(|&recorded| recorded != class))
     }
 
-    fn parse(
+    /// # Safety
+    /// The file is not used once `bytes` have been dropped.
+    pub(super) unsafe fn parse(
         &self,
         thread: &Thread,
-        bytes: &'static [u8],
-        from_jdk: bool,
+        bytes: &ClassBytes,
         how: &Definition,
     ) -> Result<ClassFile<'static>> {
         let config = &vm().config;
-        let trusted = from_jdk && config.verification != Verification::All;
+        let trusted = match bytes.is_from_image {
+            true => config.verification != Verification::All,
+            false => vm().policy.is_some_and(|archive| archive.has_verified(bytes.content())),
+        };
+        // SAFETY: the caller's promise.
+        let bytes: &'static [u8] = unsafe { &*std::ptr::from_ref(&**bytes) };
         let (max_major, enable_preview) = (config.release + 44, config.enable_preview);
         let options = ParseOptions { name: how.name, trusted, max_major, enable_preview };
         let file = ClassFile::parse(bytes, &options).map_err(|error| {

@@ -132,16 +132,27 @@ impl Class {
         Some(unsafe { Method::at(address) })
     }
 
+    pub(super) fn superclass_with_same_interfaces(&self) -> Option<ClassRef> {
+        let count = self.all_interfaces.len();
+        self.superclass.filter(|superclass| count > 0 && superclass.all_interfaces.len() == count)
+    }
+
     /// Records every interface method's implementation, before the class has instances.
     pub(super) fn fill_interface_tables(&'static self) {
         self.interface_tables.methods.get_or_init(|| {
             let entries = || self.interface_tables.entries.iter();
-            let mut addresses = Vec::new();
-            let mut starts = Vec::new();
+            // Such a superclass has the same table, but for what this class declares.
+            let inherited =
+                self.superclass_with_same_interfaces().and_then(|superclass| superclass.interface_tables.methods.get());
+            let mut addresses = Vec::with_capacity(inherited.map_or(0, |table| table.len()));
+            let mut starts = SmallVec::<[u32; 16]>::new();
             for interface in entries().filter_map(|entry| self.linked_class(entry.interface)) {
                 starts.push(addresses.len() as u32);
-                let methods = interface.methods().iter().filter(|method| method.index() != NOT_DISPATCHED);
-                addresses.extend(methods.map(|method| self.implementation_of(method).address()));
+                for method in interface.methods().iter().filter(|method| method.index() != NOT_DISPATCHED) {
+                    let same =
+                        inherited.filter(|_| self.counterpart(method).is_none()).map(|table| table[addresses.len()]);
+                    addresses.push(same.unwrap_or_else(|| self.implementation_of(method).address()));
+                }
             }
             let table = Array::from_fn(addresses.len(), |index| addresses[index]);
             for (entry, start) in entries().filter(|entry| entry.interface != 0).zip(starts) {

@@ -1,6 +1,11 @@
 //! Reads the JDK's `lib/modules`, a jimage file: a perfect hash table over resource names, then the resources.
+//!
+//! Classes are read rather than used in place. The kernel maps sixteen pages for each that is touched, which would make
+//! several times their size resident.
 
 use memmap2::Mmap;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 const MAGIC: u32 = 0xCAFE_DADA;
@@ -19,6 +24,7 @@ const COMPRESSED_SIZE: usize = 6;
 const SIZE: usize = 7;
 
 pub struct Image {
+    file: File,
     map: Mmap,
     table_length: usize,
     locations: usize,
@@ -29,10 +35,10 @@ pub struct Image {
 impl Image {
     pub fn open(path: &Path) -> Result<Image, String> {
         let refuse = |cause: &dyn std::fmt::Display| format!("Cannot use {}: {cause}", path.display());
-        let file = std::fs::File::open(path).map_err(|error| refuse(&error))?;
+        let file = File::open(path).map_err(|error| refuse(&error))?;
         // SAFETY: an installed JDK is replaced by renaming, not rewritten in place.
         let map = unsafe { Mmap::map(&file) }.map_err(|error| refuse(&error))?;
-        let mut image = Image { map, table_length: 0, locations: 0, strings: 0, resources: 0 };
+        let mut image = Image { file, map, table_length: 0, locations: 0, strings: 0, resources: 0 };
         let header: Option<Vec<_>> = (0..HEADER_SIZE / 4).map(|index| image.word(4 * index)).collect();
         let Some(&[MAGIC, VERSION, _, _, table_length @ (1..), locations_size, strings_size]) = header.as_deref()
         else {
@@ -46,7 +52,11 @@ impl Image {
             Some(location) if location[COMPRESSED_SIZE] != 0 => {
                 Err(refuse(&"it is compressed; link it without --compress"))
             }
-            Some(location) if image.contents(location).is_some() => Ok(image),
+            Some(location)
+                if image.read(image.resources + location[OFFSET] as usize, location[SIZE] as usize).is_some() =>
+            {
+                Ok(image)
+            }
             _ => Err(refuse(&"it is damaged or has no java.base")),
         }
     }
@@ -56,8 +66,14 @@ impl Image {
     }
 
     /// The class file of `name`, such as `java/lang/Object`.
-    pub fn class(&self, module: &[u8], name: &[u8]) -> Option<&[u8]> {
-        self.contents(self.locate(module, name)?)
+    pub fn class(&self, module: &[u8], name: &[u8]) -> Option<Box<[u8]>> {
+        let location = self.locate(module, name)?;
+        self.read(self.resources + location[OFFSET] as usize, location[SIZE] as usize)
+    }
+
+    /// What `bytes` has at these addresses, if it has them.
+    pub fn copy_of(&self, address: usize, length: usize) -> Option<Box<[u8]>> {
+        self.read(address.checked_sub(self.map.as_ptr() as usize)?, length)
     }
 
     /// The module and name of every class.
@@ -69,8 +85,15 @@ impl Image {
         })
     }
 
-    fn contents(&self, location: Location) -> Option<&[u8]> {
-        self.map.get(self.resources + location[OFFSET] as usize..)?.get(..location[SIZE] as usize)
+    fn read(&self, offset: usize, length: usize) -> Option<Box<[u8]>> {
+        let mut bytes = vec![0; self.map.get(offset..)?.get(..length)?.len()];
+        self.file.read_exact_at(&mut bytes, offset as u64).ok().map(|()| bytes.into())
+    }
+
+    fn is_string(&self, offset: u64, text: &[u8]) -> bool {
+        let mut found = smallvec::SmallVec::<[u8; 128]>::from_elem(0, text.len() + 1);
+        self.file.read_exact_at(&mut found, self.strings as u64 + offset).is_ok()
+            && found.strip_suffix(b"\0") == Some(text)
     }
 
     fn locate(&self, module: &[u8], name: &[u8]) -> Option<Location> {
@@ -89,16 +112,19 @@ impl Image {
             seed => slot(seed as u32),
         })?;
         // A name that is not in the table leads to some other resource.
-        let parent = self.string(location[PARENT]);
-        let base = if parent.is_empty() { name } else { name.strip_prefix(parent)?.strip_prefix(b"/")? };
-        let found = [MODULE, BASE, EXTENSION].map(|part| self.string(location[part]));
-        (found == [module, base, b"class"]).then_some(location)
+        let slash = name.iter().rposition(|&byte| byte == b'/');
+        let (parent, base) = slash.map_or((&[][..], name), |slash| (&name[..slash], &name[slash + 1..]));
+        let is_same = self.is_string(location[BASE], base) && self.is_string(location[PARENT], parent);
+        (is_same && [MODULE, EXTENSION].map(|part| self.string(location[part])) == [module, b"class"])
+            .then_some(location)
     }
 
     fn location(&self, index: usize) -> Option<Location> {
         let offset = self.word(HEADER_SIZE + 4 * (self.table_length + index))?;
-        let mut bytes = self.map.get(self.locations + offset as usize..)?;
-        let mut location = Location::default();
+        // Each attribute takes at most nine bytes, and the strings follow the last location.
+        let mut buffer = [0; 9 * 8];
+        self.file.read_exact_at(&mut buffer, self.locations as u64 + u64::from(offset)).ok()?;
+        let (mut bytes, mut location) = (&buffer[..], Location::default());
         while let [tag @ (8..), rest @ ..] = bytes {
             let value;
             (value, bytes) = rest.split_at_checked(usize::from(tag & 7) + 1)?;

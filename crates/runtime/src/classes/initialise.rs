@@ -47,6 +47,7 @@ impl Class {
             thread.blocking(|| FINISHED.wait_while(&mut STATES.lock(), |()| self.state() == State::Initialising));
         }
         if !self.has(access::ABSTRACT | access::INTERFACE) {
+            self.superclass_with_same_interfaces().inspect(|superclass| superclass.fill_interface_tables());
             self.fill_interface_tables();
         }
         let outcome = self.run_initialisers(thread).map_err(|thrown| self.fail(thread, thrown));

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// Fields that the VM adds to the JDK's classes. Reflection and resolution do not see them.
 static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
-    let table: [(&[u8], &[u8], &[u8]); 12] = [
+    let table: [(&[u8], &[u8], &[u8]); 14] = [
         // The first two are `MIRRORED_CLASS` and `MIRROR_SIZE`.
         (b"java/lang/Class", b"vmclass", b"I"),
         (b"java/lang/Class", b"vmsize", b"I"),
@@ -21,6 +21,8 @@ static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
         (b"java/lang/invoke/MemberName", b"vmtarget", b"I"),
         (b"java/lang/invoke/MemberName", b"vmindex", b"I"),
         (b"java/lang/StackFrameInfo", b"vmmethod", b"I"),
+        (b"jdk/internal/vm/StackChunk", b"vmbytes", b"[B"),
+        (b"jdk/internal/vm/StackChunk", b"vmreferences", b"[Ljava/lang/Object;"),
     ];
     table.map(|(class, name, descriptor)| (class, Field::new(access::PRIVATE, name, descriptor))).to_vec()
 });

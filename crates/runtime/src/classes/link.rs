@@ -1,11 +1,10 @@
 //! Linking (JVMS 5.4): verification, and the loader constraints that overriding imposes.
 
-use super::{Class, ClassRef, MethodRef, State, constraints};
-use crate::exceptions::{CLASS_FORMAT, LINKAGE, VERIFY};
-use crate::{Result, Thread, Thrown, Verification, resolve, stats, vm};
+use super::dispatch::is_selectable;
+use super::{Class, MethodRef, State, constraints, verification};
+use crate::exceptions::{LINKAGE, VERIFY};
+use crate::{Result, Thread, Verification, vm};
 use davit_abi::layout::NOT_DISPATCHED;
-use davit_classfile::access;
-use davit_classfile::verify::{self, Failure};
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 impl Class {
@@ -16,23 +15,21 @@ impl Class {
         }
         thread.check_native_stack()?;
         self.superclass.iter().chain(&self.interfaces).try_for_each(|supertype| supertype.link(thread))?;
-        if self.needs_verification() {
-            stats::CLASSES_VERIFIED.add(1);
-            verify::verify_class(&self.file, &mut Hierarchy { thread, class: self }).map_err(
-                |failure| match failure {
-                    Failure::Verify(message) => thread.throw(&VERIFY, message),
-                    Failure::Format(message) => thread.throw(&CLASS_FORMAT, message),
-                    Failure::Hierarchy(thrown) => thrown,
-                },
-            )?;
-        }
-        for method in self.methods().iter().filter(|_| self.may_have_subroutines()) {
-            method.prepare().map_err(|cause| thread.throw(&VERIFY, format!("{cause} in '{method}'")))?;
-        }
+        self.check_code(thread)?;
         if !self.loader.is_boot() && !self.is_interface() {
             self.constrain_overriding(thread)?;
         }
         _ = self.block.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
+        Ok(())
+    }
+
+    pub(super) fn check_code(&'static self, thread: &Thread) -> Result<()> {
+        if self.needs_verification() {
+            verification::verify(thread, self)?;
+        }
+        for method in self.methods().iter().filter(|_| self.may_have_subroutines()) {
+            method.prepare().map_err(|cause| thread.throw(&VERIFY, format!("{cause} in '{method}'")))?;
+        }
         Ok(())
     }
 
@@ -44,16 +41,10 @@ impl Class {
         !self.reflection_accessor
             && match vm().config.verification {
                 Verification::None => false,
-                // What comes from the JDK's image is as trusted as the boot loader's classes are.
-                Verification::Remote => !self.loader.is_boot() && !self.is_from_image(),
+                // An agent's mistake must not become the VM's.
+                Verification::Remote => self.original.is_some() || !self.loader.is_boot() && !self.bytes.is_from_image,
                 Verification::All => true,
             }
-    }
-
-    /// Whether the class file is, byte for byte, the one that the JDK has under this name in this module.
-    fn is_from_image(&self) -> bool {
-        let module = self.module.name.as_deref().filter(|_| self.loader.is_permanent());
-        module.is_some_and(|module| vm().image.class(module, &self.name) == Some(self.file.bytes))
     }
 
     fn constrain_overriding(&'static self, thread: &Thread) -> Result<()> {
@@ -76,6 +67,17 @@ impl Class {
             // SAFETY: vtables hold methods of their class and its superclasses.
             unsafe { require(super::Method::at(old), super::Method::at(new))? };
         }
+        if self.superclass_with_same_interfaces().is_some() {
+            // What it inherits has been constrained already.
+            let foreign =
+                || self.all_interfaces.iter().filter(|interface| !std::ptr::eq(interface.loader, self.loader));
+            let has_names = |method: MethodRef| constraints::constrained_names(method.descriptor).next().is_some();
+            for new in self.methods().iter().filter(|method| is_selectable(method) && has_names(method)) {
+                let implemented = foreign().filter_map(|interface| interface.counterpart(new));
+                implemented.filter(|old| is_selectable(old)).try_for_each(|old| require(old, new))?;
+            }
+            return Ok(());
+        }
         let methods = self.all_interfaces.iter().flat_map(|interface| interface.methods());
         for method in methods.filter(|method| method.index() != NOT_DISPATCHED) {
             if constraints::constrained_names(method.descriptor).next().is_some() {
@@ -83,49 +85,5 @@ impl Class {
             }
         }
         Ok(())
-    }
-}
-
-struct Hierarchy<'t> {
-    thread: &'t Thread,
-    class: ClassRef,
-}
-
-impl Hierarchy<'_> {
-    fn load(&self, name: &[u8]) -> Result<ClassRef> {
-        if name == self.class.file.name { Ok(self.class) } else { self.class.loader.load(self.thread, name) }
-    }
-}
-
-impl verify::Hierarchy for Hierarchy<'_> {
-    type Error = Thrown;
-
-    fn is_interface(&mut self, name: &[u8]) -> Result<bool> {
-        Ok(self.load(name)?.is_interface())
-    }
-
-    fn is_subclass(&mut self, name: &[u8], ancestor: &[u8]) -> Result<bool> {
-        let ancestor = self.load(ancestor)?;
-        Ok(self.load(name)?.is_subtype_of(ancestor))
-    }
-
-    fn is_protected_elsewhere(
-        &mut self,
-        class: &[u8],
-        name: &[u8],
-        descriptor: &[u8],
-        is_method: bool,
-    ) -> Result<bool> {
-        if !self.class.lineage().skip(1).any(|superclass| *superclass.name == *class) {
-            return Ok(false);
-        }
-        let class = self.load(class)?;
-        let member = if is_method {
-            class.lineage().find_map(|class| class.declared_method(name, descriptor)).map(|m| (m.access, m.holder()))
-        } else {
-            resolve::look_up_field(class, name, descriptor).map(|field| (field.access, field.holder()))
-        };
-        Ok(member
-            .is_some_and(|(flags, holder)| flags & access::PROTECTED != 0 && !holder.shares_package_with(self.class)))
     }
 }

@@ -2,14 +2,13 @@
 
 use super::class::package_of;
 use super::module::{JAVA_BASE, Module, Package};
-use super::{ClassRef, Definition, constraints, primitive};
+use super::{ClassBytes, ClassRef, Definition, constraints, primitive};
 use crate::exceptions::{CLASS_NOT_FOUND, NO_CLASS_DEF_FOUND};
 use crate::objects::Weak;
 use crate::{Global, Handle, KnownMethod, Result, Thread, known, strings, vm};
 use davit_classfile::{Type, descriptor, mutf8};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// Good for as long as the `ClassLoader` is reachable.
@@ -186,9 +185,9 @@ impl Loader {
     fn find_in_jdk(&'static self, thread: &Thread, name: &[u8]) -> Result<Option<ClassRef>> {
         let module = self.module_of_package(package_of(name)).and_then(|module| module.name.as_deref());
         let (bytes, source) = match (vm().boot_path.class(module, name), module) {
-            (Some((bytes, path)), _) => (Cow::Owned(bytes), Some(path.display().to_string())),
+            (Some((bytes, path)), _) => (bytes.into(), Some(path.display().to_string())),
             (None, Some(module)) => match vm().image.class(module, name) {
-                Some(bytes) => (Cow::Borrowed(bytes), None),
+                Some(bytes) => (ClassBytes::from_image(bytes), None),
                 None => return Ok(None),
             },
             (None, None) => return Ok(None),

@@ -6,13 +6,13 @@ use crate::{Class, ClassRef, Result, Thread, vm};
 use davit_abi::MethodBlock;
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_classfile::flow::Flow;
-use davit_classfile::{Code, Kind, Type, access, bytecode, descriptor};
+use davit_classfile::{Code, Kind, Pool, Type, access, bytecode, descriptor};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::any::Any;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering::Relaxed};
 
 /// Good for as long as its class is; see `ClassRef`.
 pub type MethodRef = &'static Method;
@@ -31,7 +31,9 @@ pub struct Method {
     pub special: Special,
     pub(crate) key: u32,
     info: &'static davit_classfile::Method<'static>,
-    annotations: AtomicU8,
+    /// The address of the class whose file has this method: its holder, or a revision of that.
+    source: u32,
+    annotations: AtomicU16,
     body: OnceLock<Box<Body>>,
     /// A `NativeCall`, once the method has been bound.
     native: AtomicUsize,
@@ -48,6 +50,9 @@ pub enum Special {
     LinkToSpecial,
     LinkToVirtual,
     LinkToInterface,
+    LinkToNative,
+    /// Generated code that calls a C function.
+    Downcall,
     /// Stands in a dispatch table where selection finds several default methods.
     Conflict,
     /// Stands where selection finds a method that is not public.
@@ -65,6 +70,7 @@ pub enum Annotation {
     Compiled = 16,
     Scoped = 32,
     ReservedStackAccess = 64,
+    ChangesCurrentThread = 128,
 }
 
 type Slots = Box<[u32]>;
@@ -109,7 +115,12 @@ impl std::fmt::Display for Method {
 }
 
 impl Method {
-    pub(crate) fn new(holder: u32, info: &'static davit_classfile::Method<'static>, special: Special) -> Method {
+    pub(crate) fn new(
+        holder: u32,
+        source: u32,
+        info: &'static davit_classfile::Method<'static>,
+        special: Special,
+    ) -> Method {
         let mut parameters = descriptor::parameters(info.descriptor);
         let slots = parameters.by_ref().map(|parameter| Type::of(parameter).slots()).sum::<usize>();
         let argument_slots = slots + usize::from(!info.is_static());
@@ -128,6 +139,7 @@ impl Method {
             special,
             key: Method::key_for(info.name, info.descriptor),
             info,
+            source,
             annotations: 0.into(),
             body: OnceLock::new(),
             native: 0.into(),
@@ -136,9 +148,9 @@ impl Method {
     }
 
     /// A method that no class file declares. It is never freed.
-    pub(crate) fn made_up(holder: ClassRef, info: davit_classfile::Method<'static>, special: Special) -> MethodRef {
+    pub fn made_up(holder: ClassRef, info: davit_classfile::Method<'static>, special: Special) -> MethodRef {
         let info = &*Box::leak(Box::new(info));
-        &Box::leak(Box::new(Array::from_fn(1, |_| Method::new(holder.address(), info, special))))[0]
+        &Box::leak(Box::new(Array::from_fn(1, |_| Method::new(holder.address(), holder.address(), info, special))))[0]
     }
 
     pub(crate) fn key_for(name: &[u8], descriptor: &[u8]) -> u32 {
@@ -164,6 +176,35 @@ impl Method {
         unsafe { Class::at(self.block.holder) }
     }
 
+    /// The class that resolves what its code names.
+    #[inline]
+    pub fn source(&self) -> ClassRef {
+        // SAFETY: a method lives inside its source.
+        unsafe { Class::at(self.source) }
+    }
+
+    #[inline]
+    pub fn pool(&self) -> &'static Pool<'static> {
+        self.source().pool()
+    }
+
+    /// The version that tables, call sites and reflection name, whatever has replaced it.
+    #[inline]
+    pub fn original(&'static self) -> MethodRef {
+        if self.source == self.block.holder { self } else { self.version_in(self.holder()) }
+    }
+
+    /// The version that a call runs.
+    #[inline]
+    pub fn current(&'static self) -> MethodRef {
+        let source = self.holder().current();
+        if source.address() == self.source || self.special != Special::No { self } else { self.version_in(source) }
+    }
+
+    fn version_in(&self, source: ClassRef) -> MethodRef {
+        source.counterpart(self).expect("every revision has the same methods")
+    }
+
     #[inline(always)]
     pub fn index(&self) -> i32 {
         self.block.index.load(Relaxed)
@@ -184,8 +225,8 @@ impl Method {
     }
 
     /// The position in `Class::methods`.
-    pub fn slot(&self) -> usize {
-        (self.address() as usize - self.holder().methods().as_ptr() as usize) / size_of::<Method>()
+    pub fn slot(&'static self) -> usize {
+        (self.original().address() as usize - self.holder().methods().as_ptr() as usize) / size_of::<Method>()
     }
 
     /// The receiver, if any, and the parameters.
@@ -195,11 +236,11 @@ impl Method {
     }
 
     pub fn is_annotated(&self, annotation: Annotation) -> bool {
-        const READ: u8 = 128;
+        const READ: u16 = 256;
         let mut bits = self.annotations.load(Relaxed);
         if bits == 0 {
             bits = READ;
-            for name in self.annotation_types(self.holder().pool()).filter(|_| self.holder().privileged) {
+            for name in self.annotation_types(self.pool()).filter(|_| self.holder().privileged) {
                 bits |= match name {
                     b"Ljdk/internal/reflect/CallerSensitive;" => Annotation::CallerSensitive,
                     b"Ljdk/internal/vm/annotation/Hidden;" => Annotation::Hidden,
@@ -208,12 +249,13 @@ impl Method {
                     b"Ljava/lang/invoke/LambdaForm$Compiled;" => Annotation::Compiled,
                     b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Annotation::Scoped,
                     b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Annotation::ReservedStackAccess,
+                    b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => Annotation::ChangesCurrentThread,
                     _ => continue,
-                } as u8;
+                } as u16;
             }
             self.annotations.store(bits, Relaxed);
         }
-        bits & annotation as u8 != 0
+        bits & annotation as u16 != 0
     }
 
     /// Whether stack traces leave it out.
@@ -233,9 +275,9 @@ impl Method {
 
     /// Fails when the method's subroutines are too large to inline.
     pub(super) fn prepare(&self) -> std::result::Result<Option<&Body>, String> {
-        let pool = self.holder().pool();
+        let pool = self.pool();
         let Some(mut code) = self.code(pool) else { return Ok(None) };
-        if self.holder().may_have_subroutines() {
+        if self.source().may_have_subroutines() {
             code = code.without_subroutines(pool)?;
         }
         let (flow, translation, compilation) = Default::default();
@@ -247,13 +289,13 @@ impl Method {
     /// Types and liveness, for a method with a body.
     pub fn flow(&self) -> &Flow {
         let body = self.body().expect("the method has bytecode");
-        body.flow.get_or_init(|| Flow::analyse(&body.code, self.holder().pool(), self.descriptor, self.is_static()))
+        body.flow.get_or_init(|| Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static()))
     }
 
     /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
     /// `max_locals` on.
     pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
-        let (body, pool) = (self.body().expect("the method has bytecode"), self.holder().pool());
+        let (body, pool) = (self.body().expect("the method has bytecode"), self.pool());
         let mut roots = body.roots.lock();
         let slots = roots.entry((bci, activity)).or_insert_with(|| {
             let mut state = self.flow().state_at(&body.code, pool, bci);
@@ -274,7 +316,7 @@ impl Method {
         if self.has(access::NATIVE) {
             return -2;
         }
-        self.body().and_then(|body| body.code.line_number(self.holder().pool(), bci)).map_or(-1, i32::from)
+        self.body().and_then(|body| body.code.line_number(self.pool(), bci)).map_or(-1, i32::from)
     }
 
     #[inline]

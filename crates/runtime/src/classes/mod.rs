@@ -17,12 +17,15 @@ pub mod metadata;
 mod method;
 mod mirror;
 pub mod module;
+pub mod redefine;
+pub mod transform;
 pub(crate) mod unload;
+mod verification;
 
 pub use arrays::primitive;
 pub use boot_path::BootPath;
 pub use class::{Class, ClassKind, ClassRef, State};
-pub use define::{Definition, bootstrap};
+pub use define::{ClassBytes, Definition, bootstrap};
 pub use field::{Field, FieldRef};
 pub use image::Image;
 pub use loader::{Loader, LoaderKind, LoaderRef};

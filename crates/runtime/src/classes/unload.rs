@@ -37,7 +37,8 @@ pub(crate) fn sweep(is_live: impl Fn(ObjRef) -> bool) {
     let mut classes = CLASSES.lock();
     let dead: Vec<_> = classes.extract_if(.., |class| !is_live(class.mirror().raw())).collect();
     GROWTH.store(0, Relaxed);
-    let kept: usize = classes.iter().filter_map(|class| class.bytes.as_ref()).map(|bytes| weight(bytes.len())).sum();
+    let kept: usize =
+        classes.iter().filter(|class| !class.bytes.is_from_image).map(|class| weight(class.bytes.len())).sum();
     GROWTH_LIMIT.store(kept.max(LEAST_GROWTH_LIMIT), Relaxed);
 
     let is_dead = |loader: &Loader| loader.object.as_ref().is_some_and(|object| object.is_cleared());

@@ -1,7 +1,7 @@
 //! Throwing Java exceptions from Rust.
 
 use super::backtrace;
-use crate::{Handle, KnownClass, Thread, Value, known, strings, vm};
+use crate::{Handle, KnownClass, Thread, Value, classes, known, strings, vm};
 
 /// Shows that an exception is pending in the current thread.
 #[derive(Debug)]
@@ -50,6 +50,16 @@ classes! {
     VIRTUAL_MACHINE "java/lang/VirtualMachineError"
 }
 
+crate::known! {
+    THROWABLE = "java/lang/Throwable" {
+        STACK_TRACE: Reference = "stackTrace",
+        UNASSIGNED_STACK: Reference = "UNASSIGNED_STACK",
+        SUPPRESSED: Reference = "suppressedExceptions",
+        SUPPRESSED_SENTINEL: Reference = "SUPPRESSED_SENTINEL",
+    }
+    EXPLAINED_NULL = "java/lang/NullPointerException" { MESSAGE_STATE: i32 = "extendedMessageState" }
+}
+
 impl Thread {
     pub fn throw_object(&self, exception: Handle) -> Thrown {
         self.exception.set(Some(exception.raw()));
@@ -95,6 +105,21 @@ impl Thread {
         })
     }
 
+    /// For the exceptions that instructions throw, whose constructors do just this.
+    pub fn throw_plainly(&self, class: &KnownClass, message: Option<&str>) -> Thrown {
+        if !class.get().is_initialised() || classes::redefine::is_possible() {
+            return self.throw_with_cause(class, message, None);
+        }
+        self.throw_unconstructed(class, message, |exception| {
+            exception.set(&known::THROWABLE_CAUSE, Some(exception));
+            exception.set(&STACK_TRACE, UNASSIGNED_STACK.get_static());
+            exception.set(&SUPPRESSED, SUPPRESSED_SENTINEL.get_static());
+            if std::ptr::eq(class, &NULL_POINTER) {
+                exception.set(&MESSAGE_STATE, 1);
+            }
+        })
+    }
+
     pub fn new_exception(&self, class: &KnownClass, message: Option<&str>) -> Result<Handle> {
         let Some(message) = message else { return self.construct(class.get(), "()V", &[]) };
         self.construct(class.get(), "(Ljava/lang/String;)V", &[Value::from(strings::from_rust(self, message)?)])
@@ -102,7 +127,7 @@ impl Thread {
 
     #[cold]
     pub fn stack_overflow(&self) -> Thrown {
-        self.throw_unconstructed(&STACK_OVERFLOW, None)
+        self.throw_unconstructed(&STACK_OVERFLOW, None, drop)
     }
 
     /// The error and its stack trace go in the pinned space, which does not count towards the heap's limit.
@@ -110,16 +135,17 @@ impl Thread {
     pub fn out_of_memory(&self, message: &str) -> Thrown {
         (vm().config.on_out_of_memory)(message);
         self.uses_reserve.set(true);
-        let thrown = self.throw_unconstructed(&OUT_OF_MEMORY, Some(message));
+        let thrown = self.throw_unconstructed(&OUT_OF_MEMORY, Some(message), drop);
         self.uses_reserve.set(false);
         thrown
     }
 
-    /// For when there is no room to run a constructor. Booting has initialised the class.
-    fn throw_unconstructed(&self, class: &KnownClass, message: Option<&str>) -> Thrown {
+    /// For when there is no room or no need to run a constructor. The class has been initialised.
+    fn throw_unconstructed(&self, class: &KnownClass, message: Option<&str>, complete: impl FnOnce(Handle)) -> Thrown {
         let make = || {
             let error = self.new_instance(class.get())?;
             error.set(&known::THROWABLE_MESSAGE, message.map(|text| strings::from_rust(self, text)).transpose()?);
+            complete(error);
             backtrace::fill_in(self, error).map(|()| error)
         };
         self.scope(|| make().map_or_else(|thrown| thrown, |error| self.throw_object(error)))

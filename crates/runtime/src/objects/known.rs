@@ -59,5 +59,9 @@ crate::known! {
         // The offset of the field.
         MEMBER_INDEX: i32 = "vmindex",
     }
+    pub NATIVE_ENTRY_POINT = "jdk/internal/foreign/abi/NativeEntryPoint" {
+        // The address of a method.
+        DOWNCALL_STUB: i64 = "downcallStubAddress",
+    }
     pub METHOD_HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {}
 }

@@ -34,7 +34,8 @@ impl KnownClass {
 
     #[cold]
     pub fn probe(&self) -> Option<ClassRef> {
-        Loader::boot().find(Thread::current(), self.name.as_bytes()).ok()?
+        let thread = Thread::current();
+        thread.without_transformers(|| Loader::boot().find(thread, self.name.as_bytes())).ok()?
     }
 
     pub fn initialised(&self, thread: &Thread) -> Result<ClassRef> {

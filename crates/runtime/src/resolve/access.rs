@@ -62,14 +62,20 @@ impl Class {
             Some(Ok(host)) => Some(host),
             None => None,
         };
-        let lists_this =
-            |host: ClassRef| host.file.nest_members.iter().any(|&i| *host.pool().class_name(i) == *self.name);
-        let host = claimed.filter(|host| host.shares_package_with(self) && lists_this(host));
+        let host = claimed.filter(|host| self.is_member_of(host));
         Ok(self.nest_host.get_or_init(|| host.unwrap_or(self)))
     }
 
-    /// The nest host, if it has been determined.
+    /// The nest host, if that can be told without loading it.
     pub fn nest_host_if_known(&'static self) -> Option<ClassRef> {
-        self.nest_host.get().copied().or(self.file.nest_host.is_none().then_some(self))
+        self.nest_host.get().copied().or_else(|| match self.file.nest_host {
+            Some(index) => self.predict_class(index).filter(|host| self.is_member_of(host)),
+            None => Some(self),
+        })
+    }
+
+    fn is_member_of(&self, host: &Class) -> bool {
+        host.shares_package_with(self)
+            && host.file.nest_members.iter().any(|&i| *host.pool().class_name(i) == *self.name)
     }
 }

@@ -52,6 +52,7 @@ pub fn polymorphic_intrinsic(declaration: MethodRef, descriptor: &[u8]) -> Optio
         b"linkToSpecial" => Special::LinkToSpecial,
         b"linkToVirtual" => Special::LinkToVirtual,
         b"linkToInterface" => Special::LinkToInterface,
+        b"linkToNative" => Special::LinkToNative,
         _ => return None,
     };
     let erase = |part: &[u8]| match Type::of(part) {
@@ -150,8 +151,13 @@ impl Class {
             _ => method_type(thread, self, member.descriptor)?,
         };
         let name = strings::intern_mutf8(thread, member.name)?;
-        let arguments =
-            [self.mirror().into(), i32::from(kind).into(), class.mirror().into(), name.into(), member_type.into()];
+        let arguments = [
+            self.subject().mirror().into(),
+            i32::from(kind).into(),
+            class.mirror().into(),
+            name.into(),
+            member_type.into(),
+        ];
         thread.call(LINK_HANDLE.get(), &arguments).map(Value::reference)
     }
 
@@ -172,7 +178,7 @@ impl Class {
             _ => Some(thread.new_array_of(known::OBJECT.get(), &constants)?),
         };
         let name = strings::intern_mutf8(thread, entry.name)?;
-        Ok(vec![self.mirror().into(), handle.into(), name.into(), entry_type.into(), packed.into()])
+        Ok(vec![self.subject().mirror().into(), handle.into(), name.into(), entry_type.into(), packed.into()])
     }
 
     fn link_constant(&'static self, thread: &Thread, index: u16, constant: DynamicRef) -> Result<Option<Handle>> {
@@ -210,7 +216,7 @@ impl Class {
             let call_type = method_type(thread, self, member.descriptor)?;
             let (holder, name) = (declaration.holder().mirror(), strings::intern_mutf8(thread, member.name)?);
             let arguments = [
-                self.mirror().into(),
+                self.subject().mirror().into(),
                 INVOKE_VIRTUAL.into(),
                 holder.into(),
                 name.into(),

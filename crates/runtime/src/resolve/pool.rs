@@ -80,7 +80,7 @@ impl Class {
     pub fn resolve_field(&'static self, thread: &Thread, index: u16) -> Result<FieldRef> {
         let member = self.pool().member(index);
         let class = self.resolve_class(thread, member.class)?;
-        let resolve = || super::field(thread, Some(self), class, member.name, member.descriptor);
+        let resolve = || super::field(thread, Some(self.subject()), class, member.name, member.descriptor);
         let address =
             self.remember(thread, index, || resolve().map(|field| std::ptr::from_ref(field) as usize as u32))?;
         // SAFETY: the entry is a field of `class` or of a supertype.
@@ -91,7 +91,7 @@ impl Class {
         let member = self.pool().member(index);
         let class = self.resolve_class(thread, member.class)?;
         let interface = matches!(self.pool().get(index), Constant::InterfaceMethod(_));
-        let resolve = || super::method(thread, Some(self), class, member.name, member.descriptor, interface);
+        let resolve = || super::method(thread, Some(self.subject()), class, member.name, member.descriptor, interface);
         let address = self.remember(thread, index, || resolve().map(Method::address))?;
         // SAFETY: the entry is a method of `class` or of a supertype.
         Ok(unsafe { Method::at(address) })

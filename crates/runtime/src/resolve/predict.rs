@@ -9,7 +9,7 @@ impl Class {
     pub fn predict_class(&'static self, index: u16) -> Option<ClassRef> {
         self.resolved_class(index).or_else(|| {
             let name = self.pool().class_name(index);
-            let class = if name == self.file.name { self } else { self.loader.find_loaded(name)? };
+            let class = if name == self.file.name { self.subject() } else { self.loader.find_loaded(name)? };
             (!self.resolution_failed(index) && may_access_class(self, class)).then_some(class)
         })
     }
@@ -35,10 +35,10 @@ impl Class {
     }
 
     fn is_sure_to_link(&'static self, index: u16, holder: ClassRef, flags: u16, descriptor: &[u8]) -> bool {
-        let is_accessible = if flags & access::PUBLIC != 0 || self == holder || self.reflection_accessor {
+        let is_accessible = if flags & access::PUBLIC != 0 || self.subject() == holder || self.reflection_accessor {
             true
         } else if flags & access::PRIVATE != 0 {
-            self.nest_host_if_known().is_some_and(|host| Some(host) == holder.nest_host_if_known())
+            self.subject().nest_host_if_known().is_some_and(|host| Some(host) == holder.nest_host_if_known())
         } else {
             let is_own = || self.pool().member(index).class == self.file.this_class;
             self.shares_package_with(holder) || flags & access::PROTECTED != 0 && is_own()

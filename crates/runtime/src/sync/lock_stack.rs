@@ -67,6 +67,12 @@ impl Thread {
         unsafe { self.lock_top.replace(self.lock_top.get().add(1)).write(entry) }
     }
 
+    /// Pushes an entry for a lock that has been taken elsewhere.
+    pub(crate) fn adopt_lock(&self, entry: usize) {
+        self.reserve_lock_entry();
+        self.push_lock(entry);
+    }
+
     /// Takes out the newest entry for `object`, so that the one that holds the header goes last.
     pub(super) fn remove_lock(&self, object: ObjRef) -> Option<usize> {
         let entries = &self.lock_entries()[self.locked_objects().rposition(|held| held == object)?..];

@@ -4,5 +4,8 @@ mod hash;
 mod lock_stack;
 mod monitor;
 pub mod protocol;
+mod unmounted;
 
 pub(crate) use monitor::rekey_monitors;
+pub use unmounted::next_to_unblock;
+pub(crate) use unmounted::{Sleeper, Stage};

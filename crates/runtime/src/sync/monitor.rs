@@ -1,12 +1,15 @@
 //! Runs the locking protocol on real threads and objects.
 
+use super::Sleeper;
 use super::protocol::{self, Context, Monitor};
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
 use crate::threads::Status;
+use crate::threads::continuation::Suspension;
 use crate::{Handle, Result, Thread, stats};
 use davit_abi::thread::NESTED_LOCK;
 use davit_abi::{Header, ObjRef};
 use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
@@ -15,11 +18,17 @@ const REVOCATION_LIMIT: u32 = 20;
 const SPIN_ATTEMPTS: u32 = 10;
 const SHARDS: usize = 64;
 
-/// The monitors, by their objects' addresses. Each has a blocked thread, so there are few.
-#[repr(align(64))]
-struct Shard(Mutex<Vec<(ObjRef, Monitor<&'static Thread>)>>);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Waiter {
+    Platform(&'static Thread),
+    Unmounted(&'static Sleeper),
+}
 
-static MONITORS: [Shard; SHARDS] = [const { Shard(Mutex::new(Vec::new())) }; SHARDS];
+/// The monitors, by their objects' addresses. Each has a blocked thread.
+#[repr(align(64))]
+struct Shard(Mutex<FxHashMap<ObjRef, Monitor<Waiter>>>);
+
+static MONITORS: [Shard; SHARDS] = [const { Shard(Mutex::new(FxHashMap::with_hasher(FxBuildHasher))) }; SHARDS];
 
 fn shard_of(object: ObjRef) -> &'static Shard {
     &MONITORS[object.address().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SHARDS.ilog2())]
@@ -30,7 +39,7 @@ pub(crate) fn rekey_monitors(survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
     let all: Vec<_> = MONITORS.iter().flat_map(|shard| std::mem::take(&mut *shard.0.lock())).collect();
     for (object, monitor) in all {
         let object = survivor(object).expect("a blocked thread holds the object");
-        shard_of(object).0.lock().push((object, monitor));
+        shard_of(object).0.lock().insert(object, monitor);
     }
 }
 
@@ -38,16 +47,22 @@ pub(super) struct Locking {
     thread: &'static Thread,
     object: Handle,
     timeout: Option<Duration>,
+    /// What stands for the thread in the queues, if it leaves its carrier.
+    sleeper: Option<&'static Sleeper>,
 }
 
 impl Locking {
     pub fn new(object: Handle) -> Locking {
-        Locking { thread: Thread::current(), object, timeout: None }
+        Locking { thread: Thread::current(), object, timeout: None, sleeper: None }
+    }
+
+    pub fn unmounted(object: Handle, sleeper: &'static Sleeper) -> Locking {
+        Locking { sleeper: Some(sleeper), ..Locking::new(object) }
     }
 }
 
 impl Context for Locking {
-    type Waiter = &'static Thread;
+    type Waiter = Waiter;
 
     fn header(&self) -> Header {
         self.object.raw().header()
@@ -60,17 +75,16 @@ impl Context for Locking {
     fn with_monitor<R>(&self, work: impl FnOnce(&mut Monitor<Self::Waiter>) -> R) -> R {
         let object = self.object.raw();
         let mut monitors = shard_of(object).0.lock();
-        let place = monitors.iter().position(|entry| entry.0 == object);
-        let mut fresh = Monitor::default();
-        let monitor = place.map_or(&mut fresh, |place| &mut monitors[place].1);
+        let (existing, mut fresh) = (monitors.get_mut(&object), Monitor::default());
+        let (existed, monitor) = (existing.is_some(), existing.unwrap_or(&mut fresh));
         let result = work(monitor);
-        match (place, monitor.is_idle()) {
-            (Some(place), true) => {
-                monitors.swap_remove(place);
+        match (existed, monitor.is_idle()) {
+            (true, true) => {
+                monitors.remove(&object);
                 stats::DEFLATIONS.add(1);
             }
-            (None, false) => {
-                monitors.push((object, fresh));
+            (false, false) => {
+                monitors.insert(object, fresh);
                 stats::INFLATIONS.add(1);
             }
             _ => {}
@@ -79,14 +93,23 @@ impl Context for Locking {
     }
 
     fn enqueueable(&self) -> Self::Waiter {
-        self.thread.woken.store(false, Relaxed);
-        self.thread
+        self.sleeper.map_or(&self.thread.woken, |sleeper| &sleeper.woken).store(false, Relaxed);
+        self.sleeper.map_or(Waiter::Platform(self.thread), Waiter::Unmounted)
     }
 
-    fn wake(&self, waiter: Self::Waiter) {
-        // Pairs with the load in `sleep`.
-        waiter.woken.store(true, Release);
-        waiter.event.unpark();
+    fn is_unmounted(waiter: &Waiter) -> bool {
+        matches!(waiter, Waiter::Unmounted(_))
+    }
+
+    fn wake(&self, waiter: Waiter) {
+        match waiter {
+            Waiter::Unmounted(sleeper) => sleeper.wake(self.thread),
+            Waiter::Platform(waiter) => {
+                // Pairs with the load in `sleep`.
+                waiter.woken.store(true, Release);
+                waiter.event.unpark();
+            }
+        }
     }
 
     fn sleep(&self, cancellable: bool) -> bool {
@@ -107,8 +130,13 @@ impl Context for Locking {
     }
 
     fn notified(&self, waiter: Self::Waiter) {
-        waiter.times_blocked.fetch_add(1, Relaxed);
-        waiter.set_status(Status::Blocked);
+        match waiter {
+            Waiter::Unmounted(sleeper) => sleeper.notify(self.thread),
+            Waiter::Platform(waiter) => {
+                waiter.times_blocked.fetch_add(1, Relaxed);
+                waiter.set_status(Status::Blocked);
+            }
+        }
     }
 
     fn spin(&self, attempt: u32) -> bool {
@@ -153,6 +181,22 @@ impl Thread {
             self.stop_blocking();
         }
         self.push_lock(object.raw().address() | if nested { NESTED_LOCK } else { 0 });
+    }
+
+    /// As `lock`, but a virtual thread may leave that to be done as it is suspended; see `wants_to_suspend`.
+    pub fn lock_or_ask_to_suspend(&self, object: Handle) {
+        if !self.may_unmount_to_block() || self.holds_lock(object.raw()) {
+            return self.lock(object);
+        }
+        self.reserve_lock_entry();
+        if !self.try_lock(object.raw()) {
+            self.ask_to_suspend(object, Suspension::Lock);
+        }
+    }
+
+    fn ask_to_suspend(&self, monitor: Handle, why: Suspension) {
+        self.blocker.set(Some(monitor.raw()));
+        self.suspension.set(Some(why));
     }
 
     fn stop_blocking(&self) {
@@ -201,6 +245,15 @@ impl Thread {
         self.stop_blocking();
         // A notification must not be lost, so an interrupt that came with one stays pending.
         if notified { self.deliver_asynchronous_exception() } else { self.check_interrupt(None) }
+    }
+
+    /// As `wait`, but a virtual thread may leave that to be done as it is suspended; see `wants_to_suspend`.
+    pub fn wait_or_ask_to_suspend(&self, object: Handle, timeout: Option<Duration>) -> Result<()> {
+        if !self.may_unmount_to_block() {
+            return self.wait(object, timeout);
+        }
+        self.require_lock(object)?;
+        self.check_interrupt(None).map(|()| self.ask_to_suspend(object, Suspension::Wait(timeout)))
     }
 
     pub fn notify(&self, object: Handle, all: bool) -> Result<()> {

@@ -12,19 +12,25 @@ use std::collections::VecDeque;
 
 pub struct Monitor<W> {
     /// Threads to wake, one for each release.
-    pub entering: VecDeque<W>,
-    pub waiting: VecDeque<W>,
+    entering: VecDeque<W>,
+    /// Those of them that have no OS thread. They come last, because the others may be holding up every carrier.
+    entering_unmounted: VecDeque<W>,
+    waiting: VecDeque<W>,
 }
 
 impl<W> Default for Monitor<W> {
     fn default() -> Self {
-        Monitor { entering: VecDeque::new(), waiting: VecDeque::new() }
+        Monitor { entering: VecDeque::new(), entering_unmounted: VecDeque::new(), waiting: VecDeque::new() }
     }
 }
 
 impl<W> Monitor<W> {
     pub fn is_idle(&self) -> bool {
-        self.entering.is_empty() && self.waiting.is_empty()
+        self.entering.is_empty() && self.entering_unmounted.is_empty() && self.waiting.is_empty()
+    }
+
+    fn enqueue<C: Context<Waiter = W>>(&mut self, waiter: W) {
+        if C::is_unmounted(&waiter) { &mut self.entering_unmounted } else { &mut self.entering }.push_back(waiter);
     }
 }
 
@@ -39,6 +45,9 @@ pub trait Context {
     fn with_monitor<R>(&self, work: impl FnOnce(&mut Monitor<Self::Waiter>) -> R) -> R;
     /// This thread, marked as not woken.
     fn enqueueable(&self) -> Self::Waiter;
+    fn is_unmounted(_waiter: &Self::Waiter) -> bool {
+        false
+    }
     fn wake(&self, waiter: Self::Waiter);
     /// Blocks until this thread is woken, and returns true. When `cancellable`, it may give up and return false.
     fn sleep(&self, cancellable: bool) -> bool;
@@ -95,29 +104,35 @@ pub fn hash(context: &impl Context, fresh: impl Fn() -> u32) -> i32 {
 
 /// Takes a lock that this thread does not hold.
 pub fn acquire(context: &impl Context) {
+    while !acquire_or_queue(context) {
+        context.sleep(false);
+    }
+}
+
+/// Says whether this thread has taken the lock. If not, it is in the queue, and tries again once it has been woken.
+pub fn acquire_or_queue(context: &impl Context) -> bool {
     let mut attempt = 0;
     loop {
         let header = unbiased_header(context);
         if !header.has(Header::LOCKED) {
             if context.exchange(header, Header(header.0 | Header::LOCKED)) {
-                return;
+                return true;
             }
         } else if context.spin(attempt) {
             attempt += 1;
         } else if join_entering(context) {
-            context.sleep(false);
-            attempt = 0;
+            return false;
         }
     }
 }
 
 /// Queues up, unless the lock has been released. With `INFLATED` set, its holder is sure to look at the queue.
-fn join_entering(context: &impl Context) -> bool {
+fn join_entering<C: Context>(context: &C) -> bool {
     context.with_monitor(|monitor| {
         let header = context.header();
         let joined = header.has(Header::LOCKED) && context.exchange(header, Header(header.0 | Header::INFLATED));
         if joined {
-            monitor.entering.push_back(context.enqueueable());
+            monitor.enqueue::<C>(context.enqueueable());
         }
         joined
     })
@@ -135,7 +150,7 @@ pub fn release(context: &impl Context) {
 fn hand_over<C: Context>(context: &C, prepare: impl FnOnce(&mut Monitor<C::Waiter>)) {
     let successor = context.with_monitor(|monitor| {
         prepare(monitor);
-        let successor = monitor.entering.pop_front();
+        let successor = monitor.entering.pop_front().or_else(|| monitor.entering_unmounted.pop_front());
         let inflated = if monitor.is_idle() { 0 } else { Header::INFLATED };
         update(context, |header| header.0 & !(Header::LOCKED | Header::INFLATED) | inflated);
         successor
@@ -145,33 +160,44 @@ fn hand_over<C: Context>(context: &C, prepare: impl FnOnce(&mut Monitor<C::Waite
 
 /// Releases a lock that this thread holds, waits, and takes it again. Says whether the thread was notified.
 pub fn wait(context: &impl Context) -> bool {
-    unbiased_header(context);
-    let this = context.enqueueable();
-    hand_over(context, |monitor| monitor.waiting.push_back(this));
-    let mut notified = context.sleep(true);
-    if !notified {
-        notified = context.with_monitor(|monitor| {
-            let place = monitor.waiting.iter().position(|&waiter| waiter == this);
-            if place.and_then(|place| monitor.waiting.remove(place)).is_some() && monitor.is_idle() {
-                update(context, |header| header.0 & !Header::INFLATED);
-            }
-            place.is_none()
-        });
-        // A notification came first, so a wake-up is on its way.
-        if notified {
-            context.sleep(false);
-        }
+    let this = begin_wait(context);
+    let is_woken = context.sleep(true);
+    let notified = is_woken || !cancel_wait(context, this);
+    if notified && !is_woken {
+        context.sleep(false);
     }
     acquire(context);
     notified
 }
 
+/// Releases a lock that this thread holds, and joins those that wait.
+pub fn begin_wait<C: Context>(context: &C) -> C::Waiter {
+    unbiased_header(context);
+    let this = context.enqueueable();
+    hand_over(context, |monitor| monitor.waiting.push_back(this));
+    this
+}
+
+/// Fails if a notification came first, in which case a wake-up is on its way.
+pub fn cancel_wait<C: Context>(context: &C, this: C::Waiter) -> bool {
+    context.with_monitor(|monitor| {
+        let place = monitor.waiting.iter().position(|&waiter| waiter == this);
+        if place.and_then(|place| monitor.waiting.remove(place)).is_some() && monitor.is_idle() {
+            update(context, |header| header.0 & !Header::INFLATED);
+        }
+        place.is_some()
+    })
+}
+
 /// Moves waiting threads to the entry queue, so that none wakes only to find the lock held. This thread holds it.
-pub fn notify(context: &impl Context, all: bool) {
+pub fn notify<C: Context>(context: &C, all: bool) {
     if context.header().has(Header::INFLATED) {
-        context.with_monitor(|Monitor { entering, waiting }| {
-            let count = if all { waiting.len() } else { waiting.len().min(1) };
-            entering.extend(waiting.drain(..count).inspect(|&waiter| context.notified(waiter)));
+        context.with_monitor(|monitor| {
+            for _ in 0..if all { monitor.waiting.len() } else { 1 } {
+                let Some(waiter) = monitor.waiting.pop_front() else { return };
+                context.notified(waiter);
+                monitor.enqueue::<C>(waiter);
+            }
         });
     }
 }

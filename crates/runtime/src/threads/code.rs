@@ -7,7 +7,7 @@ use davit_abi::space::CODE;
 use davit_heap::memory::Table;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32, Ordering};
 
 /// Compiled methods start at multiples of this.
 pub const ALIGNMENT: usize = 64;
@@ -17,6 +17,8 @@ pub struct CompiledMethod {
     pub frame: FrameInfo,
     /// What `Scope::method` indexes. The first is the method that was compiled, whose class keeps the others loaded.
     pub methods: Box<[MethodRef]>,
+    /// A frame of it has been suspended, and may still be, so it lasts as long as its class.
+    pub has_been_frozen: AtomicBool,
     /// What the stubs and the tier policy keep with it.
     pub details: Box<dyn std::any::Any + Send + Sync>,
 }
@@ -66,6 +68,14 @@ pub fn find(address: usize) -> Option<&'static CompiledMethod> {
 impl CompiledMethod {
     #[inline]
     pub fn site(&self, return_address: usize) -> Option<&Site> {
-        self.frame.site((return_address - self.addresses.start) as u32)
+        /// By return address, where its site was last found. Walks meet the same few again and again.
+        static HINTS: [AtomicU16; 1024] = [const { AtomicU16::new(0) }; 1024];
+        let (offset, sites) = ((return_address - self.addresses.start) as u32, &self.frame.sites);
+        let hint = &HINTS[(return_address >> 2) % HINTS.len()];
+        sites.get(usize::from(hint.load(Ordering::Relaxed))).filter(|site| site.offset == offset).or_else(|| {
+            let index = sites.binary_search_by_key(&offset, |site| site.offset).ok()?;
+            hint.store(index as u16, Ordering::Relaxed);
+            Some(&sites[index])
+        })
     }
 }

@@ -60,7 +60,8 @@ impl Roots {
     }
 
     fn add_thread(&mut self, thread: &Thread) {
-        let cells = [&thread.exception, &thread.object, &thread.blocker, &thread.asynchronous_exception];
+        let cells =
+            [&thread.exception, &thread.object, &thread.current, &thread.blocker, &thread.asynchronous_exception];
         self.slots.extend(cells.map(|cell| cell.as_ptr().cast()));
         let handles = thread.handles.get() as usize..thread.handle_top.get() as usize;
         self.slots.extend(handles.step_by(8).map(|root| root as *mut usize));

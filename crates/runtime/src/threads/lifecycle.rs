@@ -137,7 +137,9 @@ impl Thread {
         if self.object.get().is_some() {
             HISTORY.lock().thread_ended(self.allocated.get());
         }
-        [&self.object, &self.exception, &self.asynchronous_exception].iter().for_each(|root| root.set(None));
+        [&self.object, &self.current, &self.exception, &self.asynchronous_exception]
+            .iter()
+            .for_each(|root| root.set(None));
         self.state.store(super::safepoint::SAFE, Relaxed);
         self.memory.set(None);
         self.frame.set(0);
@@ -160,6 +162,7 @@ impl Thread {
         if self.object.replace(Some(object.raw())).is_none() {
             HISTORY.lock().thread_started();
         }
+        self.current.set(self.object.get());
         object.set(&known::THREAD_VM, self.address() as i64);
         THREAD_STATUS.set(object, Status::Runnable as i32);
         if self.daemon.get() && !daemon {
@@ -241,7 +244,7 @@ impl Thread {
     }
 
     /// Throws `InterruptedException` and clears the flag, if it is set.
-    pub(crate) fn check_interrupt(&self, message: Option<&str>) -> Result<()> {
+    pub fn check_interrupt(&self, message: Option<&str>) -> Result<()> {
         self.deliver_asynchronous_exception()?;
         let Some(object) = self.is_interrupted().then(|| self.java_thread()).flatten() else { return Ok(()) };
         object.set(&known::THREAD_INTERRUPTED, 0);

@@ -3,6 +3,7 @@
 pub mod code;
 mod collect;
 mod contention;
+pub mod continuation;
 mod frame;
 mod history;
 mod lifecycle;
@@ -18,6 +19,6 @@ pub use frame::{Activity, ENTRY_BCI, Frame, INSTRUCTION_SIZE};
 pub use history::{HISTORY, History};
 pub use lifecycle::{Status, await_other_user_threads, spawn_native};
 pub use parker::Parker;
-pub use safepoint::{World, interpreted_calls, with_threads};
+pub use safepoint::{SAFE, STATE_OFFSET, World, interpreted_calls, with_threads};
 pub use thread::{HandleMark, Thread};
 pub use walk::{CompiledFrame, JavaFrame, PhysicalFrame};

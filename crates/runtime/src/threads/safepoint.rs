@@ -11,7 +11,9 @@ use crate::{Handle, Result, vm};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-pub(super) const SAFE: u32 = 1;
+/// Of the state word in a `Thread`, for code that makes the simple changes between 0 and `SAFE` itself.
+pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
+pub const SAFE: u32 = 1;
 const STOP: u32 = 2;
 
 pub(super) struct Registry {
@@ -94,6 +96,11 @@ impl Thread {
         self.arm();
     }
 
+    /// Whether the next `poll` will throw.
+    pub fn has_to_throw(&self) -> bool {
+        self.asynchronous_exception.get().is_some() || self.memory_fault.load(Relaxed)
+    }
+
     pub(crate) fn deliver_asynchronous_exception(&self) -> Result<()> {
         if self.memory_fault.swap(false, Relaxed) {
             self.rearm();
@@ -127,11 +134,7 @@ impl Thread {
     fn disarm(&self) {
         self.poll_request.store(0, SeqCst);
         self.stack_limit.store(self.native_limit.get(), SeqCst);
-        if vm().config.stress_interval.is_some()
-            || self.asynchronous_exception.get().is_some()
-            || self.suspended.load(Relaxed)
-            || self.memory_fault.load(Relaxed)
-        {
+        if vm().config.stress_interval.is_some() || self.has_to_throw() || self.suspended.load(Relaxed) {
             self.arm();
         }
     }

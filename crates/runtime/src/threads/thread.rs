@@ -1,6 +1,7 @@
 //! A thread's state, its handles, and calls into Java.
 
 use super::Parker;
+use super::continuation::{Mount, Suspension};
 use crate::classes::Annotation;
 use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE, NULL_POINTER};
 use crate::{Handle, Loader, MethodRef, Result, Value, known, strings, vm};
@@ -27,6 +28,13 @@ pub struct Thread {
     pub(crate) locks: RefCell<Vec<usize>>,
     /// The classes whose supertypes are being loaded.
     pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
+    /// No agent sees the classes that are loaded meanwhile.
+    pub(crate) skips_transformers: Cell<bool>,
+    /// How many calls from Rust to Java are under way.
+    pub(super) upcalls: Cell<u32>,
+    /// The innermost continuation that is running, or null.
+    pub(super) mount: Cell<*const Mount>,
+    pub(crate) suspension: Cell<Option<Suspension>>,
     pub(crate) uses_reserve: Cell<bool>,
     pub(crate) allocated: Cell<u64>,
     pub(crate) hash_state: Cell<u64>,
@@ -96,6 +104,7 @@ impl Thread {
                 lock_end: null(),
                 exception: None.into(),
                 object: None.into(),
+                current: None.into(),
                 result: 0.into(),
                 exit_frame: 0.into(),
                 frame: 0.into(),
@@ -111,6 +120,10 @@ impl Thread {
             memory: None.into(),
             locks: RefCell::default(),
             defining: RefCell::default(),
+            skips_transformers: false.into(),
+            upcalls: 0.into(),
+            mount: Cell::new(std::ptr::null()),
+            suspension: None.into(),
             uses_reserve: false.into(),
             allocated: 0.into(),
             hash_state: 0.into(),
@@ -151,7 +164,12 @@ impl Thread {
         self.os_thread.get()
     }
 
-    /// This thread's `java.lang.Thread`, in a handle of the current thread's.
+    /// What `Thread.currentThread()` gives on this thread, in a handle of the current thread's.
+    pub fn current_java_thread(&self) -> Option<Handle> {
+        self.current.get().map(|object| Thread::current().handle(object))
+    }
+
+    /// The platform thread's `java.lang.Thread`, in a handle of the current thread's.
     pub fn java_thread(&self) -> Option<Handle> {
         self.object.get().map(|object| Thread::current().handle(object))
     }
@@ -237,9 +255,11 @@ impl Thread {
             method.holder().initialise(self)?;
         }
         self.check_native_stack()?;
-        let bits = (vm().engine.run)(self, method, arguments)?;
+        self.upcalls.set(self.upcalls.get() + 1);
+        let bits = (vm().engine.run)(self, method, arguments);
+        self.upcalls.set(self.upcalls.get() - 1);
         // SAFETY: the method has just returned this.
-        Ok(unsafe { Value::from_bits(bits, method.result) })
+        bits.map(|bits| unsafe { Value::from_bits(bits, method.result) })
     }
 
     /// Calls what the first argument selects.

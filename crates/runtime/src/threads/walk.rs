@@ -80,49 +80,89 @@ impl CompiledFrame {
     }
 }
 
-impl Thread {
-    /// Newest first.
-    #[inline]
-    pub fn physical_frames(&self) -> impl Iterator<Item = PhysicalFrame<'_>> {
-        let (mut callee, mut next) = (self.exit_frame.get(), self.frame.get());
-        std::iter::from_fn(move || {
-            loop {
-                // SAFETY: `callee` is an exit frame or a compiled frame, as the module's contract says.
-                if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(callee) }).flatten() {
-                    callee = frame.base;
-                    return Some(PhysicalFrame::Compiled(frame));
-                }
-                // SAFETY: the thread's `frame`, and each link from it, leads to a frame. The oldest has no link.
-                let frame = unsafe { (next as *const Frame).as_ref() }.filter(|frame| frame.link != 0)?;
-                next -= frame.link as usize;
-                if frame.method != 0 {
-                    callee = 0;
-                    return Some(PhysicalFrame::Interpreted(frame));
-                }
-                callee = frame.saved;
+/// The frames from these newest two down to the boundary at `oldest`, or else to the end.
+///
+/// # Safety
+/// `callee` and `next` are a thread's `exit_frame` and `frame`, or as those were, and its frames stay as they are.
+#[inline]
+pub(super) unsafe fn walk<'t>(
+    mut callee: usize,
+    mut next: usize,
+    oldest: usize,
+) -> impl Iterator<Item = PhysicalFrame<'t>> {
+    std::iter::from_fn(move || {
+        loop {
+            // SAFETY: `callee` is an exit frame or a compiled frame, as the module's contract says.
+            if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(callee) }).flatten() {
+                callee = frame.base;
+                return Some(PhysicalFrame::Compiled(frame));
             }
-        })
+            // SAFETY: the thread's `frame`, and each link from it, leads to a frame. The oldest has no link.
+            let frame = unsafe { (next as *const Frame).as_ref() }.filter(|frame| frame.link != 0 && next != oldest)?;
+            next -= frame.link as usize;
+            if frame.method != 0 {
+                callee = 0;
+                return Some(PhysicalFrame::Interpreted(frame));
+            }
+            callee = frame.saved;
+        }
+    })
+}
+
+/// The Java frames that these stand for, inlined and hidden ones included.
+#[inline]
+pub(super) fn java_frames<'t>(
+    mut physical: impl Iterator<Item = PhysicalFrame<'t>>,
+) -> impl Iterator<Item = JavaFrame> {
+    let mut inlined_in: Option<(&CompiledMethod, u32)> = None;
+    std::iter::from_fn(move || {
+        let (code, scope) = match inlined_in {
+            Some(caller) => caller,
+            None => match physical.next()? {
+                PhysicalFrame::Compiled(frame) => (frame.code, frame.site.scope),
+                PhysicalFrame::Interpreted(frame) => {
+                    return Some(JavaFrame { method: frame.method()?, bci: frame.bci().unwrap_or(0) });
+                }
+            },
+        };
+        let scope = code.frame.scopes[scope as usize];
+        inlined_in = scope.caller.map(|caller| (code, caller));
+        Some(JavaFrame { method: code.methods[scope.method as usize], bci: scope.bci })
+    })
+}
+
+/// Each of these gives the newest frame first.
+impl Thread {
+    #[inline]
+    pub(super) fn physical_frames_above(&self, boundary: usize) -> impl Iterator<Item = PhysicalFrame<'_>> {
+        // SAFETY: the module's contract.
+        unsafe { walk(self.exit_frame.get(), self.frame.get(), boundary) }
     }
 
-    /// Every Java frame, inlined and hidden ones included, newest first.
+    /// Everything on the stack.
+    #[inline]
+    pub fn physical_frames(&self) -> impl Iterator<Item = PhysicalFrame<'_>> {
+        self.physical_frames_above(0)
+    }
+
+    /// Those of the Java thread that is running, which leaves out a virtual thread's carrier's.
+    #[inline]
+    pub fn own_physical_frames(&self) -> impl Iterator<Item = PhysicalFrame<'_>> {
+        self.physical_frames_above(self.virtual_boundary().unwrap_or(0))
+    }
+
+    /// The frames of the Java thread that is running.
     #[inline]
     pub fn frames(&self) -> impl Iterator<Item = JavaFrame> {
-        let mut physical = self.physical_frames();
-        let mut inlined_in: Option<(&CompiledMethod, u32)> = None;
-        std::iter::from_fn(move || {
-            let (code, scope) = match inlined_in {
-                Some(caller) => caller,
-                None => match physical.next()? {
-                    PhysicalFrame::Compiled(frame) => (frame.code, frame.site.scope),
-                    PhysicalFrame::Interpreted(frame) => {
-                        return Some(JavaFrame { method: frame.method()?, bci: frame.bci().unwrap_or(0) });
-                    }
-                },
-            };
-            let scope = code.frame.scopes[scope as usize];
-            inlined_in = scope.caller.map(|caller| (code, caller));
-            Some(JavaFrame { method: code.methods[scope.method as usize], bci: scope.bci })
-        })
+        java_frames(self.own_physical_frames())
+    }
+
+    /// The platform thread's frames, which leaves out those of a virtual thread that it carries.
+    pub fn platform_frames(&self) -> impl Iterator<Item = JavaFrame> {
+        let newest =
+            self.virtual_boundary().map_or((self.exit_frame.get(), self.frame.get()), |boundary| (0, boundary));
+        // SAFETY: the module's contract. A walk can start at any boundary.
+        java_frames(unsafe { walk(newest.0, newest.1, 0) })
     }
 }
 
@@ -131,7 +171,7 @@ impl std::fmt::Display for JavaFrame {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let class = self.method.holder();
         write!(out, "{class}.{}", mutf8::to_string(self.method.name))?;
-        match (class.file.source_file.map(mutf8::to_string), self.method.line_number(self.bci)) {
+        match (self.method.source().file.source_file.map(mutf8::to_string), self.method.line_number(self.bci)) {
             (_, -2) => write!(out, "(Native Method)"),
             (None, _) => write!(out, "(Unknown Source)"),
             (Some(file), -1) => write!(out, "({file})"),

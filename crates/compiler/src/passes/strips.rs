@@ -1,0 +1,83 @@
+//! Strip mining. A counted loop runs to a nearer limit without polling; a loop around it polls, and sets the next one.
+
+use super::loops::{Hoister, for_each_loop};
+use super::ranges::Counter;
+use crate::ir::{Args, BlockId, End, Graph, Math, Op, Value};
+use davit_classfile::bytecode::BinaryOp;
+use davit_classfile::{Kind, Type};
+
+/// How far a counter moves between two polls.
+pub const STRIP: i64 = 1 << 14;
+
+struct Plan {
+    before: BlockId,
+    header: BlockId,
+    latch: BlockId,
+    counter: Counter,
+    /// The poll's arguments, in terms of the header's parameters.
+    state: Args,
+}
+
+pub fn mine_strips(graph: &mut Graph) {
+    let mut plans = Vec::new();
+    for_each_loop(graph, |hoister| plans.extend(plan(hoister)));
+    plans.into_iter().for_each(|plan| mine(graph, plan));
+    for node in &mut graph.nodes {
+        if let Op::RarePoll(exit) = node.op {
+            node.op = Op::Poll(Some(exit));
+        }
+    }
+}
+
+fn plan(hoister: &Hoister) -> Option<Plan> {
+    let (graph, header) = (&*hoister.graph, hoister.body.header());
+    let &[latch] = &hoister.body.latches[..] else { return None };
+    let poll = graph[latch].nodes.last().filter(|&&node| matches!(graph[node].op, Op::RarePoll(_)))?;
+    // The header runs once more for each strip.
+    let is_repeatable = graph[header].nodes.iter().all(|&node| graph[node].op.is_pure());
+    let counter =
+        hoister.counter().filter(|counter| is_repeatable && graph[header].targets.contains(&counter.inside))?;
+    let at_header = |&value: &Value| match graph[latch].args.iter().position(|&arg| arg == value) {
+        _ if hoister.is_invariant(value) => Some(value),
+        position => Some(graph[header].params[position?]),
+    };
+    let state = graph[*poll].args.iter().map(at_header).collect::<Option<_>>()?;
+    Some(Plan { before: hoister.before, header, latch, counter, state })
+}
+
+/// Puts a block with the header's parameters between `before` and the header. It has no end yet.
+pub fn interpose(graph: &mut Graph, before: BlockId, header: BlockId) -> BlockId {
+    let block = graph.add_block(graph[header].is_cold);
+    for param in graph[header].params.clone() {
+        let copy = graph.add_param(block, graph[param].kind);
+        graph[copy].known = graph[param].known;
+    }
+    graph[before].targets[0] = block;
+    block
+}
+
+fn mine(graph: &mut Graph, Plan { before, header, latch, counter, state }: Plan) {
+    let (outer, old) = (interpose(graph, before, header), graph[header].clone());
+    let firsts = graph[outer].params.clone();
+    let first = firsts[old.params.iter().position(|&param| param == counter.param).expect("it is the header's")];
+    let (distance, nearer) = if counter.ascends { (STRIP, Math::Min) } else { (-STRIP, Math::Max) };
+    let distance = graph.long(distance);
+    let [first, limit] =
+        [first, counter.limit].map(|int| graph.emit(outer, Op::Convert(Type::Long), Kind::Long, &[int]));
+    let end = graph.emit(outer, Op::Binary(BinaryOp::Add), Kind::Long, &[first, distance]);
+    let end = graph.emit(outer, Op::Math(nearer), Kind::Long, &[end, limit]);
+    let end = graph.emit(outer, Op::Convert(Type::Int), Kind::Int, &[end]);
+    graph.set_end(outer, End::Goto, &firsts, &[header]);
+
+    let pause = graph.add_block(true);
+    let poll = graph[latch].nodes.pop().expect("the plan has found it");
+    graph[poll].args = state;
+    graph[pause].nodes.push(poll);
+    graph.set_end(pause, End::Goto, &old.params, &[outer]);
+
+    let (recheck, out) = (graph.add_block(old.is_cold), usize::from(old.targets[0] == counter.inside));
+    let End::Branch(test, expected) = old.end else { unreachable!("a counter is tested by a branch") };
+    graph.set_end(recheck, End::Branch(test, expected == (out == 0)), &old.args, &[old.targets[out], pause]);
+    graph[header].targets[out] = recheck;
+    graph[header].args[usize::from(old.args[0] == counter.param)] = end;
+}

@@ -1,0 +1,67 @@
+//! Unrolls small counted loops that run long. The unrolled loop goes before the loop, which then does the rest.
+
+use super::loops::Hoister;
+use super::ranges::Counter;
+use super::strips::interpose;
+use crate::ir::{Args, BlockId, End, Graph, Math, Op, Test, Value};
+use davit_classfile::Kind;
+use davit_classfile::bytecode::BinaryOp;
+use rustc_hash::FxHashMap;
+
+/// How many nodes an unrolled body may have.
+const BUDGET: usize = 64;
+const LARGEST_STEP: i64 = 1024;
+
+pub struct Plan {
+    before: BlockId,
+    header: BlockId,
+    body: BlockId,
+    counter: Counter,
+    copies: usize,
+    /// How far the counter has moved in the last copy.
+    reach: i32,
+}
+
+pub fn plan(hoister: &Hoister, counter: Counter) -> Option<Plan> {
+    let graph = &*hoister.graph;
+    let &[header, body] = &hoister.body.blocks[..] else { return None };
+    let step = graph.as_bits(counter.step).filter(|step| (1..=LARGEST_STEP).contains(step))?;
+    let copies = [4, 2].into_iter().find(|copies| copies * graph[body].nodes.len() <= BUDGET)?;
+    let is_costly = |op: Op| op.is_safepoint() || matches!(op, Op::Leaf(_) | Op::Atomic(..) | Op::Random);
+    let is_plain = graph[body].end == End::Goto && !graph[body].nodes.iter().any(|&node| is_costly(graph[node].op));
+    (is_plain && graph[header].nodes.is_empty() && !counter.is_inclusive && graph.long_loops.contains(&header))
+        .then_some(Plan {
+            before: hoister.before,
+            header,
+            body,
+            counter,
+            copies,
+            reach: (copies as i32 - 1) * step as i32,
+        })
+}
+
+pub fn unroll(graph: &mut Graph, Plan { before, header, body, counter, copies, reach }: Plan) {
+    let (least, reach) = (graph.int(i32::MIN + reach), graph.int(reach));
+    let limit = graph.emit(before, Op::Math(Math::Max), Kind::Int, &[counter.limit, least]);
+    let limit = graph.emit(before, Op::Binary(BinaryOp::Sub), Kind::Int, &[limit, reach]);
+    let start = interpose(graph, before, header);
+    let [unrolled, rest] = [(); 2].map(|()| graph.add_block(graph[header].is_cold));
+    let mut carried = graph[start].params.clone();
+    let position = graph[header].params.iter().position(|&param| param == counter.param).expect("it is the header's");
+    graph.set_end(start, End::Branch(Test::Less, true), &[carried[position], limit], &[unrolled, rest]);
+    graph.set_end(rest, End::Goto, &carried, &[header]);
+    for _ in 0..copies {
+        let mut copy_of: FxHashMap<Value, Value> = graph[header].params.iter().copied().zip(carried).collect();
+        let translate = |copy_of: &FxHashMap<Value, Value>, args: &Args| -> Args {
+            args.iter().map(|arg| *copy_of.get(arg).unwrap_or(arg)).collect()
+        };
+        for node in graph[body].nodes.clone() {
+            let copy = graph.add(Op::Param, None, &[]);
+            graph[copy] = crate::ir::Node { args: translate(&copy_of, &graph[node].args), ..graph[node] };
+            graph[unrolled].nodes.push(copy);
+            copy_of.insert(node, copy);
+        }
+        carried = translate(&copy_of, &graph[body].args).to_vec();
+    }
+    graph.set_end(unrolled, End::Goto, &carried, &[start]);
+}

@@ -1,0 +1,179 @@
+//! The foreign function API's stubs.
+
+use crate::jni::{Env, invocation};
+use crate::support::{elements, required};
+use crate::typed::{Native, native};
+use davit_classfile::{Type, access};
+use davit_foreign::{Downcall, Place, Registers, upcall_stub};
+use davit_runtime::classes::Special;
+use davit_runtime::exceptions::UNSUPPORTED_OPERATION;
+use davit_runtime::{Global, Handle, Method, MethodRef, Result, Thread, Value, known};
+use davit_runtime_stubs::compiled::adapters::adapter_for;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Release;
+use std::sync::{Arc, LazyLock};
+
+davit_runtime::known! {
+    STORAGE = "jdk/internal/foreign/abi/VMStorage" { STORAGE_KIND: u8 = "type", STORAGE_INDEX: i32 = "indexOrOffset" }
+    CALL_REGISTERS = "jdk/internal/foreign/abi/UpcallLinker$CallRegs" {
+        ARGUMENT_STORAGE: Reference = "argRegs",
+        RESULT_STORAGE: Reference = "retRegs",
+    }
+    METHOD_TYPE = "java/lang/invoke/MethodType" { RESULT_TYPE: Reference = "rtype", PARAMETER_TYPES: Reference = "ptypes" }
+    METHOD_HANDLE = "java/lang/invoke/MethodHandle" { HANDLE_TYPE: Reference = "type" }
+}
+
+pub static NATIVES: &[Native] = &[
+    native("makeDowncallStub", make_downcall),
+    // Downcalls of one shape share a stub, which stays.
+    native("freeDowncallStub0", |_: i64| true),
+    native("makeUpcallStub", make_upcall),
+    native("freeUpcallStub0", free_upcall),
+];
+
+fn place(thread: &Thread, storage: Handle, is_result: bool) -> Result<Place> {
+    let (kind, index) = (storage.get(&STORAGE_KIND), storage.get(&STORAGE_INDEX));
+    let unknown =
+        || thread.throw(&UNSUPPORTED_OPERATION, format!("davit cannot pass a value in storage {kind}:{index}"));
+    Place::decode(kind, index as usize, is_result).ok_or_else(unknown)
+}
+
+fn parameters(thread: &Thread, method_type: Handle, storage: Handle) -> Result<Vec<(Type, Option<Place>)>> {
+    let types = elements(required(thread, method_type.get(&PARAMETER_TYPES))?).flatten();
+    let placed = |(class, storage): (Handle, Option<Handle>)| {
+        Ok((class.as_class().value_type(), storage.map(|storage| place(thread, storage, false)).transpose()?))
+    };
+    types.zip(elements(storage)).map(placed).collect()
+}
+
+fn result_places(thread: &Thread, storage: Handle) -> Result<Vec<Place>> {
+    elements(storage).flatten().map(|storage| place(thread, storage, true)).collect()
+}
+
+/// Gives the address of a method, whose code is the stub.
+#[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn make_downcall(
+    thread: &Thread,
+    method_type: Handle,
+    _abi: Handle,
+    argument_storage: Handle,
+    result_storage: Handle,
+    _needs_buffer: bool,
+    _captured_state: i32,
+    needs_transition: bool,
+) -> Result<i64> {
+    static MADE: LazyLock<Mutex<FxHashMap<Downcall, MethodRef>>> = LazyLock::new(Mutex::default);
+    let downcall = Downcall {
+        parameters: parameters(thread, method_type, argument_storage)?,
+        result: required(thread, method_type.get(&RESULT_TYPE))?.as_class().value_type(),
+        result_places: result_places(thread, result_storage)?,
+        is_critical: !needs_transition,
+    };
+    let holder = known::NATIVE_ENTRY_POINT.get();
+    let make = |downcall: &Downcall| {
+        let part = |ty: Type| if ty == Type::Reference { b"Ljava/lang/Object;".to_vec() } else { vec![ty.letter()] };
+        let parameters: Vec<_> = downcall.parameters.iter().flat_map(|&(ty, _)| part(ty)).collect();
+        let descriptor = [b"(", &*parameters, b")", &part(downcall.result)].concat();
+        let declaration = davit_classfile::Method::new(access::STATIC | access::NATIVE, b"downcall", descriptor.leak());
+        let method = Method::made_up(holder, declaration, Special::Downcall);
+        method.block.entry.store(downcall.generate(), Release);
+        method.block.adapter.store(adapter_for(method, false), Release);
+        method
+    };
+    Ok(thread.blocking(|| MADE.lock().entry(downcall).or_insert_with_key(make).address()).into())
+}
+
+struct Upcall {
+    target: Global,
+    parameters: Vec<(Type, Option<Place>)>,
+    result_places: Vec<Place>,
+}
+
+/// What a stub calls at present.
+type Binding = Mutex<Option<Arc<Upcall>>>;
+
+#[derive(Default)]
+struct Stubs {
+    /// By their addresses.
+    all: FxHashMap<usize, &'static Binding>,
+    free: Vec<usize>,
+}
+
+static STUBS: LazyLock<Mutex<Stubs>> = LazyLock::new(Mutex::default);
+
+fn make_upcall(
+    thread: &Thread,
+    target: Handle,
+    _abi: Handle,
+    storage: Handle,
+    _: bool,
+    _buffer_size: i64,
+) -> Result<i64> {
+    let (method_type, arguments) = (required(thread, target.get(&HANDLE_TYPE))?, storage.get(&ARGUMENT_STORAGE));
+    let upcall = Upcall {
+        parameters: parameters(thread, method_type, required(thread, arguments)?)?,
+        result_places: result_places(thread, required(thread, storage.get(&RESULT_STORAGE))?)?,
+        target: Global::new(target),
+    };
+    let stubs = &mut *STUBS.lock();
+    let address = stubs.free.pop().unwrap_or_else(|| {
+        let binding = &*Box::leak(Box::default());
+        let address = upcall_stub(receive, binding);
+        stubs.all.insert(address, binding);
+        address
+    });
+    *stubs.all[&address].lock() = Some(Arc::new(upcall));
+    Ok(address as i64)
+}
+
+fn free_upcall(address: i64) -> bool {
+    let stubs = &mut *STUBS.lock();
+    let upcall = stubs.all.get(&(address as usize)).and_then(|binding| binding.lock().take());
+    upcall.map(|_| stubs.free.push(address as usize)).is_some()
+}
+
+/// # Safety
+/// C code has called the stub with the arguments that its upcall describes.
+unsafe extern "C" fn receive(binding: &'static Binding, registers: &mut Registers, stack: *const u64) {
+    let thread =
+        Thread::try_current().or_else(invocation::attach_until_exit).expect("the thread can attach for an upcall");
+    Env::of(thread).enter(|thread| {
+        let upcall = binding.lock().clone().expect("an upcall's arena is still open");
+        // SAFETY: the caller's promise.
+        if let Err(thrown) = thread.scope(|| unsafe { upcall.run(thread, registers, stack) }) {
+            panic!("an upcall has thrown {}, which C code cannot catch", thread.take_exception(thrown).class());
+        }
+    });
+}
+
+impl Upcall {
+    /// # Safety
+    /// As for `receive`.
+    unsafe fn run(&self, thread: &Thread, registers: &mut Registers, stack: *const u64) -> Result<()> {
+        let mut buffer = [0u64; 4];
+        let (target, buffer_address) = (required(thread, self.target.get(thread))?, buffer.as_mut_ptr() as u64);
+        // SAFETY: the caller's promise, and no parameter is a reference.
+        let argument = |&(ty, place): &(Type, Option<Place>)| unsafe {
+            let bits = match place {
+                Some(Place::Integer(index)) => registers.integers[index],
+                Some(Place::Vector(index)) => registers.vectors[index],
+                Some(Place::Stack(index)) => *stack.add(index),
+                _ => buffer_address,
+            };
+            Value::from_bits(bits, ty)
+        };
+        let arguments: SmallVec<[_; 8]> =
+            [target.into()].into_iter().chain(self.parameters.iter().map(argument)).collect();
+        let entry = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
+        // SAFETY: a resolved member name keeps its method's class loaded.
+        let result = thread.call(unsafe { Method::at(entry.get(&known::MEMBER_TARGET) as u32) }, &arguments)?;
+        let mut word = 0;
+        for place in &self.result_places {
+            registers.results[place.result_index()] = if result == Value::Void { buffer[word] } else { result.bits() };
+            word += place.size_in_buffer() / 8;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Gives loaded classes new code.
+//!
+//! The new file becomes a *revision*: a class of its own that nothing can name, with its own constant pool, and whose
+//! methods have the original for their holder. The original's methods keep their places in tables and call sites, and
+//! pass each call on. Frames that are running go on with the code and constants that they have.
+
+use super::blueprint::Blueprint;
+use super::{ClassBytes, ClassKind, ClassRef, Definition, all_classes};
+use crate::exceptions::UNSUPPORTED_OPERATION;
+use crate::threads::World;
+use crate::{Result, Thread, stats, vm};
+use davit_classfile::{ClassFile, access};
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+crate::known! {
+    CLASS = "java/lang/Class" { REDEFINITIONS: i32 = "classRedefinedCount" }
+}
+
+static IS_POSSIBLE: AtomicBool = AtomicBool::new(false);
+
+/// Whether code must be compiled so that it can leave before each method that it inlines.
+#[inline]
+pub fn is_possible() -> bool {
+    IS_POSSIBLE.load(Relaxed)
+}
+
+/// Drops the code that was compiled on the assumption that no class is redefined.
+pub fn make_possible(thread: &Thread) {
+    let world = World::stop(thread);
+    if !IS_POSSIBLE.swap(true, Relaxed) {
+        vm().policy.inspect(|policy| policy.invalidate(&world, &|_| true));
+    }
+}
+
+pub fn is_modifiable(class: ClassRef) -> bool {
+    // The VM relies on the shape of a continuation's first frames.
+    class.kind == ClassKind::Declared && !class.hidden && &*class.name != b"jdk/internal/vm/Continuation"
+}
+
+/// Changes all of these classes, which are modifiable and are kept loaded by the caller, or none.
+pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result<()> {
+    make_possible(thread);
+    let is_new = |(class, bytes): &(ClassRef, ClassBytes)| {
+        let old = &class.current().bytes;
+        **old != **bytes || old.untransformed() != bytes.untransformed()
+    };
+    let changes = changes.into_iter().filter(is_new);
+    let revisions: Vec<_> = changes.map(|(class, bytes)| revise(thread, class, bytes)).collect::<Result<_>>()?;
+    revisions
+        .iter()
+        .try_for_each(|revision| revision.subject().new_constant(thread, Some(revision.mirror())).map(drop))?;
+    let changed: Vec<_> = revisions.iter().map(|revision| revision.subject()).collect();
+    REDEFINITIONS.get();
+
+    let world = World::stop(thread);
+    let addresses: BTreeSet<_> = changed.iter().map(|class| class.address()).collect();
+    vm().policy.inspect(|policy| policy.invalidate(&world, &|method| addresses.contains(&method.block.holder)));
+    for (class, revision) in changed.iter().zip(revisions) {
+        class.revision.store(revision.address(), Release);
+        for method in class.methods().iter().filter(|method| !method.has(access::NATIVE | access::ABSTRACT)) {
+            method.start.store(vm().engine.revised_instruction, Release);
+        }
+        stats::CLASSES_REDEFINED.add(1);
+    }
+    // This has reflection forget what it has cached.
+    for class in all_classes().into_iter().filter(|class| changed.iter().any(|changed| class.is_subtype_of(changed))) {
+        class.mirror().set(&REDEFINITIONS, class.mirror().get(&REDEFINITIONS).wrapping_add(1));
+    }
+    Ok(())
+}
+
+fn revise(thread: &Thread, class: ClassRef, bytes: ClassBytes) -> Result<ClassRef> {
+    class.link(thread)?;
+    let how = Definition { name: Some(&class.name), ..Definition::default() };
+    // SAFETY: the revision keeps the bytes for as long as the file.
+    let file = unsafe { class.loader.parse(thread, &bytes, &how) }?;
+    if let Some(change) = forbidden_change(&class.file, &file) {
+        return Err(thread.throw(&UNSUPPORTED_OPERATION, format!("class redefinition failed: attempted to {change}")));
+    }
+    let blueprint = Blueprint {
+        name: class.name.clone(),
+        kind: class.kind,
+        access: class.access,
+        loader: class.loader,
+        module: class.module,
+        superclass: class.superclass,
+        interfaces: class.interfaces.clone(),
+        element: None,
+        hidden: false,
+        permanent: false,
+        privileged: class.privileged,
+        file,
+        bytes,
+        original: Some(class),
+    };
+    let revision = blueprint.build(thread, &how)?;
+    revision.methods().iter().for_each(|method| method.set_index(method.original().index()));
+    revision.check_code(thread).map(|()| revision)
+}
+
+fn forbidden_change<'a>(old: &ClassFile<'a>, new: &ClassFile<'a>) -> Option<&'static str> {
+    let names = |file: &ClassFile<'a>, indexes: &[u16]| -> Vec<_> {
+        indexes.iter().map(|&index| file.pool.class_name(index)).collect()
+    };
+    let set = |file: &ClassFile<'a>, indexes: &[u16]| BTreeSet::from_iter(names(file, indexes));
+    let supertypes = |file: &ClassFile<'a>| (file.super_name, names(file, &file.interfaces));
+    let fields =
+        |file: &ClassFile<'a>| Vec::from_iter(file.fields.iter().map(|it| (it.name, it.descriptor, it.access)));
+    let methods = |file: &ClassFile<'a>| BTreeSet::from_iter(file.methods.iter().map(|it| (it.name, it.descriptor)));
+    let modifiers =
+        |file: &ClassFile<'a>| BTreeSet::from_iter(file.methods.iter().map(|it| (it.name, it.descriptor, it.access)));
+    let attributes = |file: &ClassFile<'a>| {
+        let components = file.record_components.iter().flatten().map(|it| (it.name, it.descriptor));
+        let permitted = file.permitted_subclasses.as_ref().map(|permitted| set(file, permitted));
+        (set(file, file.nest_host.as_slice()), set(file, &file.nest_members), Vec::from_iter(components), permitted)
+    };
+    let changes = [
+        (supertypes(old) != supertypes(new), "change superclass or interfaces"),
+        ((old.access ^ new.access) & !access::SUPER != 0, "change the class modifiers"),
+        (
+            attributes(old) != attributes(new),
+            "change the class NestHost, NestMembers, Record, or PermittedSubclasses attribute",
+        ),
+        (fields(old) != fields(new), "change the schema (add/remove fields)"),
+        (!methods(new).is_subset(&methods(old)), "add a method"),
+        (methods(old) != methods(new), "delete a method"),
+        (modifiers(old) != modifiers(new), "change method modifiers"),
+    ];
+    changes.into_iter().find_map(|(is_made, change)| is_made.then_some(change))
+}
