@@ -2,6 +2,7 @@
 
 use crate::options::Options;
 use crate::{jdk, settings};
+use davit_runtime::classes::boot_layer;
 use davit_runtime::exceptions::*;
 use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, known, strings};
 use std::ffi::OsStr;
@@ -97,11 +98,23 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     if davit_runtime::release::reflects_through_method_handles() {
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }
-    // The arguments ask for errors on standard output, without a stack trace.
-    if thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() != 0 {
+    if !thread.scope(|| start_modules(thread, options))? {
         return Ok(false);
     }
+    // Identity hashes are then the same whether or not the boot layer came from the cache.
+    thread.restart_hashes();
     thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
+}
+
+fn start_modules(thread: &Thread, options: &Options) -> Result<bool> {
+    let is_default = settings::has_default_boot_layer(options);
+    let is_restored = is_default && thread.scope(|| boot_layer::restore(thread))?;
+    // The arguments ask for errors on standard output, without a stack trace.
+    let has_started = thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() == 0;
+    if has_started && is_default && !is_restored {
+        boot_layer::keep(thread)?.inspect(|classes| davit_jit::expect_boot_layer(classes));
+    }
+    Ok(has_started)
 }
 
 /// An exception and its causes, without running Java, which may not work yet.

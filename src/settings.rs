@@ -143,6 +143,16 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
     })
 }
 
+/// Whether nothing on the command line bears on the boot layer or the built-in class loaders.
+pub fn has_default_boot_layer(options: &Options) -> bool {
+    const BEARING: [&str; 4] = ["jdk.module.", "jdk.system.module.", "jdk.boot.", "java.system.class.loader"];
+    const HASHES_BY_THREAD: u8 = 5;
+    let bears = |name: &str| BEARING.iter().any(|prefix| name.starts_with(prefix));
+    !options.properties.iter().any(|(name, _)| bears(&name.to_string_lossy()))
+        && options.boot_class_path_append.is_empty()
+        && options.hash_code == HASHES_BY_THREAD
+}
+
 /// The main class, jar or module. The class path is left out, since it may name fresh temporary files every time.
 fn program_name(options: &Options) -> Vec<u8> {
     match &options.target {

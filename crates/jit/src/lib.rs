@@ -51,6 +51,11 @@ pub fn run_ahead() {
     policy::created().and_then(policy::Jit::cache).inspect(|cache| cache.run_ahead());
 }
 
+/// This run has stored the boot layer, which has objects of these classes.
+pub fn expect_boot_layer(restored: &[davit_runtime::ClassRef]) {
+    policy::created().and_then(policy::Jit::cache).inspect(|cache| cache.itinerary.forget_module_system(restored));
+}
+
 /// The boot modules have been defined.
 pub fn finish_boot() {
     cache::itinerary::BOOTED.get_or_init(|| ());

@@ -3,8 +3,8 @@
 //! A failed guess leaves for the interpreter each time it fails, so old code runs until its replacement is ready. Only
 //! redefining a class invalidates code.
 
-use crate::cache::Cache;
 use crate::cache::itinerary::Event;
+use crate::cache::{BOOT_LAYER, Cache, WORTH_OF_THE_BOOT_LAYER};
 use crate::hierarchy::Hierarchy;
 use crate::queue::{Queue, Task};
 use crate::versions::{self, Versions};
@@ -101,7 +101,7 @@ impl Jit {
         let version = versions.entering_at(osr_bci);
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
             drop(versions);
-            return self.queue.warm(method, osr_bci, heat);
+            return jit().queue.warm(method, osr_bci, heat);
         }
         drop(versions);
         let request = Request {
@@ -118,11 +118,7 @@ impl Jit {
             return;
         }
         let task = Task { method, request, heat, _mirror: Global::new(method.holder().mirror()) };
-        let unqueued = if self.settings.is_batch {
-            Err(task)
-        } else {
-            jit().queue.push(task, |thread, task| run(thread, task.method, task.request))
-        };
+        let unqueued = if self.settings.is_batch { Err(task) } else { jit().queue.push(task) };
         if unqueued.is_err() {
             run(thread, method, request);
         }
@@ -147,7 +143,7 @@ impl Jit {
     }
 }
 
-fn run(thread: &Thread, method: MethodRef, request: Request) {
+pub fn run(thread: &Thread, method: MethodRef, request: Request) {
     let started = Instant::now();
     let outcome = install::compile_and_install(thread, method, request);
     report::compiled(method, request, &outcome, started.elapsed());
@@ -167,6 +163,18 @@ impl Archive for Jit {
 
     fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
         self.cache().inspect(|cache| cache.add_note(content, record, cost));
+    }
+
+    fn is_open(&self) -> bool {
+        self.cache().is_some()
+    }
+
+    fn boot_layer(&self) -> Option<Vec<u8>> {
+        self.cache()?.note(BOOT_LAYER)
+    }
+
+    fn keep_boot_layer(&self, record: &[u8]) {
+        self.cache().inspect(|cache| cache.add_note(BOOT_LAYER, record, WORTH_OF_THE_BOOT_LAYER));
     }
 }
 

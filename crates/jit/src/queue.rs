@@ -1,5 +1,7 @@
 //! Compilations that wait for a background thread.
 
+use crate::cache::Cache;
+use crate::policy::{jit, run};
 use davit_abi::compiled::Request;
 use davit_runtime::threads::spawn_native;
 use davit_runtime::{Global, MethodRef, Thread};
@@ -10,6 +12,9 @@ const STACK_SIZE: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
 /// Another thread is started when each has this many tasks waiting.
 const BACKLOG: usize = 16;
+/// The heat that a program with cached code gathers before the first thread starts. A compiler's working memory is
+/// several megabytes, which the few methods that such a program still lacks do not repay in a short run.
+const PATIENCE: u32 = 4096;
 
 pub struct Task {
     pub method: MethodRef,
@@ -26,6 +31,7 @@ struct Waiting {
     threads: usize,
     /// 0 until it is first needed.
     thread_limit: usize,
+    heat: u32,
 }
 
 #[derive(Default)]
@@ -36,12 +42,9 @@ pub struct Queue {
 
 impl Queue {
     /// Gives the task back if there is no thread to run it and none can be started.
-    pub fn push(&'static self, task: Task, run: fn(&Thread, &Task)) -> Result<(), Task> {
+    pub fn push(&'static self, task: Task) -> Result<(), Task> {
         let mut waiting = self.waiting.lock();
-        if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
-            waiting.threads += usize::from(spawn_native(STACK_SIZE, move || self.serve(run)).is_ok());
-        }
-        if waiting.threads == 0 {
+        if !self.has_threads(&mut waiting, task.heat) {
             return Err(task);
         }
         waiting.tasks.push_front(task);
@@ -49,18 +52,32 @@ impl Queue {
         Ok(())
     }
 
-    pub fn warm(&self, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
+    pub fn warm(&'static self, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
         let mut waiting = self.waiting.lock();
         let task =
             waiting.tasks.iter_mut().find(|task| std::ptr::eq(task.method, method) && task.request.osr_bci == osr_bci);
-        task.into_iter().for_each(|task| task.heat = task.heat.saturating_add(heat));
+        if task.map(|task| task.heat = task.heat.saturating_add(heat)).is_some() {
+            self.has_threads(&mut waiting, heat);
+        }
     }
 
-    fn serve(&self, run: fn(&Thread, &Task)) {
+    /// Starts a thread if one is due. Fails when one is due and there is none.
+    fn has_threads(&'static self, waiting: &mut Waiting, heat: u32) -> bool {
+        waiting.heat = waiting.heat.saturating_add(heat);
+        if waiting.heat < PATIENCE && jit().cache().is_some_and(Cache::is_warm) {
+            return true;
+        }
+        if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
+            waiting.threads += usize::from(spawn_native(STACK_SIZE, || self.serve()).is_ok());
+        }
+        waiting.threads > 0
+    }
+
+    fn serve(&self) {
         let Ok(thread) = Thread::attach() else { return };
         loop {
             let task = thread.blocking(|| self.take());
-            run(thread, &task);
+            run(thread, task.method, task.request);
         }
     }
 

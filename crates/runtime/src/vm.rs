@@ -67,6 +67,10 @@ pub trait Archive {
     /// What that rested on.
     fn verification(&self, content: u128) -> Option<Vec<u8>>;
     fn keep_verification(&self, content: u128, record: &[u8], cost: Duration);
+    /// Whether anything is kept.
+    fn is_open(&self) -> bool;
+    fn boot_layer(&self) -> Option<Vec<u8>>;
+    fn keep_boot_layer(&self, record: &[u8]);
 }
 
 /// Decides what is compiled, and when. Calls that get a thread may block and collect.

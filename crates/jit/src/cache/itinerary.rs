@@ -74,6 +74,15 @@ impl Itinerary {
         }
     }
 
+    /// Later runs restore the boot layer, which has objects of these classes, and so do without the module system's work.
+    pub fn forget_module_system(&self, restored: &[ClassRef]) {
+        let is_of_it = |class: ClassRef| {
+            [&b"jdk/internal/module/"[..], b"java/lang/module/"].iter().any(|package| class.name.starts_with(package))
+        };
+        let is_needed = |event: &Event| matches!(event, Event::Load(class) if restored.contains(class));
+        self.events.lock().retain(|event| !is_of_it(event.class()) || is_needed(event));
+    }
+
     /// Starts the thread that takes the steps.
     pub fn follow(&'static self, read: impl FnOnce() -> Vec<u8> + Send + 'static) {
         // Without the thread, the program only has more to do.

@@ -38,8 +38,10 @@ const JDK_CAPACITY: u64 = 8 << 20;
 const WORTH_WRITING: Duration = Duration::from_millis(2);
 /// Beyond this many, the notes that a run has not used are dropped. Generated classes may differ in every run.
 const NOTES_KEPT: usize = 20_000;
-/// The key of the itinerary's note. A verification's is its class file's content.
+/// The keys of notes. A verification's is its class file's content.
 const ITINERARY: u128 = 0;
+pub(crate) const BOOT_LAYER: u128 = 1;
+pub(crate) const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
 
 pub(crate) struct Cache {
     folder: Folder,
@@ -93,6 +95,11 @@ impl Cache {
     fn note_row(&self, key: u128) -> Option<(&Entries, &Row)> {
         let file = self.files[0].as_ref()?;
         Some((file, file.of(key as u64).iter().find(|row| row.kind == Kind::Note)?))
+    }
+
+    /// Whether the program has run before.
+    pub fn is_warm(&self) -> bool {
+        self.files[0].is_some()
     }
 
     pub fn has_note(&self, key: u128) -> bool {

@@ -16,6 +16,10 @@ fn is_in(class: &Class, prefix: &[u8]) -> bool {
 /// For a value read from `object`, or from the static fields of the class that it mirrors if `is_static`.
 pub fn may_store(object: Handle, is_static: bool, value_type: Type, value: Value) -> bool {
     let class = if is_static { object.as_class() } else { object.class() };
+    // These shuffle the order of iteration, differently in each run.
+    if is_static && value_type != Type::Reference && &*class.name == b"java/util/ImmutableCollections" {
+        return false;
+    }
     // A reference is stored as the way to reach it.
     matches!(value_type, Type::Reference | Type::Boolean)
         || value.bits() == 0

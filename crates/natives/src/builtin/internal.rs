@@ -3,20 +3,21 @@
 use super::system;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};
-use davit_runtime::classes::Annotation;
+use davit_runtime::classes::{Annotation, boot_layer};
 use davit_runtime::threads::{PhysicalFrame, World};
 use davit_runtime::{ClassRef, Handle, Result, Thread, strings, vm};
 use std::path::Path;
 
 pub static ATOMIC_LONG: &[Native] = &[native("VMSupportsCS8", || true)];
 
-/// There is no archive of HotSpot's kind, and none is being written.
+/// There is no archive of HotSpot's kind. The boot layer's fields are set before their classes ask for them.
 pub static CLASS_DATA_SHARING: &[Native] = &[
     native("isSharingEnabled0", || false),
     native("isDumpingArchive0", || false),
     native("isDumpingClassList0", || false),
     native("getRandomSeedForDumping", || 0i64),
     native("initializeFromArchive", |_: ClassRef| ()),
+    native("defineArchivedModules", |thread: &Thread, _: Handle, _: Handle| boot_layer::define_modules(thread)),
 ];
 
 /// The Vector API falls back on its Java code.

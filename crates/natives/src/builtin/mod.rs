@@ -6,6 +6,7 @@ pub mod class;
 mod constant_pool;
 mod continuation;
 mod foreign;
+mod inflater;
 mod internal;
 mod invoke;
 mod loader;
@@ -48,6 +49,7 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"java/lang/reflect/Executable" => members::EXECUTABLE_NATIVES,
         b"java/lang/reflect/Field" => members::FIELD_NATIVES,
         b"java/util/concurrent/atomic/AtomicLong" => internal::ATOMIC_LONG,
+        b"java/util/zip/Inflater" => inflater::NATIVES,
         b"jdk/internal/jimage/NativeImageBuffer" => internal::IMAGE_BUFFER,
         b"jdk/internal/loader/BootLoader" => module::BOOT_LOADER,
         b"jdk/internal/misc/CDS" => internal::CLASS_DATA_SHARING,

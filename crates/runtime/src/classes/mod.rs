@@ -2,6 +2,7 @@
 
 mod arrays;
 mod blueprint;
+pub mod boot_layer;
 mod boot_path;
 mod class;
 pub mod constraints;

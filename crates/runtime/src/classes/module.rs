@@ -6,6 +6,7 @@ use crate::{Handle, Result, Thread, known};
 use davit_classfile::mutf8;
 use parking_lot::RwLock;
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
@@ -20,7 +21,7 @@ pub struct Module {
     reads_all_unnamed: AtomicBool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Details {
     pub open: bool,
     pub version: Option<String>,
@@ -33,6 +34,16 @@ pub(super) struct Package {
     to_all: bool,
     to_all_unnamed: bool,
     to: Vec<u64>,
+}
+
+/// All that the VM knows of a named module. Other modules are numbered by their place in a list of these.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Standing {
+    pub name: Box<[u8]>,
+    details: Details,
+    reads: Vec<u32>,
+    /// Each with whether all may use it, and else who may.
+    packages: Vec<(serde_bytes::ByteBuf, bool, Vec<u32>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -131,6 +142,46 @@ impl Module {
             super::all_classes().iter().for_each(|class| class.mirror().set(&known::CLASS_MODULE, Some(object)));
         }
         Ok(Ok(()))
+    }
+
+    /// `None` if one of these modules has dealings with a module that is not among them.
+    pub(super) fn standings(objects: &[Handle]) -> Option<Vec<Standing>> {
+        let modules: Vec<_> = objects.iter().map(|&object| Module::of(object)).collect::<Option<_>>()?;
+        let number = |id: &u64| modules.iter().position(|module| module.id == *id).map(|number| number as u32);
+        let describe = |(module, object): (&&Module, &Handle)| {
+            let known = Loader::of(object.get(&known::MODULE_LOADER)).packages.read();
+            let packages = known.iter().filter(|(_, package)| package.module.id == module.id).map(|(name, package)| {
+                let to = package.to.iter().map(number).collect::<Option<_>>().filter(|_| !package.to_all_unnamed)?;
+                Some((name.to_vec().into(), package.to_all, to))
+            });
+            let reads = module.reads.read().iter().map(number).collect::<Option<_>>();
+            Some(Standing {
+                name: module.name.clone()?,
+                details: module.details.get()?.clone(),
+                reads: reads.filter(|_| !module.reads_all_unnamed.load(Relaxed))?,
+                packages: packages.collect::<Option<_>>()?,
+            })
+        };
+        modules.iter().zip(objects).map(describe).collect()
+    }
+
+    pub(super) fn restore(thread: &Thread, standings: Vec<(Handle, Standing)>) -> Result<()> {
+        let mut modules = Vec::new();
+        for (object, Standing { name, details, packages, .. }) in &standings {
+            let packages = packages.iter().map(|package| package.0[..].into()).collect();
+            let defined = Module::define(thread, *object, name, details.clone(), packages)?;
+            modules.push(defined.ok().and(Module::of(*object)).expect("no module has been defined before"));
+        }
+        for (module, (object, standing)) in modules.iter().zip(&standings) {
+            let id = |&number: &u32| modules[number as usize].id;
+            module.reads.write().extend(standing.reads.iter().map(id));
+            let mut known = Loader::of(object.get(&known::MODULE_LOADER)).packages.write();
+            for (name, to_all, to) in &standing.packages {
+                let package = known.get_mut(&name[..]).expect("just defined");
+                (package.to_all, package.to) = (*to_all, to.iter().map(id).collect());
+            }
+        }
+        Ok(())
     }
 
     /// Without `other`, it reads every unnamed module.

@@ -9,6 +9,7 @@ pub(crate) mod global;
 mod handle;
 pub mod known;
 mod lookup;
+pub(crate) mod snapshot;
 pub mod strings;
 mod value;
 

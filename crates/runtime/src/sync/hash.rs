@@ -22,6 +22,16 @@ impl Thread {
         existing.unwrap_or_else(|| protocol::hash(&Locking::new(object), || self.fresh_hash(object.raw())))
     }
 
+    /// Gives an object the hash that it had in another run, unless it has a different one.
+    pub(crate) fn adopt_hash(&self, object: Handle, hash: u32) -> bool {
+        protocol::hash(&Locking::new(object), || hash) as u32 == hash
+    }
+
+    /// Makes the hashes that follow independent of how many there have been.
+    pub fn restart_hashes(&self) {
+        self.hash_state.set(scramble(u64::MAX));
+    }
+
     fn fresh_hash(&self, object: ObjRef) -> u32 {
         let address = object.address() as u64;
         let bits = match vm().config.hash_mode {

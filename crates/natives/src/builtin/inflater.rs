@@ -1,0 +1,142 @@
+//! `java.util.zip.Inflater`, which unpacks every class of a jar. zlib-rs is about twice as fast as the JDK's zlib.
+
+use crate::support::{illegal_argument, range_within};
+use crate::typed::{Native, native};
+use davit_runtime::exceptions::INTERNAL;
+use davit_runtime::{Handle, Result, Thread};
+use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
+
+davit_runtime::known! {
+    INFLATER = "java/util/zip/Inflater" { INPUT_CONSUMED: i32 = "inputConsumed", OUTPUT_CONSUMED: i32 = "outputConsumed" }
+    DATA_FORMAT = "java/util/zip/DataFormatException" {}
+}
+
+const WINDOW_BITS: u8 = 15;
+
+pub static NATIVES: &[Native] = &[
+    native("initIDs", || ()),
+    native("init", |is_raw: bool| {
+        let (inflate, has_header) = (Inflate::new(!is_raw, WINDOW_BITS), !is_raw);
+        Box::into_raw(Box::new(Stream { inflate, has_header, checksum: has_header.into(), reported: None })) as i64
+    }),
+    native("reset", |stream: i64| {
+        let stream = Stream::at(stream);
+        stream.inflate.reset(stream.has_header);
+        (stream.checksum, stream.reported) = (stream.has_header.into(), None);
+    }),
+    // SAFETY: `init` made the box, and the class library ends a stream once.
+    native("end", |stream: i64| drop(unsafe { Box::from_raw(stream as *mut Stream) })),
+    native("getAdler", |stream: i64| Stream::at(stream).reported.unwrap_or(Stream::at(stream).checksum) as i32),
+    native("setDictionary", |thread: &Thread, stream: i64, array: Handle, start: i32, count: i32| {
+        set_dictionary(thread, stream, Bytes::of(thread, array, start, count)?)
+    }),
+    native("setDictionaryBuffer", |thread: &Thread, stream: i64, address: i64, count: i32| {
+        set_dictionary(thread, stream, Bytes::at(address, count))
+    }),
+    native(
+        "inflateBytesBytes",
+        |thread: &Thread,
+         this: Handle,
+         stream: i64,
+         from: Handle,
+         at: i32,
+         count: i32,
+         to: Handle,
+         start: i32,
+         room: i32| {
+            inflate(thread, this, stream, Bytes::of(thread, from, at, count)?, Bytes::of(thread, to, start, room)?)
+        },
+    ),
+    native(
+        "inflateBytesBuffer",
+        |thread: &Thread, this: Handle, stream: i64, from: Handle, at: i32, count: i32, to: i64, room: i32| {
+            inflate(thread, this, stream, Bytes::of(thread, from, at, count)?, Bytes::at(to, room))
+        },
+    ),
+    native(
+        "inflateBufferBytes",
+        |thread: &Thread, this: Handle, stream: i64, from: i64, count: i32, to: Handle, start: i32, room: i32| {
+            inflate(thread, this, stream, Bytes::at(from, count), Bytes::of(thread, to, start, room)?)
+        },
+    ),
+    native(
+        "inflateBufferBuffer",
+        |thread: &Thread, this: Handle, stream: i64, from: i64, count: i32, to: i64, room: i32| {
+            inflate(thread, this, stream, Bytes::at(from, count), Bytes::at(to, room))
+        },
+    ),
+];
+
+struct Stream {
+    inflate: Inflate,
+    has_header: bool,
+    /// Of the output so far. zlib-rs keeps its own to itself.
+    checksum: u32,
+    /// The checksum of the dictionary that is needed, until output follows.
+    reported: Option<u32>,
+}
+
+impl Stream {
+    fn at<'a>(address: i64) -> &'a mut Stream {
+        // SAFETY: the class library passes only a stream that has not ended, and holds its lock.
+        unsafe { &mut *(address as *mut Stream) }
+    }
+}
+
+/// Part of an array or a direct buffer, until the next safepoint.
+#[derive(Clone, Copy)]
+struct Bytes(*mut u8, usize);
+
+impl Bytes {
+    fn of(thread: &Thread, array: Handle, start: i32, count: i32) -> Result<Bytes> {
+        let range = range_within(start, count, array.length()).ok_or_else(|| illegal_argument(thread, "Bad range"))?;
+        Ok(array.with_elements(|bytes: &mut [u8]| Bytes(bytes[range].as_mut_ptr(), count as usize)))
+    }
+
+    fn at(address: i64, count: i32) -> Bytes {
+        Bytes(if count == 0 { std::ptr::dangling_mut() } else { address as *mut u8 }, count as usize)
+    }
+
+    fn overlaps(self, other: Bytes) -> bool {
+        self.0 < other.0.wrapping_add(other.1) && other.0 < self.0.wrapping_add(self.1)
+    }
+
+    fn slice<'a>(self) -> &'a mut [u8] {
+        // SAFETY: an array's range has been checked, and the class library checks a buffer's and keeps it alive.
+        unsafe { std::slice::from_raw_parts_mut(self.0, self.1) }
+    }
+}
+
+fn set_dictionary(thread: &Thread, stream: i64, dictionary: Bytes) -> Result<()> {
+    let set = Stream::at(stream).inflate.set_dictionary(dictionary.slice());
+    set.map(drop).map_err(|_| thread.throw_without_message(&davit_runtime::exceptions::ILLEGAL_ARGUMENT))
+}
+
+/// Gives the bytes read, the bytes written, and whether the stream has ended or needs a dictionary, packed together.
+fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Bytes) -> Result<i64> {
+    let stream = Stream::at(stream);
+    let copy = input.overlaps(output).then(|| input.slice().to_vec());
+    let (input, output) = (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice());
+    let before = (stream.inflate.total_in(), stream.inflate.total_out());
+    let status = stream.inflate.decompress(input, output, InflateFlush::SyncFlush);
+    let (read, written) = (stream.inflate.total_in() - before.0, stream.inflate.total_out() - before.1);
+    if stream.has_header {
+        stream.checksum = zlib_rs::adler32::adler32(stream.checksum, &output[..written as usize]);
+        stream.reported = None;
+    }
+    let state = match status {
+        Ok(Status::Ok | Status::BufError) => 0,
+        Ok(Status::StreamEnd) => 1,
+        Err(InflateError::NeedDict { dict_id }) => {
+            stream.reported = Some(dict_id);
+            2
+        }
+        Err(InflateError::DataError) => {
+            this.set(&INPUT_CONSUMED, read as i32);
+            this.set(&OUTPUT_CONSUMED, written as i32);
+            return Err(thread.throw_with_cause(&DATA_FORMAT, stream.inflate.error_message(), None));
+        }
+        Err(other) => return Err(thread.throw(&INTERNAL, other.as_str())),
+    };
+    Ok((read | written << 31 | state << 62) as i64)
+}

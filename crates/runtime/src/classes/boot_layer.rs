@@ -1,0 +1,78 @@
+//! The default boot layer and the built-in class loaders, kept from an earlier run. Resolving modules is a third of
+//! the boot, and the class library has hooks through which a VM may hand it the result.
+
+use super::module::{Module, Standing};
+use crate::objects::snapshot::{Rules, Snapshot};
+use crate::{ClassRef, FieldRef, Global, Handle, KnownField, KnownMethod, Result, Thread, known, vm};
+use davit_classfile::access;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+known! {
+    SYSTEM = "java/lang/System" { BOOT_LAYER: Reference = "bootLayer" }
+    ARCHIVED_LAYER = "jdk/internal/module/ArchivedBootLayer" { LAYER: Reference = "archivedBootLayer" }
+    ARCHIVED_LOADERS = "jdk/internal/loader/ArchivedClassLoaders" { LOADERS: Reference = "archivedClassLoaders" }
+}
+
+static ARCHIVE_LAYER: KnownMethod = KnownMethod::new(&ARCHIVED_LAYER, "archive", "(Ljava/lang/ModuleLayer;)V");
+static ROOTS: [&KnownField<Option<Handle>>; 2] = [&LAYER, &LOADERS];
+
+const RULES: Rules = Rules {
+    // The VM's own fields, and what the class library sets again: the class path above all.
+    is_omitted: |field| field.name.starts_with(b"vm") || matches!(field.name, b"ucp" | b"classLoaderValueMap"),
+    is_shared,
+};
+
+/// The constants of classes whose initialisers need no module. The others' are made from the roots.
+fn is_shared(field: FieldRef) -> bool {
+    let class = field.holder();
+    class.has(access::ENUM)
+        || class.name.starts_with(b"java/util/")
+        || matches!(&*class.name, b"java/lang/Boolean" | b"java/lang/Module")
+        || field.name.starts_with(b"EMPTY_")
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    snapshot: Snapshot,
+    /// Each with the number of its object.
+    modules: Vec<(u32, Standing)>,
+}
+
+/// Restored, but not yet known to the VM.
+static UNDEFINED: Mutex<Vec<(Global, Standing)>> = Mutex::new(Vec::new());
+
+/// Call this when the module system has just started, with no options. Gives the classes that `restore` will load.
+pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
+    let Some(archive) = vm().policy.filter(|archive| archive.is_open()) else { return Ok(None) };
+    thread.call(ARCHIVE_LAYER.get(), &[BOOT_LAYER.get_static().into()])?;
+    let roots: Vec<_> = ROOTS.iter().filter_map(|root| root.get_static()).collect();
+    let Some((snapshot, objects)) = Snapshot::take(&roots, &RULES) else { return Ok(None) };
+    let is_named = |object: Handle| object.class() == known::MODULE.get() && object.get(&known::MODULE_NAME).is_some();
+    let named: Vec<_> = (0..).zip(objects.iter().copied()).filter(|&(_, object)| is_named(object)).collect();
+    let standings = Module::standings(&named.iter().map(|named| named.1).collect::<Vec<_>>());
+    // The boot warns of incubating modules, which it would not do again.
+    let is_incubating = |standing: &Standing| standing.name.starts_with(b"jdk.incubator");
+    let Some(standings) = standings.filter(|all| !all.iter().any(is_incubating)) else { return Ok(None) };
+    let modules = named.iter().map(|named| named.0).zip(standings).collect();
+    archive.keep_boot_layer(&postcard::to_stdvec(&Stored { snapshot, modules }).expect("a vector grows"));
+    Ok(Some(objects.iter().map(|object| object.class()).collect()))
+}
+
+/// Call this just before the module system starts, with no options. Says whether there was a layer to restore.
+pub fn restore(thread: &Thread) -> Result<bool> {
+    let stored = vm().policy.and_then(|archive| postcard::from_bytes::<Stored>(&archive.boot_layer()?).ok());
+    let Some(Stored { snapshot, modules }) = stored else { return Ok(false) };
+    let Some(objects) = snapshot.restore(thread, &RULES) else { return Ok(false) };
+    // Their initialisers only ask the VM to set these fields.
+    ROOTS.iter().zip(&objects).for_each(|(root, &object)| root.set_static(Some(object)));
+    let with_object = |(number, standing): (u32, Standing)| (Global::new(objects[number as usize]), standing);
+    *UNDEFINED.lock() = modules.into_iter().map(with_object).collect();
+    objects.iter().try_for_each(|object| object.class().initialise(thread)).map(|()| true)
+}
+
+/// The class library has taken the restored layer.
+pub fn define_modules(thread: &Thread) -> Result<()> {
+    let undefined = std::mem::take(&mut *UNDEFINED.lock()).into_iter();
+    Module::restore(thread, undefined.filter_map(|(object, standing)| Some((object.get(thread)?, standing))).collect())
+}

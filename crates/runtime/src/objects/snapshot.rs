@@ -1,0 +1,159 @@
+//! A graph of the JDK's objects as bytes, from which another run of the same VM and JDK makes an equal one.
+
+use super::strings;
+use crate::{ClassRef, FieldRef, Handle, Loader, Thread, Value, known};
+use davit_classfile::{Type, access};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// Classes are numbered by their place in `Snapshot::classes`.
+#[derive(Serialize, Deserialize)]
+enum Node {
+    Instance(u32),
+    Array(u32, u32),
+    /// It comes back interned.
+    String(#[serde(with = "serde_bytes")] Vec<u8>),
+    Mirror(u32),
+    /// Not a copy, but the value of a class's static field.
+    Shared(u32, u16),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    classes: Vec<Vec<u8>>,
+    /// Each with its identity hash, or 0.
+    nodes: Vec<(Node, u32)>,
+    /// The fields and elements of the nodes in turn. A reference is its node's number plus one.
+    values: Vec<u64>,
+}
+
+pub struct Rules {
+    /// These fields come back as null or 0.
+    pub is_omitted: fn(FieldRef) -> bool,
+    /// Whether a class's static final fields keep their identity. Its initialiser runs when they are restored.
+    pub is_shared: fn(FieldRef) -> bool,
+}
+
+impl Rules {
+    fn fields(&self, class: ClassRef) -> Vec<FieldRef> {
+        let declared = class.lineage().filter(|class| !class.is_array()).flat_map(|class| class.fields());
+        declared.filter(|field| !field.has(access::STATIC) && !(self.is_omitted)(field)).collect()
+    }
+}
+
+/// Numbers things in the order in which they are met.
+struct Numbering<T> {
+    numbers: FxHashMap<usize, u32>,
+    met: Vec<T>,
+}
+
+impl<T> Numbering<T> {
+    fn new() -> Numbering<T> {
+        Numbering { numbers: FxHashMap::default(), met: Vec::new() }
+    }
+
+    fn number(&mut self, address: usize, thing: T) -> u32 {
+        *self.numbers.entry(address).or_insert_with(|| (self.met.len() as u32, self.met.push(thing)).0)
+    }
+}
+
+impl Snapshot {
+    /// Also gives the objects, with the distinct `roots` first. `None` if an object is of a class that another run
+    /// cannot find, or that the VM treats specially. This reaches no safepoint.
+    pub fn take(roots: &[Handle], rules: &Rules) -> Option<(Snapshot, Vec<Handle>)> {
+        let constants = Loader::boot().classes().into_iter().filter(|class| class.is_initialised());
+        let constants = constants.flat_map(|class| class.fields()).filter(|field| {
+            field.has(access::STATIC) && field.has(access::FINAL) && field.value_type == Type::Reference
+        });
+        let holding =
+            |field: FieldRef| Some((field.holder().mirror().get_field(field).reference()?.raw().address(), field));
+        let shared: FxHashMap<_, _> = constants.filter(|field| (rules.is_shared)(field)).filter_map(holding).collect();
+
+        let (mut snapshot, mut objects, mut classes) = (Snapshot::default(), Numbering::new(), Numbering::new());
+        let mut fields: FxHashMap<u32, Vec<FieldRef>> = FxHashMap::default();
+        roots.iter().for_each(|&root| _ = objects.number(root.raw().address(), root));
+        while let Some(&object) = objects.met.get(snapshot.nodes.len()) {
+            let mut number = |class: ClassRef| classes.number(class.address() as usize, class);
+            let mut add = |value: Value| match value {
+                Value::Reference(Some(other)) => {
+                    snapshot.values.push(u64::from(objects.number(other.raw().address(), other)) + 1)
+                }
+                plain => snapshot.values.push(plain.bits()),
+            };
+            let class = object.class();
+            let node = if class == known::STRING.get() {
+                Node::String(strings::to_mutf8(object))
+            } else if class == known::CLASS.get() {
+                Node::Mirror(number(object.as_class()))
+            } else if let Some(field) = shared.get(&object.raw().address()) {
+                Node::Shared(number(field.holder()), field.slot() as u16)
+            } else if class.is_array() {
+                (0..object.length()).for_each(|index| add(object.load(index)));
+                Node::Array(number(class), object.length() as u32)
+            } else if class
+                .lineage()
+                .any(|class| matches!(&*class.name, b"java/lang/ref/Reference" | b"java/lang/Thread"))
+            {
+                return None;
+            } else {
+                let fields = fields.entry(class.address()).or_insert_with(|| rules.fields(class));
+                fields.iter().for_each(|field| add(object.get_field(field)));
+                Node::Instance(number(class))
+            };
+            snapshot.nodes.push((node, object.raw().header().hash().unwrap_or(0) as u32));
+        }
+        let is_findable = |class: &ClassRef| class.innermost().is_primitive() || class.innermost().bytes.is_from_image;
+        snapshot.classes = classes.met.iter().map(|class| class.name.to_vec()).collect();
+        classes.met.iter().all(|class| class.loader.is_boot() && is_findable(class)).then_some((snapshot, objects.met))
+    }
+
+    /// The objects, in the order in which `take` gave them. The caller initialises their classes.
+    pub fn restore(&self, thread: &Thread, rules: &Rules) -> Option<Vec<Handle>> {
+        let survive = |thrown| _ = thread.take_exception(thrown);
+        let load =
+            |name: &Vec<u8>| Loader::boot().load(thread, name).and_then(|class| class.link(thread).map(|()| class));
+        let classes: Vec<_> = self.classes.iter().map(load).collect::<Result<_, _>>().map_err(survive).ok()?;
+        let class = |number: &u32| classes[*number as usize];
+        let mut objects = Vec::with_capacity(self.nodes.len());
+        for (node, hash) in &self.nodes {
+            let object = match node {
+                Node::Instance(number) => thread.new_instance(class(number)),
+                Node::Array(number, length) => thread.new_array(class(number), *length as usize),
+                Node::String(text) => strings::intern_mutf8(thread, text),
+                Node::Mirror(number) => Ok(class(number).mirror()),
+                Node::Shared(number, slot) => {
+                    class(number).initialise(thread).map_err(survive).ok()?;
+                    Ok(class(number).mirror().get_field(&class(number).fields()[usize::from(*slot)]).reference()?)
+                }
+            };
+            objects
+                .push(object.map_err(survive).ok().filter(|&object| *hash == 0 || thread.adopt_hash(object, *hash))?);
+        }
+
+        let fields: Vec<_> = classes.iter().map(|class| rules.fields(class)).collect();
+        let mut values = self.values.iter();
+        let mut next = |value_type: Type| {
+            let bits = *values.next().expect("the snapshot has a value for each field");
+            match value_type {
+                Type::Reference => bits.checked_sub(1).map(|number| objects[number as usize]).into(),
+                Type::Long => Value::Long(bits as i64),
+                Type::Float => Value::Float(f32::from_bits(bits as u32)),
+                Type::Double => Value::Double(f64::from_bits(bits)),
+                _ => Value::Int(bits as i32),
+            }
+        };
+        for ((node, _), object) in self.nodes.iter().zip(&objects) {
+            match *node {
+                Node::Instance(number) => {
+                    fields[number as usize].iter().for_each(|field| object.set_field(field, next(field.value_type)));
+                }
+                Node::Array(_, length) => {
+                    let element = object.class().element()?.value_type();
+                    (0..length as usize).for_each(|index| object.store(index, next(element)));
+                }
+                _ => {}
+            }
+        }
+        Some(objects)
+    }
+}
