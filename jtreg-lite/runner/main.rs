@@ -12,7 +12,7 @@ use tags::Tags;
 use tempfile::TempDir;
 
 /// A name, davit's options, and the suites that run so; none means all.
-const MODES: [(&str, &[&str], &[&str]); 7] = [
+const MODES: [(&str, &[&str], &[&str]); 8] = [
     ("tiered", &[], &[]),
     ("int", &["--Xint"], &[]),
     ("comp", &["--Xcomp"], &[]),
@@ -20,7 +20,10 @@ const MODES: [(&str, &[&str], &[&str]); 7] = [
     ("stress-int", &["--Xint", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-comp", &["--Xcomp", "-XX:GCStressInterval=5003"], &["core"]),
     ("biased", &["-XX:+UseBiasedLocking"], &["header"]),
+    ("stress-compiler", &["-XX:+StressCompiler"], &["jit"]),
 ];
+/// These run a second time, on the cache that the first run filled.
+const WARM_MODES: [&str; 2] = ["tiered", "comp"];
 
 struct Test {
     source: PathBuf,
@@ -67,36 +70,52 @@ impl Test {
         classes
     }
 
-    fn launch(&self, vm: &Path, options: &[&str], run: &[String]) -> Outcome {
+    fn launch(&self, vm: &Path, options: &[&str], run: &[String], cache: &TempDir) -> Outcome {
         let classes = self.classes.get_or_init(|| self.compile()).path().display().to_string();
         let paths = [format!("-Djava.library.path={classes}"), "-cp".into(), classes];
         let arguments =
             options.iter().map(ToString::to_string).chain(self.exports()).chain(paths).chain(run.iter().cloned());
         // Tests may list their working folder, so the cache goes elsewhere.
-        let (work, cache) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let work = TempDir::new().unwrap();
         let command = [format!("DAVIT_CACHE_DIR={}", cache.path().display()), vm.display().to_string()];
         support::run("env", command.into_iter().chain(arguments), work.path())
     }
 
-    fn check(&self, options: &[&str]) -> Result<(), Failed> {
-        for (run, reference) in self.tags.runs.iter().zip(&self.references) {
-            let outcome = self.launch(DAVIT.as_ref(), options, run);
-            if outcome.status != Some(0) {
-                return Err(format!(
-                    "{run:?} ended with status {:?}\n{}{}",
-                    outcome.status, outcome.stdout, outcome.stderr
-                )
-                .into());
-            }
-            if !self.tags.davit_only {
-                let reference = reference.get_or_init(|| self.launch(&JAVA_HOME.join("bin/java"), &[], run));
-                if reference.stdout != outcome.stdout {
-                    let difference = similar::TextDiff::from_lines(&reference.stdout, &outcome.stdout);
-                    return Err(format!("{run:?}\n{}", difference.unified_diff().header("java", "davit")).into());
+    fn check(&self, mode: &str, options: &[&str]) -> Result<(), Failed> {
+        for index in 0..self.tags.runs.len() {
+            let cache = TempDir::new().unwrap();
+            self.check_run(index, options, &cache)?;
+            if WARM_MODES.contains(&mode) {
+                let warm = self.check_run(index, &[options, &["--stats"]].concat(), &cache);
+                let warm = warm.map_err(|failure| format!("on a warm cache: {failure}"))?;
+                // In a short tiered run, nothing need be compiled.
+                let used = warm.stderr.lines().find_map(|line| line.strip_prefix("cached methods used: "));
+                if mode == "comp" && used.is_none_or(|count| count == "0") {
+                    return Err(format!("no cached code ran\n{}", warm.stderr).into());
                 }
             }
         }
         Ok(())
+    }
+
+    fn check_run(&self, index: usize, options: &[&str], cache: &TempDir) -> Result<Outcome, String> {
+        let run = &self.tags.runs[index];
+        let outcome = self.launch(DAVIT.as_ref(), options, run, cache);
+        if outcome.status != Some(0) {
+            return Err(format!(
+                "{run:?} ended with status {:?}\n{}{}",
+                outcome.status, outcome.stdout, outcome.stderr
+            ));
+        }
+        if !self.tags.davit_only {
+            let reference =
+                self.references[index].get_or_init(|| self.launch(&JAVA_HOME.join("bin/java"), &[], run, cache));
+            if reference.stdout != outcome.stdout {
+                let difference = similar::TextDiff::from_lines(&reference.stdout, &outcome.stdout);
+                return Err(format!("{run:?}\n{}", difference.unified_diff().header("java", "davit")));
+            }
+        }
+        Ok(outcome)
     }
 }
 
@@ -117,7 +136,7 @@ fn main() {
             {
                 let (test, applies) = (test.clone(), test.tags.applies);
                 trials.push(
-                    Trial::test(format!("{suite}/{name}::{mode}"), move || test.check(options))
+                    Trial::test(format!("{suite}/{name}::{mode}"), move || test.check(mode, options))
                         .with_ignored_flag(!applies),
                 );
             }

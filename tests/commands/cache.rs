@@ -1,4 +1,4 @@
-use crate::Program;
+use crate::{Program, support};
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -78,4 +78,63 @@ fn a_damaged_or_shared_cache_is_not_used() {
     std::fs::set_permissions(program.0.path().join(".cache"), Permissions::from_mode(0o777)).unwrap();
     assert_eq!(used(&program, "", 300_000), 0);
     program.davit("--cache-info").expect(0, "It is not used");
+}
+
+#[test]
+fn runs_that_are_killed_while_writing_leave_a_usable_cache() {
+    let program = Program::new(&scaling_by("3"));
+    // A limit on the size of files stops a write in the middle.
+    for blocks in [1, 16, 128, 256, 512] {
+        let script = format!("ulimit -f {blocks}; exec \"$0\" -Xbatch Main");
+        support::run("sh", ["-c", &script, support::DAVIT], program.0.path());
+        used(&program, "", 300_000);
+        assert!(used(&program, "", 300_000) > 10);
+        program.davit("--cache-clear");
+    }
+    // These die as soon as the program has printed, which is when the files are written.
+    for delay in ["0", "0.002", "0.005", "0.01", "0.02"] {
+        let script =
+            format!("mkfifo out; \"$0\" -Xbatch Main > out & read line < out; sleep {delay}; kill -9 $!; rm out");
+        support::run("sh", ["-c", &script, support::DAVIT], program.0.path());
+        used(&program, "", 300_000);
+        program.davit("--cache-clear");
+    }
+}
+
+#[test]
+fn many_runs_share_a_cache_at_once() {
+    let program = Program::new(&scaling_by("3"));
+    std::thread::scope(|scope| (0..6).for_each(|_| _ = scope.spawn(|| used(&program, "", 300_000))));
+    assert!(used(&program, "", 300_000) > 10);
+}
+
+#[test]
+fn a_cached_verification_is_checked_against_the_classes_that_it_relied_on() {
+    let source = |parent: &str| {
+        format!(
+            r#"static class Base {{ }} static class Derived {parent} {{ }}
+            static Base widen(Derived derived) {{ return {}; }}
+            public static void main(String[] args) {{ System.out.println("ran " + widen(null)); }}"#,
+            if parent.is_empty() { "null" } else { "derived" }
+        )
+    };
+    let program = Program::new(&source("extends Base"));
+    program.davit("Main").expect(0, "ran null");
+    assert!(program.davit("--stats Main").expect(0, "ran null").counter("cached verifications used") > 0);
+    program.write("Main$Derived.class", Program::new(&source("")).read("Main$Derived.class"));
+    program.davit("Main").expect(1, "VerifyError");
+}
+
+#[test]
+fn the_cached_boot_layer_yields_to_options_and_changes_no_hash() {
+    let program = Program::with_main(
+        r#"System.out.println(new Object().hashCode() + " sql " + ModuleLayer.boot().findModule("java.sql").isPresent());"#,
+    );
+    let (cold, warm) = (program.davit("--stats -cp .:private-folder Main"), program.davit("--stats Main"));
+    assert_eq!(cold.expect(0, "sql true").stdout, warm.stdout);
+    assert!(warm.counter("classes loaded") < cold.counter("classes loaded"));
+    program.davit("--limit-modules java.base Main").expect(0, "sql false");
+    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
+        assert!(!contents.windows(14).any(|window| window == b"private-folder"));
+    }
 }

@@ -91,10 +91,7 @@ fn a_simple_array_loop_loses_its_checks_and_is_vectorised() {
     );
     let outcome = program.davit("-Xbatch -XX:PrintCode=Main::add Main");
     let optimised = outcome.expect(0, "4002").stderr.split("Main::add [optimised]").nth(1).expect("it was optimised");
-    assert!(
-        optimised.contains("Vector") && !optimised.contains("ThrowIndex") && !optimised.contains("Poll"),
-        "{optimised}"
-    );
+    assert!(optimised.contains("Vector") && !optimised.contains("ThrowIndex"), "{optimised}");
 }
 
 #[test]
@@ -102,4 +99,41 @@ fn random_exits_change_no_result() {
     let outcome =
         Program::new(WORKLOAD).davit("-Xbatch -XX:+StressCompiler -XX:GCStressInterval=5000 --stats Main 100000");
     assert!(outcome.expect(0, "750000").counter("deoptimisations Stress") > 100);
+}
+
+#[test]
+fn replaced_code_is_freed() {
+    let outcome = Program::new(WORKLOAD).davit("-Xbatch -XX:CompileThreshold=100 --no-cache --stats Main 3000000");
+    assert!(outcome.expect(0, "22500000").counter("replaced code bytes freed") > 0, "{outcome:#?}");
+}
+
+#[test]
+fn a_long_counted_loop_does_not_hold_up_a_collection() {
+    let program = Program::new(
+        r#"static volatile int phase;
+        static long spin(int count) {
+            long hash = 1;
+            for (int i = 0; i < count; i++) hash = Long.MAX_VALUE / (hash | 1) / (i | 1) + i;
+            return hash;
+        }
+        public static void main(String[] args) throws Exception {
+            for (int round = 0; round < 200; round++) spin(50_000);
+            Thread spinner = new Thread(() -> { phase = 1; phase = spin(Integer.MAX_VALUE) == 0 ? 2 : 3; });
+            spinner.setDaemon(true);
+            spinner.start();
+            while (phase == 0) Thread.sleep(20);
+            System.gc();
+            System.out.println("collected in phase " + phase);
+        }"#,
+    );
+    program.davit("-Xbatch Main").expect(0, "collected in phase 1");
+}
+
+#[test]
+fn hundreds_of_live_references_need_no_huge_frame() {
+    let names: Vec<_> = (0..400).map(|number| format!("a{number}")).collect();
+    let locals: String = names.iter().map(|name| format!("String[] {name} = {{\"{name}\", \"\"}};")).collect();
+    let program =
+        Program::with_main(&format!("{locals} System.out.println(new String[][] {{{}}}[399][0]);", names.join(",")));
+    assert_eq!(program.davit("--Xcomp -Xss256k --stats Main").expect(0, "a399").counter("bail-outs"), 0);
 }

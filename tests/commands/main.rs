@@ -1,5 +1,6 @@
 //! The commands, end to end.
 
+mod agents;
 mod bench;
 mod cache;
 mod fatal;

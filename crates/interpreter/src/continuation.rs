@@ -33,10 +33,11 @@ pub fn enter_continuation(thread: &Thread, continuation: Handle, is_virtual: boo
 }
 
 /// Has the driver suspend the thread, whose newest frame is `Preparing`. It goes on in `resumed`.
-#[inline(always)]
+#[inline(never)]
 pub fn exit_to_suspend(thread: &Thread) -> Exit {
     thread.result.set(suspend as *const () as u64);
-    Exit { method: usize::MAX, arguments_or_result: 0 }
+    // A handler that can return a known value makes no sibling calls.
+    std::hint::black_box(Exit { method: usize::MAX, arguments_or_result: 0 })
 }
 
 handler!(

@@ -57,6 +57,9 @@ public class FlatNativeStack {
         double[] doubles = new double[i % 1000 + 1];
         total += doubles[i % 1]++ + shorts[0]++ + ((byte[]) objects[2])[0] + objects.length;
         synchronized (shared = objects[i & 1]) {
+            synchronized (this) {
+                total++; // taken again, but not the newest: the slow path
+            }
             IntSupplier supplier = () -> i;
             total += supplier.getAsInt() + (int) handle.invokeExact(-i) + toString().length() / 1000;
         }

@@ -72,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
     let entrants = entrants(arguments, &davit)?;
     let scratch = tempfile::tempdir()?;
     let (programs, folder) = if arguments.program.is_empty() {
-        (suite::prepare(&arguments.names, arguments.scale, &davit, scratch.path())?, scratch.path())
+        (suite::prepare(&arguments.names, arguments.scale, &davit, &jdk, scratch.path())?, scratch.path())
     } else {
         let name = arguments.name.clone().unwrap_or_else(|| arguments.program.join(" "));
         (vec![(name, arguments.program.clone())], Path::new("."))

@@ -28,6 +28,8 @@ use smallvec::SmallVec;
 
 /// For memory that is known to be there.
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
+/// The stack is checked once the frame has been made, so a frame must fit in the margin below the stack's limit.
+const LARGEST_FRAME: u32 = 64 << 10;
 /// Ends a block that control never leaves.
 const UNREACHABLE: clif::TrapCode = clif::TrapCode::BAD_CONVERSION_TO_INTEGER;
 
@@ -113,7 +115,8 @@ pub fn lower(
     let code = context
         .compile(isa, &mut Default::default())
         .map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
-    Ok(finish::describe(code, notes, unit, request))
+    let compiled = finish::describe(code, notes, unit, request);
+    if compiled.frame.frame_size > LARGEST_FRAME { Err(Bailout::TooLarge) } else { Ok(compiled) }
 }
 
 impl Lowering<'_> {
@@ -239,6 +242,8 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         if node.op.is_safepoint() {
             self.last_exit = None;
+            self.release_dead(self.position);
+            self.limit_registers();
         }
         match node.op {
             Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) => Some(self.arithmetic(value)),

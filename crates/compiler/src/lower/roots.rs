@@ -80,6 +80,17 @@ impl Lowering<'_> {
         held.retain(|held| last_uses[held.value.index()] >= position || liveness.is_live_on_exit(*block, held.value));
     }
 
+    /// A slow path makes a new value of each reference that is in a register, and Cranelift gives each value that it
+    /// spills a slot of its own. So with more references than registers, frames would grow with the square of the code.
+    pub fn limit_registers(&mut self) {
+        const MOST: usize = 16;
+        let loaded = self.held.iter().enumerate().rev().filter(|(_, held)| held.register.is_some());
+        for index in loaded.skip(MOST).map(|(index, _)| index).collect::<SmallVec<[_; 4]>>() {
+            self.save(self.held[index].value);
+            self.held[index].register = None;
+        }
+    }
+
     /// Saves every held reference for a safepoint, and gives their slots.
     pub fn save_all(&mut self) -> SmallVec<[StackSlot; 8]> {
         let slots = (0..self.held.len()).map(|index| self.save(self.held[index].value)).collect();

@@ -1,0 +1,32 @@
+/*
+ * @test
+ * @summary The boot layer and the built-in loaders, which a second run takes from the cache.
+ */
+import java.lang.module.ModuleDescriptor.Requires;
+import java.util.Arrays;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.TreeSet;
+import java.util.spi.ToolProvider;
+import testlib.Report;
+
+public class BootLayer {
+    public static void main(String[] args) throws Exception {
+        ModuleLayer layer = ModuleLayer.boot();
+        Module sql = layer.findModule("java.sql").orElseThrow(), base = Object.class.getModule();
+        Report.value("modules", new TreeSet<>(layer.modules().stream().map(Module::getName).toList()));
+        Report.value("parents", layer.parents().equals(List.of(ModuleLayer.empty())));
+        Report.value("own class", java.sql.Date.class.getModule() == sql && base.getLayer() == layer);
+        Report.value("loaders", sql.getClassLoader() == ClassLoader.getPlatformClassLoader()
+                && BootLayer.class.getClassLoader().getParent() == sql.getClassLoader());
+        Report.value("reads", sql.canRead(layer.findModule("java.xml").orElseThrow()) + " " + base.canRead(sql));
+        Report.value("exports", base.isExported("jdk.internal.reflect", sql) + " " + base.isExported("jdk.internal.reflect"));
+        for (Requires requires : new TreeSet<>(sql.getDescriptor().requires())) {
+            Report.value(requires.name(), Arrays.stream(Requires.Modifier.values()).filter(requires.modifiers()::contains).toList());
+        }
+        Report.value("services", new TreeSet<>(ServiceLoader.load(ToolProvider.class).stream().map(p -> p.get().name()).toList()));
+        Report.value("resource", sql.getResourceAsStream("java/sql/Date.class").read());
+        Report.outcome("closed", () -> Class.forName("jdk.internal.misc.VM").getMethod("isBooted").invoke(null));
+        Report.outcome("qualified export", () -> java.sql.DriverManager.getDrivers().hasMoreElements());
+    }
+}

@@ -1,0 +1,80 @@
+use crate::Program;
+
+/// `Main` is its own agent. `Patcher` turns the 1000 in `Target.value` into 2000, and `body` runs with both at hand.
+fn with_agent(body: &str) -> Program {
+    let program = Program::new(&format!(
+        r#"static java.lang.instrument.Instrumentation agent;
+        static class Target {{ static int value() {{ return 1000; }} }}
+        static class Patcher implements java.lang.instrument.ClassFileTransformer {{
+            public byte[] transform(ClassLoader loader, String name, Class<?> old, java.security.ProtectionDomain domain, byte[] file) {{
+                var latin1 = java.nio.charset.StandardCharsets.ISO_8859_1;
+                return name.equals("Main$Target") ? new String(file, latin1).replace("\21\3\350", "\21\7\320").getBytes(latin1) : null;
+            }}
+        }}
+        public static void premain(String option, java.lang.instrument.Instrumentation given) {{
+            agent = given;
+            if ("patch".equals(option)) agent.addTransformer(new Patcher());
+        }}
+        public static void agentmain(String option, java.lang.instrument.Instrumentation given) {{ agent = given; }}
+        static long sum() {{
+            long sum = 0;
+            for (int i = 0; i < 200_000; i++) sum += Target.value();
+            return sum / 200_000;
+        }}
+        static void patch() throws Exception {{
+            agent.addTransformer(new Patcher(), true);
+            agent.retransformClasses(Target.class);
+        }}
+        public static void main(String[] args) throws Throwable {{ {body} }}"#
+    ));
+    program.write("manifest", "Premain-Class: Main\nAgent-Class: Main\nCan-Retransform-Classes: true\n");
+    program.davit("--no-cache -m jdk.jartool/sun.tools.jar.Main cfm agent.jar manifest Main.class").expect(0, "");
+    program
+}
+
+#[test]
+fn a_transformed_class_does_not_run_the_code_cached_for_the_original() {
+    let program = with_agent(r#"System.out.println("value " + sum());"#);
+    for (option, value) in [("", "value 1000"), ("=patch", "value 2000"), ("", "value 1000")] {
+        program.davit(&format!("-Xbatch -javaagent:agent.jar{option} Main")).expect(0, value);
+    }
+}
+
+#[test]
+fn retransformation_reaches_a_loop_that_is_running_the_old_method_inlined() {
+    let program = with_agent(
+        r#"var hot = new java.util.concurrent.CountDownLatch(1);
+        Thread spinner = new Thread(() -> { for (int i = 0; Target.value() == 1000; i++) if ((i & 0x3FFFF) == 0x3FFFF) hot.countDown(); });
+        spinner.start();
+        hot.await();
+        long before = sum();
+        patch();
+        spinner.join();
+        System.out.println(before + " then " + sum());"#,
+    );
+    for mode in ["--Xint", "--Xcomp", "-Xbatch", "-Xbatch"] {
+        let outcome = program.davit(&format!("{mode} --stats -javaagent:agent.jar Main"));
+        assert_eq!(outcome.expect(0, "1000 then 2000").counter("classes redefined"), 1);
+    }
+}
+
+#[test]
+fn a_program_attaches_an_agent_to_itself() {
+    let program = with_agent(
+        r#"long before = sum();
+        com.sun.tools.attach.VirtualMachine.attach("" + ProcessHandle.current().pid()).loadAgent("agent.jar");
+        patch();
+        System.out.println(before + " then " + sum());"#,
+    );
+    program.davit("-Xbatch -Djdk.attach.allowAttachSelf=true Main").expect(0, "1000 then 2000");
+    program
+        .davit("-XX:-EnableDynamicAgentLoading -Djdk.attach.allowAttachSelf=true Main")
+        .expect(1, "AgentLoadException");
+}
+
+#[test]
+fn native_and_missing_agents_are_refused() {
+    let program = Program::with_main("");
+    program.davit("-agentlib:jdwp=transport=dt_socket Main").expect(1, "no JVM TI");
+    program.davit("-javaagent:missing.jar Main").expect(1, "missing.jar");
+}
