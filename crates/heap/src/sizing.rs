@@ -9,6 +9,8 @@ const FIRST_EDEN: usize = 4 * MB;
 const LARGEST_EDEN: usize = 512 * MB;
 /// A heap with less room than this is full: collecting for every few allocations would get nowhere.
 const SMALLEST_EDEN: usize = MB / 4;
+/// What a program allocates as it starts mostly lasts, so a larger eden would not make these collections cheaper.
+const FIRST_COLLECTIONS: u32 = 6;
 const SMALLEST_OLD_GROWTH: usize = 24 * MB;
 /// Eden grows while minor collections take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
@@ -28,6 +30,7 @@ pub struct Sizing {
     last_collection: Instant,
     /// Recent share of the time spent in minor collections.
     share: f64,
+    minor_collections: u32,
 }
 
 impl Sizing {
@@ -42,6 +45,7 @@ impl Sizing {
             live: 0,
             last_collection: Instant::now(),
             share: BUSY_SHARE / 2.0,
+            minor_collections: 0,
         };
         sizing.wanted_eden = sizing.least_eden();
         sizing.after_full(0, 0, false);
@@ -92,7 +96,8 @@ impl Sizing {
         self.tenuring_age = if survivors > self.survivor() / 2 { 1 } else { 2 };
         // The footprint stays in proportion to the data.
         let ceiling = (32 * MB).max(old).max(self.least_eden()).min(self.largest_eden());
-        if self.share > BUSY_SHARE {
+        self.minor_collections = self.minor_collections.saturating_add(1);
+        if self.share > BUSY_SHARE && self.minor_collections > FIRST_COLLECTIONS {
             self.wanted_eden = (self.wanted_eden * 2).min(ceiling).max(self.wanted_eden);
         } else if self.share < IDLE_SHARE {
             self.wanted_eden = (self.wanted_eden / 8 * 7).max(self.least_eden());

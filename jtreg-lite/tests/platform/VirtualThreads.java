@@ -3,6 +3,11 @@
  * @summary Virtual threads unmount in hot and cold frames, and survive collections and new classes meanwhile.
  * @requires jdk.version.major >= 21
  */
+import com.sun.management.HotSpotDiagnosticMXBean;
+import com.sun.management.HotSpotDiagnosticMXBean.ThreadDumpFormat;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -74,6 +79,23 @@ public class VirtualThreads {
         Report.value("met in a monitor", arrived[0]);
     }
 
+    static void dump() throws Exception {
+        StringBuilder held = new StringBuilder();
+        CountDownLatch release = new CountDownLatch(1);
+        Runnable task = () -> {
+            synchronized (held) {
+                await(release);
+            }
+        };
+        awaitState(Thread.ofVirtual().name("dumped-owner").start(task), Thread.State.WAITING);
+        awaitState(Thread.ofVirtual().name("dumped-rival").start(task), Thread.State.BLOCKED);
+        Path file = Path.of("threads.txt").toAbsolutePath();
+        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpThreads(file.toString(), ThreadDumpFormat.TEXT_PLAIN);
+        Arrays.stream(Files.readString(file).split("\n\n")).filter(entry -> entry.contains("dumped-"))
+                .map(entry -> entry.replaceAll("#\\d+|@\\w+|\\d{4}-\\S+", "")).sorted().forEach(System.out::println);
+        release.countDown();
+    }
+
     public static void main(String[] args) throws Exception {
         AtomicLong sum = new AtomicLong();
         join(start(2000, () -> sum.addAndGet(descend(10, Thread::yield))));
@@ -104,5 +126,6 @@ public class VirtualThreads {
         parked.join();
         join(start(1, () -> Report.outcome("overflow", () -> descend(Integer.MAX_VALUE, null))));
         if (Runtime.version().feature() >= 24) monitors();
+        if (Runtime.version().feature() >= 25) dump();
     }
 }

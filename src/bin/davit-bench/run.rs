@@ -2,7 +2,7 @@
 
 use crate::process::{self, Finished};
 use crate::results::{self, Benchmark, Contender, Machine, Replacement, Results, Run};
-use crate::{suite, table};
+use crate::{calibration, suite, table};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
@@ -163,7 +163,8 @@ fn race(
             let mut command = Command::new(&entrant.program);
             command.args(&entrant.options).args(&benchmark.arguments).current_dir(folder).env("DAVIT_CACHE_DIR", cache);
             let attempt = || {
-                let finished = process::measure(command, limit)?;
+                let (before, finished) = (calibration::seconds(), process::measure(command, limit)?);
+                let calibration = before.midpoint(calibration::seconds());
                 let status = finished.status.with_context(|| format!("timed out after {} s", arguments.timeout))?;
                 ensure!(status.success(), "{status}\n{}", first_lines(&finished.stderr));
                 let (first, output) = expected.get_or_insert_with(|| (&entrant.name, finished.stdout.clone()));
@@ -171,7 +172,7 @@ fn race(
                     arguments.output_varies || *output == finished.stdout,
                     "printed another result\nIts output differs from the first run of {first}. If it may, pass --output-varies."
                 );
-                Ok(record(&finished, entrant.peer.is_none(), arguments.program.is_empty()))
+                Ok(record(&finished, calibration, entrant.peer.is_none(), arguments.program.is_empty()))
             };
             match contender.failure.is_none().then(attempt) {
                 Some(Ok(run)) if round + arguments.runs >= rounds => contender.runs.push(run),
@@ -184,7 +185,7 @@ fn race(
     Ok(contenders)
 }
 
-fn record(finished: &Finished, is_davit: bool, is_suite: bool) -> Run {
+fn record(finished: &Finished, calibration: f64, is_davit: bool, is_suite: bool) -> Run {
     const ITERATION: &str = "iteration nanoseconds";
     const FIRST_COUNTER: &str = "interpreted invocations";
     let stderr = String::from_utf8_lossy(&finished.stderr);
@@ -200,6 +201,7 @@ fn record(finished: &Finished, is_davit: bool, is_suite: bool) -> Run {
         cpu_seconds: finished.cpu.as_secs_f64(),
         peak_bytes: finished.peak_bytes,
         iteration_seconds: iterations.map(|(_, nanoseconds)| nanoseconds as f64 / 1e9).collect(),
+        calibration_seconds: Some(calibration),
         counters: numbers(stats).into_iter().collect(),
     }
 }

@@ -19,7 +19,7 @@ const MOST_EVENTS: usize = 100_000;
 /// In bytes. A program that does something new in every run stops extending its itinerary here.
 const LONGEST: usize = 1 << 20;
 /// How many steps to leave to a program that has caught up, rather than repeat each as the program takes it.
-const LEAD: u32 = 48;
+const LEAD: u32 = 800;
 /// About what preparing a method saves, with its share of loading and linking.
 const WORTH_OF_A_METHOD: Duration = Duration::from_micros(10);
 

@@ -3,6 +3,7 @@
 mod dump;
 mod flags;
 mod memory;
+mod single_thread;
 mod snapshot;
 mod threads;
 
@@ -27,6 +28,7 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
     match class {
         b"sun/management/VMManagementImpl" | b"sun/management/ClassLoadingImpl" => VM,
         b"sun/management/ThreadImpl" => threads::NATIVES,
+        b"jdk/internal/vm/ThreadSnapshot" => single_thread::NATIVES,
         b"sun/management/MemoryImpl" => memory::MEMORY,
         b"sun/management/MemoryPoolImpl" => memory::POOL,
         b"sun/management/MemoryManagerImpl"

@@ -70,13 +70,7 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
         other.blocker().map(|lock| (lock, if is(&[Status::Blocked]) { Wait::ToEnter } else { Wait::ForNotification }))
     };
     let mut frames = visible(thread, other.platform_frames());
-    let depths =
-        frames.iter().enumerate().rev().flat_map(|(depth, frame)| std::iter::repeat_n(depth, locks_held(frame)));
-    let locks = other.locked_objects().map(|lock| thread.handle(lock));
-    let mut monitors: Vec<_> = locks.zip(depths.map(Some).chain(std::iter::repeat(None))).collect();
-    // A thread that waits has let go of that monitor.
-    monitors.retain(|held| other.blocker() != Some(held.0));
-    monitors.reverse();
+    let monitors = held_monitors(&frames, other.locked_objects().map(|lock| thread.handle(lock)), other.blocker());
     frames.truncate(max_depth);
     Some(ThreadState {
         object,
@@ -94,8 +88,23 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
     })
 }
 
+/// `ThreadState::monitors`, from the `locks` that these frames have entered, oldest first.
+pub fn held_monitors(
+    frames: &[JavaFrame],
+    locks: impl Iterator<Item = Handle>,
+    awaited: Option<Handle>,
+) -> Vec<(Handle, Option<usize>)> {
+    let depths =
+        frames.iter().enumerate().rev().flat_map(|(depth, frame)| std::iter::repeat_n(depth, locks_held(frame)));
+    let mut monitors: Vec<_> = locks.zip(depths.map(Some).chain(std::iter::repeat(None))).collect();
+    // A thread that waits has let go of that monitor.
+    monitors.retain(|held| awaited != Some(held.0));
+    monitors.reverse();
+    monitors
+}
+
 /// Compilers guard each `synchronized` block with a handler that begins by leaving the monitor.
-fn locks_held(&JavaFrame { method, bci }: &JavaFrame) -> usize {
+pub fn locks_held(&JavaFrame { method, bci }: &JavaFrame) -> usize {
     let in_blocks = method.body().map_or(0, |body| {
         let decode = |bci: usize| bytecode::decode(&body.code.bytes, bci);
         let unlocks = |&target: &u16| {

@@ -33,8 +33,9 @@ fn is_shared(field: FieldRef) -> bool {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    snapshot: Snapshot,
+struct Stored<'a> {
+    #[serde(borrow)]
+    snapshot: Snapshot<'a>,
     /// Each with the number of its object.
     modules: Vec<(u32, Standing)>,
 }
@@ -61,8 +62,8 @@ pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
 
 /// Call this just before the module system starts, with no options. Says whether there was a layer to restore.
 pub fn restore(thread: &Thread) -> Result<bool> {
-    let stored = vm().policy.and_then(|archive| postcard::from_bytes::<Stored>(&archive.boot_layer()?).ok());
-    let Some(Stored { snapshot, modules }) = stored else { return Ok(false) };
+    let bytes = vm().policy.and_then(|archive| archive.boot_layer()).unwrap_or_default();
+    let Ok(Stored { snapshot, modules }) = postcard::from_bytes(&bytes) else { return Ok(false) };
     let Some(objects) = snapshot.restore(thread, &RULES) else { return Ok(false) };
     // Their initialisers only ask the VM to set these fields.
     ROOTS.iter().zip(&objects).for_each(|(root, &object)| root.set_static(Some(object)));

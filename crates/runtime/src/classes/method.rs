@@ -78,13 +78,18 @@ type Slots = Box<[u32]>;
 /// A method's bytecode, free of subroutines, and what has been derived from it.
 pub struct Body {
     pub code: Code<'static>,
-    flow: OnceLock<Flow>,
-    /// The slots that hold live references, by bci and activity.
-    roots: Mutex<FxHashMap<(u16, Activity), Slots>>,
+    /// Most methods are never on the stack in a collection, and need none.
+    analysis: OnceLock<Box<Analysis>>,
     /// The interpreter's instructions and profile.
     pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The tier policy's state.
     pub compilation: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+struct Analysis {
+    flow: Flow,
+    /// The slots that hold live references, by bci and activity.
+    roots: Mutex<FxHashMap<(u16, Activity), Slots>>,
 }
 
 /// Gives the name, descriptor, access flags and attributes.
@@ -280,23 +285,26 @@ impl Method {
         if self.source().may_have_subroutines() {
             code = code.without_subroutines(pool)?;
         }
-        let (flow, translation, compilation) = Default::default();
-        Ok(Some(
-            self.body.get_or_init(|| Box::new(Body { code, flow, roots: Mutex::default(), translation, compilation })),
-        ))
+        let (analysis, translation, compilation) = Default::default();
+        Ok(Some(self.body.get_or_init(|| Box::new(Body { code, analysis, translation, compilation }))))
     }
 
     /// Types and liveness, for a method with a body.
     pub fn flow(&self) -> &Flow {
+        &self.analysis().flow
+    }
+
+    fn analysis(&self) -> &Analysis {
         let body = self.body().expect("the method has bytecode");
-        body.flow.get_or_init(|| Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static()))
+        let flow = || Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static());
+        body.analysis.get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default() }))
     }
 
     /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
     /// `max_locals` on.
     pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
         let (body, pool) = (self.body().expect("the method has bytecode"), self.pool());
-        let mut roots = body.roots.lock();
+        let mut roots = self.analysis().roots.lock();
         let slots = roots.entry((bci, activity)).or_insert_with(|| {
             let mut state = self.flow().state_at(&body.code, pool, bci);
             let given_up = match (activity, bytecode::decode(&body.code.bytes, bci.into())) {

@@ -5,26 +5,38 @@ use crate::{ClassRef, FieldRef, Handle, Loader, Thread, Value, known};
 use davit_classfile::{Type, access};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// Classes are numbered by their place in `Snapshot::classes`.
 #[derive(Serialize, Deserialize)]
-enum Node {
+enum Node<'a> {
     Instance(u32),
     Array(u32, u32),
     /// It comes back interned.
-    String(#[serde(with = "serde_bytes")] Vec<u8>),
+    String(&'a [u8]),
     Mirror(u32),
     /// Not a copy, but the value of a class's static field.
     Shared(u32, u16),
 }
 
+/// The lists are decoded as they are used, which takes no memory.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Snapshot {
-    classes: Vec<Vec<u8>>,
-    /// Each with its identity hash, or 0.
-    nodes: Vec<(Node, u32)>,
-    /// The fields and elements of the nodes in turn. A reference is its node's number plus one.
-    values: Vec<u64>,
+pub struct Snapshot<'a> {
+    classes: Vec<serde_bytes::ByteBuf>,
+    /// Each `Node` with its identity hash, or 0.
+    #[serde(borrow, with = "serde_bytes")]
+    nodes: Cow<'a, [u8]>,
+    /// The fields and elements of the nodes in turn, each a `u64`. A reference is its node's number plus one.
+    #[serde(borrow, with = "serde_bytes")]
+    values: Cow<'a, [u8]>,
+}
+
+fn append(list: &mut Cow<[u8]>, item: &impl Serialize) {
+    postcard::to_io(item, list.to_mut()).expect("a vector grows");
+}
+
+fn items<'a, T: Deserialize<'a>>(mut list: &'a [u8]) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || postcard::take_from_bytes(list).ok().map(|(item, rest)| (item, list = rest).0))
 }
 
 pub struct Rules {
@@ -57,10 +69,10 @@ impl<T> Numbering<T> {
     }
 }
 
-impl Snapshot {
+impl Snapshot<'_> {
     /// Also gives the objects, with the distinct `roots` first. `None` if an object is of a class that another run
     /// cannot find, or that the VM treats specially. This reaches no safepoint.
-    pub fn take(roots: &[Handle], rules: &Rules) -> Option<(Snapshot, Vec<Handle>)> {
+    pub fn take(roots: &[Handle], rules: &Rules) -> Option<(Snapshot<'static>, Vec<Handle>)> {
         let constants = Loader::boot().classes().into_iter().filter(|class| class.is_initialised());
         let constants = constants.flat_map(|class| class.fields()).filter(|field| {
             field.has(access::STATIC) && field.has(access::FINAL) && field.value_type == Type::Reference
@@ -72,17 +84,21 @@ impl Snapshot {
         let (mut snapshot, mut objects, mut classes) = (Snapshot::default(), Numbering::new(), Numbering::new());
         let mut fields: FxHashMap<u32, Vec<FieldRef>> = FxHashMap::default();
         roots.iter().for_each(|&root| _ = objects.number(root.raw().address(), root));
-        while let Some(&object) = objects.met.get(snapshot.nodes.len()) {
+        for next in 0.. {
+            let Some(&object) = objects.met.get(next) else { break };
             let mut number = |class: ClassRef| classes.number(class.address() as usize, class);
-            let mut add = |value: Value| match value {
-                Value::Reference(Some(other)) => {
-                    snapshot.values.push(u64::from(objects.number(other.raw().address(), other)) + 1)
-                }
-                plain => snapshot.values.push(plain.bits()),
+            let mut add = |value: Value| {
+                let bits = match value {
+                    Value::Reference(Some(other)) => u64::from(objects.number(other.raw().address(), other)) + 1,
+                    plain => plain.bits(),
+                };
+                append(&mut snapshot.values, &bits);
             };
+            let text;
             let class = object.class();
             let node = if class == known::STRING.get() {
-                Node::String(strings::to_mutf8(object))
+                text = strings::to_mutf8(object);
+                Node::String(&text)
             } else if class == known::CLASS.get() {
                 Node::Mirror(number(object.as_class()))
             } else if let Some(field) = shared.get(&object.raw().address()) {
@@ -100,23 +116,24 @@ impl Snapshot {
                 fields.iter().for_each(|field| add(object.get_field(field)));
                 Node::Instance(number(class))
             };
-            snapshot.nodes.push((node, object.raw().header().hash().unwrap_or(0) as u32));
+            append(&mut snapshot.nodes, &(node, object.raw().header().hash().unwrap_or(0) as u32));
         }
         let is_findable = |class: &ClassRef| class.innermost().is_primitive() || class.innermost().bytes.is_from_image;
-        snapshot.classes = classes.met.iter().map(|class| class.name.to_vec()).collect();
+        snapshot.classes = classes.met.iter().map(|class| class.name.to_vec().into()).collect();
         classes.met.iter().all(|class| class.loader.is_boot() && is_findable(class)).then_some((snapshot, objects.met))
     }
 
     /// The objects, in the order in which `take` gave them. The caller initialises their classes.
     pub fn restore(&self, thread: &Thread, rules: &Rules) -> Option<Vec<Handle>> {
         let survive = |thrown| _ = thread.take_exception(thrown);
-        let load =
-            |name: &Vec<u8>| Loader::boot().load(thread, name).and_then(|class| class.link(thread).map(|()| class));
+        let load = |name: &serde_bytes::ByteBuf| {
+            Loader::boot().load(thread, name).and_then(|class| class.link(thread).map(|()| class))
+        };
         let classes: Vec<_> = self.classes.iter().map(load).collect::<Result<_, _>>().map_err(survive).ok()?;
         let class = |number: &u32| classes[*number as usize];
-        let mut objects = Vec::with_capacity(self.nodes.len());
-        for (node, hash) in &self.nodes {
-            let object = match node {
+        let mut objects = Vec::new();
+        for (node, hash) in items::<(Node, u32)>(&self.nodes) {
+            let object = match &node {
                 Node::Instance(number) => thread.new_instance(class(number)),
                 Node::Array(number, length) => thread.new_array(class(number), *length as usize),
                 Node::String(text) => strings::intern_mutf8(thread, text),
@@ -126,14 +143,13 @@ impl Snapshot {
                     Ok(class(number).mirror().get_field(&class(number).fields()[usize::from(*slot)]).reference()?)
                 }
             };
-            objects
-                .push(object.map_err(survive).ok().filter(|&object| *hash == 0 || thread.adopt_hash(object, *hash))?);
+            objects.push(object.map_err(survive).ok().filter(|&object| hash == 0 || thread.adopt_hash(object, hash))?);
         }
 
         let fields: Vec<_> = classes.iter().map(|class| rules.fields(class)).collect();
-        let mut values = self.values.iter();
+        let mut values = items::<u64>(&self.values);
         let mut next = |value_type: Type| {
-            let bits = *values.next().expect("the snapshot has a value for each field");
+            let bits = values.next().expect("the snapshot has a value for each field");
             match value_type {
                 Type::Reference => bits.checked_sub(1).map(|number| objects[number as usize]).into(),
                 Type::Long => Value::Long(bits as i64),
@@ -142,8 +158,8 @@ impl Snapshot {
                 _ => Value::Int(bits as i32),
             }
         };
-        for ((node, _), object) in self.nodes.iter().zip(&objects) {
-            match *node {
+        for ((node, _), object) in items::<(Node, u32)>(&self.nodes).zip(&objects) {
+            match node {
                 Node::Instance(number) => {
                     fields[number as usize].iter().for_each(|field| object.set_field(field, next(field.value_type)));
                 }

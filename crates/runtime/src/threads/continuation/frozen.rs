@@ -300,6 +300,13 @@ impl Frozen {
         summary.stage == Stage::Unnotified
     }
 
+    /// The monitors that it holds, oldest first, and the one that it awaits.
+    pub fn monitors(&self) -> (Vec<Handle>, Option<Handle>) {
+        let awaited = self.summary().monitor_index();
+        let held = (self.summary().roots as usize..awaited).filter_map(|index| self.references.element(index));
+        (held.collect(), self.references.element(awaited))
+    }
+
     /// Newest first. They are good for as long as the continuation stays suspended.
     pub fn frames(&self) -> Vec<JavaFrame> {
         let mut copy = vec![0u64; (size_of::<Frame>() + self.summary().stacks_size()) / 8];
