@@ -33,6 +33,7 @@ pub const BUDGET_CELL: u32 = 0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CompiledMethod {
     pub request: Request,
+    #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub relocations: Vec<Relocation>,
     /// Its scopes name methods by handle.

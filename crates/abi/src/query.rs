@@ -130,6 +130,7 @@ impl MethodFacts {
 /// How a profile names a class. Any class that answers to it will do, since code tests for it before relying on it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ClassName {
+    #[serde(with = "serde_bytes")]
     pub name: Vec<u8>,
     /// Tells namesakes apart, within the compilation that was given the hint.
     pub ordinal: u32,

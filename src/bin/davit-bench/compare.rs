@@ -1,7 +1,7 @@
 //! `davit-bench compare`.
 
 use crate::results::{Benchmark, Contender, Metric, Results};
-use crate::statistics::Estimate;
+use crate::statistics::{Estimate, least_of_stretches};
 use crate::table::{self, Rows};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -60,10 +60,13 @@ pub fn changes<'r>(old: &Results, new: &'r Results, threshold: f64) -> Vec<Chang
                 // A busy machine changes times. It does not change memory, so there a peer would only add noise.
                 let peer = shared_peer.filter(|_| metric != Metric::Memory);
                 let estimate = |benchmark: &Benchmark| {
-                    let samples = benchmark.contender(&contender.name)?.samples(metric);
+                    let samples = |name| {
+                        let samples = benchmark.contender(name)?.samples(metric);
+                        Some(if metric == Metric::Memory { samples } else { least_of_stretches(samples) })
+                    };
                     match peer {
-                        Some(peer) => Estimate::of_pairs(&samples, &benchmark.contender(peer)?.samples(metric)),
-                        None => Estimate::of(&samples),
+                        Some(peer) => Estimate::of_pairs(&samples(&contender.name)?, &samples(peer)?),
+                        None => Estimate::of(&samples(&contender.name)?),
                     }
                 };
                 if let (Some(old), Some(new)) = (estimate(before), estimate(after)) {

@@ -1,6 +1,5 @@
 //! The `davit-bench` command: times programs in davit's modes and on other VMs, and tracks regressions.
 
-mod calibration;
 mod compare;
 mod process;
 mod report;

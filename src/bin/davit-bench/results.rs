@@ -66,9 +66,6 @@ pub struct Run {
     pub peak_bytes: u64,
     /// Of a suite benchmark that repeats its work in one process.
     pub iteration_seconds: Vec<f64>,
-    /// What the machine took for a fixed piece of work, around this run. Early files have none.
-    #[serde(default)]
-    pub calibration_seconds: Option<f64>,
     /// davit's `--stats`.
     pub counters: BTreeMap<String, u64>,
 }

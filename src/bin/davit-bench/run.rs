@@ -2,12 +2,12 @@
 
 use crate::process::{self, Finished};
 use crate::results::{self, Benchmark, Contender, Machine, Replacement, Results, Run};
-use crate::{calibration, suite, table};
+use crate::{suite, table};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// Time the suite's benchmarks, or your own program, in each mode
 #[derive(clap::Args)]
@@ -19,8 +19,9 @@ pub struct Arguments {
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<String>,
     /// Counted runs of each contender; with more than one, two uncounted runs come first and fill the cache
-    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    runs: u32,
+    /// [default: 10, and up to 100 for a benchmark that takes under 15 seconds in all]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: Option<u32>,
     /// Save the results
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -45,6 +46,21 @@ pub struct Arguments {
     /// Your program, as it follows `java`
     #[arg(last = true)]
     program: Vec<String>,
+}
+
+impl Arguments {
+    fn least_runs(&self) -> u32 {
+        self.runs.unwrap_or(10)
+    }
+
+    fn uncounted_runs(&self) -> u32 {
+        2 * u32::from(self.least_runs() > 1)
+    }
+
+    /// Whether to go on past the least number, since short runs are noisy and cheap.
+    fn wants_more(&self, runs: u32, elapsed: Duration) -> bool {
+        self.runs.is_none() && runs < 100 && elapsed < Duration::from_secs(15)
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -78,7 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         (vec![(name, arguments.program.clone())], Path::new("."))
     };
 
-    let rounds = arguments.runs + 2 * u32::from(arguments.runs > 1);
+    let rounds = arguments.least_runs() + arguments.uncounted_runs();
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
     let progress = ProgressBar::new(u64::from(rounds) * (programs.len() * entrants.len()) as u64).with_style(style);
     let mut benchmarks = Vec::new();
@@ -89,7 +105,7 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
         benchmarks.push(benchmark);
     }
     progress.finish_and_clear();
-    if arguments.runs > 1 {
+    if arguments.least_runs() > 1 {
         println!("± is the 95% confidence interval.");
     }
 
@@ -156,15 +172,21 @@ fn race(
     let limit = Duration::try_from_secs_f64(arguments.timeout).unwrap_or(Duration::MAX);
     // The user's own cache is left alone, and what is in it counts for nothing.
     let caches = tempfile::tempdir()?;
-    for round in 0..rounds {
+    let started = Instant::now();
+    for round in 0.. {
+        if round >= rounds {
+            if !arguments.wants_more(round - arguments.uncounted_runs(), started.elapsed()) {
+                break;
+            }
+            progress.inc_length(entrants.len() as u64);
+        }
         for (index, (entrant, contender)) in entrants.iter().zip(&mut contenders).enumerate() {
             let cache = caches.path().join(format!("{index}-{}", if entrant.name == "cold" { round } else { 0 }));
             progress.set_message(format!("{} on {}", benchmark.name, entrant.name));
             let mut command = Command::new(&entrant.program);
             command.args(&entrant.options).args(&benchmark.arguments).current_dir(folder).env("DAVIT_CACHE_DIR", cache);
             let attempt = || {
-                let (before, finished) = (calibration::seconds(), process::measure(command, limit)?);
-                let calibration = before.midpoint(calibration::seconds());
+                let finished = process::measure(command, limit)?;
                 let status = finished.status.with_context(|| format!("timed out after {} s", arguments.timeout))?;
                 ensure!(status.success(), "{status}\n{}", first_lines(&finished.stderr));
                 let (first, output) = expected.get_or_insert_with(|| (&entrant.name, finished.stdout.clone()));
@@ -172,10 +194,10 @@ fn race(
                     arguments.output_varies || *output == finished.stdout,
                     "printed another result\nIts output differs from the first run of {first}. If it may, pass --output-varies."
                 );
-                Ok(record(&finished, calibration, entrant.peer.is_none(), arguments.program.is_empty()))
+                Ok(record(&finished, entrant.peer.is_none(), arguments.program.is_empty()))
             };
             match contender.failure.is_none().then(attempt) {
-                Some(Ok(run)) if round + arguments.runs >= rounds => contender.runs.push(run),
+                Some(Ok(run)) if round >= arguments.uncounted_runs() => contender.runs.push(run),
                 Some(Err(failure)) => (contender.failure, contender.runs) = (Some(format!("{failure:#}")), Vec::new()),
                 _ => {}
             }
@@ -185,7 +207,7 @@ fn race(
     Ok(contenders)
 }
 
-fn record(finished: &Finished, calibration: f64, is_davit: bool, is_suite: bool) -> Run {
+fn record(finished: &Finished, is_davit: bool, is_suite: bool) -> Run {
     const ITERATION: &str = "iteration nanoseconds";
     const FIRST_COUNTER: &str = "interpreted invocations";
     let stderr = String::from_utf8_lossy(&finished.stderr);
@@ -201,7 +223,6 @@ fn record(finished: &Finished, calibration: f64, is_davit: bool, is_suite: bool)
         cpu_seconds: finished.cpu.as_secs_f64(),
         peak_bytes: finished.peak_bytes,
         iteration_seconds: iterations.map(|(_, nanoseconds)| nanoseconds as f64 / 1e9).collect(),
-        calibration_seconds: Some(calibration),
         counters: numbers(stats).into_iter().collect(),
     }
 }

@@ -11,6 +11,16 @@ pub fn median(values: &[f64]) -> f64 {
     Data::new(values.to_vec()).median()
 }
 
+/// The least of each of seven stretches of a series of times, if it is long enough for that.
+///
+/// Other work on the machine only adds time, and comes in spells. So the least times say most about the program, and
+/// how much the stretches differ says how far the machine drifts.
+pub fn least_of_stretches(times: Vec<f64>) -> Vec<f64> {
+    const STRETCHES: usize = 7;
+    let least = |index| times[index * times.len() / STRETCHES..(index + 1) * times.len() / STRETCHES].min();
+    if times.len() < 2 * STRETCHES { times } else { (0..STRETCHES).map(least).collect() }
+}
+
 /// A positive quantity, or a ratio of two.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -85,6 +95,22 @@ mod tests {
     fn a_fifth_slower_is_found_and_no_change_is_not() {
         assert!(share_flagged(1.2) > 0.9);
         assert!(share_flagged(1.0) < 0.01);
+    }
+
+    #[test]
+    fn spells_of_load_neither_hide_a_slowdown_nor_pass_for_one() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut estimate = |level: f64, busy_share: f64| {
+            let mut is_busy = false;
+            let mut run = |_| {
+                is_busy = if random.u8(..3) == 0 { random.f64() < busy_share } else { is_busy };
+                level * (1.0 + 0.05 * random.f64()) * if is_busy { 1.6 } else { 1.0 }
+            };
+            Estimate::of(&least_of_stretches((0..90).map(&mut run).collect())).unwrap()
+        };
+        let is_flagged = |new: Estimate, old| new.over(old).bounds(0.025).unwrap().0 > 1.05;
+        assert!((0..200).filter(|_| is_flagged(estimate(1.2, 0.1), estimate(1.0, 0.5))).count() >= 180);
+        assert!((0..200).filter(|_| is_flagged(estimate(1.0, 0.5), estimate(1.0, 0.1))).count() <= 10);
     }
 
     #[test]

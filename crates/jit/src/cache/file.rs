@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub enum Kind {
     Code(Request),
     Profile,
-    /// A verification, or the itinerary.
+    /// A verification, the itinerary or the boot layer.
     Note,
 }
 
@@ -41,7 +41,15 @@ pub struct Entries {
     file: File,
     /// Sorted by key in a finished file, and in the order written in a spool.
     pub rows: Vec<Row>,
+    /// In a finished file: where the rows start whose keys have each value in their top bits, and where the last end.
+    buckets: Vec<u32>,
     end: u64,
+}
+
+const BUCKET_BITS: u32 = 10;
+
+fn bucket_of(key: u64) -> usize {
+    (key >> (u64::BITS - BUCKET_BITS)) as usize
 }
 
 impl Entries {
@@ -53,12 +61,17 @@ impl Entries {
         let end = trailer_start.checked_sub(length)?;
         let index =
             read_at(&file, end, length as usize).filter(|index| xxh3_64_with_seed(index, key as u64) == checksum)?;
-        Some(Entries { rows: postcard::from_bytes(&index).ok()?, file, end })
+        let (rows, mut buckets): (Vec<Row>, _) = (postcard::from_bytes(&index).ok()?, Vec::new());
+        (0..)
+            .zip(&rows)
+            .for_each(|(position, row)| buckets.resize(buckets.len().max(bucket_of(row.key) + 1), position));
+        buckets.resize((1 << BUCKET_BITS) + 1, rows.len() as u32);
+        Some(Entries { rows, buckets, file, end })
     }
 
     /// A file without a name, which holds this run's entries so that memory need not.
     pub fn spool(folder: &Folder) -> io::Result<Entries> {
-        Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows: Vec::new(), end: 0 })
+        Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows: Vec::new(), buckets: Vec::new(), end: 0 })
     }
 
     pub fn append(&mut self, key: u64, kind: Kind, facts: usize, bytes: &[u8]) -> io::Result<()> {
@@ -73,8 +86,10 @@ impl Entries {
         self.end
     }
 
+    /// Of a finished file. Every method that runs asks, and most have no rows.
     pub fn of(&self, key: u64) -> &[Row] {
-        let rest = &self.rows[self.rows.partition_point(|row| row.key < key)..];
+        let bucket = &self.rows[self.buckets[bucket_of(key)] as usize..self.buckets[bucket_of(key) + 1] as usize];
+        let rest = &bucket[bucket.partition_point(|row| row.key < key)..];
         &rest[..rest.iter().take_while(|row| row.key == key).count()]
     }
 

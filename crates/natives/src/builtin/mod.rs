@@ -6,7 +6,6 @@ pub mod class;
 mod constant_pool;
 mod continuation;
 mod foreign;
-mod inflater;
 mod internal;
 mod invoke;
 mod loader;
@@ -21,6 +20,7 @@ mod stack_walk;
 pub mod system;
 pub mod thread;
 pub mod trace;
+mod zip;
 
 use crate::typed::{Native, native};
 use davit_runtime::Method;
@@ -49,7 +49,8 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"java/lang/reflect/Executable" => members::EXECUTABLE_NATIVES,
         b"java/lang/reflect/Field" => members::FIELD_NATIVES,
         b"java/util/concurrent/atomic/AtomicLong" => internal::ATOMIC_LONG,
-        b"java/util/zip/Inflater" => inflater::NATIVES,
+        b"java/util/zip/CRC32" => zip::CRC32,
+        b"java/util/zip/Inflater" => zip::INFLATING,
         b"jdk/internal/jimage/NativeImageBuffer" => internal::IMAGE_BUFFER,
         b"jdk/internal/loader/BootLoader" => module::BOOT_LOADER,
         b"jdk/internal/misc/CDS" => internal::CLASS_DATA_SHARING,

@@ -21,15 +21,21 @@ const RULES: Rules = Rules {
     // The VM's own fields, and what the class library sets again: the class path above all.
     is_omitted: |field| field.name.starts_with(b"vm") || matches!(field.name, b"ucp" | b"classLoaderValueMap"),
     is_shared,
+    is_set_from_roots: |field| {
+        let name = &field.holder().name;
+        name.starts_with(b"jdk/internal/loader/")
+            || name.starts_with(b"jdk/internal/module/")
+            || field.name == b"bootLayer"
+    },
 };
 
 /// The constants of classes whose initialisers need no module. The others' are made from the roots.
 fn is_shared(field: FieldRef) -> bool {
     let class = field.holder();
-    class.has(access::ENUM)
+    let is_plain = class.has(access::ENUM)
         || class.name.starts_with(b"java/util/")
-        || matches!(&*class.name, b"java/lang/Boolean" | b"java/lang/Module")
-        || field.name.starts_with(b"EMPTY_")
+        || matches!(&*class.name, b"java/lang/Boolean" | b"java/lang/Module");
+    is_plain && field.has(access::FINAL) || field.name.starts_with(b"EMPTY_")
 }
 
 #[derive(Serialize, Deserialize)]

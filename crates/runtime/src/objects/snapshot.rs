@@ -42,8 +42,10 @@ fn items<'a, T: Deserialize<'a>>(mut list: &'a [u8]) -> impl Iterator<Item = T> 
 pub struct Rules {
     /// These fields come back as null or 0.
     pub is_omitted: fn(FieldRef) -> bool,
-    /// Whether a class's static final fields keep their identity. Its initialiser runs when they are restored.
+    /// These static fields' objects are not copied. Their classes' initialisers run when they are restored.
     pub is_shared: fn(FieldRef) -> bool,
+    /// The only other static fields that may hold one of the objects, since they get the copy or do not care.
+    pub is_set_from_roots: fn(FieldRef) -> bool,
 }
 
 impl Rules {
@@ -71,15 +73,16 @@ impl<T> Numbering<T> {
 
 impl Snapshot<'_> {
     /// Also gives the objects, with the distinct `roots` first. `None` if an object is of a class that another run
-    /// cannot find, or that the VM treats specially. This reaches no safepoint.
+    /// cannot find or that the VM treats specially, or would there be told apart from a static field's. This reaches no
+    /// safepoint.
     pub fn take(roots: &[Handle], rules: &Rules) -> Option<(Snapshot<'static>, Vec<Handle>)> {
-        let constants = Loader::boot().classes().into_iter().filter(|class| class.is_initialised());
-        let constants = constants.flat_map(|class| class.fields()).filter(|field| {
-            field.has(access::STATIC) && field.has(access::FINAL) && field.value_type == Type::Reference
-        });
+        let initialised = Loader::boot().classes().into_iter().filter(|class| class.is_initialised());
+        let is_static = |field: &FieldRef| field.has(access::STATIC) && field.value_type == Type::Reference;
         let holding =
             |field: FieldRef| Some((field.holder().mirror().get_field(field).reference()?.raw().address(), field));
-        let shared: FxHashMap<_, _> = constants.filter(|field| (rules.is_shared)(field)).filter_map(holding).collect();
+        let statics: Vec<_> =
+            initialised.flat_map(|class| class.fields()).filter(is_static).filter_map(holding).collect();
+        let shared: FxHashMap<_, _> = statics.iter().copied().filter(|(_, field)| (rules.is_shared)(field)).collect();
 
         let (mut snapshot, mut objects, mut classes) = (Snapshot::default(), Numbering::new(), Numbering::new());
         let mut fields: FxHashMap<u32, Vec<FieldRef>> = FxHashMap::default();
@@ -117,6 +120,14 @@ impl Snapshot<'_> {
                 Node::Instance(number(class))
             };
             append(&mut snapshot.nodes, &(node, object.raw().header().hash().unwrap_or(0) as u32));
+        }
+        let is_split = |&(address, field): &(usize, FieldRef)| {
+            let object = objects.numbers.get(&address).map(|&number| objects.met[number as usize]);
+            let is_copied = |object: Handle| ![known::STRING.get(), known::CLASS.get()].contains(&object.class());
+            object.is_some_and(is_copied) && !shared.contains_key(&address) && !(rules.is_set_from_roots)(field)
+        };
+        if statics.iter().any(is_split) {
+            return None;
         }
         let is_findable = |class: &ClassRef| class.innermost().is_primitive() || class.innermost().bytes.is_from_image;
         snapshot.classes = classes.met.iter().map(|class| class.name.to_vec().into()).collect();

@@ -1,4 +1,4 @@
-//! `java.util.zip.Inflater`, which unpacks every class of a jar. zlib-rs is about twice as fast as the JDK's zlib.
+//! `Inflater` and `CRC32`, which every class of a jar goes through. zlib-rs is about twice as fast as the JDK's zlib.
 
 use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
@@ -13,7 +13,21 @@ davit_runtime::known! {
 
 const WINDOW_BITS: u8 = 15;
 
-pub static NATIVES: &[Native] = &[
+pub static CRC32: &[Native] = &[
+    native("update", |checksum: i32, byte: i32| crc32(checksum, &[byte as u8])),
+    native("updateBytes0", |thread: &Thread, checksum: i32, array: Handle, start: i32, count: i32| {
+        Bytes::of(thread, array, start, count).map(|bytes| crc32(checksum, bytes.slice()))
+    }),
+    native("updateByteBuffer0", |checksum: i32, address: i64, start: i32, count: i32| {
+        crc32(checksum, Bytes::at(address + i64::from(start), count).slice())
+    }),
+];
+
+fn crc32(checksum: i32, bytes: &[u8]) -> i32 {
+    zlib_rs::crc32::crc32(checksum as u32, bytes) as i32
+}
+
+pub static INFLATING: &[Native] = &[
     native("initIDs", || ()),
     native("init", |is_raw: bool| {
         let (inflate, has_header) = (Inflate::new(!is_raw, WINDOW_BITS), !is_raw);
