@@ -1,5 +1,6 @@
 //! The `davit` command.
 
+mod allocator;
 mod boot;
 mod cache;
 mod fatal;
@@ -12,10 +13,11 @@ mod settings;
 
 use std::process::ExitCode;
 
+#[global_allocator]
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
+
 fn main() -> ExitCode {
-    // Without this, glibc grows a thread's arena a page and a system call at a time.
-    // SAFETY: it only tunes the allocator.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, 4 << 20) };
+    allocator::Allocator::tune();
     let options = match options::parse(std::env::args_os()) {
         Ok(options) => options,
         Err(exit) => return exit.report().into(),

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 pub const PAGE: usize = 4096;
 pub const HUGE_PAGE: usize = 2 << 20;
+/// How much of a growing region is made resident at once.
+pub const BATCH: usize = 64 << 10;
 
 /// Maps zeroed memory at exactly `range`. It costs nothing until it is touched.
 pub fn reserve(range: Range<usize>) -> io::Result<()> {
@@ -93,5 +95,20 @@ impl<T> Drop for Table<T> {
     fn drop(&mut self) {
         // SAFETY: the mapping is this table's own.
         unsafe { libc::munmap(self.start.as_ptr().cast(), self.addresses().len()) };
+    }
+}
+
+/// Makes pages resident in one system call, which costs a third less than a fault for each. This changes no contents.
+pub fn populate(range: Range<usize>) {
+    // SAFETY: the advice changes no contents. It fails for pages that cannot be written and on old kernels, harmlessly.
+    unsafe { libc::madvise(range.start as _, range.len(), libc::MADV_POPULATE_WRITE) };
+}
+
+/// For a region that grows upwards: when its end moves from `old` to `new`, populates the batches that it enters.
+#[inline]
+pub fn populate_growth(old: usize, new: usize) {
+    let (start, end) = (old.next_multiple_of(BATCH), new.next_multiple_of(BATCH));
+    if start < end {
+        populate(start..end);
     }
 }

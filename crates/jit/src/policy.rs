@@ -12,9 +12,10 @@ use crate::{Settings, install, report};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
 use davit_runtime::classes::redefine;
+use davit_runtime::objects::Weak;
 use davit_runtime::threads::code::CompiledMethod;
 use davit_runtime::threads::{JavaFrame, World};
-use davit_runtime::{Archive, ClassRef, Global, MethodRef, Thread, TierPolicy};
+use davit_runtime::{Archive, ClassRef, MethodRef, Thread, TierPolicy};
 use davit_runtime_stubs::compiled::{Details, Recompiler};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -117,7 +118,7 @@ impl Jit {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
-        let task = Task { method, request, heat, _mirror: Global::new(method.holder().mirror()) };
+        let task = Task { method: method.address(), request, heat, mirror: Weak::new(method.holder().mirror()) };
         let unqueued = if self.settings.is_batch { Err(task) } else { jit().queue.push(task) };
         if unqueued.is_err() {
             run(thread, method, request);
@@ -232,6 +233,10 @@ impl TierPolicy for Jit {
     fn class_defined(&self, class: ClassRef) {
         self.hierarchy.add(class);
         self.note(Event::Load(class));
+    }
+
+    fn class_linked(&self, class: ClassRef) {
+        self.cache().inspect(|cache| cache.itinerary.class_linked(class));
     }
 
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {

@@ -3,8 +3,9 @@
 use crate::cache::Cache;
 use crate::policy::{jit, run};
 use davit_abi::compiled::Request;
+use davit_runtime::objects::Weak;
 use davit_runtime::threads::spawn_native;
-use davit_runtime::{Global, MethodRef, Thread};
+use davit_runtime::{Method, MethodRef, Thread};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 
@@ -17,12 +18,12 @@ const BACKLOG: usize = 16;
 const PATIENCE: u32 = 4096;
 
 pub struct Task {
-    pub method: MethodRef,
+    /// Its address, since the class may be unloaded while the task waits.
+    pub method: u32,
     pub request: Request,
     /// How much waiting has cost so far. The hottest task goes first.
     pub heat: u32,
-    /// Keeps the method's class loaded.
-    pub _mirror: Global,
+    pub mirror: Weak,
 }
 
 #[derive(Default)]
@@ -55,7 +56,7 @@ impl Queue {
     pub fn warm(&'static self, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
         let mut waiting = self.waiting.lock();
         let task =
-            waiting.tasks.iter_mut().find(|task| std::ptr::eq(task.method, method) && task.request.osr_bci == osr_bci);
+            waiting.tasks.iter_mut().find(|task| task.method == method.address() && task.request.osr_bci == osr_bci);
         if task.map(|task| task.heat = task.heat.saturating_add(heat)).is_some() {
             self.has_threads(&mut waiting, heat);
         }
@@ -77,7 +78,10 @@ impl Queue {
         let Ok(thread) = Thread::attach() else { return };
         loop {
             let task = thread.blocking(|| self.take());
-            run(thread, task.method, task.request);
+            thread.scope(|| {
+                // SAFETY: the handle keeps the method's class loaded.
+                task.mirror.get(thread).inspect(|_| run(thread, unsafe { Method::at(task.method) }, task.request));
+            });
         }
     }
 

@@ -84,6 +84,7 @@ pub trait TierPolicy: Archive + Send + Sync {
     /// The interpreter has linked the instruction at `bci`.
     fn instruction_linked(&self, method: MethodRef, bci: u16);
     fn class_defined(&self, class: ClassRef);
+    fn class_linked(&self, class: ClassRef);
     /// With the world stopped: these classes are about to be freed.
     fn classes_unloaded(&self, classes: &[ClassRef]);
     /// Drops the code that may hold one of these methods. Its frames leave at their next poll.

@@ -6,6 +6,7 @@
 
 mod file;
 mod folder;
+mod follower;
 pub(crate) mod identity;
 pub(crate) mod itinerary;
 pub(crate) mod privacy;

@@ -22,10 +22,13 @@ davit_runtime::known! {
     }
     LOCK = "jdk/internal/vm/ThreadSnapshot$ThreadLock" { LOCK_DEPTH: i32 = "depth", LOCK_OBJECT: Reference = "obj" }
     VIRTUAL = "java/lang/VirtualThread" { CARRIER: Reference = "carrierThread", CONTINUATION: Reference = "cont" }
+    ELEMENT = "java/lang/StackTraceElement" {}
     ENUM = "java/lang/Enum" { ORDINAL: i32 = "ordinal" }
 }
 
 static THREAD_STATE: KnownMethod = KnownMethod::new(&VIRTUAL, "threadState", "()Ljava/lang/Thread$State;");
+static FORMATTED: KnownMethod =
+    KnownMethod::new(&ELEMENT, "of", "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;");
 
 pub static NATIVES: &[Native] = &[native("create", create)];
 
@@ -51,7 +54,8 @@ fn stack_of(thread: &Thread, object: Handle, is_virtual: bool) -> Stack {
     let frozen = is_virtual.then(|| Frozen::of(object.get(&CONTINUATION)?)).flatten();
     frozen.map_or_else(Stack::default, |frozen| {
         let (locks, awaited) = frozen.monitors();
-        Stack { frames: visible(thread, frozen.frames().into_iter()), locks, awaited }
+        let frames = frozen.frames().into_iter().skip_while(|frame| frame.method.name == b"doYield");
+        Stack { frames: visible(thread, frames), locks, awaited }
     })
 }
 
@@ -69,11 +73,12 @@ fn create(thread: &Thread, object: Handle) -> Result<Option<Handle>> {
     }
     let Stack { frames, locks, awaited } = (World::stop(thread), stack_of(thread, object, is_virtual)).1;
 
+    ELEMENT.initialised(thread)?;
     let snapshot = thread.new_instance(SNAPSHOT.initialised(thread)?)?;
     snapshot.set(&NAME, object.get(&known::THREAD_NAME));
     snapshot.set(&STATUS, status);
     snapshot.set(&SNAPSHOT_CARRIER, is_virtual.then(|| object.get(&CARRIER)).flatten());
-    snapshot.set(&STACK_TRACE, Some(new_elements(thread, &frames)?));
+    snapshot.set(&STACK_TRACE, thread.call(FORMATTED.get(), &[new_elements(thread, &frames)?.into()])?.reference());
     let (class, held) = (LOCK.initialised(thread)?, held_monitors(&frames, locks.into_iter(), awaited));
     let locks = array_from(thread, class, &held, |&(monitor, depth)| {
         thread.new_instance(class).inspect(|lock| {

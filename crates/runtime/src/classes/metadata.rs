@@ -1,6 +1,7 @@
 //! Memory below 2 GB, so that generated code and tables can name it in 32 bits.
 
 use davit_abi::space::METADATA;
+use davit_heap::memory;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,14 +35,17 @@ impl Block {
         let mut arena = ARENA.lock();
         let address = if let Some(address) = arena.free.get_mut(&(alignment, size)).and_then(Vec::pop) {
             // SAFETY: the block's last owner has dropped it.
-            unsafe { davit_heap::memory::fill(address..address + size, 0) };
+            unsafe { memory::fill(address..address + size, 0) };
             address
         } else {
             assert!(size <= arena.unused.len(), "the {} MB for class metadata are used up", METADATA.len() >> 20);
             if alignment == Block::WORD {
+                memory::populate_growth(arena.unused.start, arena.unused.start + size);
                 arena.unused.start += size;
                 arena.unused.start - size
             } else {
+                let batch_of = |address: usize| address - address % memory::BATCH;
+                memory::populate_growth(batch_of(arena.unused.end - size), batch_of(arena.unused.end));
                 arena.unused.end -= size;
                 arena.unused.end
             }

@@ -1,0 +1,63 @@
+//! The C library's allocator, with fewer page faults, which are a fifth of a short run.
+
+use davit_heap::memory::{self, BATCH};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+/// A block that ends further than this beyond the frontier is not from the thread's own arena.
+const NEAR: usize = 4 * BATCH;
+
+thread_local! {
+    /// How far this thread's arena has been used. It grows upwards.
+    static FRONTIER: Cell<usize> = const { Cell::new(0) };
+}
+
+pub struct Allocator;
+
+impl Allocator {
+    pub fn tune() {
+        // Without this, glibc grows a thread's arena a page and a system call at a time.
+        // SAFETY: it only tunes the allocator.
+        unsafe { libc::mallopt(libc::M_TOP_PAD, 4 << 20) };
+    }
+}
+
+#[inline]
+fn noted(block: *mut u8, size: usize) -> *mut u8 {
+    let (frontier, end) = (FRONTIER.get(), block as usize + size);
+    if frontier == 0 {
+        // Most threads never get past their first pages.
+        FRONTIER.set(end + BATCH);
+    } else if end.wrapping_sub(frontier) < NEAR {
+        memory::populate_growth(frontier, end);
+        FRONTIER.set(end);
+    }
+    block
+}
+
+// SAFETY: every call goes to the system's allocator unchanged, and populating pages changes no contents.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        noted(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        noted(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        noted(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
