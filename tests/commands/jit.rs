@@ -137,3 +137,17 @@ fn hundreds_of_live_references_need_no_huge_frame() {
         Program::with_main(&format!("{locals} System.out.println(new String[][] {{{}}}[399][0]);", names.join(",")));
     assert_eq!(program.davit("--Xcomp -Xss256k --stats Main").expect(0, "a399").counter("bail-outs"), 0);
 }
+
+#[test]
+fn a_loop_that_keeps_leaving_and_entering_compiled_code_takes_no_stack() {
+    let program = Program::with_main(
+        "double sum = 0; long hash = 0; Object[] chain = null;
+        for (int i = 0; i < 3_000_000; i++) {
+            chain = new Object[] {i % 8 == 0 ? null : chain};
+            hash = hash * 31 + chain.length; hash ^= hash >>> 7; hash += i * 3; hash -= i >> 1; sum += i & 1;
+        }
+        System.out.println(sum);",
+    );
+    let outcome = program.davit("-Xbatch -Xss200k -XX:+StressCompiler --stats Main");
+    assert!(outcome.expect(0, "1500000.0").counter("deoptimisations Stress") > 10_000, "{outcome:#?}");
+}

@@ -66,9 +66,8 @@ fn isa_with(register_allocator: &str) -> OwnedTargetIsa {
 
 /// Keeps Cranelift's buffers from one method to the next.
 pub struct Compiler {
-    isa: OwnedTargetIsa,
-    /// Allocates registers fast and badly, for code that is replaced as soon as it is hot.
-    hasty_isa: OwnedTargetIsa,
+    /// The first allocates registers fast and badly, for code that is replaced as soon as it is hot.
+    isas: [OwnedTargetIsa; 2],
     features: Features,
     context: cranelift_codegen::Context,
 }
@@ -77,7 +76,7 @@ impl Default for Compiler {
     fn default() -> Self {
         let isa = host_isa();
         let features = Features { has_rounding: isa.has_round(), has_fma: isa.has_native_fma() };
-        Self { isa, hasty_isa: isa_with("single_pass"), features, context: cranelift_codegen::Context::new() }
+        Self { isas: [isa_with("single_pass"), isa], features, context: cranelift_codegen::Context::new() }
     }
 }
 
@@ -96,8 +95,8 @@ impl Compiler {
         self.context.clear();
         self.context.set_disasm(listing.is_some());
         let ir = listing.is_some().then(|| unit.graph.to_string());
-        let isa = if request.tier == Tier::Baseline { &self.hasty_isa } else { &self.isa };
-        let compiled = lower::lower(unit, request, &mut self.context, &**isa);
+        let isas = &self.isas[usize::from(request.tier != Tier::Baseline)..];
+        let compiled = lower::lower(unit, request, &mut self.context, isas);
         if let Some(listing) = listing {
             listing.extend(ir.into_iter().chain(self.context.compiled_code().and_then(|code| code.vcode.clone())));
         }

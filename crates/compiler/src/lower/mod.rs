@@ -18,7 +18,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use cranelift_codegen::isa::{CallConv, TargetIsa};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use davit_abi::compiled::{CompiledMethod, Request, Target};
 use davit_classfile::Kind;
 use liveness::Liveness;
@@ -76,11 +76,12 @@ fn clif_type(kind: Kind) -> clif::Type {
     }
 }
 
+/// Each of `isas` is tried if the last has made too large a frame.
 pub fn lower(
     mut unit: Unit,
     request: Request,
     context: &mut cranelift_codegen::Context,
-    isa: &dyn TargetIsa,
+    isas: &[OwnedTargetIsa],
 ) -> Result<CompiledMethod, Bailout> {
     let graph = &unit.graph;
     let locks = graph.nodes.iter().any(|node| matches!(node.op, Op::MonitorEnter(_)));
@@ -112,11 +113,14 @@ pub fn lower(
     lowering.start_function();
     cfg.order.iter().for_each(|&block| lowering.lower_block(block));
     let notes = lowering.notes;
-    let code = context
-        .compile(isa, &mut Default::default())
-        .map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
-    let compiled = finish::describe(code, notes, unit, request);
-    if compiled.frame.frame_size > LARGEST_FRAME { Err(Bailout::TooLarge) } else { Ok(compiled) }
+    for isa in isas {
+        let code = context.compile(&**isa, &mut Default::default());
+        let code = code.map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
+        if code.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset <= LARGEST_FRAME) {
+            return Ok(finish::describe(code, notes, unit, request));
+        }
+    }
+    Err(Bailout::TooLarge)
 }
 
 impl Lowering<'_> {

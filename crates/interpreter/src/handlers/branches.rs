@@ -1,7 +1,6 @@
 //! Jumps. A conditional one has its operands in 0 and 1, its target in 2, and its profile in 3 and 4.
 
 use super::arithmetic::Number;
-use super::entry::exit_to;
 use super::exceptions::unwind;
 use crate::machine::{Fp, Handler, Ip, handler, jump};
 use davit_abi::MethodBlock;
@@ -10,7 +9,7 @@ use davit_classfile::bytecode::Condition;
 use davit_runtime::threads::Activity;
 use davit_runtime::{Result, Thread, vm};
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 pub const TARGET: usize = 2;
 pub const TAKEN: usize = 3;
@@ -147,8 +146,7 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
     }
     match work(ip, fp, thread) {
         Ok(None) => ip.next(fp, thread),
-        // The frame is popped, but its locals stay in place until the compiled code has read them.
-        Ok(Some(code)) => exit_to(code, code.adapter.load(Acquire), fp.slot(ip.get(1)) as usize, fp.caller(), thread),
+        Ok(Some(code)) => crate::deoptimise::enter_loop(code, fp.slot(ip.get(1)) as usize, fp, thread),
         Err(_) => jump!(unwind, ip, fp, thread),
     }
 });
