@@ -49,7 +49,8 @@ pub fn prepare(
         }
         let words = ["-cp", "classes", class, &scale.to_string()].into_iter().chain(input).map(String::from).collect();
         programs.push((name.into(), words));
-        sources.push(format!("{class}.java"));
+        // The `javac` benchmark compiles the top folder, on any JDK.
+        sources.push(format!("{}{class}.java", if first_release > 17 { "recent/" } else { "" }));
     }
     SOURCES.extract(folder).context("cannot unpack the suite")?;
     let mut javac = Command::new(davit);
