@@ -92,7 +92,7 @@ public class VirtualThreads {
         Path file = Path.of("threads.txt").toAbsolutePath();
         ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpThreads(file.toString(), ThreadDumpFormat.TEXT_PLAIN);
         Arrays.stream(Files.readString(file).split("\n\n")).filter(entry -> entry.contains("dumped-"))
-                .map(entry -> entry.replaceAll("#\\d+|@\\w+|\\d{4}-\\S+", "")).sorted().forEach(System.out::println);
+                .map(entry -> entry.replaceAll("[#:]\\d+|@\\w+|\\d{4}-\\S+", "")).sorted().forEach(System.out::println);
         release.countDown();
     }
 

@@ -10,12 +10,20 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 /// Guards every class's changes of state from `Linked` on.
 static STATES: Mutex<()> = Mutex::new(());
 static FINISHED: Condvar = Condvar::new();
+/// This many fit in the margin below the stack's limit.
+const UNCHECKED_SUPERTYPES: u32 = 32;
 
 impl Class {
     /// Returns once the class is initialised, or at once when this thread is the one initialising it.
     #[inline]
     pub fn initialise(&'static self, thread: &Thread) -> Result<()> {
-        if self.is_usable_by(thread) { Ok(()) } else { thread.scope(|| self.initialise_slowly(thread)) }
+        self.initialise_at(thread, 0)
+    }
+
+    /// `depth` subtypes are waiting for it.
+    #[inline]
+    fn initialise_at(&'static self, thread: &Thread, depth: u32) -> Result<()> {
+        if self.is_usable_by(thread) { Ok(()) } else { thread.scope(|| self.initialise_slowly(thread, depth)) }
     }
 
     #[inline]
@@ -24,8 +32,11 @@ impl Class {
     }
 
     #[cold]
-    fn initialise_slowly(&'static self, thread: &Thread) -> Result<()> {
-        thread.check_native_stack()?;
+    fn initialise_slowly(&'static self, thread: &Thread, depth: u32) -> Result<()> {
+        // An overflow in a supertype would fail its subtype for good, so only a deep hierarchy checks again.
+        if depth.is_multiple_of(UNCHECKED_SUPERTYPES) {
+            thread.check_native_stack()?;
+        }
         self.link(thread)?;
         loop {
             let states = STATES.lock();
@@ -50,7 +61,7 @@ impl Class {
             self.superclass_with_same_interfaces().inspect(|superclass| superclass.fill_interface_tables());
             self.fill_interface_tables();
         }
-        let outcome = self.run_initialisers(thread).map_err(|thrown| self.fail(thread, thrown));
+        let outcome = self.run_initialisers(thread, depth + 1).map_err(|thrown| self.fail(thread, thrown));
         let _states = STATES.lock();
         self.initialiser.store(0, Relaxed);
         self.block.state.store(if outcome.is_ok() { State::Initialised } else { State::Failed } as u8, Release);
@@ -58,7 +69,7 @@ impl Class {
         outcome
     }
 
-    fn run_initialisers(&'static self, thread: &Thread) -> Result<()> {
+    fn run_initialisers(&'static self, thread: &Thread, depth: u32) -> Result<()> {
         for field in self.fields().iter().filter(|field| field.is_static()) {
             let value = match field.constant_value(self.pool()).map(|index| self.pool().get(index)) {
                 Some(Constant::Integer(value)) => Value::Int(value),
@@ -71,7 +82,7 @@ impl Class {
             self.mirror().set_field(field, value);
         }
         if !self.is_interface() {
-            self.superclass.map_or(Ok(()), |superclass| superclass.initialise(thread))?;
+            self.superclass.map_or(Ok(()), |superclass| superclass.initialise_at(thread, depth))?;
             initialise_interfaces(thread, self, &mut Vec::new())?;
         }
         let initialiser =
@@ -96,7 +107,9 @@ impl Class {
 
 /// Initialises the superinterfaces that have default methods, each after its own.
 fn initialise_interfaces(thread: &Thread, class: ClassRef, visited: &mut Vec<ClassRef>) -> Result<()> {
-    thread.check_native_stack()?;
+    if visited.len() as u32 >= UNCHECKED_SUPERTYPES {
+        thread.check_native_stack()?;
+    }
     for &interface in &class.interfaces {
         if !visited.contains(&interface) {
             visited.push(interface);
@@ -104,7 +117,7 @@ fn initialise_interfaces(thread: &Thread, class: ClassRef, visited: &mut Vec<Cla
             let has_defaults =
                 || interface.methods().iter().any(|method| !method.has(access::ABSTRACT | access::STATIC));
             if !interface.is_initialised() && has_defaults() {
-                interface.initialise(thread)?;
+                interface.initialise_at(thread, 1)?;
             }
         }
     }
