@@ -18,7 +18,7 @@ impl Allocator {
     pub fn tune() {
         // Without this, glibc grows a thread's arena a page and a system call at a time.
         // SAFETY: it only tunes the allocator.
-        unsafe { libc::mallopt(libc::M_TOP_PAD, 4 << 20) };
+        unsafe { libc::mallopt(libc::M_TOP_PAD, 32 << 20) };
     }
 }
 

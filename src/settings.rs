@@ -79,6 +79,7 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Result<Config, String> {
             .map(|(module, paths)| (module.into(), std::env::split_paths(paths).collect()))
             .collect(),
         compact_strings: options.compact_strings,
+        links_call_sites: !has_property_under(options, &["jdk.internal.lambda.", "jdk.invoke.", "java.lang.invoke."]),
         // A bias belongs to an OS thread, and a virtual thread's locks move between those.
         biased_locking: options.biased_locking.unwrap_or(false) && jdk.major < 21,
         hash_mode: options.hash_code,
@@ -143,12 +144,15 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
     })
 }
 
+fn has_property_under(options: &Options, prefixes: &[&str]) -> bool {
+    options.properties.iter().any(|(name, _)| prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)))
+}
+
 /// Whether nothing on the command line bears on the boot layer or the built-in class loaders.
 pub fn has_default_boot_layer(options: &Options) -> bool {
     const BEARING: [&str; 4] = ["jdk.module.", "jdk.system.module.", "jdk.boot.", "java.system.class.loader"];
     const HASHES_BY_THREAD: u8 = 5;
-    let bears = |name: &str| BEARING.iter().any(|prefix| name.starts_with(prefix));
-    !options.properties.iter().any(|(name, _)| bears(&name.to_string_lossy()))
+    !has_property_under(options, &BEARING)
         && options.boot_class_path_append.is_empty()
         && options.hash_code == HASHES_BY_THREAD
 }

@@ -138,3 +138,33 @@ fn the_cached_boot_layer_yields_to_options_and_changes_no_hash() {
         assert!(!contents.windows(14).any(|window| window == b"private-folder"));
     }
 }
+
+#[test]
+fn a_jars_classes_are_kept_by_content_and_its_other_files_are_not() {
+    let packed = |program: &Program, factor: &str| {
+        let compiled = Program::new(&scaling_by(factor).replace(
+            "long sum = 0;",
+            r#"try (var data = Main.class.getResourceAsStream("data")) { data.readAllBytes(); }
+            catch (java.io.IOException e) { throw new AssertionError(e); }
+            long sum = 0;"#,
+        ));
+        compiled.write("data", [&0xcafe_babe_u32.to_be_bytes()[..], &b"the program's data".repeat(20)].concat());
+        let arguments = "--create --file app.jar Main.class Main$Scale.class data".split(' ');
+        support::run(support::JAVA_HOME.join("bin/jar"), arguments, compiled.0.path()).expect(0, "");
+        program.write("app.jar", compiled.read("app.jar"));
+    };
+    let program = Program(tempfile::TempDir::new().unwrap());
+    let recalled =
+        |sum: &str| program.davit("-Xbatch --stats -cp app.jar Main").expect(0, sum).counter("cached class files used");
+    packed(&program, "3");
+    assert_eq!(recalled("sum 300000."), 0);
+    // A first run keeps no classes, and the second must have code to compile if it is to write.
+    packed(&program, "4");
+    assert_eq!(recalled("sum 400000."), 0);
+    assert_eq!(recalled("sum 400000."), 2);
+    packed(&program, "5");
+    assert_eq!(recalled("sum 500000."), 1);
+    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
+        assert!(!contents.windows(14).any(|window| window == b"program's data"));
+    }
+}

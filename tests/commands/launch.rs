@@ -62,3 +62,13 @@ fn every_class_of_the_jdk_passes_the_format_checks_and_the_verifier() {
     let outcome = program.davit("-Xverify:all --add-modules ALL-SYSTEM --stats Main");
     assert!(outcome.expect(0, "refused 0.").counter("classes verified") > 20_000);
 }
+
+#[test]
+fn a_property_of_the_jdks_linkers_leaves_every_call_site_to_them() {
+    let program = Program::with_main(r#"Runnable task = () -> System.out.println("n=" + args.length); task.run();"#);
+    let linked = |options: &str| {
+        program.davit(&format!("--stats {options}Main")).expect(0, "n=0").counter("call sites linked directly")
+    };
+    assert!(linked("") >= 2);
+    assert_eq!(linked("-Djdk.internal.lambda.disableEagerInitialization=false "), 0);
+}

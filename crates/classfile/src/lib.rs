@@ -7,6 +7,7 @@
 
 pub mod access;
 mod annotations;
+pub mod assemble;
 mod budget;
 pub mod bytecode;
 mod class;

@@ -8,6 +8,7 @@ use davit_runtime::classes::State;
 use davit_runtime::{ClassRef, Method, MethodRef};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 
 /// A type with more subtypes than this is taken to have several implementations.
 const MAX_VISITED: usize = 256;
@@ -18,7 +19,7 @@ pub struct Hierarchy {
     /// The direct subtypes, by their supertype's address.
     subtypes: Mutex<FxHashMap<u32, Vec<ClassRef>>>,
     /// The newest class of each name, whatever its loader.
-    by_name: Mutex<FxHashMap<&'static [u8], ClassRef>>,
+    by_name: Mutex<FxHashMap<Cow<'static, [u8]>, ClassRef>>,
     /// The answers of `rewrites_finals`, by class address.
     rewriters: Mutex<FxHashMap<u32, bool>>,
 }
@@ -66,8 +67,8 @@ impl Hierarchy {
             let supertypes = class.superclass.iter().chain(&class.interfaces);
             supertypes.for_each(|supertype| subtypes.entry(supertype.address()).or_default().push(class));
             // The key is borrowed from the class, so it must be replaced with it.
-            by_name.remove(portable_name(&class.name));
-            by_name.insert(portable_name(&class.name), class);
+            by_name.remove(&portable_name(class));
+            by_name.insert(portable_name(class), class);
         }
         subtypes
     }

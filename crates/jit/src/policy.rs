@@ -154,7 +154,7 @@ pub fn run(thread: &Thread, method: MethodRef, request: Request) {
 }
 
 impl Archive for Jit {
-    fn has_verified(&self, content: u128) -> bool {
+    fn is_well_formed(&self, content: u128) -> bool {
         self.cache().is_some_and(|cache| cache.has_note(content))
     }
 
@@ -164,6 +164,15 @@ impl Archive for Jit {
 
     fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
         self.cache().inspect(|cache| cache.add_note(content, record, cost));
+    }
+
+    fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
+        self.cache()?.note(deflated)
+    }
+
+    fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
+        // A program that runs only once should not pay for writing its classes.
+        self.cache().filter(|cache| cache.is_warm()).inspect(|cache| cache.add_large_note(deflated, record, cost));
     }
 
     fn is_open(&self) -> bool {

@@ -245,7 +245,7 @@ impl<'t> Session<'t> {
             self.offered.push(class);
             self.offered.len() - 1
         });
-        Some(ClassName { name: portable_name(&class.name).to_vec(), ordinal: ordinal as u32 })
+        Some(ClassName { name: portable_name(class).to_vec(), ordinal: ordinal as u32 })
     }
 
     /// The thread is running.

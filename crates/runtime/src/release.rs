@@ -68,6 +68,16 @@ pub fn unmounts_in_monitors() -> bool {
     vm().config.release >= 24
 }
 
+/// Whether a lambda's class has a number at the end of its name.
+pub fn numbers_lambdas() -> bool {
+    vm().config.release < 21
+}
+
+/// Whether `StringConcatHelper.prepend` takes null for no prefix, as well as the empty string.
+pub fn takes_null_prefixes() -> bool {
+    vm().config.release <= 21
+}
+
 /// The module and class that run a program from its source.
 pub fn source_launcher() -> &'static str {
     match vm().config.release {

@@ -34,6 +34,8 @@ counters! {
     CLASSES_LOADED "classes loaded"
     CLASSES_VERIFIED "classes verified"
     VERIFICATIONS_REUSED "cached verifications used"
+    CLASS_FILES_REUSED "cached class files used"
+    CALL_SITES_LINKED_DIRECTLY "call sites linked directly"
     CLASSES_REDEFINED "classes redefined"
     CLASSES_UNLOADED "classes unloaded"
     MINOR_COLLECTIONS "minor collections"

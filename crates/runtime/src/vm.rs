@@ -32,6 +32,8 @@ pub struct Config {
     /// From `--patch-module`: a module's name, and the places that override its classes.
     pub module_patches: Vec<(String, Vec<PathBuf>)>,
     pub compact_strings: bool,
+    /// Whether the VM may link the call sites that it knows without their bootstrap methods.
+    pub links_call_sites: bool,
     pub biased_locking: bool,
     pub hash_mode: u8,
     pub max_stack_trace_depth: usize,
@@ -62,11 +64,14 @@ pub struct Engine {
 
 /// What earlier runs have found out about class files, which `Class::content` identifies.
 pub trait Archive {
-    /// Whether the file has passed the format checks and the verifier.
-    fn has_verified(&self, content: u128) -> bool;
-    /// What that rested on.
+    /// Whether the file has passed the format checks.
+    fn is_well_formed(&self, content: u128) -> bool;
+    /// What its verification rested on. This is empty if the file was only parsed.
     fn verification(&self, content: u128) -> Option<Vec<u8>>;
     fn keep_verification(&self, content: u128, record: &[u8], cost: Duration);
+    /// The class file that was inflated from the bytes with this hash.
+    fn inflation(&self, deflated: u128) -> Option<Vec<u8>>;
+    fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration);
     /// Whether anything is kept.
     fn is_open(&self) -> bool;
     fn boot_layer(&self) -> Option<Vec<u8>>;

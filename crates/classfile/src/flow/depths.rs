@@ -2,6 +2,7 @@
 
 use crate::bytecode::Instruction;
 use crate::{Code, Handler, Pool, bytecode};
+use std::sync::LazyLock;
 
 #[derive(Clone, Debug)]
 pub struct Depths {
@@ -48,6 +49,28 @@ impl Depths {
     }
 }
 
+/// An instruction whose opcode says all that matters here. Most are, and a table spares them mispredicted dispatches.
+#[derive(Clone, Copy)]
+struct Plain {
+    length: u8,
+    popped: u8,
+    pushed: u8,
+}
+
+static PLAIN: LazyLock<[Option<Plain>; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|opcode| {
+        use Instruction::*;
+        let bytes = [opcode as u8, 0, 0];
+        let (instruction, length) = bytecode::decode(&bytes, 0)?;
+        let mut is_plain = instruction.falls_through();
+        instruction.for_each_target(|_| is_plain = false);
+        is_plain &= !matches!(instruction, Ldc(_) | GetStatic(_) | PutStatic(_) | GetField(_) | PutField(_));
+        is_plain &= !matches!(instruction, Invoke(..) | MonitorEnter | MonitorExit);
+        let (popped, pushed) = instruction.stack_effect(&Pool::default());
+        is_plain.then_some(Plain { length: length as u8, popped: popped as u8, pushed: pushed as u8 })
+    })
+});
+
 pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
     let mut points = vec![Point::default(); code.bytes.len() + 1];
     for bci in code.handlers.iter().flat_map(|row| [row.start, row.end, row.handler]) {
@@ -58,12 +81,19 @@ pub fn stack_depths(code: &Code, pool: &Pool) -> Depths {
     let mut unreached_handlers = UnreachedHandlers::new(&code.handlers);
     let mut pending = smallvec::SmallVec::<[(u16, u16); 16]>::new();
     pending.push((0, 0));
-    let mut has_monitors = false;
+    let (mut has_monitors, plain) = (false, &*PLAIN);
     while let Some((start, mut depth)) = pending.pop() {
         let mut bci = usize::from(start);
-        while points.get(bci).is_some_and(|point| !point.is_reached)
-            && let Some((instruction, next)) = bytecode::decode(&code.bytes, bci)
-        {
+        while let Some(&opcode) = code.bytes.get(bci).filter(|_| !points[bci].is_reached) {
+            if let Some(Plain { length, popped, pushed }) = plain[usize::from(opcode)]
+                && bci + usize::from(length) <= code.bytes.len()
+            {
+                points[bci] = Point { depth, popped: popped.into(), pushed, is_reached: true, ..points[bci] };
+                depth = depth.saturating_sub(popped.into()).saturating_add(pushed.into());
+                bci += usize::from(length);
+                continue;
+            }
+            let Some((instruction, next)) = bytecode::decode(&code.bytes, bci) else { break };
             let (popped, pushed) = instruction.stack_effect(pool);
             points[bci] = Point { depth, popped, pushed: pushed as u8, is_reached: true, ..points[bci] };
             depth = depth.saturating_sub(popped).saturating_add(pushed);

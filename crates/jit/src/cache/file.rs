@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub enum Kind {
     Code(Request),
     Profile,
-    /// A verification, the itinerary or the boot layer.
+    /// A verification, an inflated class, the itinerary or the boot layer.
     Note,
 }
 
@@ -102,6 +102,10 @@ impl Entries {
 impl Row {
     pub fn request(&self) -> Option<Request> {
         if let Kind::Code(request) = self.kind { Some(request) } else { None }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length.into()
     }
 
     /// The same for the same contents, wherever they are.

@@ -1,4 +1,4 @@
-//! Compiled code, profiles, verifications and the itinerary, kept between runs.
+//! Compiled code, profiles, verifications, inflated classes and the itinerary, kept between runs.
 //!
 //! Each program has a file, and one more holds code that involves only the JDK, for programs that have none of their
 //! own for a method. Files and methods are found by name, which proves nothing: code is used only once its record has
@@ -19,7 +19,8 @@ use davit_abi::compiled::{CompiledMethod, Request, Tier};
 use davit_abi::query::{Fact, Validity, replay};
 use davit_interpreter::SiteProfile;
 use davit_runtime::classes::redefine;
-use davit_runtime::{MethodRef, Thread};
+use davit_runtime::resolve::CONCATENATION_CLASS;
+use davit_runtime::{ClassRef, MethodRef, Thread};
 use file::{Entries, Kind, Row};
 pub use folder::{CAPACITY, Folder};
 use itinerary::Itinerary;
@@ -28,6 +29,7 @@ use profiles::Stored;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::io;
 use std::time::Duration;
 
 /// Early versions of a method can be used early, and later ones are better.
@@ -37,9 +39,10 @@ const PROGRAM_CAPACITY: u64 = CAPACITY / 4;
 const JDK_CAPACITY: u64 = 8 << 20;
 /// A file is written again when making its new entries took this long, and as long again for each of its megabytes.
 const WORTH_WRITING: Duration = Duration::from_millis(2);
-/// Beyond this many, the notes that a run has not used are dropped. Generated classes may differ in every run.
-const NOTES_KEPT: usize = 20_000;
-/// The keys of notes. A verification's is its class file's content.
+/// Beyond either limit, the notes that a run has not used are dropped. Generated classes may differ in every run.
+const NOTES_KEPT: usize = 40_000;
+const NOTE_BYTES_KEPT: u64 = PROGRAM_CAPACITY / 4;
+/// The keys of notes. The others are hashes: of a class file for its verification, and of what it was inflated from.
 const ITINERARY: u128 = 0;
 pub(crate) const BOOT_LAYER: u128 = 1;
 pub(crate) const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
@@ -56,12 +59,14 @@ pub(crate) struct Cache {
 #[derive(Default)]
 struct News {
     spool: Option<Entries>,
-    /// For each of the spool's rows that is code: how long it took to compile, and whether only the JDK is in it.
+    /// For each of the spool's rows: how long it took to make, and whether it is code with only the JDK in it.
     costs: Vec<(Duration, bool)>,
     profiles: FxHashMap<u64, Vec<u8>>,
     notes: FxHashMap<u64, Vec<u8>>,
     cost_of_notes: Duration,
-    used_notes: Vec<u64>,
+    used_notes: FxHashSet<u64>,
+    /// Of the notes that this run has used or spooled.
+    note_bytes: u64,
     /// Entries whose records do not hold.
     refused: FxHashSet<u64>,
     /// Entries that a method has had. It asks again only when that code has turned out to be poor.
@@ -70,8 +75,29 @@ struct News {
     is_closed: bool,
 }
 
+impl News {
+    fn spool(&mut self, folder: &Folder, append: impl FnOnce(&mut Entries) -> io::Result<()>, cost: (Duration, bool)) {
+        if self.spool.is_none() && !self.is_closed {
+            self.spool = Entries::spool(folder).ok();
+            self.is_closed = self.spool.is_none();
+        }
+        if self
+            .spool
+            .as_mut()
+            .filter(|spool| spool.size() < PROGRAM_CAPACITY)
+            .is_some_and(|spool| append(spool).is_ok())
+        {
+            self.costs.push(cost);
+        }
+    }
+}
+
 fn rank(row: &Row) -> Reverse<(Option<Tier>, u32)> {
     Reverse((row.request().map(|request| request.tier), row.facts))
+}
+
+fn is_of_jdk(class: ClassRef) -> bool {
+    class.loader.is_boot() && class.file.name != CONCATENATION_CLASS
 }
 
 impl Cache {
@@ -111,7 +137,10 @@ impl Cache {
         let (file, row) = self.note_row(key)?;
         let mut bytes = file.read(row).filter(|bytes| bytes.ends_with(&key.to_le_bytes()))?;
         bytes.truncate(bytes.len() - size_of::<u128>());
-        self.news.lock().used_notes.push(row.key);
+        let mut news = self.news.lock();
+        if news.used_notes.insert(row.key) {
+            news.note_bytes += row.length();
+        }
         Some(bytes)
     }
 
@@ -120,6 +149,15 @@ impl Cache {
         if news.notes.len() < NOTES_KEPT {
             news.notes.insert(key as u64, [bytes, &key.to_le_bytes()].concat());
             news.cost_of_notes += cost;
+        }
+    }
+
+    /// Adds a note that is too large to wait in memory.
+    pub fn add_large_note(&self, key: u128, bytes: &[u8], cost: Duration) {
+        let (mut news, bytes) = (self.news.lock(), [bytes, &key.to_le_bytes()].concat());
+        if news.note_bytes < NOTE_BYTES_KEPT && news.used_notes.insert(key as u64) {
+            news.note_bytes += bytes.len() as u64;
+            news.spool(&self.folder, |spool| spool.append(key as u64, Kind::Note, 0, &bytes), (cost, false));
         }
     }
 
@@ -179,16 +217,9 @@ impl Cache {
         let record = std::mem::take(&mut compiled.record);
         let Ok(bytes) = postcard::to_stdvec(&(&record, &*compiled)) else { return };
         let mut classes = bindings.methods.iter().map(|method| method.holder()).chain(bindings.classes.iter().copied());
-        let (key, is_jdk) = (identity::method(bindings.methods[0]), classes.all(|class| class.loader.is_boot()));
-        let news = &mut *self.news.lock();
-        if news.spool.is_none() && !news.is_closed {
-            news.spool = Entries::spool(&self.folder).ok();
-            news.is_closed = news.spool.is_none();
-        }
-        let spool = news.spool.as_mut().filter(|spool| spool.size() < PROGRAM_CAPACITY);
-        if spool.is_some_and(|spool| spool.append(key, Kind::Code(compiled.request), record.len(), &bytes).is_ok()) {
-            news.costs.push((cost, is_jdk));
-        }
+        let (key, is_jdk) = (identity::method(bindings.methods[0]), classes.all(is_of_jdk));
+        let append = |spool: &mut Entries| spool.append(key, Kind::Code(compiled.request), record.len(), &bytes);
+        self.news.lock().spool(&self.folder, append, (cost, is_jdk));
     }
 
     /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
@@ -235,7 +266,7 @@ impl Cache {
         cost >= WORTH_WRITING * (1 + self.files[which].as_ref().map_or(0, |file| file.size() >> 20) as u32)
     }
 
-    fn write(&self, mut spool: Entries, news: &News) -> std::io::Result<()> {
+    fn write(&self, mut spool: Entries, news: &News) -> io::Result<()> {
         for (entries, kind) in [(&news.profiles, Kind::Profile), (&news.notes, Kind::Note)] {
             entries.iter().try_for_each(|(&key, bytes)| spool.append(key, kind, 0, bytes))?;
         }
@@ -254,12 +285,12 @@ impl Cache {
     }
 
     /// Replaces a file by one with these entries, and those of its own that are still of use.
-    fn merge<'a>(&'a self, which: usize, mut entries: Vec<(&'a Entries, Row)>, news: &News) -> std::io::Result<()> {
+    fn merge<'a>(&'a self, which: usize, mut entries: Vec<(&'a Entries, Row)>, news: &News) -> io::Result<()> {
         let old = self.files[which].iter().flat_map(|file| file.rows.iter().map(move |row| (file, *row)));
-        let is_crowded = old.clone().filter(|(_, row)| row.kind == Kind::Note).count() > NOTES_KEPT;
-        let used: FxHashSet<_> = news.used_notes.iter().filter(|_| is_crowded).collect();
+        let notes = old.clone().filter(|(_, row)| row.kind == Kind::Note).map(|(_, row)| row.length());
+        let is_crowded = notes.clone().count() > NOTES_KEPT || notes.sum::<u64>() > NOTE_BYTES_KEPT;
         entries.extend(old.filter(|(_, row)| match row.kind {
-            Kind::Note => !is_crowded || used.contains(&row.key),
+            Kind::Note => !is_crowded || news.used_notes.contains(&row.key),
             _ => !news.refused.contains(&row.identity()),
         }));
         let capacity = [PROGRAM_CAPACITY, JDK_CAPACITY][which];

@@ -33,7 +33,7 @@ impl Stored {
             &SiteProfile::Branch { taken, not_taken } => Site::Branch(taken, not_taken),
             SiteProfile::Switch(counts) => Site::Switch(counts.clone()),
             SiteProfile::Receivers(seen) => {
-                let classes = seen.classes.iter().map(|(class, count)| (portable_name(&class.name).to_vec(), *count));
+                let classes = seen.classes.iter().map(|(class, count)| (portable_name(class).to_vec(), *count));
                 Site::Receivers(classes.collect(), seen.others)
             }
         };

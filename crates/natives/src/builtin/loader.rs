@@ -1,5 +1,6 @@
 //! `java.lang.ClassLoader`: defining and finding classes.
 
+use super::inflated_classes;
 use crate::settings::settings;
 use crate::support::{BUFFER_ADDRESS, BUFFER_CAPACITY, illegal_argument, internal_name, range_within, string_array};
 use crate::typed::{Native, native};
@@ -96,11 +97,9 @@ pub fn define_from<const DIRECT: bool>(
     let how = Definition { name: name.as_deref(), protection_domain, source: source.as_deref(), ..Default::default() };
     let loader = Loader::of(loader);
     let own = (DIRECT && loader.is_permanent()).then(|| jdk_class(bytes, start, count)).flatten();
-    loader.define(
-        thread,
-        own.map_or_else(|| class_bytes::<DIRECT>(thread, bytes, start, count).map(Into::into), Ok)?,
-        how,
-    )
+    let bytes = own.map_or_else(|| class_bytes::<DIRECT>(thread, bytes, start, count).map(Into::into), Ok)?;
+    inflated_classes::keep(&bytes);
+    loader.define(thread, bytes, how)
 }
 
 /// The JDK's own loaders pass its classes as pieces of the image.

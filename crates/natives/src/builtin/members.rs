@@ -160,7 +160,11 @@ pub fn declared_methods<const CONSTRUCTORS: bool>(
 ) -> Result<Handle> {
     class.link(thread)?;
     let of_kind = |method: &MethodRef| method.is_constructor() == CONSTRUCTORS && method.name != b"<clinit>";
-    let methods = class.methods().iter().filter(of_kind).filter(|method| !public_only || method.has(access::PUBLIC));
+    let is_shown = |method: &MethodRef| match public_only {
+        true => method.has(access::PUBLIC),
+        false => !(class.bytes.is_generated && method.is_static()),
+    };
+    let methods = class.methods().iter().filter(of_kind).filter(is_shown);
     let element = if CONSTRUCTORS { &CONSTRUCTOR } else { &METHOD };
     array_from(thread, element.get(), methods.collect::<Vec<_>>(), |method| reflect_method(thread, method))
 }

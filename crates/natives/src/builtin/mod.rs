@@ -6,6 +6,7 @@ pub mod class;
 mod constant_pool;
 mod continuation;
 mod foreign;
+mod inflated_classes;
 mod internal;
 mod invoke;
 mod loader;

@@ -1,9 +1,11 @@
 //! `Inflater` and `CRC32`, which every class of a jar goes through. zlib-rs is about twice as fast as the JDK's zlib.
 
+use super::inflated_classes;
 use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
 use davit_runtime::exceptions::INTERNAL;
 use davit_runtime::{Handle, Result, Thread};
+use std::time::Instant;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
 davit_runtime::known! {
@@ -12,6 +14,9 @@ davit_runtime::known! {
 }
 
 const WINDOW_BITS: u8 = 15;
+/// The states that `inflate` reports.
+const ENDED: u64 = 1;
+const NEEDS_DICTIONARY: u64 = 2;
 
 pub static CRC32: &[Native] = &[
     native("update", |checksum: i32, byte: i32| crc32(checksum, &[byte as u8])),
@@ -31,12 +36,14 @@ pub static INFLATING: &[Native] = &[
     native("initIDs", || ()),
     native("init", |is_raw: bool| {
         let (inflate, has_header) = (Inflate::new(!is_raw, WINDOW_BITS), !is_raw);
-        Box::into_raw(Box::new(Stream { inflate, has_header, checksum: has_header.into(), reported: None })) as i64
+        let stream =
+            Stream { inflate, has_header, checksum: has_header.into(), reported: None, stage: Stage::Untouched };
+        Box::into_raw(Box::new(stream)) as i64
     }),
     native("reset", |stream: i64| {
         let stream = Stream::at(stream);
         stream.inflate.reset(stream.has_header);
-        (stream.checksum, stream.reported) = (stream.has_header.into(), None);
+        (stream.checksum, stream.reported, stream.stage) = (stream.has_header.into(), None, Stage::Untouched);
     }),
     // SAFETY: `init` made the box, and the class library ends a stream once.
     native("end", |stream: i64| drop(unsafe { Box::from_raw(stream as *mut Stream) })),
@@ -88,6 +95,15 @@ struct Stream {
     checksum: u32,
     /// The checksum of the dictionary that is needed, until output follows.
     reported: Option<u32>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Untouched,
+    Begun,
+    /// All of the output came from the cache, and zlib has seen nothing.
+    Recalled,
 }
 
 impl Stream {
@@ -122,7 +138,11 @@ impl Bytes {
 }
 
 fn set_dictionary(thread: &Thread, stream: i64, dictionary: Bytes) -> Result<()> {
-    let set = Stream::at(stream).inflate.set_dictionary(dictionary.slice());
+    let stream = Stream::at(stream);
+    if stream.stage == Stage::Untouched {
+        stream.stage = Stage::Begun;
+    }
+    let set = stream.inflate.set_dictionary(dictionary.slice());
     set.map(drop).map_err(|_| thread.throw_without_message(&davit_runtime::exceptions::ILLEGAL_ARGUMENT))
 }
 
@@ -131,6 +151,16 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
     let stream = Stream::at(stream);
     let copy = input.overlaps(output).then(|| input.slice().to_vec());
     let (input, output) = (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice());
+    let may_be_class = stream.stage == Stage::Untouched && !stream.has_header;
+    let recalled = match stream.stage {
+        Stage::Recalled => Some((0, 0)),
+        _ => may_be_class.then(|| inflated_classes::recall(input, output)).flatten(),
+    };
+    stream.stage = if recalled.is_some() { Stage::Recalled } else { Stage::Begun };
+    if let Some((read, written)) = recalled {
+        return Ok(packed(read, written, ENDED));
+    }
+    let started = may_be_class.then(Instant::now);
     let before = (stream.inflate.total_in(), stream.inflate.total_out());
     let status = stream.inflate.decompress(input, output, InflateFlush::SyncFlush);
     let (read, written) = (stream.inflate.total_in() - before.0, stream.inflate.total_out() - before.1);
@@ -140,10 +170,13 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
     }
     let state = match status {
         Ok(Status::Ok | Status::BufError) => 0,
-        Ok(Status::StreamEnd) => 1,
+        Ok(Status::StreamEnd) => {
+            started.inspect(|&started| inflated_classes::note(input, read, &output[..written as usize], started));
+            ENDED
+        }
         Err(InflateError::NeedDict { dict_id }) => {
             stream.reported = Some(dict_id);
-            2
+            NEEDS_DICTIONARY
         }
         Err(InflateError::DataError) => {
             this.set(&INPUT_CONSUMED, read as i32);
@@ -152,5 +185,9 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
         }
         Err(other) => return Err(thread.throw(&INTERNAL, other.as_str())),
     };
-    Ok((read | written << 31 | state << 62) as i64)
+    Ok(packed(read, written, state))
+}
+
+fn packed(read: u64, written: u64, state: u64) -> i64 {
+    (read | written << 31 | state << 62) as i64
 }

@@ -285,6 +285,11 @@ impl Class {
         }
     }
 
+    /// Of an interface, which is then initialised with the classes that implement it.
+    pub fn has_default_methods(&'static self) -> bool {
+        self.methods().iter().any(|method| !method.has(access::ABSTRACT | access::STATIC))
+    }
+
     pub fn is_cloneable(&self) -> bool {
         self.is_subtype_of(known::CLONEABLE.get())
     }

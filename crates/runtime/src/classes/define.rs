@@ -8,6 +8,7 @@ use crate::exceptions::*;
 use crate::{Handle, KnownMethod, Thread, Verification, known, resolve, stats, vm};
 use davit_classfile::{ClassFile, ParseErrorKind, ParseOptions, access, descriptor, mutf8};
 use std::sync::OnceLock;
+use std::time::Instant;
 
 static ADD_CLASS: KnownMethod = KnownMethod::new(&known::CLASS_LOADER, "addClass", "(Ljava/lang/Class;)V");
 
@@ -17,6 +18,8 @@ pub struct ClassBytes {
     bytes: Box<[u8]>,
     /// It is the JDK's own, and so is trusted.
     pub is_from_image: bool,
+    /// The VM wrote it for a call site. Its static method is what the site calls, and reflection does not show that.
+    pub is_generated: bool,
     /// The file as it was before the transformers that can run again, if those have changed it.
     pub(super) untransformed: Option<Box<[u8]>>,
     content: OnceLock<u128>,
@@ -39,6 +42,10 @@ impl std::ops::Deref for ClassBytes {
 impl ClassBytes {
     pub fn from_image(bytes: Box<[u8]>) -> ClassBytes {
         ClassBytes { bytes, is_from_image: true, ..ClassBytes::default() }
+    }
+
+    pub(crate) fn generated(bytes: Vec<u8>) -> ClassBytes {
+        ClassBytes { is_generated: true, ..bytes.into() }
     }
 
     pub fn content(&self) -> u128 {
@@ -160,10 +167,12 @@ impl Loader {
         how: &Definition,
     ) -> Result<ClassFile<'static>> {
         let config = &vm().config;
-        let trusted = match bytes.is_from_image {
-            true => config.verification != Verification::All,
-            false => vm().policy.is_some_and(|archive| archive.has_verified(bytes.content())),
+        let archive = vm().policy.filter(|_| !bytes.is_from_image).map(|archive| (archive, bytes.content()));
+        let trusted = match archive {
+            Some((archive, content)) => archive.is_well_formed(content),
+            None => bytes.is_from_image && config.verification != Verification::All,
         };
+        let unchecked = archive.filter(|_| !trusted).zip((!trusted).then(Instant::now));
         // SAFETY: the caller's promise.
         let bytes: &'static [u8] = unsafe { &*std::ptr::from_ref(&**bytes) };
         let (max_major, enable_preview) = (config.release + 44, config.enable_preview);
@@ -176,6 +185,8 @@ impl Loader {
             };
             thread.throw(class, error.message)
         })?;
+        // Many classes are loaded only to verify others, and are never verified themselves.
+        unchecked.inspect(|((archive, content), started)| archive.keep_verification(*content, &[], started.elapsed()));
         let name = how.name.unwrap_or(file.name);
         if name != file.name && !how.hidden {
             let (found, wanted) = (mutf8::to_string(file.name), mutf8::to_string(name));

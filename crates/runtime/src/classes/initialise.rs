@@ -114,9 +114,7 @@ fn initialise_interfaces(thread: &Thread, class: ClassRef, visited: &mut Vec<Cla
         if !visited.contains(&interface) {
             visited.push(interface);
             initialise_interfaces(thread, interface, visited)?;
-            let has_defaults =
-                || interface.methods().iter().any(|method| !method.has(access::ABSTRACT | access::STATIC));
-            if !interface.is_initialised() && has_defaults() {
+            if !interface.is_initialised() && interface.has_default_methods() {
                 interface.initialise_at(thread, 1)?;
             }
         }

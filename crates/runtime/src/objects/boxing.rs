@@ -1,6 +1,6 @@
 //! Primitive values in their wrapper classes.
 
-use crate::{FieldRef, Handle, KnownClass, Result, Thread, Value};
+use crate::{ClassRef, FieldRef, Handle, KnownClass, Result, Thread, Value};
 use davit_classfile::Type;
 
 static WRAPPERS: [(Type, KnownClass); 8] = [
@@ -16,6 +16,14 @@ static WRAPPERS: [(Type, KnownClass); 8] = [
 
 fn value_field(wrapper: &KnownClass) -> FieldRef {
     wrapper.get().field_named(b"value").expect("wrappers keep their value in a field of this name")
+}
+
+pub fn wrapper_of(value_type: Type) -> Option<ClassRef> {
+    WRAPPERS.iter().find(|(wrapped, _)| *wrapped == value_type).map(|(_, wrapper)| wrapper.get())
+}
+
+pub fn wrapped_by(class: ClassRef) -> Option<Type> {
+    WRAPPERS.iter().find(|(_, wrapper)| *class.name == *wrapper.name.as_bytes()).map(|&(wrapped, _)| wrapped)
 }
 
 /// A new wrapper for a primitive value. A reference stays as it is, and void becomes null.

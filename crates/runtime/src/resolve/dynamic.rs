@@ -1,5 +1,6 @@
 //! The constants and call sites that `java.lang.invoke` links.
 
+use super::direct::{self, INVOKE_STATIC, Target};
 use super::pool::repeat_failure;
 use crate::classes::{ConstantSlot, Special};
 use crate::exceptions::{BOOTSTRAP_METHOD, ERROR, INCOMPATIBLE_CLASS_CHANGE, LINKAGE};
@@ -92,6 +93,17 @@ fn call_linker(thread: &Thread, name: &[u8], index: u16, mut arguments: Vec<Valu
     thread.call(linker, &arguments)
 }
 
+/// `link` gets an array for the appendix, and gives the adapter's `MemberName`.
+fn link_in_java(thread: &Thread, link: impl FnOnce(Handle) -> Result<Value>) -> Result<Target> {
+    let appendix = thread.new_array_of(known::OBJECT.get(), &[None])?;
+    let member = link(appendix)?.reference().expect("a linker gives an adapter or throws");
+    // SAFETY: the member name is resolved, and keeps its method's class loaded.
+    Ok(Target {
+        method: unsafe { Method::at(member.get(&known::MEMBER_TARGET) as u32) },
+        appendix: appendix.element(0),
+    })
+}
+
 /// An `Error` stays as it is, and anything else becomes the cause of a `BootstrapMethodError`.
 fn as_error(thread: &Thread, thrown: Thrown) -> Thrown {
     let exception = thread.take_exception(thrown);
@@ -102,7 +114,7 @@ fn as_error(thread: &Thread, thrown: Thrown) -> Thrown {
 }
 
 impl Class {
-    fn resolve_type(&'static self, thread: &Thread, descriptor: &[u8]) -> Result<ClassRef> {
+    pub(super) fn resolve_type(&'static self, thread: &Thread, descriptor: &[u8]) -> Result<ClassRef> {
         let class = self.loader.load_type(thread, descriptor)?;
         self.check_access(thread, class).map(|()| class)
     }
@@ -140,7 +152,10 @@ impl Class {
         let member = self.pool().member(reference);
         let class = self.resolve_class(thread, member.class)?;
         let member_type = match self.pool().get(reference) {
-            Constant::Field(_) => self.resolve_type(thread, member.descriptor)?.mirror(),
+            Constant::Field(_) => {
+                super::field(thread, Some(self.subject()), class, member.name, member.descriptor)?;
+                self.resolve_type(thread, member.descriptor)?.mirror()
+            }
             entry if matches!(entry, Constant::InterfaceMethod(_)) != class.is_interface() => {
                 let method = descriptor::method_text(&class.name, member.name, member.descriptor);
                 let message = format!(
@@ -148,7 +163,15 @@ impl Class {
                 );
                 return Err(thread.throw(&INCOMPATIBLE_CLASS_CHANGE, message));
             }
-            _ => method_type(thread, self, member.descriptor)?,
+            _ => {
+                let (from, in_interface) = (Some(self.subject()), class.is_interface());
+                let method = super::method(thread, from, class, member.name, member.descriptor, in_interface)?;
+                if method.is_static() != (kind == INVOKE_STATIC) {
+                    let expected = if method.is_static() { "Expecting non-static" } else { "Expected static" };
+                    return Err(thread.throw(&INCOMPATIBLE_CLASS_CHANGE, format!("{expected} method '{method}'")));
+                }
+                method_type(thread, self, member.descriptor)?
+            }
         };
         let name = strings::intern_mutf8(thread, member.name)?;
         let arguments = [
@@ -202,16 +225,19 @@ impl Class {
         bci: u16,
         index: u16,
     ) -> Result<CallSite> {
-        self.remember_call_site(thread, (method.address(), bci), |appendix| {
+        let bootstrap = |appendix: Handle| {
             let mut arguments = self.bootstrap_arguments(thread, self.pool().dynamic(index))?;
             arguments.push(appendix.into());
             call_linker(thread, b"linkCallSite", index, arguments).map_err(|thrown| as_error(thread, thrown))
+        };
+        self.remember_call_site(thread, (method.address(), bci), || {
+            direct::link(thread, method, bci, index)?.map_or_else(|| link_in_java(thread, bootstrap), Ok)
         })
     }
 
     /// Links a call to `invoke`, `invokeExact` or a `VarHandle`'s access method, which is entry `index`.
     pub fn resolve_polymorphic_call(&'static self, thread: &Thread, index: u16) -> Result<CallSite> {
-        self.remember_call_site(thread, (0, index), |appendix| {
+        let link = |appendix: Handle| {
             let (declaration, member) = (self.resolve_method(thread, index)?, self.pool().member(index));
             let call_type = method_type(thread, self, member.descriptor)?;
             let (holder, name) = (declaration.holder().mirror(), strings::intern_mutf8(thread, member.name)?);
@@ -224,7 +250,8 @@ impl Class {
                 appendix.into(),
             ];
             thread.call(LINK_METHOD.get(), &arguments)
-        })
+        };
+        self.remember_call_site(thread, (0, index), || link_in_java(thread, link))
     }
 
     /// What `resolve_call_site` has found, if it has.
@@ -236,12 +263,12 @@ impl Class {
         self.cache.get()?.call_sites.lock().get(&(0, index))?.ok()
     }
 
-    /// `link` gets an array for the appendix, and gives the adapter's `MemberName`. The first result stands.
+    /// The first result stands.
     fn remember_call_site(
         &self,
         thread: &Thread,
         key: (u32, u16),
-        link: impl FnOnce(Handle) -> Result<Value>,
+        link: impl FnOnce() -> Result<Target>,
     ) -> Result<CallSite> {
         let sites = &self.cache().call_sites;
         let earlier = sites.lock().get(&key).copied();
@@ -249,12 +276,9 @@ impl Class {
             return earlier.map_err(|failure| repeat_failure(thread, failure));
         }
         let linked = thread.scope(|| {
-            let appendix = thread.new_array_of(known::OBJECT.get(), &[None])?;
-            let member = link(appendix)?.reference().expect("a linker gives an adapter or throws");
-            // SAFETY: the member name is resolved, and keeps its method's class loaded.
-            let adapter = unsafe { Method::at(member.get(&known::MEMBER_TARGET) as u32) };
+            let Target { method: adapter, appendix } = link()?;
             self.depend_on(thread, adapter.holder())?;
-            let appendix = self.new_constant(thread, appendix.element(0))?;
+            let appendix = self.new_constant(thread, appendix)?;
             adapter.holder().initialise(thread).map(|()| CallSite { adapter, appendix })
         });
         let (outcome, thrown) = match linked {
