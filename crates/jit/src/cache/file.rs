@@ -77,7 +77,7 @@ impl Entries {
     pub fn append(&mut self, key: u64, kind: Kind, facts: usize, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.end)?;
         let (facts, length) = (facts as u32, bytes.len() as u32);
-        self.rows.push(Row { key, kind, facts, offset: self.end, length, checksum: xxh3_64(bytes) });
+        self.rows.push(Row { key, kind, facts, offset: self.end, length, checksum: checksum(bytes) });
         self.end += u64::from(length);
         Ok(())
     }
@@ -95,7 +95,7 @@ impl Entries {
 
     /// `None` when the entry is damaged.
     pub fn read(&self, row: &Row) -> Option<Vec<u8>> {
-        read_at(&self.file, row.offset, row.length as usize).filter(|bytes| xxh3_64(bytes) == row.checksum)
+        read_at(&self.file, row.offset, row.length as usize).filter(|bytes| checksum(bytes) == row.checksum)
     }
 }
 
@@ -112,6 +112,10 @@ impl Row {
     pub fn identity(&self) -> u64 {
         self.checksum
     }
+}
+
+pub fn checksum(entry: &[u8]) -> u64 {
+    xxh3_64(entry)
 }
 
 fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {

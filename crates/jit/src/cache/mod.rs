@@ -219,7 +219,12 @@ impl Cache {
         let mut classes = bindings.methods.iter().map(|method| method.holder()).chain(bindings.classes.iter().copied());
         let (key, is_jdk) = (identity::method(bindings.methods[0]), classes.all(is_of_jdk));
         let append = |spool: &mut Entries| spool.append(key, Kind::Code(compiled.request), record.len(), &bytes);
-        self.news.lock().spool(&self.folder, append, (cost, is_jdk));
+        let mut news = self.news.lock();
+        // Writing must come to an end, so a repeat or yet another version is no reason for it.
+        let (checksum, earlier) = (file::checksum(&bytes), self.files[0].iter().flat_map(|file| file.of(key)));
+        let versions = earlier.filter(|row| row.request().is_some() && !news.refused.contains(&row.identity()));
+        let is_new = versions.clone().count() < VERSIONS_KEPT && versions.clone().all(|row| row.identity() != checksum);
+        news.spool(&self.folder, append, (if is_new { cost } else { Duration::ZERO }, is_jdk));
     }
 
     /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.

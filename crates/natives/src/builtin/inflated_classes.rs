@@ -4,45 +4,95 @@
 use davit_runtime::classes::ClassBytes;
 use davit_runtime::{stats, vm};
 use std::cell::Cell;
-use std::time::{Duration, Instant};
-use xxhash_rust::xxh3::xxh3_128;
+use std::time::Duration;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 const MAGIC: [u8; 4] = 0xcafe_babe_u32.to_be_bytes();
 /// No larger input is hashed. Jars give their inflater at most this much at once.
 const LARGEST: usize = 64 << 10;
+const WORTH_OF_A_BYTE: Duration = Duration::from_nanos(5);
 
 #[derive(Clone, Copy)]
 struct Inflated {
     deflated: u128,
     read: u32,
     content: u128,
-    cost: Duration,
 }
 
 thread_local! {
     static LAST: Cell<Option<Inflated>> = const { Cell::new(None) };
 }
 
-/// For the first input of a stream without a header. Gives the bytes read and written, if that was the whole stream.
-pub fn recall(input: &[u8], output: &mut [u8]) -> Option<(u64, u64)> {
-    let record = vm().policy.filter(|_| input.len() <= LARGEST)?.inflation(xxh3_128(input))?;
-    let (class, read) = record.split_last_chunk()?;
-    output.get_mut(..class.len())?.copy_from_slice(class);
-    stats::CLASS_FILES_REUSED.add(1);
-    Some((u32::from_le_bytes(*read).into(), class.len() as u64))
+/// What is known of one stream.
+pub enum Memo {
+    Untouched,
+    /// The stream is no class file, or has a header or a dictionary.
+    Off,
+    Recording(Box<Recording>),
+    /// The output comes from the cache, and zlib sees nothing.
+    Recalled {
+        class: Vec<u8>,
+        given: usize,
+        unread: usize,
+    },
 }
 
-/// The first `read` bytes of such an input have been a whole stream.
-pub fn note(input: &[u8], read: u64, output: &[u8], started: Instant) {
-    if output.starts_with(&MAGIC) && input.len() <= LARGEST && vm().policy.is_some() {
-        let cost = started.elapsed();
-        LAST.set(Some(Inflated { deflated: xxh3_128(input), read: read as u32, content: xxh3_128(output), cost }));
+#[derive(Default)]
+pub struct Recording {
+    input: Xxh3Default,
+    output: Xxh3Default,
+    read: usize,
+}
+
+impl Memo {
+    pub fn new(has_header: bool) -> Memo {
+        if has_header { Memo::Off } else { Memo::Untouched }
+    }
+
+    /// Stands in for zlib if it can. Gives the bytes read and written, and whether the stream has ended.
+    pub fn recall(&mut self, input: &[u8], output: &mut [u8]) -> Option<(usize, usize, bool)> {
+        if matches!(self, Memo::Untouched) && (1..=LARGEST).contains(&input.len()) {
+            let mut class = vm().policy?.inflation(xxh3_128(input))?;
+            let unread = u32::from_le_bytes(*class.last_chunk()?) as usize;
+            class.truncate(class.len() - size_of::<u32>());
+            stats::CLASS_FILES_REUSED.add(1);
+            *self = Memo::Recalled { class, given: 0, unread };
+        }
+        let Memo::Recalled { class, given, unread } = self else { return None };
+        let written = output.len().min(class.len() - *given);
+        output[..written].copy_from_slice(&class[*given..][..written]);
+        *given += written;
+        // The input is taken last, so that the stream does not seem to need more.
+        let has_ended = *given == class.len();
+        Some((if has_ended { std::mem::take(unread).min(input.len()) } else { 0 }, written, has_ended))
+    }
+
+    /// zlib has turned the first `read` bytes of the input into this output.
+    pub fn record(&mut self, input: &[u8], read: usize, output: &[u8], has_ended: bool) {
+        if matches!(self, Memo::Untouched) && !input.is_empty() {
+            let is_class = output.starts_with(&MAGIC) && input.len() <= LARGEST && vm().policy.is_some();
+            *self = if is_class { Memo::Recording(Box::default()) } else { Memo::Off };
+        }
+        let Memo::Recording(recording) = self else { return };
+        recording.input.update(if has_ended { input } else { &input[..read] });
+        recording.output.update(output);
+        recording.read += read;
+        if has_ended {
+            let (deflated, content) = (recording.input.digest128(), recording.output.digest128());
+            LAST.set((recording.read <= LARGEST).then_some(Inflated {
+                deflated,
+                read: recording.read as u32,
+                content,
+            }));
+            *self = Memo::Off;
+        }
     }
 }
 
 /// The program is defining this class.
 pub fn keep(bytes: &ClassBytes) {
     if let (Some(last), Some(archive)) = (LAST.take().filter(|last| last.content == bytes.content()), vm().policy) {
-        archive.keep_inflation(last.deflated, &[bytes, &last.read.to_le_bytes()[..]].concat(), last.cost);
+        let record = [bytes, &last.read.to_le_bytes()[..]].concat();
+        archive.keep_inflation(last.deflated, &record, WORTH_OF_A_BYTE * bytes.len() as u32);
     }
 }

@@ -1,11 +1,10 @@
 //! `Inflater` and `CRC32`, which every class of a jar goes through. zlib-rs is about twice as fast as the JDK's zlib.
 
-use super::inflated_classes;
+use super::inflated_classes::Memo;
 use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
 use davit_runtime::exceptions::INTERNAL;
 use davit_runtime::{Handle, Result, Thread};
-use std::time::Instant;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
 davit_runtime::known! {
@@ -35,15 +34,13 @@ fn crc32(checksum: i32, bytes: &[u8]) -> i32 {
 pub static INFLATING: &[Native] = &[
     native("initIDs", || ()),
     native("init", |is_raw: bool| {
-        let (inflate, has_header) = (Inflate::new(!is_raw, WINDOW_BITS), !is_raw);
-        let stream =
-            Stream { inflate, has_header, checksum: has_header.into(), reported: None, stage: Stage::Untouched };
-        Box::into_raw(Box::new(stream)) as i64
+        Box::into_raw(Box::new(Stream::over(Inflate::new(!is_raw, WINDOW_BITS), !is_raw))) as i64
     }),
     native("reset", |stream: i64| {
         let stream = Stream::at(stream);
         stream.inflate.reset(stream.has_header);
-        (stream.checksum, stream.reported, stream.stage) = (stream.has_header.into(), None, Stage::Untouched);
+        (stream.checksum, stream.reported, stream.memo) =
+            (stream.has_header.into(), None, Memo::new(stream.has_header));
     }),
     // SAFETY: `init` made the box, and the class library ends a stream once.
     native("end", |stream: i64| drop(unsafe { Box::from_raw(stream as *mut Stream) })),
@@ -95,18 +92,14 @@ struct Stream {
     checksum: u32,
     /// The checksum of the dictionary that is needed, until output follows.
     reported: Option<u32>,
-    stage: Stage,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    Untouched,
-    Begun,
-    /// All of the output came from the cache, and zlib has seen nothing.
-    Recalled,
+    memo: Memo,
 }
 
 impl Stream {
+    fn over(inflate: Inflate, has_header: bool) -> Stream {
+        Stream { inflate, has_header, checksum: has_header.into(), reported: None, memo: Memo::new(has_header) }
+    }
+
     fn at<'a>(address: i64) -> &'a mut Stream {
         // SAFETY: the class library passes only a stream that has not ended, and holds its lock.
         unsafe { &mut *(address as *mut Stream) }
@@ -139,8 +132,8 @@ impl Bytes {
 
 fn set_dictionary(thread: &Thread, stream: i64, dictionary: Bytes) -> Result<()> {
     let stream = Stream::at(stream);
-    if stream.stage == Stage::Untouched {
-        stream.stage = Stage::Begun;
+    if !matches!(stream.memo, Memo::Recalled { .. }) {
+        stream.memo = Memo::Off;
     }
     let set = stream.inflate.set_dictionary(dictionary.slice());
     set.map(drop).map_err(|_| thread.throw_without_message(&davit_runtime::exceptions::ILLEGAL_ARGUMENT))
@@ -151,29 +144,20 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
     let stream = Stream::at(stream);
     let copy = input.overlaps(output).then(|| input.slice().to_vec());
     let (input, output) = (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice());
-    let may_be_class = stream.stage == Stage::Untouched && !stream.has_header;
-    let recalled = match stream.stage {
-        Stage::Recalled => Some((0, 0)),
-        _ => may_be_class.then(|| inflated_classes::recall(input, output)).flatten(),
-    };
-    stream.stage = if recalled.is_some() { Stage::Recalled } else { Stage::Begun };
-    if let Some((read, written)) = recalled {
-        return Ok(packed(read, written, ENDED));
+    if let Some((read, written, has_ended)) = stream.memo.recall(input, output) {
+        return Ok(packed(read as u64, written as u64, if has_ended { ENDED } else { 0 }));
     }
-    let started = may_be_class.then(Instant::now);
     let before = (stream.inflate.total_in(), stream.inflate.total_out());
     let status = stream.inflate.decompress(input, output, InflateFlush::SyncFlush);
     let (read, written) = (stream.inflate.total_in() - before.0, stream.inflate.total_out() - before.1);
+    stream.memo.record(input, read as usize, &output[..written as usize], matches!(status, Ok(Status::StreamEnd)));
     if stream.has_header {
         stream.checksum = zlib_rs::adler32::adler32(stream.checksum, &output[..written as usize]);
         stream.reported = None;
     }
     let state = match status {
         Ok(Status::Ok | Status::BufError) => 0,
-        Ok(Status::StreamEnd) => {
-            started.inspect(|&started| inflated_classes::note(input, read, &output[..written as usize], started));
-            ENDED
-        }
+        Ok(Status::StreamEnd) => ENDED,
         Err(InflateError::NeedDict { dict_id }) => {
             stream.reported = Some(dict_id);
             NEEDS_DICTIONARY
