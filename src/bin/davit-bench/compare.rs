@@ -1,7 +1,7 @@
 //! `davit-bench compare`.
 
 use crate::results::{Benchmark, Contender, Metric, Results};
-use crate::statistics::{Estimate, least_of_stretches};
+use crate::statistics::Estimate;
 use crate::table::{self, Rows};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
@@ -60,14 +60,10 @@ pub fn changes<'r>(old: &Results, new: &'r Results, threshold: f64) -> Vec<Chang
                 // A busy machine changes times. It does not change memory, so there a peer would only add noise.
                 let peer = shared_peer.filter(|_| metric != Metric::Memory);
                 let estimate = |benchmark: &Benchmark| {
-                    let samples = |name| {
-                        let samples = benchmark.contender(name)?.samples(metric);
-                        Some(if metric == Metric::Memory { samples } else { least_of_stretches(samples) })
-                    };
-                    match peer {
-                        Some(peer) => Estimate::of_pairs(&samples(&contender.name)?, &samples(peer)?),
-                        None => Estimate::of(&samples(&contender.name)?),
-                    }
+                    let of = if metric == Metric::Memory { Estimate::of } else { Estimate::floor };
+                    let estimate = |name| of(&benchmark.contender(name)?.samples(metric));
+                    let own = estimate(&contender.name)?;
+                    peer.map_or(Some(own), |peer| Some(own.over(estimate(peer)?)))
                 };
                 if let (Some(old), Some(new)) = (estimate(before), estimate(after)) {
                     let (benchmark, contender) = (after.name.as_str(), contender.name.as_str());
@@ -157,7 +153,10 @@ pub fn run(arguments: &Arguments) -> Result<bool> {
             ensure!(contender.failure.is_none(), "{new_path} has no timings of {name} in mode {mode}, which failed");
         }
     }
-    ensure!(!changes.is_empty(), "{old_path} and {new_path} have no benchmark and mode in common");
+    ensure!(
+        !changes.is_empty(),
+        "{old_path} and {new_path} have no benchmark and mode in common; `run --name` gives two command lines one name"
+    );
     let passed = count(Verdict::Worse) == 0;
     ensure!(!passed || count(Verdict::TooFewRuns) == 0, "{old_path} and {new_path} need at least two runs each");
     Ok(passed)

@@ -1,7 +1,8 @@
 //! `davit-bench run`.
 
 use crate::process::{self, Finished};
-use crate::results::{self, Benchmark, Contender, Machine, Replacement, Results, Run};
+use crate::results::{self, Benchmark, Contender, Machine, Metric, Replacement, Results, Run};
+use crate::statistics::has_settled;
 use crate::{suite, table};
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -19,7 +20,7 @@ pub struct Arguments {
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<String>,
     /// Counted runs of each contender; with more than one, two uncounted runs come first and fill the cache
-    /// [default: 10, and up to 100 for a benchmark that takes under 15 seconds in all]
+    /// [default: 10, and up to 500 within 15 to 60 seconds, until the least times agree]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
     /// Save the results
@@ -57,9 +58,13 @@ impl Arguments {
         2 * u32::from(self.least_runs() > 1)
     }
 
-    /// Whether to go on past the least number, since short runs are noisy and cheap.
-    fn wants_more(&self, runs: u32, elapsed: Duration) -> bool {
-        self.runs.is_none() && runs < 100 && elapsed < Duration::from_secs(15)
+    /// Whether to go on past the least number.
+    fn wants_more(&self, contenders: &[Contender], elapsed: Duration) -> bool {
+        const MOST_RUNS: usize = 500;
+        let is_unsettled = |contender: &Contender| {
+            (1..MOST_RUNS).contains(&contender.runs.len()) && !has_settled(&contender.samples(Metric::Wall), elapsed)
+        };
+        self.runs.is_none() && contenders.iter().any(is_unsettled)
     }
 }
 
@@ -175,7 +180,7 @@ fn race(
     let started = Instant::now();
     for round in 0.. {
         if round >= rounds {
-            if !arguments.wants_more(round - arguments.uncounted_runs(), started.elapsed()) {
+            if !arguments.wants_more(&contenders, started.elapsed()) {
                 break;
             }
             progress.inc_length(entrants.len() as u64);

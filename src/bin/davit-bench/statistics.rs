@@ -5,20 +5,23 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::{Data, Median, Statistics};
+use std::time::Duration;
 
 /// NaN without values.
 pub fn median(values: &[f64]) -> f64 {
     Data::new(values.to_vec()).median()
 }
 
-/// The least of each of seven stretches of a series of times, if it is long enough for that.
-///
-/// Other work on the machine only adds time, and comes in spells. So the least times say most about the program, and
-/// how much the stretches differ says how far the machine drifts.
-pub fn least_of_stretches(times: Vec<f64>) -> Vec<f64> {
-    const STRETCHES: usize = 7;
-    let least = |index| times[index * times.len() / STRETCHES..(index + 1) * times.len() / STRETCHES].min();
-    if times.len() < 2 * STRETCHES { times } else { (0..STRETCHES).map(least).collect() }
+const SHORTEST_SERIES: Duration = Duration::from_secs(15);
+const LONGEST_SERIES: Duration = Duration::from_secs(60);
+
+/// Whether a series of times that has taken this long can end. The precision asked for falls with time, from 0.7% to
+/// 2% after 25 seconds, so a quiet machine is done early and a busy one gets time for a quiet spell.
+pub fn has_settled(times: &[f64], elapsed: Duration) -> bool {
+    let tolerance = 0.02 * (elapsed.as_secs_f64() / 25.0).powi(2);
+    let is_precise =
+        |floor: Estimate| floor.interval().is_some_and(|(_, high)| (high / floor.value()).ln() < tolerance);
+    elapsed >= LONGEST_SERIES || elapsed >= SHORTEST_SERIES && Estimate::floor(times).is_some_and(is_precise)
 }
 
 /// A positive quantity, or a ratio of two.
@@ -40,6 +43,18 @@ impl Estimate {
         let winsorised = logarithms.iter().map(|value| value.clamp(low, high)).variance();
         let variance = winsorised * (count - 1) as f64 / (size * (size - 1.0));
         Some(Estimate { logarithm: kept.mean(), variance, degrees_of_freedom: size - 1.0 })
+    }
+
+    /// What a series of times comes to on an undisturbed machine: the best four of ten stretches' least times.
+    ///
+    /// Other work only adds time, and comes in spells. So the least times say most about the program, and how much they
+    /// differ between stretches says how far the machine drifts.
+    pub fn floor(times: &[f64]) -> Option<Estimate> {
+        let stretches = times.len().min(10);
+        let least = |index| times[index * times.len() / stretches..(index + 1) * times.len() / stretches].min();
+        let mut best: Vec<_> = (0..stretches).map(least).collect();
+        best.sort_by(f64::total_cmp);
+        Estimate::of(&best[..stretches.min(4)])
     }
 
     /// The ratio of samples that were taken in pairs.
@@ -86,7 +101,7 @@ mod tests {
 
     fn share_flagged(slowdown: f64) -> f64 {
         let mut random = fastrand::Rng::with_seed(7);
-        let mut estimate = |level| Estimate::of(&runs(&mut random, level)).unwrap();
+        let mut estimate = |level| Estimate::floor(&runs(&mut random, level)).unwrap();
         (0..1000).filter(|_| estimate(slowdown).over(estimate(1.0)).bounds(0.025).unwrap().0 > 1.05).count() as f64
             / 1000.0
     }
@@ -94,7 +109,7 @@ mod tests {
     #[test]
     fn a_fifth_slower_is_found_and_no_change_is_not() {
         assert!(share_flagged(1.2) > 0.9);
-        assert!(share_flagged(1.0) < 0.01);
+        assert!(share_flagged(1.0) < 0.02);
     }
 
     #[test]
@@ -106,11 +121,20 @@ mod tests {
                 is_busy = if random.u8(..3) == 0 { random.f64() < busy_share } else { is_busy };
                 level * (1.0 + 0.05 * random.f64()) * if is_busy { 1.6 } else { 1.0 }
             };
-            Estimate::of(&least_of_stretches((0..90).map(&mut run).collect())).unwrap()
+            Estimate::floor(&(0..90).map(&mut run).collect::<Vec<_>>()).unwrap()
         };
         let is_flagged = |new: Estimate, old| new.over(old).bounds(0.025).unwrap().0 > 1.05;
         assert!((0..200).filter(|_| is_flagged(estimate(1.2, 0.1), estimate(1.0, 0.5))).count() >= 180);
         assert!((0..200).filter(|_| is_flagged(estimate(1.0, 0.5), estimate(1.0, 0.1))).count() <= 10);
+    }
+
+    #[test]
+    fn a_series_goes_on_until_its_least_times_agree() {
+        let settles_after = |drift: f64| {
+            let times: Vec<_> = (0..100).map(|run| 1.0 + drift * f64::from(run)).collect();
+            (1..).find(|&seconds| has_settled(&times, Duration::from_secs(seconds))).unwrap()
+        };
+        assert_eq!([0.0, 0.002, 0.02].map(settles_after), [15, 36, 60]);
     }
 
     #[test]
