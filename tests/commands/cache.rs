@@ -168,3 +168,32 @@ fn a_jars_classes_are_kept_by_content_and_its_other_files_are_not() {
         assert!(!contents.windows(14).any(|window| window == b"program's data"));
     }
 }
+
+#[test]
+fn a_recalled_class_is_inflated_like_any_other_stream() {
+    let program = Program::with_main(
+        r#"byte[] file = Main.class.getResourceAsStream("Main.class").readAllBytes(), out = new byte[file.length];
+        byte[] packed = new byte[file.length];
+        var deflater = new java.util.zip.Deflater(6, true);
+        deflater.setInput(file);
+        deflater.finish();
+        int size = deflater.deflate(packed), wrong = 0;
+        for (int spare = 0; spare < 400; spare++) {
+            var inflater = new java.util.zip.Inflater(true);
+            inflater.setInput(java.util.Arrays.copyOf(packed, size + spare));
+            int written = inflater.inflate(out, 0, 100), read = (int) inflater.getBytesRead();
+            while (!inflater.finished()) {
+                if (spare % 2 == 1) inflater.setInput(packed, read, 1);
+                written += inflater.inflate(out, written, Math.min(700, out.length - written));
+                read = (int) inflater.getBytesRead();
+            }
+            wrong += read == size && java.util.Arrays.equals(out, file) ? 0 : 1;
+            new ClassLoader() {{ defineClass(null, out, 0, out.length); }};
+        }
+        var inflater = new java.util.zip.Inflater(true);
+        inflater.setInput(file);
+        try { inflater.inflate(out); } catch (java.util.zip.DataFormatException e) { System.out.println("wrong: " + wrong); }"#,
+    );
+    let recalled = |_| program.davit("--stats Main").expect(0, "wrong: 0").counter("cached class files used");
+    assert!([0; 3].map(recalled)[2] > 0);
+}

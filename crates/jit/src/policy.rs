@@ -4,7 +4,7 @@
 //! redefining a class invalidates code.
 
 use crate::cache::itinerary::Event;
-use crate::cache::{BOOT_LAYER, Cache, WORTH_OF_THE_BOOT_LAYER};
+use crate::cache::{BOOT_LAYER, Cache, WORTH_OF_THE_BOOT_LAYER, inflation_key};
 use crate::hierarchy::Hierarchy;
 use crate::queue::{Queue, Task};
 use crate::versions::{self, Versions};
@@ -167,12 +167,14 @@ impl Archive for Jit {
     }
 
     fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
-        self.cache()?.note(deflated)
+        self.cache()?.note(inflation_key(deflated))
     }
 
     fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
         // A program that runs only once should not pay for writing its classes.
-        self.cache().filter(|cache| cache.is_warm()).inspect(|cache| cache.add_large_note(deflated, record, cost));
+        self.cache()
+            .filter(|cache| cache.is_warm())
+            .inspect(|cache| cache.add_large_note(inflation_key(deflated), record, cost));
     }
 
     fn is_open(&self) -> bool {

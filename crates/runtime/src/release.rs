@@ -73,6 +73,11 @@ pub fn numbers_lambdas() -> bool {
     vm().config.release < 21
 }
 
+/// Whether the bridge methods of a lambda's class have the flag that says so.
+pub fn flags_lambda_bridges() -> bool {
+    vm().config.release >= 25
+}
+
 /// Whether `StringConcatHelper.prepend` takes null for no prefix, as well as the empty string.
 pub fn takes_null_prefixes() -> bool {
     vm().config.release <= 21

@@ -59,6 +59,13 @@ public class GeneratedClasses {
     interface Stored<T> extends Supplier<T>, Serializable {
     }
 
+    interface Named {
+        String get();
+    }
+
+    interface Bridged extends Supplier<String>, Named {
+    }
+
     public static void main(String[] args) throws Exception {
         long wide = 1L << 40;
         double real = -0.0;
@@ -66,7 +73,8 @@ public class GeneratedClasses {
         Stored<String> stored = () -> wide + "" + real + args.length;
         Stored<ArrayList<String>> constructing = ArrayList::new;
         Stored<Integer> bound = "four"::length;
-        for (Supplier<?> lambda : List.of(constant(), capturing, stored, constructing, bound)) {
+        Bridged bridged = () -> "bridged";
+        for (Supplier<?> lambda : List.of(constant(), bridged, capturing, stored, constructing, bound)) {
             describe(lambda.getClass());
             Report.outcome("serialised", () -> copy(lambda).get());
         }
@@ -107,7 +115,7 @@ public class GeneratedClasses {
         Report.value(type.getName().replaceAll("[0-9]*/.*", ""), List.of(type.isHidden(), type.isSynthetic(), type.getModifiers(),
                 type.getNestHost(), List.of(type.getInterfaces()), type.getProtectionDomain() == Noisy.class.getProtectionDomain()));
         for (Member[] members : List.of(type.getDeclaredFields(), type.getDeclaredConstructors(), type.getDeclaredMethods())) {
-            Report.value("  members", Arrays.stream(members).map(it -> it.toString().replace(type.getName(), "")).sorted().toList());
+            Report.value("  members", Arrays.stream(members).map(it -> it.getModifiers() + it.toString().replace(type.getName(), " ")).sorted().toList());
         }
     }
 

@@ -62,9 +62,11 @@ impl Memo {
         let written = output.len().min(class.len() - *given);
         output[..written].copy_from_slice(&class[*given..][..written]);
         *given += written;
-        // The input is taken last, so that the stream does not seem to need more.
-        let has_ended = *given == class.len();
-        Some((if has_ended { std::mem::take(unread).min(input.len()) } else { 0 }, written, has_ended))
+        // The last byte is left until the output has been taken, so that the stream does not seem to need more input.
+        let has_given_all = *given == class.len();
+        let read = input.len().min(*unread - usize::from(!has_given_all));
+        *unread -= read;
+        Some((read, written, *unread == 0))
     }
 
     /// zlib has turned the first `read` bytes of the input into this output.

@@ -98,10 +98,8 @@ fn link_in_java(thread: &Thread, link: impl FnOnce(Handle) -> Result<Value>) -> 
     let appendix = thread.new_array_of(known::OBJECT.get(), &[None])?;
     let member = link(appendix)?.reference().expect("a linker gives an adapter or throws");
     // SAFETY: the member name is resolved, and keeps its method's class loaded.
-    Ok(Target {
-        method: unsafe { Method::at(member.get(&known::MEMBER_TARGET) as u32) },
-        appendix: appendix.element(0),
-    })
+    let method = unsafe { Method::at(member.get(&known::MEMBER_TARGET) as u32) };
+    Ok(Target { method, appendix: appendix.element(0) })
 }
 
 /// An `Error` stays as it is, and anything else becomes the cause of a `BootstrapMethodError`.

@@ -264,7 +264,14 @@ impl<'s> Lambda<'s> {
         }
         out.give(promised.value_type());
         let room = Room::stack(5 + descriptor::parameter_slots(implementation.method.descriptor));
-        out.end_method(access::PUBLIC, self.site.entry.name, method.descriptor, room, None);
+        let is_bridge = !std::ptr::eq(method, &self.methods[0]) && release::flags_lambda_bridges();
+        out.end_method(
+            access::PUBLIC | if is_bridge { access::BRIDGE } else { 0 },
+            self.site.entry.name,
+            method.descriptor,
+            room,
+            None,
+        );
         Some(())
     }
 

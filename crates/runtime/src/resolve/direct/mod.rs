@@ -45,7 +45,6 @@ struct Site<'t> {
 }
 
 /// A method's types. The result of a constructor or a void method is `void`.
-
 struct Signature {
     descriptor: &'static [u8],
     parameters: Vec<ClassRef>,
