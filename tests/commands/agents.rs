@@ -27,7 +27,10 @@ fn with_agent(body: &str) -> Program {
         }}
         public static void main(String[] args) throws Throwable {{ {body} }}"#
     ));
-    program.write("manifest", "Premain-Class: Main\nAgent-Class: Main\nCan-Retransform-Classes: true\n");
+    program.write(
+        "manifest",
+        "Premain-Class: Main\nAgent-Class: Main\nCan-Retransform-Classes: true\nCan-Redefine-Classes: true\n",
+    );
     program.davit("--no-cache -m jdk.jartool/sun.tools.jar.Main cfm agent.jar manifest Main.class").expect(0, "");
     program
 }
@@ -59,10 +62,61 @@ fn retransformation_reaches_a_loop_that_is_running_the_old_method_inlined() {
 }
 
 #[test]
+fn a_redefined_method_of_the_jdk_runs_in_place_of_its_intrinsic() {
+    let program = with_agent(
+        r#"byte[] file = Object.class.getResourceAsStream("Math.class").readAllBytes();
+        var latin1 = java.nio.charset.StandardCharsets.ISO_8859_1;
+        String math = new String(file, latin1);
+        // This turns the test in min(long, long) around.
+        byte[] swapped = math.replace("\36\40\224\235\0\7\36", "\36\40\224\233\0\7\36").getBytes(latin1);
+        long before = 0, after = 0;
+        for (int i = 0; i < 100_000; i++) before += Math.min(1L, args.length);
+        agent.redefineClasses(
+            new java.lang.instrument.ClassDefinition(Math.class, file),
+            new java.lang.instrument.ClassDefinition(Math.class, swapped));
+        for (int i = 0; i < 100_000; i++) after += Math.min(1L, args.length);
+        agent.redefineClasses(
+            new java.lang.instrument.ClassDefinition(Math.class, swapped),
+            new java.lang.instrument.ClassDefinition(Math.class, file));
+        System.out.println(before + " then " + after + " then " + Math.min(1L, args.length));"#,
+    );
+    for mode in ["--Xint", "-Xbatch", "-Xbatch"] {
+        program.davit(&format!("{mode} -javaagent:agent.jar Main")).expect(0, "0 then 100000 then 0");
+    }
+}
+
+#[test]
+fn a_redefined_constructor_of_object_registers_each_finalizer_once() {
+    let program = with_agent(
+        r#"class Finalizable {
+            static final java.util.concurrent.Semaphore FINALIZED = new java.util.concurrent.Semaphore(0);
+            protected void finalize() { FINALIZED.release(); }
+            static void make() { for (int i = 0; i < 20_000; i++) new Finalizable(); }
+        }
+        Finalizable.make();
+        var latin1 = java.nio.charset.StandardCharsets.ISO_8859_1;
+        String file = new String(Object.class.getResourceAsStream("Object.class").readAllBytes(), latin1);
+        byte[] other = file.replace("Object.java", "Object.jav2").getBytes(latin1);
+        agent.redefineClasses(new java.lang.instrument.ClassDefinition(Object.class, other));
+        Finalizable.make();
+        System.gc();
+        Finalizable.FINALIZED.acquire(39_990);
+        System.runFinalization();
+        System.out.println("once each: " + (Finalizable.FINALIZED.availablePermits() <= 10));"#,
+    );
+    for mode in ["--Xint", "--Xcomp", "-Xbatch"] {
+        program.davit(&format!("{mode} -javaagent:agent.jar Main")).expect(0, "once each: true");
+    }
+}
+
+#[test]
 fn a_program_attaches_an_agent_to_itself() {
     let program = with_agent(
         r#"long before = sum();
-        com.sun.tools.attach.VirtualMachine.attach("" + ProcessHandle.current().pid()).loadAgent("agent.jar");
+        var self = com.sun.tools.attach.VirtualMachine.attach("" + ProcessHandle.current().pid());
+        self.loadAgent("agent.jar");
+        self.getAgentProperties();
+        try { self.loadAgent("missing.jar"); System.exit(3); } catch (com.sun.tools.attach.AgentLoadException e) { }
         patch();
         System.out.println(before + " then " + sum());"#,
     );

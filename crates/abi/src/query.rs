@@ -51,8 +51,10 @@ data! {
         pub index: i32,
         /// In bytes; 0 without bytecode.
         pub code_size: u32,
-        /// Whether the boot loader defined it, so that its name says what it does.
+        /// Whether the boot loader defined it.
         pub is_boot: bool,
+        /// An agent has given it new bytecode, which may do something else.
+        pub is_revised: bool,
         pub force_inline: bool,
         pub never_inline: bool,
         /// Whether `Thread.currentThread()` may change while it runs.

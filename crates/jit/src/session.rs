@@ -209,6 +209,7 @@ impl<'t> Session<'t> {
             index: method.index(),
             code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
             is_boot: holder.loader.is_boot(),
+            is_revised: method.source() != holder && !method.has(access::NATIVE),
             force_inline: method.is_annotated(Annotation::ForceInline),
             never_inline: needs_own_frame(method),
             changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),

@@ -105,6 +105,7 @@ public class VirtualThreads {
         List<Thread> suspended = start(5000, () -> sum.addAndGet(descend(10, () -> await(release))));
         for (Thread thread : suspended) awaitState(thread, Thread.State.WAITING);
         Report.value("frames", Arrays.stream(suspended.get(77).getStackTrace()).filter(f -> f.getMethodName().equals("descend")).count());
+        Report.value("top frame", suspended.get(77).getStackTrace()[0].getMethodName());
         System.gc();
         step = new Step() {
             @Override

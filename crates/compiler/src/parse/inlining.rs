@@ -103,7 +103,7 @@ impl Parser<'_, '_> {
     fn note_box(&mut self, method: MethodRef, args: &[Value], result: Value) {
         let names = self.vm.vm.names(method);
         let is_wrapper = matches!(names.class, b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character");
-        if let (b"valueOf", &[primitive], true) = (names.method, args, is_wrapper && self.vm.method(method).is_boot)
+        if let (b"valueOf", &[primitive], true) = (names.method, args, is_wrapper && self.is_as_shipped(method))
             && self.graph.kind(primitive) != Kind::Reference
             && !self.graph[result].op.is_constant()
         {

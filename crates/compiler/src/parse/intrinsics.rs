@@ -31,6 +31,12 @@ pub enum Stop {
 pub type Expanded = Result<Option<Value>, Stop>;
 
 impl Parser<'_, '_> {
+    /// Whether the method is the JDK's own, so that its name says what it does.
+    pub fn is_as_shipped(&mut self, method: MethodRef) -> bool {
+        let facts = self.vm.method(method);
+        facts.is_boot && !facts.is_revised
+    }
+
     pub fn is_identity_hash(&mut self, method: MethodRef) -> bool {
         let names = self.vm.vm.names(method);
         names.method == b"hashCode" && names.class == b"java/lang/Object" && self.vm.method(method).is_boot
@@ -38,7 +44,7 @@ impl Parser<'_, '_> {
 
     /// `None`, having done nothing, if the method is no intrinsic.
     pub fn expand_intrinsic(&mut self, method: MethodRef, args: &[Value], result: &[u8]) -> Option<()> {
-        self.vm.method(method).is_boot.then_some(())?;
+        self.is_as_shipped(method).then_some(())?;
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
         let expanded = match call.names.class {
             b"java/lang/Object" | b"java/lang/System" => self.expand_basic(&mut call),
@@ -138,7 +144,7 @@ impl Parser<'_, '_> {
         Ok(Some(self.non_null(thread)))
     }
 
-    fn register_finalizer(&mut self, object: Value) {
+    pub fn register_finalizer(&mut self, object: Value) {
         let flag = match self.known(object).exact_class() {
             Some(class) => {
                 let is_finalizable = self.vm.class(class).is_finalizable;

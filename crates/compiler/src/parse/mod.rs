@@ -171,7 +171,7 @@ impl Parser<'_, '_> {
         });
     }
 
-    /// Puts the arguments in the new frame's locals, and takes a synchronized method's lock.
+    /// Puts the arguments in the new frame's locals, and does what the VM adds to a method's start.
     fn enter(&mut self, args: &[Value]) {
         let mut slot = 0;
         for &arg in args {
@@ -186,6 +186,10 @@ impl Parser<'_, '_> {
                 if facts.has(access::STATIC) { self.graph.constant(Kind::Reference, mirror) } else { args[0] };
             self.lock(monitor);
             self.frame_mut().monitor = Some(monitor);
+        }
+        let names = self.vm.vm.names(method);
+        if names.method == b"<init>" && names.class == b"java/lang/Object" {
+            self.register_finalizer(args[0]);
         }
     }
 

@@ -148,6 +148,7 @@ impl Queries for Model {
             index: index as i32,
             code_size: class.body(index).map_or(0, |body| body.code.bytes.len() as u32),
             is_boot: true,
+            is_revised: false,
             force_inline: method.has_annotation(&class.file.pool, b"Ljdk/internal/vm/annotation/ForceInline;"),
             never_inline: false,
             changes_thread: false,

@@ -110,7 +110,8 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             handler
         }
         Link::Call(call) if call.method.is_constructor() && call.method.holder() == known::OBJECT.get() => {
-            objects::construct
+            ip.set(calls::METHOD, call.method.address());
+            objects::construct_in_place
         }
         Link::Call(call) if call.method.name == b"sqrt" && &*call.method.holder().name == b"java/lang/Math" => {
             arithmetic::square_root

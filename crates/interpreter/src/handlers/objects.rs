@@ -1,9 +1,12 @@
 //! Making objects and testing their classes.
 
+use super::calls;
+use super::entry::REVISED;
 use crate::machine::{Fp, Ip, handler, jump, slow_handler};
 use crate::profile::{record_null, record_receiver};
 use davit_runtime::Class;
 use davit_runtime_stubs::raise;
+use std::sync::atomic::Ordering::Relaxed;
 
 handler!(
     /// Operand 0 is the result and 2 the class.
@@ -24,7 +27,17 @@ slow_handler!(new_slowly(ip, fp, thread) Preparing {
 });
 
 handler!(
-    /// The whole of `Object`'s constructor, on the object at the instruction's home.
+    /// In place of a call to `Object`'s constructor, until an agent gives that other code.
+    construct_in_place(ip, fp, thread) {
+        if ip.method(calls::METHOD).start.load(Relaxed) == Ip::of(&REVISED).address() {
+            return jump!(calls::invoke_direct::<true, false>, ip, fp, thread);
+        }
+        jump!(construct, ip, fp, thread)
+    }
+);
+
+handler!(
+    /// What the VM does in `Object`'s constructor, on the object at the instruction's home.
     construct(ip, fp, thread) {
         if fp.object(ip.home()).is_some_and(|object| object.class().finalizable) {
             return jump!(register_finalizer, ip, fp, thread);

@@ -3,7 +3,7 @@
 //! A client makes a file named `.attach_pid<N>` and sends SIGQUIT. The VM then listens on `/tmp/.java_pid<N>`. A request
 //! is five strings that end in NUL: a version, a command and three arguments. The reply starts with a status line.
 
-use super::{Origin, call, load};
+use super::{Origin, Package, call};
 use crate::jni::invocation::attach_service_thread;
 use crate::settings::settings;
 use davit_runtime::{KnownClass, Thread, known, threads, vm};
@@ -106,7 +106,8 @@ fn serve(thread: &Thread, mut client: UnixStream) -> io::Result<()> {
 }
 
 fn perform(thread: &Thread, request: &[&[u8]]) -> Result<Vec<u8>, String> {
-    /// The code by which the JDK says that the agent did not start.
+    /// The codes by which the JDK says that a jar is no agent, and that an agent did not start.
+    const BAD_JAR: u32 = 100;
     const START_FAILED: u32 = 102;
     let report = |thrown| {
         let exception = thread.take_exception(thrown);
@@ -114,21 +115,26 @@ fn perform(thread: &Thread, request: &[&[u8]]) -> Result<Vec<u8>, String> {
             .map_err(|it| thread.take_exception(it));
         exception.class().to_string()
     };
+    let serialized = |method: &str| {
+        let support = SUPPORT.initialised(thread).map_err(report)?;
+        let bytes = call(thread, support, method, &[]).map_err(report)?;
+        Ok(bytes.reference().map(|bytes| bytes.to_vec()).unwrap_or_default())
+    };
     match *request {
         [b"1", b"load", b"instrument", ..] if settings().dynamic_agents == Some(false) => {
             Err("Dynamic agent loading is not enabled. Use -XX:+EnableDynamicAgentLoading to launch target VM.".into())
         }
         [b"1", b"load", b"instrument", _, agent] => {
-            let status =
-                load(thread, OsStr::from_bytes(agent), Origin::Attach).map_err(report).map_or(START_FAILED, |()| 0);
+            let status = match Package::open(thread, OsStr::from_bytes(agent), Origin::Attach).map_err(report) {
+                Ok(package) => package.start(thread).map_err(report).map_or(START_FAILED, |()| 0),
+                Err(_) => BAD_JAR,
+            };
             Ok(format!("return code: {status}\n").into())
         }
         [b"1", b"load", ..] => Err("davit has no JVM TI, so it cannot load native agents".into()),
         [b"1", b"threaddump", ..] => Ok(crate::management::thread_dump(thread).into()),
-        [b"1", b"properties", ..] => {
-            let bytes = call(thread, SUPPORT.get(), "serializePropertiesToByteArray", &[]).map_err(report)?;
-            Ok(bytes.reference().map(|bytes| bytes.to_vec()).unwrap_or_default())
-        }
+        [b"1", b"properties", ..] => serialized("serializePropertiesToByteArray"),
+        [b"1", b"agentProperties", ..] => serialized("serializeAgentPropertiesToByteArray"),
         [b"1", command, ..] => Err(format!("davit does not implement the operation {}", command.escape_ascii())),
         _ => Err("The request is not one of version 1".into()),
     }

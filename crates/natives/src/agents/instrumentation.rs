@@ -41,7 +41,8 @@ pub static NATIVES: &[Native] = &[
     }),
     native("getInitiatedClasses0", |thread: &Thread, _: This, _: i64, loader: Option<Handle>| {
         let with_arrays = |class: ClassRef| std::iter::successors(Some(class), |class| class.array_class_if_made());
-        kept_array(thread, Loader::of(loader).classes().into_iter().flat_map(with_arrays))
+        let of_primitives = b"ZBCSIJFD".iter().filter_map(|&letter| Loader::boot().find_loaded(&[b'[', letter]));
+        kept_array(thread, Loader::of(loader).classes().into_iter().chain(of_primitives).flat_map(with_arrays))
     }),
     native("getObjectSize0", |_: This, _: i64, object: Handle| object.raw().size() as i64),
     native(

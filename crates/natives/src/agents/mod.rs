@@ -71,31 +71,52 @@ pub fn load_agent(thread: &Thread, option: &OsStr) -> Result<()> {
 }
 
 fn load(thread: &Thread, option: &OsStr, origin: Origin) -> Result<()> {
-    let mut parts = option
-        .as_bytes()
-        .splitn(if origin == Origin::Launcher { 1 } else { 2 }, |&byte| byte == b'=')
-        .map(OsStr::from_bytes);
-    let (jar, options) = (parts.next().unwrap_or_default(), parts.next());
-    let (jar_name, options) =
-        (platform_string(thread, jar)?, options.map(|it| platform_string(thread, it)).transpose()?);
-    let manifest = Manifest::of(thread, jar_name)?;
-    let (attribute, starter) = match origin {
-        Origin::CommandLine => ("Premain-Class", "loadClassAndCallPremain"),
-        Origin::Attach => ("Agent-Class", "loadClassAndCallAgentmain"),
-        Origin::Launcher => ("Launcher-Agent-Class", "loadClassAndCallAgentmain"),
-    };
-    let missing = || illegal_argument(thread, format!("The manifest of {} has no {attribute}", jar.display()));
-    let class = strings::from_rust(thread, &manifest.get(attribute)?.ok_or_else(missing)?)?;
-    let folder = std::fs::canonicalize(jar).ok().and_then(|jar| Some(jar.parent()?.to_owned())).unwrap_or_default();
-    for url in manifest.get("Boot-Class-Path")?.unwrap_or_default().split_whitespace() {
-        let decoded = call(thread, URL_PARSER.get(), "decode", &[strings::from_rust(thread, url)?.into()])?;
-        vm().boot_path.append(folder.join(PathBuf::from(strings::to_rust(required(thread, decoded.reference())?))));
+    Package::open(thread, option, origin)?.start(thread)
+}
+
+/// An agent's jar, whose manifest names its class.
+struct Package<'a> {
+    jar: &'a OsStr,
+    options: Option<&'a OsStr>,
+    origin: Origin,
+    manifest: Manifest<'a>,
+    class: String,
+}
+
+impl<'a> Package<'a> {
+    fn open(thread: &'a Thread, option: &'a OsStr, origin: Origin) -> Result<Package<'a>> {
+        let mut parts = option
+            .as_bytes()
+            .splitn(if origin == Origin::Launcher { 1 } else { 2 }, |&byte| byte == b'=')
+            .map(OsStr::from_bytes);
+        let (jar, options) = (parts.next().unwrap_or_default(), parts.next());
+        let manifest = Manifest::of(thread, platform_string(thread, jar)?)?;
+        let attribute = match origin {
+            Origin::CommandLine => "Premain-Class",
+            Origin::Attach => "Agent-Class",
+            Origin::Launcher => "Launcher-Agent-Class",
+        };
+        let missing = || illegal_argument(thread, format!("The manifest of {} has no {attribute}", jar.display()));
+        Ok(Package { jar, options, origin, class: manifest.get(attribute)?.ok_or_else(missing)?, manifest })
     }
-    if origin != Origin::Launcher {
-        append_to_class_path(thread, jar_name)?;
+
+    fn start(self, thread: &Thread) -> Result<()> {
+        let Package { jar, options, origin, manifest, class } = self;
+        let folder = std::fs::canonicalize(jar).ok().and_then(|jar| Some(jar.parent()?.to_owned())).unwrap_or_default();
+        for url in manifest.get("Boot-Class-Path")?.unwrap_or_default().split_whitespace() {
+            let decoded = call(thread, URL_PARSER.get(), "decode", &[strings::from_rust(thread, url)?.into()])?;
+            vm().boot_path.append(folder.join(PathBuf::from(strings::to_rust(required(thread, decoded.reference())?))));
+        }
+        if origin != Origin::Launcher {
+            append_to_class_path(thread, platform_string(thread, jar)?)?;
+        }
+        let instrumentation = register(thread, jar, &manifest, origin)?;
+        let (class, options) =
+            (strings::from_rust(thread, &class)?, options.map(|it| platform_string(thread, it)).transpose()?);
+        let starter =
+            if origin == Origin::CommandLine { "loadClassAndCallPremain" } else { "loadClassAndCallAgentmain" };
+        call(thread, IMPLEMENTATION.get(), starter, &[instrumentation.into(), class.into(), options.into()]).map(drop)
     }
-    let instrumentation = register(thread, jar, &manifest, origin)?;
-    call(thread, IMPLEMENTATION.get(), starter, &[instrumentation.into(), class.into(), options.into()]).map(drop)
 }
 
 /// Gives the new agent's `Instrumentation`.

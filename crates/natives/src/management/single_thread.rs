@@ -54,8 +54,7 @@ fn stack_of(thread: &Thread, object: Handle, is_virtual: bool) -> Stack {
     let frozen = is_virtual.then(|| Frozen::of(object.get(&CONTINUATION)?)).flatten();
     frozen.map_or_else(Stack::default, |frozen| {
         let (locks, awaited) = frozen.monitors();
-        let frames = frozen.frames().into_iter().skip_while(|frame| frame.method.name == b"doYield");
-        Stack { frames: visible(thread, frames), locks, awaited }
+        Stack { frames: visible(thread, frozen.frames().into_iter()), locks, awaited }
     })
 }
 

@@ -265,7 +265,13 @@ impl Method {
 
     /// Whether stack traces leave it out.
     pub fn is_hidden(&self) -> bool {
-        self.holder().hidden || self.special != Special::No || self.is_annotated(Annotation::Hidden)
+        let switches_stacks = || {
+            matches!(self.name, b"doYield" | b"enterSpecial") && &*self.holder().name == b"jdk/internal/vm/Continuation"
+        };
+        self.holder().hidden
+            || self.special != Special::No
+            || self.is_annotated(Annotation::Hidden)
+            || self.has(access::NATIVE) && switches_stacks()
     }
 
     /// `None` for a method without bytecode. The class must be linked.

@@ -46,7 +46,10 @@ pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result
         let old = &class.current().bytes;
         **old != **bytes || old.untransformed() != bytes.untransformed()
     };
-    let changes = changes.into_iter().filter(is_new);
+    // Of several files for one class, the last stands.
+    let mut seen = BTreeSet::new();
+    let latest: Vec<_> = changes.into_iter().rev().filter(|(class, _)| seen.insert(class.address())).collect();
+    let changes = latest.into_iter().rev().filter(is_new);
     let revisions: Vec<_> = changes.map(|(class, bytes)| revise(thread, class, bytes)).collect::<Result<_>>()?;
     revisions
         .iter()
