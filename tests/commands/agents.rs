@@ -115,7 +115,7 @@ fn a_program_attaches_an_agent_to_itself() {
         r#"long before = sum();
         var self = com.sun.tools.attach.VirtualMachine.attach("" + ProcessHandle.current().pid());
         self.loadAgent("agent.jar");
-        self.getAgentProperties();
+        if (!self.getAgentProperties().get("sun.java.command").equals("Main")) System.exit(2);
         try { self.loadAgent("missing.jar"); System.exit(3); } catch (com.sun.tools.attach.AgentLoadException e) { }
         patch();
         System.out.println(before + " then " + sum());"#,

@@ -1,11 +1,13 @@
 //! The small internal interfaces between the JDK and its VM.
 
 use super::system;
+use crate::jni::platform_string;
+use crate::settings::settings;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};
 use davit_runtime::classes::{Annotation, boot_layer};
 use davit_runtime::threads::{PhysicalFrame, World};
-use davit_runtime::{ClassRef, Handle, Result, Thread, strings, vm};
+use davit_runtime::{ClassRef, Handle, KnownClass, KnownMethod, Result, Thread, strings, vm};
 use std::path::Path;
 
 pub static ATOMIC_LONG: &[Native] = &[native("VMSupportsCS8", || true)];
@@ -19,6 +21,23 @@ pub static CLASS_DATA_SHARING: &[Native] = &[
     native("initializeFromArchive", |_: ClassRef| ()),
     native("defineArchivedModules", |thread: &Thread, _: Handle, _: Handle| boot_layer::define_modules(thread)),
 ];
+
+pub static VM_SUPPORT: &[Native] = &[native("initAgentProperties", describe_launch)];
+
+/// What tools that attach are told of the command line.
+fn describe_launch(thread: &Thread, properties: Handle) -> Result<Handle> {
+    static PROPERTIES: KnownClass = KnownClass::new("java/util/Properties");
+    static SET: KnownMethod =
+        KnownMethod::new(&PROPERTIES, "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
+    let command = settings().properties.iter().find(|(name, _)| name == "sun.java.command");
+    let command = command.map(|(_, value)| value.clone()).unwrap_or_default();
+    let arguments = settings().vm_arguments.join(" ".as_ref());
+    for (name, value) in [("sun.java.command", command), ("sun.jvm.args", arguments), ("sun.jvm.flags", "".into())] {
+        let (name, value) = (strings::from_rust(thread, name)?, platform_string(thread, &value)?);
+        thread.call(SET.get(), &[properties.into(), name.into(), value.into()])?;
+    }
+    Ok(properties)
+}
 
 /// The Vector API falls back on its Java code.
 pub static VECTOR_SUPPORT: &[Native] = &[native("registerNatives", || 0), native("getMaxLaneCount", |_: ClassRef| -1)];

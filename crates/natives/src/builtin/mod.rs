@@ -66,6 +66,7 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         }
         b"jdk/internal/reflect/Reflection" => stack_walk::REFLECTION,
         b"sun/instrument/InstrumentationImpl" => crate::agents::NATIVES,
+        b"jdk/internal/vm/VMSupport" => internal::VM_SUPPORT,
         b"jdk/internal/vm/vector/VectorSupport" => internal::VECTOR_SUPPORT,
         _ => crate::management::natives_of(class),
     }
