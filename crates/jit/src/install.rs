@@ -121,7 +121,9 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
         let made_for = Some(compiled.request).filter(|&made_for| !is_outdated(made_for, redefinitions))?;
         install(thread, compiled, bindings).map(|addresses| report::reused(method, made_for, &addresses))
     };
-    thread.scope(attempt).is_some()
+    let is_installed = thread.scope(attempt).is_some();
+    thread.await_resumption();
+    is_installed
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.

@@ -78,6 +78,11 @@ impl Thread {
         if self.state.load(Relaxed) & STOP != 0 {
             self.blocking(|| ());
         }
+        self.await_resumption();
+    }
+
+    /// For a thread that may have been suspended while it was safe, and would next run Java without a poll.
+    pub fn await_resumption(&self) {
         while self.suspended.load(Relaxed) {
             self.blocking(|| self.event.park(None));
         }
