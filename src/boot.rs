@@ -61,10 +61,6 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
 }
 
 fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), String> {
-    // Code that is running when the program attaches an agent to itself must already allow for it.
-    if options.property("jdk.attach.allowAttachSelf").is_some() || options.dynamic_agents == Some(true) {
-        classes::redefine::make_possible(thread);
-    }
     options.agents.iter().try_for_each(|agent| {
         let load = || davit_natives::load_agent(thread, OsStr::from_bytes(&agent.as_bytes()[JAVA_AGENT.len()..]));
         thread.scope(|| load().map_err(|thrown| format!("{} failed: {}", agent.display(), describe(thread, thrown))))

@@ -42,6 +42,7 @@ fn heap(options: &Options) -> Result<davit_heap::Config, String> {
         return Err("Initial heap size set to a larger value than the maximum heap size".into());
     }
     Ok(davit_heap::Config {
+        max_eden_size: options.young_size.unwrap_or(max) as usize,
         initial_size: initial.max(options.young_size.unwrap_or(0).saturating_mul(4)).min(max) as usize,
         max_size: max.next_multiple_of(MB) as usize,
         threads: options.collector_threads.map_or_else(|| processors(options), |count| count as usize),

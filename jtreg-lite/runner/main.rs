@@ -12,13 +12,14 @@ use tags::Tags;
 use tempfile::TempDir;
 
 /// A name, davit's options, and the suites that run so; none means all.
-const MODES: [(&str, &[&str], &[&str]); 8] = [
+const MODES: [(&str, &[&str], &[&str]); 9] = [
     ("tiered", &[], &[]),
     ("int", &["--Xint"], &[]),
     ("comp", &["--Xcomp"], &[]),
     ("stress-tiered", &["-XX:GCStressInterval=100003", "-XX:+VerifyHeap"], &["core"]),
     ("stress-int", &["--Xint", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-comp", &["--Xcomp", "-XX:GCStressInterval=5003"], &["core"]),
+    ("stress-collector", &["-XX:GCStressInterval=50021"], &["jit", "header", "memory"]),
     ("biased", &["-XX:+UseBiasedLocking"], &["header"]),
     ("stress-compiler", &["-XX:+StressCompiler"], &["jit"]),
 ];

@@ -132,3 +132,41 @@ fn native_and_missing_agents_are_refused() {
     program.davit("-agentlib:jdwp=transport=dt_socket Main").expect(1, "no JVM TI");
     program.davit("-javaagent:missing.jar Main").expect(1, "missing.jar");
 }
+
+#[test]
+fn a_running_frame_leaves_old_inlined_code_after_each_way_of_learning_of_the_change() {
+    let program = with_agent(
+        r#"class Frames {
+            static final Object LOCK = new Object();
+            static int afterCall(Runnable step) { step.run(); return Target.value(); }
+            static int afterThrow(Runnable step) { try { step.run(); throw new Error(); } catch (Error e) { return Target.value(); } }
+            static int inShortLoop(Runnable step) {
+                int last = 0;
+                for (int i = 0; i < 4; i++) { last = Target.value(); if (i == 1) step.run(); }
+                return last;
+            }
+            static int afterLock() { synchronized (LOCK) { return Target.value(); } }
+        }
+        Runnable[] steps = {() -> {}, () -> {}, () -> {}, () -> { try { patch(); } catch (Exception e) { throw new AssertionError(e); } }};
+        java.util.function.ToIntFunction<Runnable> frame = switch (args[0]) {
+            case "call" -> Frames::afterCall;
+            case "throw" -> Frames::afterThrow;
+            case "loop" -> Frames::inShortLoop;
+            default -> step -> Frames.afterLock();
+        };
+        for (int i = 0; i < 100_000; i++) frame.applyAsInt(steps[i % 3]);
+        Thread late = new Thread(() -> System.out.println("value " + frame.applyAsInt(steps[3])));
+        synchronized (Frames.LOCK) {
+            late.start();
+            if (args[0].equals("lock")) {
+                while (late.getState() != Thread.State.BLOCKED) Thread.yield();
+                patch();
+            }
+        }"#,
+    );
+    for way in ["call", "throw", "loop", "lock"] {
+        for options in ["-Xbatch", "-Xbatch -XX:TieredStopAtLevel=1"] {
+            program.davit(&format!("{options} --no-cache -javaagent:agent.jar Main {way}")).expect(0, "value 2000");
+        }
+    }
+}

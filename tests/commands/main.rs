@@ -5,6 +5,7 @@ mod bench;
 mod cache;
 mod fatal;
 mod generated;
+mod handlers;
 mod heap;
 mod home;
 mod jit;

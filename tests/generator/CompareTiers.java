@@ -1,73 +1,128 @@
+import java.io.File;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.spi.ToolProvider;
+import java.util.stream.Stream;
 
 /**
- * Runs generated programs in each tier, and fails if one prints something other than the interpreter does.
+ * Runs generated programs on davit in several ways, and stops at the first that prints something other than it does on
+ * the VM that runs this class. That program stays in the working folder, beside a shrunk copy.
  *
- * <p>Usage: {@code CompareTiers DAVIT FIRST_SEED SEEDS [MINUTES]}. Each program is in a folder named after its seed,
- * which stays if it failed.
+ * <p>Usage: {@code CompareTiers DAVIT FIRST_SEED SEEDS [MINUTES]}
  */
 public class CompareTiers {
-    private static final List<String> TIERS = List.of(
-            "-Xbatch -XX:CompileThreshold=300",
-            "-Xbatch -XX:CompileThreshold=1500 -XX:TieredStopAtLevel=1 -XX:GCStressInterval=9973",
-            "-Xbatch -XX:+StressCompiler",
-            "--Xcomp");
+    /** The options of runs that share a cache, which starts empty. */
+    private static final List<List<String>> WAYS = List.of(
+            List.of("-Xbatch -XX:CompileThreshold=1000 -Xmn256k", "-Xbatch -XX:CompileThreshold=1000 -Xmn256k"),
+            List.of("--no-cache -Xbatch -XX:CompileThreshold=300 -XX:GCStressInterval=211"),
+            List.of("--no-cache -Xbatch -XX:+StressCompiler"),
+            List.of("--no-cache --Xcomp -Xbatch -XX:CompileThreshold=2000 -Xmn256k"),
+            List.of("--no-cache --Xint"),
+            List.of("", ""));
+    /** Optimised code may throw an exception without its message, and is the likelier to have faults of its own. */
+    private static final String REFERENCE_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+    private static final String REFERENCE = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    private static final String SUCCESS = "status 0";
+    private static final int SHRINKING_MINUTES = 5;
+    private static final Path WORK = Path.of("work");
 
-    public static void main(String[] args) throws Exception {
+    private static String davit;
+
+    public static void main(String[] args) throws IOException {
+        davit = new File(args[0]).getAbsolutePath();
         long first = Long.parseLong(args[1]);
         long end = first + Long.parseLong(args[2]);
-        long deadline = args.length > 3 ? System.currentTimeMillis() + Long.parseLong(args[3]) * 60_000 : Long.MAX_VALUE;
-        int failures = 0;
+        long deadline = args.length > 3 ? minutesFromNow(Long.parseLong(args[3])) : Long.MAX_VALUE;
         long seed = first;
         for (; seed < end && System.currentTimeMillis() < deadline; seed++) {
-            failures += agrees(args[0], seed) ? 0 : 1;
+            check(seed);
         }
-        System.out.println((seed - first) + " programs, " + failures + " with a mismatch");
-        System.exit(failures == 0 ? 0 : 1);
+        System.out.println((seed - first) + " programs with " + (seed - first) * Programs.METHODS + " methods, and no mismatch");
     }
 
-    private static boolean agrees(String davit, long seed) throws Exception {
-        Path folder = Files.createDirectories(Path.of("seed-" + seed));
-        Path source = Files.writeString(folder.resolve("Generated.java"), new Programs(seed).source());
-        if (ToolProvider.findFirst("javac").orElseThrow().run(System.out, System.out, "-g", "-nowarn", source.toString()) != 0) {
-            throw new IllegalStateException(source + " does not compile");
-        }
-        List<String> expected = run(davit, "--Xint", folder);
-        boolean agrees = expected.contains("status 0");
-        if (!agrees) {
-            System.out.println(folder + ", --Xint: " + expected);
-        }
-        for (String options : TIERS) {
-            List<String> differences = run(davit, options, folder);
-            differences.removeAll(expected);
-            if (!differences.isEmpty()) {
-                System.out.println(folder + ", " + options + ": " + differences.subList(0, Math.min(4, differences.size())));
-                agrees = false;
-            }
-        }
-        if (agrees) {
-            for (java.io.File file : folder.toFile().listFiles()) {
-                Files.delete(file.toPath());
-            }
-            Files.delete(folder);
-        }
-        return agrees;
+    private static long minutesFromNow(long minutes) {
+        return System.currentTimeMillis() + minutes * 60_000;
     }
 
-    private static List<String> run(String davit, String options, Path folder) throws Exception {
-        List<String> command = new ArrayList<>(List.of("timeout", "--signal=KILL", "120", davit));
-        command.addAll(List.of(options.split(" ")));
-        command.add("Generated");
-        ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
-        // Every program has the same names, so one cache also tests that code for another program is refused.
-        builder.environment().put("DAVIT_CACHE_DIR", Path.of("cache").toAbsolutePath().toString());
+    private static void check(long seed) throws IOException {
+        Tree program = new Programs(seed).program();
+        compile(program.toString()).ifPresent(errors -> {
+            throw new IllegalStateException("seed " + seed + " does not compile:\n" + errors);
+        });
+        List<String> expected = run(REFERENCE, REFERENCE_OPTIONS);
+        if (!expected.contains(SUCCESS)) {
+            throw new IllegalStateException("seed " + seed + " fails on the JDK's own VM: " + expected);
+        }
+        for (List<String> way : WAYS) {
+            Optional<String> mismatch = mismatch(way, expected);
+            if (mismatch.isPresent()) {
+                System.out.println("Mismatch with seed " + seed + ": " + mismatch.get());
+                keep("seed-" + seed, program.toString());
+                String small = new Shrinker(program, source -> fails(source, way), minutesFromNow(SHRINKING_MINUTES)).shrink();
+                System.out.println("Shrunk to " + keep("seed-" + seed + "-shrunk", small));
+                System.exit(1);
+            }
+        }
+    }
+
+    private static Path keep(String folder, String source) throws IOException {
+        return Files.writeString(Files.createDirectories(Path.of(folder)).resolve("Generated.java"), source);
+    }
+
+    private static boolean fails(String source, List<String> way) {
+        try {
+            List<String> expected = compile(source).isEmpty() ? run(REFERENCE, REFERENCE_OPTIONS) : List.of();
+            return expected.contains(SUCCESS) && mismatch(way, expected).isPresent();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static Optional<String> mismatch(List<String> way, List<String> expected) throws IOException {
+        delete(WORK.resolve("cache"));
+        for (int i = 0; i < way.size(); i++) {
+            List<String> actual = run(davit, way.get(i));
+            if (!actual.equals(expected)) {
+                actual.removeAll(expected);
+                return Optional.of("run " + (i + 1) + " with [" + way.get(i) + "] prints " + actual.subList(0, Math.min(4, actual.size())));
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Gives the errors, if there are any. */
+    private static Optional<String> compile(String source) throws IOException {
+        delete(WORK);
+        StringWriter errors = new StringWriter();
+        PrintWriter out = new PrintWriter(errors);
+        int status = ToolProvider.findFirst("javac").orElseThrow().run(out, out, "-g", "-nowarn", "-proc:none", keep(WORK.toString(), source).toString());
+        return status == 0 ? Optional.empty() : Optional.of(errors.toString());
+    }
+
+    private static void delete(Path folder) throws IOException {
+        try (Stream<Path> paths = Files.exists(folder) ? Files.walk(folder) : Stream.empty()) {
+            paths.sorted(Comparator.reverseOrder()).map(Path::toFile).forEach(File::delete);
+        }
+    }
+
+    /** The lines that it prints, and its exit status. */
+    private static List<String> run(String vm, String options) throws IOException {
+        List<String> command = new ArrayList<>(List.of("timeout", "--signal=KILL", "120", vm));
+        command.addAll(List.of((options + " Generated").strip().split(" ")));
+        ProcessBuilder builder = new ProcessBuilder(command).directory(WORK.toFile()).redirectErrorStream(true);
+        builder.environment().put("DAVIT_CACHE_DIR", WORK.resolve("cache").toAbsolutePath().toString());
+        builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         Process process = builder.start();
         List<String> lines = new ArrayList<>(new String(process.getInputStream().readAllBytes()).lines().toList());
-        lines.add("status " + process.waitFor());
+        lines.add("status " + process.onExit().join().exitValue());
         return lines;
     }
 }

@@ -1,162 +1,161 @@
-/**
- * A random Java program that ends, and whose output the language defines. Its methods are called often enough to be
- * compiled, and take some paths only late, so that speculation fails.
- */
-class Programs extends Expressions {
-    static final int CALLS = 400;
-    private static final int HELPERS = 8;
-    private static final int METHODS = 30;
+import java.util.ArrayList;
+import java.util.List;
 
+/**
+ * A random Java program that ends, and whose output the language defines: a line for each method. Its methods are called
+ * often enough to reach every tier. Many get zeroes, nulls, aliases and other classes only late, so speculation fails.
+ */
+class Programs extends Statements {
+    static final int METHODS = 40;
+    static final int HELPERS_WITHOUT_LOOPS = 5;
+    private static final int HELPERS = 7;
+    private static final String PARAMETERS = "int n, int i0, int z, long l0, double d0, Point p, Point r, Object o, int[] ic";
+
+    /** What every program shares. It is in the same file, so that a failure is one file. */
     private static final String FRAME = """
+            import java.lang.invoke.*;
             import java.util.*;
             import java.util.function.*;
 
-            public class Generated {
+            class Frame {
                 interface Shape { int area(int scale); }
                 static class Point implements Shape {
-                    int x; long y; double z; byte b; Point next;
+                    int x; long y; double z; byte b; short h; Point next;
                     Point(int x) { this.x = x; y = x * 3L; }
                     public int area(int scale) { return x * scale; }
                     Point moved(int by) { Point moved = new Point(x + by); moved.next = this; return moved; }
                     synchronized void bump(int by) { x += by; }
                 }
                 static class Corner extends Point {
+                    int depth = 9;
                     Corner(int x) { super(x ^ 5); }
                     @Override public int area(int scale) { return b++ + scale; }
                 }
+                record Pair(int first, long second) {}
+
                 static int si; static long sl; static volatile int vi; static Point shared;
-                static int[] ints, others; static long[] la; static byte[] ba; static char[] ca; static short[] ha;
-                static double[] da; static float[] fa; static int[][] grid; static Object[] oa;
+                static int[] ints, others; static long[] la; static byte[] ba; static char[] ca; static short[] ha; static boolean[] za;
+                static double[] da; static float[] fa; static int[][] grid; static Object[] oa; static Point[] pa;
                 static final Shape[] shapes = {x -> x + 1, x -> x * x, new Shape() { public int area(int x) { return -x; } }, x -> 7};
-                static final Object[] ARGUMENTS = {"text", 1000, null, new int[1], 7L};
+                static final Object[] OBJECTS = {"text", 1000, null, new int[1], 7L, new Point[0], new String[0]};
+                static final int[] INTS = {Integer.MIN_VALUE, Integer.MAX_VALUE, -1, 0, 255, -128, 65535};
+                static final double[] DOUBLES = {Double.NaN, -0.0, 0.0, 1.0, Double.POSITIVE_INFINITY, -1e19};
+                static final RuntimeException FAILURE = new UnsupportedOperationException();
+                static final VarHandle X = field("x", int.class), Y = field("y", long.class), NEXT = field("next", Point.class);
+                static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(int[].class);
+                static final VarHandle VIEW = MethodHandles.byteArrayViewVarHandle(int[].class, java.nio.ByteOrder.BIG_ENDIAN);
 
-                static IntUnaryOperator adder(int amount) { return x -> x + amount; }
-
-                static long describe(Throwable thrown) {
-                    long line = Arrays.stream(thrown.getStackTrace()).limit(1).mapToInt(StackTraceElement::getLineNumber).sum();
-                    return thrown.getClass().getName().hashCode() * 31L + Objects.hashCode(thrown.getMessage()) + Math.max(line, 0);
+                static VarHandle field(String name, Class<?> type) {
+                    try {
+                        return MethodHandles.lookup().findVarHandle(Point.class, name, type);
+                    } catch (ReflectiveOperationException e) {
+                        throw new AssertionError(e);
+                    }
                 }
 
-                interface Method { int run(int n, int i, long l, double d, Point p, Object o); }
+                static IntUnaryOperator adder(int amount) { return x -> x + amount; }
+                static int sign(int x) { return x == 0 ? 0 : x < 0 ? -1 : 1; }
+                static int size(Point point) { return point == null ? 0 : 1 + point.b; }
+                static boolean isSmall(int x) { return x >= 0 && x < 40; }
+                static boolean isSet(Point point, int x) { return point != null && (x > 0 || point.b != 0); }
+                static int triangle(int x) { return x == 0 ? 0 : x + triangle(x - 1); }
+                static int fussy(int x) { if (x <= 0) throw FAILURE; return x - 1; }
 
-                static void check(String name, Method method) {
+                static long describe(Throwable thrown) {
+                    long description = thrown.getClass().getName().hashCode() * 31L + Objects.hashCode(thrown.getMessage());
+                    for (StackTraceElement frame : thrown.getStackTrace()) {
+                        description += frame.getClassName().equals("Generated") ? frame.getLineNumber() : 0;
+                    }
+                    return description;
+                }
+
+                static long contents(Object object, int depth) {
+                    return object instanceof Point point ? point.x + point.y + point.b + point.h + Double.hashCode(point.z)
+                            + (depth > 0 ? 3 * contents(point.next, depth - 1) : 0) : object == null ? 0 : 1;
+                }
+
+                static long heap() {
+                    long sum = Arrays.deepHashCode(new Object[] {grid, la, ba, ca, ha, za, da, fa});
+                    for (int i = 0; i < 4; i++) sum = sum * 31 + contents(oa[i], 1) + 5 * contents(pa[i], 1);
+                    return sum;
+                }
+
+                interface Method { int run(PARAMETERS); }
+
+                static void check(String name, Method method, int calls, int firstEdge) {
                     Random random = new Random(1);
                     ints = random.ints(65).toArray(); others = random.ints(65, -9, 70).toArray(); la = random.longs(65).toArray();
                     da = random.doubles(65).toArray(); ba = new byte[65]; random.nextBytes(ba); ca = new char[65]; ha = new short[65];
-                    fa = new float[65]; grid = new int[][] {ints, others, new int[65], new int[66]}; oa = new Object[4];
-                    shared = new Point(1); si = vi = 0; sl = 0;
+                    for (int i = 0; i < 65; i++) { ca[i] = (char) ints[i]; ha[i] = (short) la[i]; }
+                    fa = new float[65]; za = new boolean[65]; grid = new int[][] {ints, others, new int[65], new int[66]}; oa = new Object[4];
+                    shared = new Point(1); pa = new Point[] {shared, new Point(2), new Point(3), new Point(4)}; si = vi = 0; sl = 0;
                     long sum = 0;
-                    for (int n = 0; n < %d; n++) {
-                        Point point = n > 300 && n %% 7 == 0 ? new Corner(n) : new Point(n);
-                        Object object = n < 250 ? point : ARGUMENTS[n %% ARGUMENTS.length];
-                        int i = n %% 3 == 0 ? random.nextInt() : random.nextInt(64);
-                        try {
-                            sum = sum * 31 + method.run(n, i, random.nextLong() >> n, random.nextGaussian() * n, point, object);
-                        } catch (RuntimeException e) {
-                            sum = sum * 31 + (n %% 16 == 0 ? describe(e) : 1);
-                        }
-                        sum += point.x + point.y + point.b + si + sl + vi + shared.x + (Thread.holdsLock(point) ? 1 : 0);
-                        if (n %% 20 == 19) {
-                            sum += Arrays.deepHashCode(new Object[] {grid, la, ba, ca, ha, da, fa});
-                        }
-                    }
+                    for (int n = 0; n < calls; n++) sum = sum * 31 + call(method, n, random, n >= firstEdge) + (n % 16 == 15 ? heap() : 0);
                     System.out.println(name + " " + sum);
                 }
-            """.formatted(CALLS);
 
-    private static final String SIMPLE = """
-            i0 = #int; ;; i1 = #int; ;; i2 #op= #int; ;; i0 += #small; ;; l0 = #long; ;; l1 #op= #long; ;; d0 = #double; ;; f0 = #float;
-            ;; ia[#index] = #int; ;; ib[#index] #op= #int; ;; la[#index] = #long; ;; ba[#index] = (byte) #int; ;; ca[#index] += #int;
-            ;; ha[#index] = (short) #int; ;; da[#index] = #double; ;; fa[#index] = #float; ;; grid[#int & 3][#index] = #int;
-            ;; p.x = #int; ;; q.x += #int; ;; q.y = #long; ;; p.z = #double; ;; q.b += #int; ;; q.next = #point; ;; q = #point; ;; si = #int;
-            ;; sl += #long; ;; o = #object; ;; oa[#int & 3] = #object; ;; s = #string; ;; #point.bump(#int); ;; if (#bool && q != null) shared = q;
-            ;; if (#bool) ib = ia; ;; if (n > #late) ib = new int[#small & 63]; ;; ib = ia.clone(); ;; if (n > #late) return #int;
-            ;; if ((n & 31) == 3 && #bool) throw new IllegalStateException(); ;; if (n == #late) q = null;
-            ;; System.arraycopy(ia, #int & 31, ib, #int & 31, #int & 31); ;; Arrays.fill(ba, #int & 15, 16 + (#int & 31), (byte) #int);
-            ;; { Integer box = (int) #int; if (#bool) box = box + 1; i1 += box; } ;; { Point t = new Point(#int); if (#bool) t.x++; i2 += t.x + t.y; }""";
+                static long call(Method method, int n, Random random, boolean hasEdges) {
+                    // Each input is unusual when its own two bits are clear.
+                    int usual = hasEdges ? random.nextInt() : -1;
+                    int i = (usual & 3) == 0 ? INTS[n % INTS.length] : n % 3 == 0 ? random.nextInt() : random.nextInt(64);
+                    int z = (usual & 4) == 0 ? n % 5 == 0 ? 3 : n % 5 == 1 ? -1 : n % 5 == 2 ? -2 : 0 : 1;
+                    double d = (usual & 3 << 4) == 0 ? DOUBLES[n % DOUBLES.length] : (random.nextDouble() - 0.5) * n;
+                    Point p = (usual & 3 << 6) == 0 ? n % 2 == 0 ? new Corner(n) : shared : new Point(n);
+                    Point r = (usual & 3 << 8) == 0 ? null : (usual & 3 << 10) == 0 ? p : new Point(-n);
+                    Object o = (usual & 3 << 12) == 0 ? OBJECTS[n % OBJECTS.length] : p;
+                    int[] ic = (usual & 3 << 14) == 0 ? n % 3 == 0 ? null : new int[n % 7] : n % 2 == 0 ? ints : others;
+                    long result;
+                    try {
+                        result = method.run(n, i, z, random.nextLong() >> n, d, p, r, o, ic);
+                    } catch (RuntimeException e) {
+                        result = n % 16 == 0 ? describe(e) : e.getClass().getName().length();
+                    }
+                    return result + contents(p, 1) + 3 * contents(shared, 1) + si + sl + vi + (Thread.holdsLock(p) ? 1 : 0);
+                }
+            }
 
-    private static final String VECTOR = """
-            ia[@] = ib[@] #op ia[@]; ;; ia[@] += ib[@] * i1; ;; i2 += ia[@]; ;; i2 ^= ib[@] #shift #small; ;; l1 += ia[@]; ;; l1 += la[@];
-            ;; ia[@ + 1] = ib[@] + #small; ;; ib[@] = ia[@ + 1] #op i0; ;; da[@] = da[@] #real d0; ;; d0 += da[@]; ;; fa[@] = fa[@] * f0 + 1f;
-            ;; ba[@] = (byte) (ba[@] #op #small); ;; ba[@] = (byte) (ba[@] #shift #small); ;; ha[@] += ca[@]; ;; la[@] = la[@] #op l0;
-            ;; ia[@] = @; ;; ia[@] = i1; ;; i2 = Math.max(i2, ia[@]); ;; ca[@] = (char) ba[@]; ;; i2 = i2 * 31 + ba[@]; ;; ia[@] = ia[@] #shift i0;""";
-
-    private int names;
+            public class Generated extends Frame {
+            """.replace("PARAMETERS", PARAMETERS);
 
     Programs(long seed) {
         super(seed);
     }
 
-    String source() {
-        StringBuilder source = new StringBuilder(FRAME);
-        StringBuilder main = new StringBuilder();
+    /** Its children are the helpers, and then the methods. Each of those brings the code that calls it. */
+    Tree program() {
+        List<Tree> members = new ArrayList<>();
         for (helpers = 0; helpers < HELPERS; helpers++) {
-            source.append(method("helper" + helpers, 1 + random.nextInt(2), random.nextInt(2)));
+            begin(helpers >= HELPERS_WITHOUT_LOOPS);
+            members.add(method("helper" + helpers, 1, random.nextInt(2), ""));
         }
         for (int i = 0; i < METHODS; i++) {
-            source.append(method("method" + i, 1 + random.nextInt(6), 3));
-            main.append("check(\"method%d\", Generated::method%d);\n".formatted(i, i));
+            begin(chance(60));
+            int firstEdge = chance(50) ? 0 : calls * 2 / 3;
+            String check = "static { CHECKS.add(() -> check(\"method%d\", Generated::method%d, %d, %d)); }\n".formatted(i, i, calls, firstEdge);
+            members.add(method("method" + i, 1 + random.nextInt(4), 1 + random.nextInt(3), check));
         }
-        return source + "public static void main(String[] args) {\n" + main + "}\n}\n";
+        String start = FRAME + "static final List<Runnable> CHECKS = new ArrayList<>();\n";
+        String end = "public static void main(String[] args) { CHECKS.forEach(Runnable::run); }\n}\n";
+        return new Tree("program", List.of(start, end), List.of(Tree.sequence("members", members)));
     }
 
-    private String method(String name, int statements, int depth) {
-        daring = Integer.parseInt(pick("0 ;; 0 ;; 2 ;; 8"));
-        return """
-                static %s int %s(int n, int i0, long l0, double d0, Point p, Object o) {
-                int i1 = n, i2 = 1; long l1 = 5; float f0 = n; int[] ia = ints, ib = others; Point q = new Point(i0); String s = "seed";
-                %s return i0 + 3 * i1 + 5 * i2 + Long.hashCode(l0 ^ l1 * 7) + Double.hashCode(d0) + Float.hashCode(f0) + s.length() %s;
-                }
-                """.formatted(pick(" ;; ;; ;; synchronized"), name, block(statements, depth), pick(" ;; + q.x ;; + (int) q.y + q.b"));
+    private void begin(boolean mayLoop) {
+        loops = mayLoop;
+        calls = mayLoop ? 900 : 4800;
+        daring = Integer.parseInt(pickAny("0 ;; 0 ;; 3 ;; 10"));
+        narrowTo(Double.parseDouble(pickAny("0.1 ;; 0.2 ;; 0.4 ;; 1")));
+        earlier.clear();
     }
 
-    private String block(int statements, int depth) {
-        StringBuilder block = new StringBuilder();
-        for (int i = 0; i < statements; i++) {
-            block.append(depth <= 0 || random.nextBoolean() ? simple() : compound(depth - 1)).append('\n');
-        }
-        return block.toString();
-    }
+    private Tree method(String name, int statements, int depth, String check) {
+        String start = """
 
-    private String simple() {
-        boolean leavesLoop = !counters.isEmpty() && random.nextInt(8) == 0;
-        return fill(leavesLoop ? "if (#bool) break; ;; if (#bool) continue;" : SIMPLE, 2 + random.nextInt(3));
-    }
-
-    private String compound(int depth) {
-        int kind = random.nextInt(counters.size() < 2 ? 10 : 5);
-        if (kind >= 5) {
-            return loop(depth, kind >= 8);
-        }
-        String name = "e" + names++;
-        String form = fill("""
-                if (#bool) { $ } ;; if (#bool) { $ } else { $ } ;; synchronized (#point) { $ } ;; try { $ } finally { $ }
-                ;; try { $ } catch (RuntimeException @) { i1 += @.getClass().getName().length(); $ }
-                ;; try { $ } catch (ArithmeticException | IndexOutOfBoundsException @) { l1 += n % 16 == 0 ? describe(@) : 2; }
-                ;; switch (#int & 7) { case 0: $ case 1: $ break; case 3: case 4: $ break; default: $ }
-                ;; switch ((int) #int) { case -1: $ break; case 64: $ break; case Integer.MAX_VALUE: $ }""", 3).replace("@", name);
-        String[] parts = form.split("\\$", -1);
-        StringBuilder statement = new StringBuilder(parts[0]);
-        for (int i = 1; i < parts.length; i++) {
-            statement.append('\n').append(block(1 + random.nextInt(2), depth)).append(parts[i]);
-        }
-        return statement.toString();
-    }
-
-    private String loop(int depth, boolean overArrays) {
-        String counter = "k" + names++;
-        String header = fill(!counters.isEmpty() ? "for (int @ = 0; @ < 3; @++) ;; for (int @ = #counter & 7; @ > 0; @ -= 2)" : """
-                for (int @ = 0; @ < 64; @++) ;; for (int @ = 0; @ < ia.length - 1; @++) ;; for (int @ = 0, @end = #int & 63; @ < @end; @++)
-                ;; for (int @ = #int & 15; @ <= 40; @ += 3) ;; for (int @ = 63; @ >= 0; @--) ;; for (int @ = 60; @ > (n & 31); @ -= 4)
-                ;; for (int @ = 0; @ < n / 5; @++) ;; for (int @ = 1 - n / 350 * 2; @ != 20; @++) ;; for (int @ = 1; @ < 64; @ *= 2)
-                ;; for (int @ = Integer.MAX_VALUE - 9 - (n & 3); @ > 0; @ += 2) ;; for (int @ = Integer.MAX_VALUE - 6; @ < Integer.MAX_VALUE; @++)""", 2);
-        counters.add(counter);
-        // Helpers may loop themselves, so calling them from a loop would multiply the time.
-        int callable = helpers;
-        helpers = counters.size() > 1 ? 0 : Math.min(helpers, 2);
-        String body = overArrays ? fill(VECTOR, 1) + (random.nextBoolean() ? "" : fill(VECTOR, 1)) : block(1 + random.nextInt(3), depth);
-        helpers = callable;
-        counters.remove(counter);
-        return (header + " {\n" + body + "\n}").replace("@", counter);
+                static %s int %s(%s) {
+                int i1 = n, i2 = 1; long l1 = 5; float f0 = n; int[] ia = ints, ib = %s; Point q = %s; String s = "seed";
+                """.formatted(pickAny(" ;; ;; ;; ;; ;; synchronized"), name, PARAMETERS,
+                pickAny("others ;; others ;; z == 0 ? ints : others"), pickAny("new Point(i0) ;; new Point(i0) ;; shared"));
+        String end = "return i0 + 3 * i1 + 5 * i2 + (int) ((l0 ^ l1 * 7) * 0x9E3779B97F4A7C15L >> 32) %s %s;\n}\n".formatted(
+                pickAny(" ;; + Double.hashCode(d0) + Float.hashCode(f0) + s.length()"), pickAny(" ;; + q.x ;; + (int) q.y + q.b + q.h"));
+        return new Tree("member", List.of(start, end + check), List.of(block(statements, depth)));
     }
 }

@@ -22,8 +22,6 @@ pub struct Request {
     pub counts: bool,
     /// Whether speculating code also leaves at arbitrary places and times, to test that.
     pub is_stressed: bool,
-    /// Whether an agent may redefine classes, so that the code must poll before each method that it inlines.
-    pub is_redefinable: bool,
     /// The loop at which to enter. After its block, such code takes the address of the interpreter's locals.
     pub osr_bci: Option<u16>,
 }
@@ -40,8 +38,9 @@ pub struct CompiledMethod {
     pub frame: FrameInfo,
     /// Sorted by offset.
     pub exits: Vec<Exit>,
-    /// The offsets of the instructions that read `ThreadBlock::poll_request` for a poll with an exit.
-    pub polls: Vec<u32>,
+    /// The offsets of the instructions that read a word of the `ThreadBlock`, for an invalidation point or for a poll
+    /// with an exit. Invalidating the code patches them to read one that is never 0.
+    pub patch_points: Vec<u32>,
     /// How many 64-bit data cells it needs. They start as zero.
     pub cells: u32,
     pub record: Vec<Fact>,
@@ -79,7 +78,7 @@ pub enum Reason {
     NewTarget,
     /// Better code is ready to take over this loop.
     Upgrade,
-    /// At a poll: the code has been invalidated, or its thread has to throw.
+    /// The code has been invalidated, or its thread has to throw.
     Lazy,
     Stress,
 }

@@ -38,6 +38,8 @@ pub struct ThreadBlock {
     pub frame: Cell<usize>,
     /// No interpreter frame may reach past this.
     pub frame_limit: Cell<usize>,
+    /// What an invalidation point reads until it is patched.
+    pub zero: u32,
     /// Entry points of the runtime stubs.
     pub stubs: [usize; STUB_CAPACITY],
 }

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
 mod fold;
 mod ir;
 mod lower;
@@ -19,6 +20,7 @@ use std::arch::is_x86_feature_detected;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Bailout {
     UnbalancedMonitors,
+    /// It passes one of the limits in `budget`.
     TooLarge,
     /// Cranelift's message.
     Backend(String),
@@ -91,7 +93,7 @@ impl Compiler {
     ) -> Result<CompiledMethod, Bailout> {
         let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
         parse::parse(&mut unit, request, self.features)?;
-        passes::optimise(&mut unit, request.tier);
+        passes::optimise(&mut unit, request.tier)?;
         self.context.clear();
         self.context.set_disasm(listing.is_some());
         let ir = listing.is_some().then(|| unit.graph.to_string());

@@ -47,6 +47,7 @@ const POISON: u8 = 0xDB;
 pub struct Config {
     pub initial_size: usize,
     pub max_size: usize,
+    pub max_eden_size: usize,
     /// The most threads that a collection uses.
     pub threads: usize,
     /// Overwrite the space that a collection leaves, so that a stale reference fails at once.

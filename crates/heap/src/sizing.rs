@@ -19,6 +19,7 @@ const IDLE_SHARE: f64 = 0.002;
 pub struct Sizing {
     max: usize,
     initial: usize,
+    largest_eden: usize,
     /// The size that eden would have in a heap with room to spare.
     wanted_eden: usize,
     pub eden: usize,
@@ -38,6 +39,7 @@ impl Sizing {
         let mut sizing = Sizing {
             max: config.max_size,
             initial: config.initial_size.min(config.max_size),
+            largest_eden: (config.max_size / 4).min(config.max_eden_size).clamp(SMALLEST_EDEN, LARGEST_EDEN),
             wanted_eden: 0,
             eden: 0,
             old_limit: 0,
@@ -52,17 +54,13 @@ impl Sizing {
         sizing
     }
 
-    fn largest_eden(&self) -> usize {
-        (self.max / 4).clamp(SMALLEST_EDEN, LARGEST_EDEN)
-    }
-
     fn least_eden(&self) -> usize {
-        FIRST_EDEN.max(self.initial / 4).min(self.largest_eden())
+        FIRST_EDEN.max(self.initial / 4).min(self.largest_eden)
     }
 
     /// The address space that eden and each survivor space need.
     pub fn reservations(&self) -> (usize, usize) {
-        (self.largest_eden().next_multiple_of(HUGE_PAGE), (self.largest_eden() / 4).next_multiple_of(HUGE_PAGE))
+        (self.largest_eden.next_multiple_of(HUGE_PAGE), (self.largest_eden / 4).next_multiple_of(HUGE_PAGE))
     }
 
     pub fn survivor(&self) -> usize {
@@ -95,7 +93,7 @@ impl Sizing {
         // Ageing pays while survivors fit; when they do not, most of them are going to last.
         self.tenuring_age = if survivors > self.survivor() / 2 { 1 } else { 2 };
         // The footprint stays in proportion to the data.
-        let ceiling = (32 * MB).max(old).max(self.least_eden()).min(self.largest_eden());
+        let ceiling = (32 * MB).max(old).max(self.least_eden()).min(self.largest_eden);
         self.minor_collections = self.minor_collections.saturating_add(1);
         if self.share > BUSY_SHARE && self.minor_collections > FIRST_COLLECTIONS {
             self.wanted_eden = (self.wanted_eden * 2).min(ceiling).max(self.wanted_eden);

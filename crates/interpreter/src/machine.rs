@@ -275,13 +275,15 @@ pub fn given(spare: Spare) -> usize {
     unsafe { spare.assume_init() }
 }
 
-/// Defines a handler. The body sees the registers under the names given.
+/// Defines a handler. The body sees the registers under the names given. Handlers have a section to themselves, where
+/// a test checks that each passes control by a jump.
 macro_rules! handler {
     ($(#[$attribute:meta])* $name:ident $([$($generics:tt)*])? ($ip:tt, $fp:tt, $thread:tt) $body:block) => {
         handler!($(#[$attribute])* $name $([$($generics)*])? ($ip, $fp, $thread, _, _) $body);
     };
     ($(#[$attribute:meta])* $name:ident $([$($generics:tt)*])? ($ip:tt, $fp:tt, $thread:tt, $x:tt, $y:tt) $body:block) => {
         $(#[$attribute])*
+        #[unsafe(link_section = "davit_handlers")]
         pub extern "C" fn $name $(<$($generics)*>)? (
             $ip: $crate::machine::Ip,
             $fp: $crate::machine::Fp,

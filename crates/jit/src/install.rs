@@ -10,11 +10,11 @@ use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef};
 use davit_compiler::{Bailout, Compiler};
-use davit_runtime::classes::{ConstantSlot, redefine};
+use davit_runtime::classes::ConstantSlot;
 use davit_runtime::threads::code::{self, Registration};
 use davit_runtime::{MethodRef, Thread, Thrown, stats, vm};
 use davit_runtime_stubs::compiled::adapters::adapter_for;
-use davit_runtime_stubs::compiled::{Details, arm_poll};
+use davit_runtime_stubs::compiled::{Details, arm};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -27,7 +27,7 @@ static IDLE: Mutex<Vec<Compiler>> = Mutex::new(Vec::new());
 pub enum Failure {
     Bailout(Bailout),
     NoMemory,
-    /// Classes were redefined meanwhile, or became able to be.
+    /// Classes were redefined meanwhile.
     Outdated,
 }
 
@@ -36,7 +36,7 @@ pub struct Installed {
     registration: Registration,
     executable: Executable,
     /// As in `CompiledMethod`.
-    polls: Box<[u32]>,
+    patch_points: Box<[u32]>,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
 }
@@ -50,11 +50,11 @@ impl Installed {
         self.registration.code()
     }
 
-    /// Has every frame of it, suspended ones too, leave for the interpreter at its next poll.
+    /// Has every frame of it, suspended ones too, leave for the interpreter at its next poll or invalidation point.
     pub fn invalidate(&self) {
         let details = Details::of(self.code());
         if !details.is_invalid.swap(true, Relaxed) {
-            self.executable.patch(|code| self.polls.iter().for_each(|&poll| arm_poll(&mut code[poll as usize..])));
+            self.executable.patch(|code| self.patch_points.iter().for_each(|&at| arm(&mut code[at as usize..])));
             if details.request.counts {
                 details.set_budget(-1);
             }
@@ -72,15 +72,8 @@ pub fn compile_and_install(thread: &Thread, method: MethodRef, request: Request)
     let redefinitions = stats::CLASSES_REDEFINED.get();
     thread.scope(|| {
         let (compiled, bindings) = thread.blocking(|| compile(thread, method, request)).map_err(Failure::Bailout)?;
-        if is_outdated(request, redefinitions) {
-            return Err(Failure::Outdated);
-        }
-        install(thread, compiled, bindings).ok_or(Failure::NoMemory)
+        install(thread, compiled, bindings, redefinitions)
     })
-}
-
-fn is_outdated(request: Request, redefinitions: u64) -> bool {
-    redefinitions != stats::CLASSES_REDEFINED.get() || redefine::is_possible() && !request.is_redefinable
 }
 
 /// Makes calls run this code, or without any the interpreter, unless the method has been redefined.
@@ -118,8 +111,10 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
     let redefinitions = stats::CLASSES_REDEFINED.get();
     let attempt = || {
         let (compiled, bindings) = thread.blocking(|| cache.find(thread, method, request))?;
-        let made_for = Some(compiled.request).filter(|&made_for| !is_outdated(made_for, redefinitions))?;
-        install(thread, compiled, bindings).map(|addresses| report::reused(method, made_for, &addresses))
+        let made_for = compiled.request;
+        install(thread, compiled, bindings, redefinitions)
+            .ok()
+            .map(|addresses| report::reused(method, made_for, &addresses))
     };
     let is_installed = thread.scope(attempt).is_some();
     thread.await_resumption();
@@ -149,9 +144,20 @@ fn pin(thread: &Thread, compiled: &CompiledMethod, bindings: &Bindings) -> Resul
     slots.collect()
 }
 
-fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Option<Range<usize>> {
-    let slots = pin(thread, &compiled, &bindings).map_err(|thrown| thread.take_exception(thrown)).ok()?;
-    let CompiledMethod { request, code, relocations, frame, exits, polls, cells, .. } = compiled;
+/// `redefinitions` is how many there had been before the code was made or found.
+fn install(
+    thread: &Thread,
+    compiled: CompiledMethod,
+    bindings: Bindings,
+    redefinitions: u64,
+) -> Result<Range<usize>, Failure> {
+    let slots = pin(thread, &compiled, &bindings).map_err(|thrown| thread.take_exception(thrown));
+    let slots = slots.map_err(|_| Failure::NoMemory)?;
+    // No safepoint lies between this and publishing the code, from when on a redefinition finds it.
+    if redefinitions != stats::CLASSES_REDEFINED.get() {
+        return Err(Failure::Outdated);
+    }
+    let CompiledMethod { request, code, relocations, frame, exits, patch_points, cells, .. } = compiled;
     let (method, methods) = (bindings.methods[0], bindings.methods);
     let details = Details::new(request, exits, bindings.classes, slots, cells);
     if request.counts {
@@ -169,7 +175,8 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
             let end = relocation.offset as usize + 4;
             code[end - 4..end].copy_from_slice(&target.wrapping_sub((start + end) as u32).to_le_bytes());
         }
-    })?;
+    });
+    let executable = executable.ok_or(Failure::NoMemory)?;
     let (addresses, adapter) = (executable.addresses(), adapter_for(method, request.osr_bci.is_some()));
     let described = code::CompiledMethod {
         addresses: addresses.clone(),
@@ -185,7 +192,8 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         index: NOT_DISPATCHED.into(),
         budget: 0.into(),
     });
-    let installed = Installed { registration: Registration::new(described), executable, polls: polls.into(), block };
+    let installed =
+        Installed { registration: Registration::new(described), executable, patch_points: patch_points.into(), block };
 
     let mut versions = Versions::of(method);
     if request.osr_bci.is_none() {
@@ -200,5 +208,5 @@ fn install(thread: &Thread, compiled: CompiledMethod, bindings: Bindings) -> Opt
         }
         retire(thread, replaced);
     }
-    Some(addresses)
+    Ok(addresses)
 }

@@ -11,7 +11,6 @@ use crate::versions::{self, Versions};
 use crate::{Settings, install, report};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::classes::redefine;
 use davit_runtime::objects::Weak;
 use davit_runtime::threads::code::CompiledMethod;
 use davit_runtime::threads::{JavaFrame, World};
@@ -110,7 +109,6 @@ impl Jit {
             speculates,
             counts: tier < self.top_tier(),
             is_stressed: self.settings.is_stressed,
-            is_redefinable: redefine::is_possible() || self.settings.is_stressed && tier == Tier::Quick,
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
@@ -202,14 +200,8 @@ impl TierPolicy for Jit {
         }
         self.note(Event::Start(method));
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
-            let request = Request {
-                tier: Tier::Baseline,
-                speculates: false,
-                counts: true,
-                is_stressed: false,
-                is_redefinable: redefine::is_possible(),
-                osr_bci: None,
-            };
+            let request =
+                Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
             // Threads that arrive together each compile it, so that none has to interpret or wait.
             if !install::reuse(thread, method, request) {
                 run(thread, method, request);

@@ -26,9 +26,12 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
     let details = Details::of(frame.code);
     let exit = &details.exit(frame.site.offset);
-    EXITS[exit.reason as usize].add(1);
-    if !matches!(exit.reason, Reason::Upgrade | Reason::Lazy | Reason::Stress) {
-        recompiler().set_back(thread, frame.code, position(&frame), exit.reason);
+    // An invalidation point may share the exit of a guard that has not failed.
+    let is_lazy = details.is_invalid.load(Relaxed) && exit.reason != Reason::Upgrade;
+    let reason = if is_lazy { Reason::Lazy } else { exit.reason };
+    EXITS[reason as usize].add(1);
+    if !matches!(reason, Reason::Upgrade | Reason::Lazy | Reason::Stress) {
+        recompiler().set_back(thread, frame.code, position(&frame), reason);
     }
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
     let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;

@@ -1,13 +1,14 @@
-//! Just enough x86-64 decoding to step over a memory access, and to redirect a poll.
+//! Just enough x86-64 decoding to step over a memory access, and to arm a patch point.
 
 use davit_abi::ThreadBlock;
 use std::mem::offset_of;
 
-/// Makes the `mov` or `cmp` that `code` starts with read a word that is never 0, in place of the thread's poll request.
-pub fn arm_poll(code: &mut [u8]) {
+/// Makes the `mov` or `cmp` at a patch point, which `code` starts with, read a word of the thread that is never 0.
+pub fn arm(code: &mut [u8]) {
     let operands = 1 + usize::from(matches!(code[0], 0x40..=0x4F));
     let displacement = &mut code[operands + 1 + usize::from(code[operands] & 7 == 4)];
-    assert_eq!(usize::from(*displacement), offset_of!(ThreadBlock, poll_request));
+    let quiet_words = [offset_of!(ThreadBlock, poll_request), offset_of!(ThreadBlock, zero)];
+    assert!(quiet_words.contains(&usize::from(*displacement)));
     *displacement = offset_of!(ThreadBlock, bias) as u8;
 }
 

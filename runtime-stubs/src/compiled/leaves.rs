@@ -4,9 +4,9 @@
 
 use super::{big_integer, ciphers, search};
 use davit_abi::ObjRef;
-use davit_abi::layout::{ARRAY_BASE, FIRST_FIELD, Shape};
-use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use davit_abi::layout::{FIRST_FIELD, Shape};
 use davit_abi::stub::Leaf;
+use davit_runtime::objects::copy;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::Acquire;
@@ -74,27 +74,8 @@ extern "C" fn time<const CLOCK: libc::clockid_t, const NANOSECONDS_EACH: i64>() 
     (time.tv_sec * 1_000_000_000 + time.tv_nsec) / NANOSECONDS_EACH
 }
 
-unsafe extern "C" fn array_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> u32 {
-    let (Some(source), Some(target)) = (source, target) else { return 0 };
-    let (class, target_class) = (Class::of(source), Class::of(target));
-    let fits = std::ptr::eq(class, target_class) || class.is_subtype_of(target_class);
-    if target_class.block.shape < Shape::References || !fits || (from | to | count) < 0 {
-        return 0;
-    }
-    let (from, to, count, shift) = (from as usize, to as usize, count as usize, class.block.element_shift);
-    // SAFETY: both are arrays with elements of one size, and the ranges are checked first.
-    unsafe {
-        if from + count > source.length() || to + count > target.length() {
-            return 0;
-        }
-        let (start, size) = (target.address() + ARRAY_BASE + (to << shift), count << shift);
-        std::ptr::copy((source.address() + ARRAY_BASE + (from << shift)) as *const u8, start as *mut u8, size);
-        if class.block.shape == Shape::References && count != 0 {
-            let cards = start >> CARD_SHIFT..=(start + size - 1) >> CARD_SHIFT;
-            cards.for_each(|card| ((CARD_TABLE.start + card) as *mut u8).write_volatile(DIRTY_CARD));
-        }
-    }
-    1
+extern "C" fn array_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> u32 {
+    copy::try_copy(source, from, target, to, count).into()
 }
 
 extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
@@ -102,9 +83,8 @@ extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
     let is_plain =
         class.is_array() || (class.block.shape == Shape::Instance && !class.block.finalizable && class.is_cloneable());
     let copy = is_plain.then(|| Thread::current().try_allocate(class.address(), size))??;
-    let (from, to) = ((original.address() + FIRST_FIELD) as *const u64, (copy.address() + FIRST_FIELD) as *mut u64);
     // SAFETY: the two have one size and layout, and a young object needs no card marks.
-    unsafe { std::ptr::copy_nonoverlapping(from, to, (size - FIRST_FIELD) / 8) };
+    unsafe { copy::move_untorn(original.address() + FIRST_FIELD, copy.address() + FIRST_FIELD, size - FIRST_FIELD, 3) };
     Some(copy)
 }
 

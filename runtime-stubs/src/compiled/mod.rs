@@ -12,7 +12,7 @@ mod stubs;
 mod traps;
 
 pub use exit::DeoptimisedFrame;
-pub use instruction::arm_poll;
+pub use instruction::arm;
 pub use traps::redirect_trap;
 
 use davit_abi::MethodBlock;
@@ -75,7 +75,7 @@ pub struct Details {
     pub request: Request,
     /// How often `Recompiler::set_back` has been told of it.
     pub setbacks: AtomicU32,
-    /// Its frames must leave at their next poll.
+    /// Its frames must leave at their next poll or invalidation point.
     pub is_invalid: AtomicBool,
     /// Each exit's offset, and where it starts in `packed_exits`. Few are ever taken, and packed they are a tenth the size.
     exits: Box<[(u32, u32)]>,

@@ -105,6 +105,11 @@ impl Cfg {
         self.dominators[block.index()]
     }
 
+    /// The block, and then its dominators up to the entry.
+    pub fn dominators_from(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        std::iter::successors(Some(block), |&block| (block != BlockId::ENTRY).then(|| self.dominator(block)))
+    }
+
     pub fn dominates(&self, above: BlockId, mut block: BlockId) -> bool {
         while self.rank(block) > self.rank(above) {
             block = self.dominator(block);

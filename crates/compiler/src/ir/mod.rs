@@ -6,10 +6,12 @@
 mod cfg;
 mod listing;
 mod op;
+mod table;
 mod verify;
 
 pub use cfg::{Cfg, Loop};
 pub use op::*;
+pub use table::{Clobber, Safepoint};
 pub use verify::verify;
 
 use davit_abi::code::Scope;
@@ -157,9 +159,31 @@ pub struct Graph {
     pub cells: u32,
     pub result: Option<Kind>,
     constants: FxHashMap<(Op, Kind), Value>,
+    /// How many values all the exits name.
+    exit_operands: usize,
 }
 
 impl Graph {
+    /// What `budget` limits. Exits count, because each lists every live value.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.blocks.len() + self.exit_operands / 2
+    }
+
+    pub fn add_exit(&mut self, exit: Exit<Operand>) -> ExitId {
+        self.exit_operands += exit.sources().count() + 8 * exit.objects.len();
+        self.exits.push(exit);
+        ExitId(self.exits.len() as u32 - 1)
+    }
+
+    /// Whether objects may move in the block, on the way to any of its targets.
+    pub fn has_safepoint(&self, id: BlockId) -> bool {
+        self[id].nodes.iter().any(|&node| match self[node].op.safepoint() {
+            Safepoint::Never => false,
+            Safepoint::WhenThrowing => self[id].end == End::Try(node),
+            Safepoint::Always => true,
+        })
+    }
+
     /// Makes a node that is in no block yet.
     pub fn add(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
         self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() });

@@ -72,6 +72,8 @@ pub enum Op {
     Exit(ExitId),
     /// Where a loop's checks could be moved to, and how to leave from there. It generates no code.
     Checkpoint(ExitId),
+    /// Takes its exit once the code has been invalidated, which patches it. It is no safepoint.
+    InvalidationPoint(ExitId),
     /// Takes the class and the size.
     New,
     /// Takes the class, the length and the element's shift.
@@ -201,65 +203,17 @@ pub enum Atomic {
     Swap,
 }
 
-/// What an operation may do to memory that was read before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clobber {
-    Nothing,
-    Place(Place, Type),
-    Everything,
-}
-
 impl Op {
-    pub fn is_constant(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_))
-    }
-
-    /// Whether the same arguments always give the same result, and nothing else happens.
-    pub fn is_pure(self) -> bool {
-        use Op::*;
-        matches!(self, Binary(_) | Math(_) | Convert(_) | Compare(_) | Test(_) | Select(_) | ClassOf | Length)
-            || matches!(self, Meta(..) | InterfaceEntry | Mirrored | MirrorOf | CurrentThread)
-    }
-
-    /// Whether it may go if nothing uses its result.
-    pub fn is_removable(self) -> bool {
-        match self {
-            Op::Load(access) => access.mode != Mode::Volatile,
-            _ => self.is_pure() || matches!(self, Op::Interior | Op::Incoming { .. } | Op::ThreadRoot(_) | Op::New),
-        }
-    }
-
-    pub fn clobber(self) -> Clobber {
-        use Leaf::*;
-        match self {
-            Op::Load(access) | Op::Store(access) if access.mode == Mode::Volatile => Clobber::Everything,
-            Op::Store(Access { place: Place::Raw, .. }) => Clobber::Everything,
-            Op::Store(access) => Clobber::Place(access.place, access.ty),
-            Op::Vector(_, ty) => Clobber::Place(Place::Element, ty),
-            Op::Leaf(
-                Select | IsSubtype | FloatRemainder | DoubleRemainder | StrictMath | Mismatch | FindByte | FindString
-                | HashString | CountPositives | Crc32 | Crc32c,
-            ) => Clobber::Nothing,
-            Op::Atomic(..) | Op::Fence { .. } | Op::Call | Op::Stub(_) | Op::Leaf(_) | Op::Resolve { .. } => {
-                Clobber::Everything
-            }
-            Op::MonitorEnter(_) => Clobber::Everything,
-            _ => Clobber::Nothing,
-        }
-    }
-
-    /// Whether objects may have moved when it completes.
-    pub fn is_safepoint(self) -> bool {
-        use Op::*;
-        matches!(self, New | NewArray | NewMultiArray | Call | Stub(_) | Resolve { .. } | MonitorEnter(_) | MonitorExit)
-            || matches!(self, IdentityHash | StackCheck | Poll(_) | Count(_))
+    /// Whether a frame leaves here if its code has been invalidated.
+    pub fn leaves_invalid_code(self) -> bool {
+        matches!(self, Op::InvalidationPoint(_) | Op::Poll(Some(_)) | Op::Count(Some(_)))
     }
 
     /// Its exit, and the index of the first argument that belongs to it.
     pub fn exit(self) -> Option<(ExitId, usize)> {
         match self {
             Op::Check { failure: Failure::Exit(exit), .. } => Some((exit, 2)),
-            Op::Exit(exit) | Op::Checkpoint(exit) | Op::RarePoll(exit) => Some((exit, 0)),
+            Op::Exit(exit) | Op::Checkpoint(exit) | Op::InvalidationPoint(exit) | Op::RarePoll(exit) => Some((exit, 0)),
             Op::Count(exit) | Op::Poll(exit) => Some((exit?, 0)),
             _ => None,
         }
@@ -269,6 +223,7 @@ impl Op {
         if let Op::Check { failure: Failure::Exit(exit), .. }
         | Op::Exit(exit)
         | Op::Checkpoint(exit)
+        | Op::InvalidationPoint(exit)
         | Op::RarePoll(exit)
         | Op::Poll(Some(exit))
         | Op::Count(Some(exit)) = self

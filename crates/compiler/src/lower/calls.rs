@@ -1,8 +1,8 @@
 //! Calls of Java methods, stubs and leaves; polls; and exits.
 
-use super::finish::{POLL_MARK, PendingSite, Spot};
+use super::finish::{PATCH_MARK, PendingSite, Spot};
 use super::{Lowering, TRUSTED, UNREACHABLE, clif, clif_type};
-use crate::ir::{BlockId, End, Operand, Value};
+use crate::ir::{BlockId, End, Operand, Test, Value};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -32,6 +32,7 @@ impl Lowering<'_> {
     /// Describes the call or trap that comes next. Instructions carry the number of the last site as their location.
     pub fn add_site(&mut self, node: Value, landing: Landing, roots: SmallVec<[StackSlot; 8]>) -> u32 {
         let site = self.notes.sites.len() as u32;
+        self.notes.root_count += roots.len();
         self.notes.sites.push(Some(PendingSite { scope: self.graph[node].scope, landing, roots, exit: None }));
         self.cursor.set_srcloc(clif::SourceLoc::new(site));
         site
@@ -190,13 +191,23 @@ impl Lowering<'_> {
         self.or_call_stub(None, slow, node, Stub::StackCheck, |_| SmallVec::new())
     }
 
-    pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
+    /// Reads a word of the thread's block. If the node has an exit, invalidating the code has it read one that is not 0.
+    fn patchable_word(&mut self, node: Value, offset: usize) -> clif::Value {
         let flags =
-            if self.graph[node].op.exit().is_some() { TRUSTED.with_trap_code(Some(POLL_MARK)) } else { TRUSTED };
+            if self.graph[node].op.exit().is_some() { TRUSTED.with_trap_code(Some(PATCH_MARK)) } else { TRUSTED };
         let thread = self.thread();
-        let request = self.cursor.ins().load(I32, flags, thread, offset_of!(ThreadBlock, poll_request) as i32);
+        self.cursor.ins().load(I32, flags, thread, offset as i32)
+    }
+
+    pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
+        let request = self.patchable_word(node, offset_of!(ThreadBlock, poll_request));
         let is_quiet = self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0);
         self.pause_unless(is_quiet, node, Stub::Poll, None)
+    }
+
+    pub fn invalidation_point(&mut self, node: Value) {
+        let args = [self.patchable_word(node, offset_of!(ThreadBlock, zero)), self.constant(I32, 0)];
+        self.exit_unless(node, Test::Equal, true, &args);
     }
 
     pub fn count(&mut self, node: Value) -> Option<clif::Value> {

@@ -169,22 +169,24 @@ impl Lowering<'_> {
             return;
         }
         let args = self.args(&graph[node].args[..2]);
-        let leaves_alike = |&(other, _): &(Value, clif::Block)| {
-            graph[other].op.exit() == graph[node].op.exit() && graph[other].args[2..] == graph[node].args[2..]
-        };
-        let shared = self.last_exit.filter(leaves_alike).map(|(_, cold)| cold);
-        let (passes, cold) = (self.new_block(false), shared.unwrap_or_else(|| self.new_block(true)));
+        let Failure::Throw(stub) = failure else { return self.exit_unless(node, test, expected, &args) };
+        let (passes, cold) = (self.new_block(false), self.new_block(true));
         self.branch(test, expected, &args, passes, cold);
-        match failure {
-            Failure::Throw(stub @ (Stub::ThrowNullPointer | Stub::ThrowDivisionByZero)) => {
-                self.throw_in(cold, node, stub, &[])
-            }
-            Failure::Throw(stub) => self.throw_in(cold, node, stub, &args),
-            Failure::Exit(_) if shared.is_some() => {}
-            Failure::Exit(_) => {
-                self.exit_in(cold, node);
-                self.last_exit = Some((node, cold));
-            }
+        let takes_arguments = !matches!(stub, Stub::ThrowNullPointer | Stub::ThrowDivisionByZero);
+        self.throw_in(cold, node, stub, if takes_arguments { &args } else { &[] });
+        self.switch_to(passes);
+    }
+
+    /// Takes the node's exit unless the test gives `expected`. Neighbours that leave alike share the code for it.
+    pub fn exit_unless(&mut self, node: Value, test: Test, expected: bool, args: &[clif::Value]) {
+        let graph = self.graph;
+        let way_out = |node: Value| graph[node].op.exit().map(|(exit, first)| (exit, &graph[node].args[first..]));
+        let shared = self.last_exit.filter(|&(other, _)| way_out(other) == way_out(node)).map(|(_, cold)| cold);
+        let (passes, cold) = (self.new_block(false), shared.unwrap_or_else(|| self.new_block(true)));
+        self.branch(test, expected, args, passes, cold);
+        if shared.is_none() {
+            self.exit_in(cold, node);
+            self.last_exit = Some((node, cold));
         }
         self.switch_to(passes);
     }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 const SAVED_REGISTERS: [u8; CALLEE_SAVED] = [3, 12, 13, 14];
 const TRAP_CODES: u32 = 128;
 /// On a load that never traps, this has Cranelift report where the instruction is.
-pub const POLL_MARK: TrapCode = TrapCode::unwrap_user(TRAP_CODES as u8 + 1);
+pub const PATCH_MARK: TrapCode = TrapCode::unwrap_user(TRAP_CODES as u8 + 1);
 
 /// A `Source` whose offset in the frame is not known yet.
 #[derive(Clone, Copy)]
@@ -35,6 +35,8 @@ pub struct PendingSite {
 pub struct Notes {
     /// By source location. `None` for a call that needs no site.
     pub sites: Vec<Option<PendingSite>>,
+    /// In all of those.
+    pub root_count: usize,
     /// By the index of their names.
     pub targets: Vec<Target>,
 }
@@ -102,8 +104,17 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
         ref other => unreachable!("templates name nothing but targets, not {other:?}"),
     });
     let (code, relocations) = (buffer.data().to_vec(), relocations.collect());
-    let polls = buffer.traps().iter().filter(|trap| trap.code == POLL_MARK).map(|trap| trap.offset).collect();
-    CompiledMethod { request, code, relocations, frame, exits, polls, cells: graph.cells, record: unit.vm.finish() }
+    let patch_points = buffer.traps().iter().filter(|trap| trap.code == PATCH_MARK).map(|trap| trap.offset).collect();
+    CompiledMethod {
+        request,
+        code,
+        relocations,
+        frame,
+        exits,
+        patch_points,
+        cells: graph.cells,
+        record: unit.vm.finish(),
+    }
 }
 
 fn saved_registers(code: &CompiledCode) -> [i32; CALLEE_SAVED] {

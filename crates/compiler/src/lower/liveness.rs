@@ -1,5 +1,6 @@
 //! Where each reference is live.
 
+use crate::budget;
 use crate::ir::{BlockId, Cfg, Graph, Value};
 use davit_classfile::Kind;
 
@@ -17,7 +18,8 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn new(graph: &Graph, cfg: &Cfg) -> Liveness {
+    /// `None` past the budget.
+    pub fn new(graph: &Graph, cfg: &Cfg) -> Option<Liveness> {
         let mut bits = vec![NOT_A_ROOT; graph.nodes.len()];
         let mut spans = Vec::new();
         let mut homes = Vec::new();
@@ -34,6 +36,9 @@ impl Liveness {
             }
             position += graph[id].nodes.len() as u32 + 2;
             ends[id.index()] = position - 1;
+        }
+        if spans.len() * graph.blocks.len() > budget::LIVENESS_BITS {
+            return None;
         }
         let words = spans.len().div_ceil(64);
         let empty = vec![0; words * graph.blocks.len()];
@@ -66,7 +71,7 @@ impl Liveness {
                 }
             }
         }
-        liveness
+        Some(liveness)
     }
 
     /// A dense number for a value that is a root.

@@ -107,7 +107,10 @@ impl Lowering<'_> {
     pub fn raw_value(&mut self, node: Value) -> clif::Value {
         let args = self.args(&self.graph[node].args);
         match self.graph[node].op {
-            Op::Interior => self.cursor.ins().iadd(args[0], args[1]),
+            Op::Interior => {
+                let address = self.cursor.ins().iadd(args[0], args[1]);
+                self.note_reference(address)
+            }
             Op::Incoming { index, is_lock: false } => {
                 self.cursor.ins().load(clif_type(self.graph.kind(node)), TRUSTED, args[0], 8 * i32::from(index))
             }

@@ -10,10 +10,11 @@ mod memory;
 mod objects;
 mod roots;
 mod vectors;
+mod verify;
 
-use crate::Bailout;
 use crate::fold::Unit;
 use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
+use crate::{Bailout, budget};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
@@ -23,13 +24,11 @@ use davit_abi::compiled::{CompiledMethod, Request, Target};
 use davit_classfile::Kind;
 use liveness::Liveness;
 use roots::{Arrival, Entry, Held};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// For memory that is known to be there.
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();
-/// The stack is checked once the frame has been made, so a frame must fit in the margin below the stack's limit.
-const LARGEST_FRAME: u32 = 64 << 10;
 /// Ends a block that control never leaves.
 const UNREACHABLE: clif::TrapCode = clif::TrapCode::BAD_CONVERSION_TO_INTEGER;
 
@@ -58,13 +57,15 @@ struct Lowering<'a> {
     unmarked: Option<Value>,
     /// The site of a null check that the next access to memory makes by faulting.
     pending_null_check: Option<u32>,
-    /// The last check that exits, and its cold block.
+    /// The last node that may exit, and its cold block.
     last_exit: Option<(Value, clif::Block)>,
     /// Where exits put primitives.
     exit_buffer: Option<clif::StackSlot>,
     signatures: FxHashMap<calls::SignatureKey, clif::SigRef>,
     symbols: FxHashMap<Target, clif::GlobalValue>,
     notes: finish::Notes,
+    /// For `verify`: the addresses of objects, and inside them, that have been used.
+    references: FxHashSet<clif::Value>,
 }
 
 fn clif_type(kind: Kind) -> clif::Type {
@@ -89,7 +90,7 @@ pub fn lower(
     let mut lowering = Lowering {
         graph,
         cfg: &cfg,
-        liveness: Liveness::new(graph, &cfg),
+        liveness: Liveness::new(graph, &cfg).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: vec![None; graph.nodes.len()],
@@ -109,14 +110,19 @@ pub fn lower(
         signatures: FxHashMap::default(),
         symbols: FxHashMap::default(),
         notes: finish::Notes::default(),
+        references: FxHashSet::default(),
     };
     lowering.start_function();
-    cfg.order.iter().for_each(|&block| lowering.lower_block(block));
-    let notes = lowering.notes;
+    cfg.order.iter().try_for_each(|&block| lowering.lower_block(block))?;
+    let Lowering { notes, references, slot_pool, .. } = lowering;
+    if cfg!(debug_assertions) {
+        let slots = slot_pool.into_iter().map(|(slot, _)| slot).collect();
+        verify::Roots { function: &context.func, notes: &notes, references, slots }.verify();
+    }
     for isa in isas {
         let code = context.compile(&**isa, &mut Default::default());
         let code = code.map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
-        if code.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset <= LARGEST_FRAME) {
+        if code.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset <= budget::FRAME) {
             return Ok(finish::describe(code, notes, unit, request));
         }
     }
@@ -158,8 +164,16 @@ impl Lowering<'_> {
         self.cursor.current_block().expect("the cursor is in a block")
     }
 
+    fn note_reference(&mut self, address: clif::Value) -> clif::Value {
+        if cfg!(debug_assertions) {
+            self.references.insert(address);
+        }
+        address
+    }
+
     fn define(&mut self, value: Value, register: clif::Value) {
         if self.graph[value].kind == Some(Kind::Reference) {
+            self.note_reference(register);
             self.held.push(Held { value, register: Some(register), is_saved: false });
         } else if let Some(wide) = self.wide.get_mut(&value) {
             *wide = Some(register);
@@ -204,7 +218,8 @@ impl Lowering<'_> {
             Op::Object(object) => {
                 let slot = self.address(Target::Slot(object));
                 let compressed = self.cursor.ins().uload32(TRUSTED, slot, 0);
-                self.decompress(compressed)
+                let address = self.decompress(compressed);
+                self.note_reference(address)
             }
             _ if kind == Kind::Reference => self.in_register(value),
             _ => self.values[value.index()].expect("a definition comes before its uses"),
@@ -224,7 +239,13 @@ impl Lowering<'_> {
         self.cursor.ins().load(ty, TRUSTED, thread, offset as i32)
     }
 
-    fn lower_block(&mut self, id: BlockId) {
+    fn check_budget(&self) -> Result<(), Bailout> {
+        let dfg = &self.cursor.func.dfg;
+        let size = dfg.num_insts() + dfg.num_values() + self.notes.root_count / 8;
+        if size > budget::LOWERED { Err(Bailout::TooLarge) } else { Ok(()) }
+    }
+
+    fn lower_block(&mut self, id: BlockId) -> Result<(), Bailout> {
         let (graph, block) = (self.graph, &self.graph[id]);
         (self.block, self.unmarked, self.last_exit) = (id, None, None);
         self.enter(id);
@@ -237,9 +258,11 @@ impl Lowering<'_> {
             if let Some(result) = self.lower_node(node, &block.nodes[index + 1..]) {
                 self.define(node, result);
             }
+            self.check_budget()?;
         }
         self.position += 1;
         self.lower_end(id);
+        self.check_budget()
     }
 
     fn lower_node(&mut self, value: Value, following: &[Value]) -> Option<clif::Value> {
@@ -283,6 +306,10 @@ impl Lowering<'_> {
             Op::Resolve { cell, row } => self.resolve(value, cell, row),
             Op::StackCheck => self.check_stack(value),
             Op::Poll(_) => self.poll(value),
+            Op::InvalidationPoint(_) => {
+                self.invalidation_point(value);
+                None
+            }
             Op::Random => Some(self.random(value)),
             Op::Count(_) => self.count(value),
             Op::Exit(_) => {

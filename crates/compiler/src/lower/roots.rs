@@ -59,10 +59,11 @@ impl Lowering<'_> {
 
     pub fn in_register(&mut self, root: Value) -> clif::Value {
         let position = self.position_of(root);
-        self.held[position].register.unwrap_or_else(|| {
+        let register = self.held[position].register.unwrap_or_else(|| {
             let slot = self.slot_of(root);
             *self.held[position].register.insert(self.cursor.ins().stack_load(I64, I64, slot, 0))
-        })
+        });
+        self.note_reference(register)
     }
 
     pub fn save(&mut self, root: Value) -> StackSlot {
@@ -126,7 +127,11 @@ impl Lowering<'_> {
 
     pub fn param_like(&mut self, block: clif::Block, value: clif::Value) -> clif::Value {
         let ty = self.cursor.func.dfg.value_type(value);
-        self.cursor.func.dfg.append_block_param(block, ty)
+        let param = self.cursor.func.dfg.append_block_param(block, ty);
+        if cfg!(debug_assertions) && self.references.contains(&value) {
+            self.note_reference(param);
+        }
+        param
     }
 
     pub fn jump(&mut self, block: clif::Block, args: &[clif::Value]) {
@@ -154,7 +159,8 @@ impl Lowering<'_> {
             self.suit_loop(id, &mut held);
         }
         for (held, _) in held.iter_mut().filter(|(_, is_param)| *is_param) {
-            held.register = Some(self.cursor.func.dfg.append_block_param(block, I64));
+            let param = self.cursor.func.dfg.append_block_param(block, I64);
+            held.register = Some(self.note_reference(param));
         }
         let entry = Entry { block, held };
         for arrival in arrivals {
@@ -172,13 +178,13 @@ impl Lowering<'_> {
     fn suit_loop(&self, header: BlockId, held: &mut [(Held, bool)]) {
         let graph = self.graph;
         let body = self.cfg.natural_loop(header);
-        let blocks = body.iter().flat_map(|body| &body.blocks).map(|&block| &graph[block]);
         let (mut has_safepoint, mut has_call) = (body.is_none(), body.is_none());
         let mut used = FxHashSet::<Value>::default();
-        for block in blocks {
-            has_safepoint |= block.nodes.iter().any(|&node| graph[node].op.is_safepoint());
+        for &id in body.iter().flat_map(|body| &body.blocks) {
+            let block = &graph[id];
+            has_safepoint |= graph.has_safepoint(id);
             if !block.is_cold {
-                for node in block.nodes.iter().map(|&node| &graph[node]) {
+                for node in block.nodes.iter().map(|&node| &graph[node]).filter(|node| node.op != Op::KeepAlive) {
                     has_call |= node.op == Op::Call;
                     used.extend(&node.args[..node.op.exit().map_or(node.args.len(), |(_, first)| first)]);
                 }

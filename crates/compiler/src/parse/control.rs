@@ -61,7 +61,7 @@ impl Parser<'_, '_> {
         let Some(block) = block else { return self.search_handlers(&region.rows) };
         for (bci, instruction) in block.instructions(body.code) {
             self.frame_mut().bci = bci as u16;
-            if self.request.speculates || self.request.is_redefinable {
+            if self.request.tier != Tier::Baseline {
                 self.stack_before.clone_from(&self.state.stack);
             }
             if self.request.is_stressed && self.request.speculates {
@@ -71,12 +71,19 @@ impl Parser<'_, '_> {
             if self.block.is_none() {
                 return;
             }
+            if self.is_oversized() {
+                return self.end(End::Unreachable, &[], &[]);
+            }
         }
         self.goto(block.end);
     }
 
     fn open_loop(&mut self, header: &Header, rank: u32, is_bytecode: bool) {
         self.stack_before.clone_from(&self.state.stack);
+        if is_bytecode && !self.request.counts {
+            // Otherwise a method that is inlined in the loop would need a point in every iteration.
+            self.leave_if_invalid();
+        }
         if is_bytecode && self.request.tier == Tier::Optimised && self.may_speculate() {
             let (exit, values) = self.capture(Reason::LoopPredicate, &[]);
             self.append_visible(Op::Checkpoint(exit), None, &values);
@@ -98,6 +105,8 @@ impl Parser<'_, '_> {
         slots.iter().for_each(|&slot| vary(&mut state.locals[slot]));
         state.stack.iter_mut().filter(|value| **value != Value::NONE).for_each(vary);
         state.frequency *= TRIPS;
+        // Only a loop that starts at an instruction has an exit at its polls.
+        state.has_acquired |= !is_bytecode;
         self.frame_mut().agenda.headers.insert(rank, (block, slots));
         self.resume(Path { block, state });
         if self.request.counts {

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER};
-use crate::ir::{Args, Condition, End, ExitId, Failure, Known, Null, Op, Operand, Search, Test, Value};
+use crate::ir::{Args, Condition, End, ExitId, Failure, Known, Node, Null, Op, Operand, Search, Test, Value};
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Target, Tier};
 use davit_abi::stub::Stub;
 use davit_classfile::Kind;
@@ -57,8 +57,7 @@ impl Parser<'_, '_> {
                 args.push(monitor);
             }
         }
-        self.graph.exits.push(exit);
-        (ExitId(self.graph.exits.len() as u32 - 1), args)
+        (self.graph.add_exit(exit), args)
     }
 
     /// Leaves the rest to the interpreter, from the present instruction on.
@@ -74,6 +73,39 @@ impl Parser<'_, '_> {
     pub fn poll(&mut self) {
         let (exit, args) = self.capture(Reason::Lazy, &[]);
         self.append_visible(Op::Poll(Some(exit)), None, &args);
+    }
+
+    /// Has a frame leave before the present instruction, which has had no effect so far, if it may have learnt that its
+    /// code is invalid.
+    pub fn leave_if_invalid(&mut self) {
+        if !std::mem::take(&mut self.state.has_acquired) {
+            return;
+        }
+        let block = self.current();
+        let nodes = &self.graph[block].nodes;
+        let is_guard = |op: Op| matches!(op, Op::Check { failure: Failure::Exit(_), .. });
+        let latest = nodes.iter().rposition(|&node| is_guard(self.graph[node].op) || self.graph[node].op.acquires());
+        // Beside a guard it shares the guard's exit, and so its code.
+        let (position, point) = if let Some(position) = latest
+            && let Node { op, args, scope, .. } = self.graph[nodes[position]].clone()
+            && let Some((exit, first)) = op.exit()
+        {
+            let point = self.graph.add(Op::InvalidationPoint(exit), None, &args[first..]);
+            self.graph[point].scope = scope;
+            (position + 1, point)
+        } else {
+            // A null check can only be made by a fault if it stays next to the access that follows.
+            let ends_in_null_check = nodes.last().is_some_and(|&last| {
+                let Node { op, scope, .. } = self.graph[last];
+                matches!(op, Op::Check { .. }) && self.graph.scopes[scope as usize] == self.present_scope()
+            });
+            let position = nodes.len() - usize::from(ends_in_null_check);
+            let (exit, args) = self.capture(Reason::Lazy, &[]);
+            let point = self.graph.add(Op::InvalidationPoint(exit), None, &args);
+            self.graph[point].scope = self.scope();
+            (position, point)
+        };
+        self.graph[block].nodes.insert(position, point);
     }
 
     /// Gives up unless the condition holds. The present instruction has had no effect so far.

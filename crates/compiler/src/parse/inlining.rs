@@ -55,13 +55,8 @@ impl Parser<'_, '_> {
     pub fn inline(&mut self, method: MethodRef, args: &[Value], result: Type) {
         let (facts, plan) = (self.vm.method(method), self.plan(method).expect("only methods with a plan are inlined"));
         self.inlined_bytes += facts.code_size;
-        if self.request.is_redefinable {
-            // The method may have been redefined at any safepoint since the last poll.
-            let ops = self.graph[self.current()].nodes.iter().map(|&node| self.graph[node].op);
-            if !matches!(ops.rev().find(|op| op.is_safepoint()), Some(Op::Poll(Some(_)))) {
-                self.poll();
-            }
-        }
+        // The method may have been redefined.
+        self.leave_if_invalid();
         let mut args = args;
         if facts.has(access::STATIC) {
             // A call site's appendix is surplus when its adapter takes none.

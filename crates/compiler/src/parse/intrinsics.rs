@@ -292,7 +292,12 @@ impl Parser<'_, '_> {
                     self.require_nonzero(call, class)?;
                     (class, self.meta_byte(class, offset_of!(ClassBlock, element_shift)))
                 };
-                Ok(Some(self.allocate_array(Op::NewArray, &[class, args[1], shift])))
+                let array = self.allocate_array(Op::NewArray, &[class, args[1], shift]);
+                if known.is_none() {
+                    // Nothing else keeps the class loaded while the allocation collects.
+                    self.append(Op::KeepAlive, None, &args[..1]);
+                }
+                Ok(Some(array))
             }
             _ => Err(Stop::NotIntrinsic),
         }

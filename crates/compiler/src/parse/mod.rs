@@ -14,7 +14,7 @@ mod state;
 
 use crate::fold::Unit;
 use crate::ir::{BlockId, End, Known, Op, Value};
-use crate::{Bailout, Features};
+use crate::{Bailout, Features, budget};
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
 use davit_abi::query::{Body, Constant, KnownClass, MethodRef};
@@ -23,9 +23,6 @@ use plan::Plan;
 use rustc_hash::FxHashMap;
 use state::{Path, State};
 use std::rc::Rc;
-
-/// Beyond this many nodes, compiling would take longer than it could save.
-const MAX_NODES: usize = 400_000;
 
 /// A method being parsed: the root, or an inlined one.
 struct Frame {
@@ -78,6 +75,8 @@ struct Parser<'unit, 'vm> {
     /// What each result of a wrapper class's `valueOf` holds.
     unboxed: FxHashMap<Value, Value>,
     inlined_bytes: u32,
+    /// The locals and stack slots of all the paths so far.
+    copied_slots: usize,
 }
 
 impl<'vm> std::ops::Deref for Parser<'_, 'vm> {
@@ -111,6 +110,7 @@ pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<()
         likely_classes: FxHashMap::default(),
         unboxed: FxHashMap::default(),
         inlined_bytes: 0,
+        copied_slots: 0,
     };
     parser.parse_root()?;
     if parser.is_oversized() { Err(Bailout::TooLarge) } else { Ok(()) }
@@ -130,8 +130,12 @@ impl Parser<'_, '_> {
         (self.frame().method, self.frame().bci)
     }
 
+    fn present_scope(&self) -> Scope {
+        Scope { method: self.frame().method.0, bci: self.frame().bci, caller: self.frame().caller }
+    }
+
     fn scope(&mut self) -> u32 {
-        let scope = Scope { method: self.frame().method.0, bci: self.frame().bci, caller: self.frame().caller };
+        let scope = self.present_scope();
         if self.graph.scopes.last() != Some(&scope) {
             self.graph.scopes.push(scope);
         }
@@ -139,7 +143,7 @@ impl Parser<'_, '_> {
     }
 
     fn is_oversized(&self) -> bool {
-        self.graph.nodes.len() + self.graph.blocks.len() > MAX_NODES
+        self.graph.size() + self.copied_slots / 16 > budget::PARSED
     }
 
     fn plan(&mut self, method: MethodRef) -> Option<Rc<Plan>> {
@@ -220,7 +224,10 @@ impl Parser<'_, '_> {
         }
         for parameter in descriptor::parameters(self.vm.vm.names(MethodRef::ROOT).descriptor) {
             let param = self.graph.add_param(BlockId::ENTRY, Type::of(parameter).kind());
-            self.declare(param, parameter);
+            // Unlike a field or a result, an argument is not narrowed: a `boolean` may be any int.
+            if parameter != b"Z" {
+                self.declare(param, parameter);
+            }
             args.push(param);
         }
         self.append_visible(Op::StackCheck, None, &[]);

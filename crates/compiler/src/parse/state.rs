@@ -21,6 +21,8 @@ pub struct State {
     /// Estimated visits for each run of the root method.
     pub frequency: f32,
     pub is_cold: bool,
+    /// Whether the thread may have synchronised with another since invalid code could last have left.
+    pub has_acquired: bool,
 }
 
 /// A block that has no end yet, and the state there.
@@ -51,18 +53,21 @@ impl Parser<'_, '_> {
     }
 
     pub fn append(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
-        let (node, block) = (self.graph.add(op, kind, args), self.current());
+        let node = self.graph.add(op, kind, args);
+        self.place(node)
+    }
+
+    fn place(&mut self, node: Value) -> Value {
+        let (op, block) = (self.graph[node].op, self.current());
         self.graph[block].nodes.push(node);
+        self.state.has_acquired = op.acquires() || (self.state.has_acquired && !op.leaves_invalid_code());
         node
     }
 
     /// An operation without side effects, folded if it can be.
     pub fn emit(&mut self, op: Op, kind: Kind, args: &[Value]) -> Value {
-        let (node, block) = (self.graph.add(op, Some(kind), args), self.current());
-        self.fold(node).unwrap_or_else(|| {
-            self.graph[block].nodes.push(node);
-            node
-        })
+        let node = self.graph.add(op, Some(kind), args);
+        self.fold(node).unwrap_or_else(|| self.place(node))
     }
 
     /// An operation during which the frame can be seen.
@@ -81,9 +86,7 @@ impl Parser<'_, '_> {
     pub fn know(&mut self, value: Value, known: Known) {
         let facts = &mut self.state.facts;
         facts.retain(|fact| fact.0 != value);
-        if facts.len() == MAX_FACTS {
-            facts.remove(0);
-        }
+        facts.drain(..facts.len().saturating_sub(MAX_FACTS - 1));
         facts.push((value, known));
         self.sharpen(value, known);
     }
@@ -121,6 +124,7 @@ impl Parser<'_, '_> {
     /// A new block for a share of the present state's visits.
     pub fn offshoot(&mut self, share: f32) -> Path {
         let mut state = self.state.clone();
+        self.copied_slots += state.locals.len() + state.stack.len() + state.facts.len();
         state.frequency *= share;
         state.is_cold |= share < COLD;
         Path { block: self.graph.add_block(state.is_cold), state }
@@ -160,6 +164,7 @@ impl Parser<'_, '_> {
             facts: std::mem::take(&mut paths[0].state.facts),
             frequency: paths.iter().map(|path| path.state.frequency).sum(),
             is_cold,
+            has_acquired: paths.iter().any(|path| path.state.has_acquired),
         };
         for path in &paths[1..] {
             state.facts.retain_mut(|(value, known)| {

@@ -1,6 +1,7 @@
 //! Scalar replacement. An object that is only read, written and locked is never allocated: its fields become SSA
 //! values, and exits say how to build it should the interpreter need it.
 
+use crate::budget;
 use crate::fold::Unit;
 use crate::ir::{Args, BlockId, Cfg, End, ExitId, Graph, Mode, Op, Operand, Place, Value};
 use davit_abi::compiled::VirtualObject;
@@ -39,7 +40,13 @@ pub fn replace_allocations(unit: &mut Unit) -> bool {
     drop_escaping(&unit.graph, &cfg, &mut candidates);
     let mut candidates: Vec<_> = candidates.into_values().collect();
     candidates.sort_unstable_by_key(|candidate| candidate.allocation);
-    candidates.iter().for_each(|candidate| replace(&mut unit.graph, &cfg, candidate));
+    let size_before = unit.graph.size();
+    for candidate in &candidates {
+        if unit.graph.size() > size_before + budget::ESCAPE_GROWTH {
+            break;
+        }
+        replace(&mut unit.graph, &cfg, candidate);
+    }
     !candidates.is_empty()
 }
 
@@ -196,6 +203,5 @@ fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Va
     let fields = candidate.fields.iter().zip(args.len() as u32..);
     let fields = fields.map(|(&(offset, ty), index)| (offset, ty.letter(), Operand::Arg(index))).collect();
     new.objects.push(VirtualObject { class: candidate.class, length: candidate.length, locks: locks.to_vec(), fields });
-    graph.exits.push(new);
-    ExitId(graph.exits.len() as u32 - 1)
+    graph.add_exit(new)
 }

@@ -3,7 +3,7 @@
 
 use super::ranges;
 use crate::ir::{
-    Args, BlockId, Cfg, Clobber, Condition, End, Failure, Graph, Loop, Mode, Null, Op, Place, Test, Value,
+    Args, Block, BlockId, Cfg, Clobber, Condition, End, Failure, Graph, Loop, Mode, Null, Op, Place, Test, Value,
 };
 use davit_classfile::Kind;
 use davit_classfile::bytecode::BinaryOp;
@@ -140,17 +140,16 @@ impl Hoister<'_> {
         }
     }
 
-    /// Whether the code before the loop has dereferenced or checked the object.
+    /// Whether a null check of the object has passed on every way to the loop.
     fn is_non_null(&self, object: Value) -> bool {
-        let proves = |&node: &Value| self.graph.null_checked(node) == Some(object);
-        let mut block = self.before;
-        while !self.graph[object].known.non_null && !self.graph[block].nodes.iter().any(proves) {
-            if block == BlockId::ENTRY {
-                return false;
-            }
-            block = self.cfg.dominator(block);
-        }
-        true
+        let proves = |block: BlockId, node: Value| {
+            let Block { end, targets, .. } = &self.graph[block];
+            self.graph.null_checked(node) == Some(object)
+                && (*end != End::Try(node) || self.cfg.dominates(targets[0], self.before))
+        };
+        let mut dominators = self.cfg.dominators_from(self.before);
+        self.graph[object].known.non_null
+            || dominators.any(|block| self.graph[block].nodes.iter().any(|&node| proves(block, node)))
     }
 
     /// An invariant object that the loop has not tested has the type there that it had before.

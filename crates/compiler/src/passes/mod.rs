@@ -1,7 +1,9 @@
 //! The optimisations, in order. Each leaves a graph that `verify` accepts.
 
+mod anchors;
 mod clean;
 mod escape;
+mod invalidation;
 mod locks;
 mod loops;
 mod ranges;
@@ -14,17 +16,21 @@ mod unrolling;
 mod vectors;
 
 use crate::fold::Unit;
-use crate::ir::{Graph, Op, verify};
+use crate::ir::{Cfg, Graph, Op, verify};
+use crate::{Bailout, budget};
 use clean::clean;
 use davit_abi::compiled::Tier;
 
 /// Removing one allocation can show that those stored in it do not escape either.
 const ESCAPE_ROUNDS: usize = 3;
 
-pub fn optimise(unit: &mut Unit, tier: Tier) {
+pub fn optimise(unit: &mut Unit, tier: Tier) -> Result<(), Bailout> {
     clean(&mut unit.graph, "parsing");
+    if has_too_many_loops(&unit.graph) {
+        return Err(Bailout::TooLarge);
+    }
     if tier == Tier::Baseline {
-        return;
+        return Ok(());
     }
     if threading::thread_jumps(unit) {
         clean(&mut unit.graph, "threading");
@@ -53,6 +59,20 @@ pub fn optimise(unit: &mut Unit, tier: Tier) {
         verify(&unit.graph, "sinking");
     }
     shorten_prologue(unit);
+    if invalidation::remove_needless_points(&mut unit.graph) {
+        clean(&mut unit.graph, "removing invalidation points");
+    }
+    anchors::anchor_classes(&mut unit.graph);
+    verify(&unit.graph, "anchoring");
+    Ok(())
+}
+
+fn has_too_many_loops(graph: &Graph) -> bool {
+    if graph.blocks.len().pow(2) <= budget::LOOP_SEARCHES {
+        return false;
+    }
+    let cfg = Cfg::new(graph);
+    cfg.order.iter().filter(|&&block| cfg.is_reentered(block)).count() * cfg.order.len() > budget::LOOP_SEARCHES
 }
 
 /// Has counted loops do several iterations at once, in vectors if they can.

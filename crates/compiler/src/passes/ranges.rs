@@ -46,12 +46,13 @@ pub fn optimise_counted(hoister: &mut Hoister) {
         hoister.graph[counter.param].known.non_negative = true;
     }
     let is_innermost = !hoister.body.blocks[1..].iter().any(|&block| hoister.cfg.is_reentered(block));
-    let calls = |(block, node): (BlockId, Value)| hoister.graph[node].op == Op::Call && hoister.runs_every_time(block);
+    // After such a node, the poll also serves as the next iteration's invalidation point.
+    let acquires = |(_, node): (BlockId, Value)| hoister.graph[node].op.acquires();
     if let &[latch] = &hoister.body.latches[..]
         && let Some(&poll) = hoister.graph[latch].nodes.last()
         && let Op::Poll(Some(exit)) = hoister.graph[poll].op
         && is_innermost
-        && !hoister.nodes().any(calls)
+        && !hoister.nodes().any(acquires)
     {
         let (first, limit) = (hoister.graph.bounds(counter.first), hoister.graph.bounds(counter.limit));
         if if counter.ascends { limit.1 - first.0 } else { first.1 - limit.0 } <= STRIP {

@@ -8,6 +8,7 @@ use crate::ir::{
 use davit_classfile::Type;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::collections::hash_map::Entry;
 
 const MAX_REMEMBERED: usize = 32;
 
@@ -139,8 +140,14 @@ impl Simplifier<'_, '_> {
     }
 
     fn assume(&mut self, condition: Condition) {
-        if self.outcomes.insert(key(condition), condition.expected).is_none() {
-            self.undo.push(Undo::Outcome(key(condition)));
+        match self.outcomes.entry(key(condition)) {
+            // This path is dead. The opposite fact belongs to a dominator, and still holds on the paths beside it.
+            Entry::Occupied(known) if *known.get() != condition.expected => return,
+            Entry::Occupied(_) => {}
+            Entry::Vacant(unknown) => {
+                unknown.insert(condition.expected);
+                self.undo.push(Undo::Outcome(key(condition)));
+            }
         }
         if let Some((value, known)) = self.unit.learn(condition) {
             self.undo.push(Undo::Known(value, std::mem::replace(&mut self.unit.graph[value].known, known)));

@@ -44,10 +44,16 @@ fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[
     // come after it but by a loop.
     let (earlier, later) = uses.split_at(uses.iter().position(|&(_, user)| !is_exit(user))?);
     let (target, first_user) = later[0];
-    let mut way =
-        std::iter::successors(Some(target), |&block| Some(cfg.dominator(block))).take_while(|&block| block != home);
-    (way.all(|block| !cfg.is_reentered(block)) && later.iter().all(|&(block, _)| cfg.dominates(target, block)))
-        .then_some(())?;
+    // A loop with several entries may hold the target without its header being on the way there.
+    let may_repeat = |&block: &BlockId| {
+        cfg.is_reentered(block) && (cfg.dominates(block, target) || cfg.natural_loop(block).is_none())
+    };
+    let between = &cfg.order[cfg.rank(home) as usize + 1..=cfg.rank(target) as usize];
+    // Another interior address may be waiting for the same leaf call, and would not survive the allocation.
+    let splits_leaf_call = first_user.is_some_and(|user| graph[user].op == Op::Interior);
+    if splits_leaf_call || between.iter().any(may_repeat) || later.iter().any(|used| !cfg.dominates(target, used.0)) {
+        return None;
+    }
 
     earlier.iter().filter_map(|&(_, user)| user).for_each(|user| describe_as_fresh(graph, user, allocation, class));
     graph[home].nodes.retain(|&node| node != allocation);

@@ -28,14 +28,8 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     files.map(|file| (file.name, Class::new(file))).collect()
 });
 
-const PLAIN: Request = Request {
-    tier: Tier::Quick,
-    speculates: false,
-    counts: false,
-    is_stressed: false,
-    is_redefinable: false,
-    osr_bci: None,
-};
+const PLAIN: Request =
+    Request { tier: Tier::Quick, speculates: false, counts: false, is_stressed: false, osr_bci: None };
 
 /// Compiles every `stride`th method, and each of its loops as an entry if `enters_loops`.
 fn compile_all(request: Request, links: bool, stride: usize, enters_loops: bool) {
@@ -80,5 +74,5 @@ fn methods_and_loops_optimise_with_speculation() {
 
 #[test]
 fn methods_and_loops_optimise_without_speculation() {
-    compile_all(Request { tier: Tier::Optimised, is_redefinable: true, ..PLAIN }, true, 97, true);
+    compile_all(Request { tier: Tier::Optimised, ..PLAIN }, true, 97, true);
 }

@@ -53,8 +53,9 @@ handler!(
         if adapter != 0 {
             return exit_to(block, adapter, given(arguments), caller, thread);
         }
-        if frame_end(ip, given(arguments)) > thread.frame_limit.get()
-            || thread.poll_request.load(Relaxed) != 0 || PROFILE && !spend(block) {
+        // The call counts even when it polls, as every call does under collector stress.
+        if PROFILE && !spend(block) || frame_end(ip, given(arguments)) > thread.frame_limit.get()
+            || thread.poll_request.load(Relaxed) != 0 {
             return enter_slowly(ip, caller, thread, arguments, method);
         }
         begin(ip, caller, thread, arguments, method)

@@ -20,7 +20,6 @@ use crate::session::{Bindings, Session};
 use davit_abi::compiled::{CompiledMethod, Request, Tier};
 use davit_abi::query::{Fact, Validity, replay};
 use davit_interpreter::SiteProfile;
-use davit_runtime::classes::redefine;
 use davit_runtime::resolve::CONCATENATION_CLASS;
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use file::{Entries, Kind, Row};
@@ -96,10 +95,7 @@ impl Cache {
     /// The best code that would do for `request` and is valid now. The thread is not running.
     pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
         let will_do = |made: Request| {
-            made.tier >= request.tier
-                && made.osr_bci == request.osr_bci
-                && (request.speculates || !made.speculates)
-                && made.is_redefinable >= redefine::is_possible()
+            made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates)
         };
         let is_open = |row: &Row| {
             let news = self.news.lock();

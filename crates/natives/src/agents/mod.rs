@@ -10,7 +10,6 @@ use crate::jni::platform_string;
 use crate::settings::settings;
 use crate::support::{illegal_argument, optional_string, required};
 use davit_classfile::Type;
-use davit_runtime::classes::redefine;
 use davit_runtime::classes::transform::{self, Subject};
 use davit_runtime::{ClassRef, Global, Handle, KnownClass, Result, Thread, Value, known, strings, vm};
 use parking_lot::{Mutex, RwLock};
@@ -124,9 +123,6 @@ fn register(thread: &Thread, jar: &OsStr, manifest: &Manifest, origin: Origin) -
     call(thread, MODULES.get(), "loadModule", &[strings::from_rust(thread, "java.instrument")?.into()])?;
     let (can_redefine, can_retransform) =
         (manifest.allows("Can-Redefine-Classes")?, manifest.allows("Can-Retransform-Classes")?);
-    if can_redefine || can_retransform {
-        redefine::make_possible(thread);
-    }
     transform::install(run_transformers);
     let (instrumentation, has_transformers, native_prefixes) = Default::default();
     let agent = &*Box::leak(Box::new(Agent {

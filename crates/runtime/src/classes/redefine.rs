@@ -11,27 +11,16 @@ use crate::threads::World;
 use crate::{Result, Thread, stats, vm};
 use davit_classfile::{ClassFile, access};
 use std::collections::BTreeSet;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Release;
 
 crate::known! {
     CLASS = "java/lang/Class" { REDEFINITIONS: i32 = "classRedefinedCount" }
 }
 
-static IS_POSSIBLE: AtomicBool = AtomicBool::new(false);
-
-/// Whether code must be compiled so that it can leave before each method that it inlines.
+/// Until then, the JDK's methods do what their names say.
 #[inline]
-pub fn is_possible() -> bool {
-    IS_POSSIBLE.load(Relaxed)
-}
-
-/// Drops the code that was compiled on the assumption that no class is redefined.
-pub fn make_possible(thread: &Thread) {
-    let world = World::stop(thread);
-    if !IS_POSSIBLE.swap(true, Relaxed) {
-        vm().policy.inspect(|policy| policy.invalidate(&world, &|_| true));
-    }
+pub fn has_happened() -> bool {
+    stats::CLASSES_REDEFINED.get() != 0
 }
 
 pub fn is_modifiable(class: ClassRef) -> bool {
@@ -41,7 +30,6 @@ pub fn is_modifiable(class: ClassRef) -> bool {
 
 /// Changes all of these classes, which are modifiable and are kept loaded by the caller, or none.
 pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result<()> {
-    make_possible(thread);
     let is_new = |(class, bytes): &(ClassRef, ClassBytes)| {
         let old = &class.current().bytes;
         **old != **bytes || old.untransformed() != bytes.untransformed()

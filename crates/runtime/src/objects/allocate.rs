@@ -142,16 +142,9 @@ impl Thread {
     pub fn copy_object(&self, original: Handle) -> Result<Handle> {
         let (class, size) = (original.class(), original.raw().size());
         let copy = self.allocate(class, size)?;
-        // Whole words, so that no reference is torn by a racing store.
-        for offset in (FIRST_FIELD..size.min(128)).step_by(8) {
-            // SAFETY: both objects have this size and one layout. Cards are marked below.
-            unsafe { copy.write(offset, original.raw().read::<u64>(offset)) };
-        }
-        if size > 128 {
-            let (from, to) = ((original.raw().address() + 128) as *const u64, (copy.address() + 128) as *mut u64);
-            // SAFETY: as above.
-            unsafe { std::ptr::copy_nonoverlapping(from, to, (size - 128) / 8) };
-        }
+        let (from, to) = (original.raw().address() + FIRST_FIELD, copy.address() + FIRST_FIELD);
+        // SAFETY: both objects have this size and one layout. Cards are marked below.
+        unsafe { super::copy::move_untorn(from, to, size - FIRST_FIELD, 3) };
         if class.block.shape != Shape::Primitives && !vm().heap.is_young(copy) {
             let slots = (copy.address()..copy.address() + size).step_by(1 << CARD_SHIFT);
             // SAFETY: the addresses lie in the copy.

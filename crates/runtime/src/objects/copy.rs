@@ -1,7 +1,7 @@
 //! `System.arraycopy`.
 
 use crate::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, NULL_POINTER};
-use crate::{Class, Result, Thread, Thrown, vm};
+use crate::{Class, Result, Thread, Thrown};
 use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, Shape, dirty_card, store_reference};
 use davit_abi::space::CARD_SHIFT;
@@ -10,10 +10,76 @@ use davit_abi::space::CARD_SHIFT;
 /// string instructions, which promise that for bytes only.
 const UNTORN_BYTES: usize = 2048;
 
+/// Gives `false`, having changed nothing, if the copy needs its elements checked or must throw.
+#[inline]
+pub fn try_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> bool {
+    let (Some(source), Some(target)) = (source, target) else { return false };
+    let (class, target_class) = (Class::of(source), Class::of(target));
+    if target_class.block.shape < Shape::References || !(class == target_class || class.is_subtype_of(target_class)) {
+        return false;
+    }
+    // SAFETY: both are arrays, and every element of one fits the other. References are carded.
+    unsafe {
+        let Some((from, to, size)) = locate(source, from, target, to, count) else { return false };
+        move_untorn(from, to, size, class.block.element_shift);
+        if class.block.shape == Shape::References && size > 0 {
+            (to >> CARD_SHIFT..=(to + size - 1) >> CARD_SHIFT).for_each(|card| dirty_card(card << CARD_SHIFT));
+        }
+    }
+    true
+}
+
+/// The addresses of the two ranges and their size, if they lie in their arrays.
+///
+/// # Safety
+/// Both are arrays, whose elements have one size.
+#[inline]
+unsafe fn locate(source: ObjRef, from: i32, target: ObjRef, to: i32, count: i32) -> Option<(usize, usize, usize)> {
+    // SAFETY: the caller's promise.
+    let fits = |array: ObjRef, start: i32| start as usize + count as usize <= unsafe { array.length() };
+    let shift = Class::of(source).block.element_shift;
+    let address = |array: ObjRef, start: i32| array.address() + ARRAY_BASE + ((start as usize) << shift);
+    ((from | to | count) >= 0 && fits(source, from) && fits(target, to))
+        .then(|| (address(source, from), address(target, to), (count as usize) << shift))
+}
+
+/// Moves items of `1 << shift` bytes so that another thread never sees a part of one.
+///
+/// # Safety
+/// As for `ptr::copy`.
+#[inline]
+pub unsafe fn move_untorn(from: usize, to: usize, size: usize, shift: u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if size <= UNTORN_BYTES || shift == 0 {
+            std::ptr::copy(from as *const u8, to as *mut u8, size);
+        } else {
+            copy_in_pieces(from, to, size);
+        }
+    }
+}
+
 impl Thread {
     /// Checks and copies. This never collects unless it fails, so the arrays need no handles.
     #[inline]
     pub fn copy_array(
+        &self,
+        source: Option<ObjRef>,
+        from: i32,
+        target: Option<ObjRef>,
+        to: i32,
+        count: i32,
+    ) -> Result<()> {
+        if try_copy(source, from, target, to, count) {
+            Ok(())
+        } else {
+            self.copy_or_throw(source, from, target, to, count)
+        }
+    }
+
+    /// For what `try_copy` has declined.
+    #[inline(never)]
+    fn copy_or_throw(
         &self,
         source: Option<ObjRef>,
         from: i32,
@@ -29,33 +95,18 @@ impl Thread {
         if !(references || source_class == target_class && source_class.is_array()) {
             return Err(self.mismatched_arrays(source_class, target_class));
         }
-        // SAFETY: both are arrays.
-        let lengths = unsafe { [source.length(), target.length()] };
-        if (from | to | count) < 0
-            || from as usize + count as usize > lengths[0]
-            || to as usize + count as usize > lengths[1]
-        {
-            return Err(self.copy_out_of_bounds(source_class, [from, to], lengths, count));
-        }
-        let shift = source_class.block.element_shift;
-        let from = source.address() + ARRAY_BASE + ((from as usize) << shift);
-        let to = target.address() + ARRAY_BASE + ((to as usize) << shift);
-        let size = (count as usize) << shift;
-        // SAFETY: both ranges lie in their arrays, whose elements have one size. References are checked and carded.
+        // SAFETY: both are arrays. With ranges that fit, they were declined for holding references of other classes.
         unsafe {
-            if references && !source_class.is_subtype_of(target_class) {
-                return self.copy_checking_elements(source_class, from, target_class, to, size);
-            }
-            if size <= UNTORN_BYTES || shift == 0 {
-                std::ptr::copy(from as *const u8, to as *mut u8, size);
-            } else {
-                copy_in_pieces(from, to, size);
-            }
-            if references && size > 0 && !vm().heap.is_young(target) {
-                (to >> CARD_SHIFT..=(to + size - 1) >> CARD_SHIFT).for_each(|card| dirty_card(card << CARD_SHIFT));
-            }
+            let Some((from, to, size)) = locate(source, from, target, to, count) else {
+                return Err(self.copy_out_of_bounds(
+                    source_class,
+                    [from, to],
+                    [source.length(), target.length()],
+                    count,
+                ));
+            };
+            self.copy_checking_elements(source_class, from, target_class, to, size)
         }
-        Ok(())
     }
 
     /// # Safety
@@ -127,6 +178,7 @@ fn element_label(array: &Class) -> &'static str {
 
 /// # Safety
 /// As for `ptr::copy`.
+#[inline(never)]
 unsafe fn copy_in_pieces(from: usize, to: usize, size: usize) {
     let piece = |offset: usize| {
         // SAFETY: the caller's promise. The order below reads each byte before it is overwritten.

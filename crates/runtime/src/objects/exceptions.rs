@@ -107,7 +107,7 @@ impl Thread {
 
     /// For the exceptions that instructions throw, whose constructors do just this.
     pub fn throw_plainly(&self, class: &KnownClass, message: Option<&str>) -> Thrown {
-        if !class.get().is_initialised() || classes::redefine::is_possible() {
+        if !class.get().is_initialised() || classes::redefine::has_happened() {
             return self.throw_with_cause(class, message, None);
         }
         self.throw_unconstructed(class, message, |exception| {

@@ -3,7 +3,7 @@
 mod allocate;
 pub mod backtrace;
 pub mod boxing;
-mod copy;
+pub mod copy;
 pub mod exceptions;
 pub(crate) mod global;
 mod handle;

@@ -109,6 +109,7 @@ impl Thread {
                 exit_frame: 0.into(),
                 frame: 0.into(),
                 frame_limit: 0.into(),
+                zero: 0,
                 stubs: vm().engine.stubs,
             },
             jni: Cell::new(std::ptr::null()),

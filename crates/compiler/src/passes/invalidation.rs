@@ -1,0 +1,69 @@
+//! Removes the invalidation points that no frame can need.
+//!
+//! Code is invalidated only while its thread is at a safepoint. The thread cannot tell that a class has been redefined
+//! until it has also synchronised with another, so until then it may as well have been earlier. A point is needed only
+//! where both may have happened since the last point or poll. The parser sees only the second, because passes remove
+//! and move safepoints.
+
+use crate::ir::{Cfg, End, Graph, Op, Safepoint};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Knowledge {
+    IsValid,
+    MayBeInvalid,
+    MayHaveBeenTold,
+}
+
+impl Knowledge {
+    fn after(self, op: Op) -> Knowledge {
+        let paused = if op.is_safepoint() { self.max(Knowledge::MayBeInvalid) } else { self };
+        match op {
+            Op::InvalidationPoint(_) if self < Knowledge::MayHaveBeenTold => self,
+            _ if op.leaves_invalid_code() => Knowledge::IsValid,
+            _ if op.acquires() && paused > Knowledge::IsValid => Knowledge::MayHaveBeenTold,
+            _ => paused,
+        }
+    }
+}
+
+/// Gives whether there were any.
+pub fn remove_needless_points(graph: &mut Graph) -> bool {
+    if !graph.nodes.iter().any(|node| matches!(node.op, Op::InvalidationPoint(_))) {
+        return false;
+    }
+    let (order, on_entry) = (Cfg::new(graph).order, knowledge_on_entry(graph));
+    let Graph { blocks, nodes, .. } = graph;
+    let mut has_removed = false;
+    for block in order {
+        let mut knowledge = on_entry[block.index()];
+        blocks[block.index()].nodes.retain(|node| {
+            let op = nodes[node.index()].op;
+            let is_needless = matches!(op, Op::InvalidationPoint(_)) && knowledge < Knowledge::MayHaveBeenTold;
+            knowledge = knowledge.after(op);
+            has_removed |= is_needless;
+            !is_needless
+        });
+    }
+    has_removed
+}
+
+/// By block.
+fn knowledge_on_entry(graph: &Graph) -> Vec<Knowledge> {
+    let mut on_entry = vec![Knowledge::IsValid; graph.blocks.len()];
+    let mut pending = Cfg::new(graph).order;
+    pending.reverse();
+    while let Some(id) = pending.pop() {
+        let block = &graph[id];
+        let at_end = block.nodes.iter().fold(on_entry[id.index()], |known, &node| known.after(graph[node].op));
+        for (position, &target) in block.targets.iter().enumerate() {
+            let makes_exception = position == 1
+                && matches!(block.end, End::Try(thrower) if graph[thrower].op.safepoint() == Safepoint::WhenThrowing);
+            let arriving = if makes_exception { at_end.max(Knowledge::MayBeInvalid) } else { at_end };
+            if arriving > on_entry[target.index()] {
+                on_entry[target.index()] = arriving;
+                pending.push(target);
+            }
+        }
+    }
+    on_entry
+}

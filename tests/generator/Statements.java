@@ -1,0 +1,156 @@
+import java.util.ArrayList;
+import java.util.List;
+
+/** Random statements. In a form, {@code @} is a new name, and {@code #block} is more statements. */
+class Statements extends Expressions {
+    private static final String SIMPLE = """
+            i0 = #int; ;; i1 += #int; ;; i1 = i1 * 31 + #int; ;; i2 #op= #int; ;; i2 += #int; ;; i0 += #small; ;; i1 += #bool ? 1 : 2;
+            ;; l0 = #long; ;; l1 #op= #long; ;; d0 = #double; ;; f0 = #float; ;; #array[#index] = #int; ;; #array[#index] #op= #int;
+            ;; la[#index] = #long; ;; ba[#index] = (byte) #int; ;; ca[#index] += #int; ;; ha[#index] = (short) #int; ;; za[#index] = #bool;
+            ;; da[#index] = #double; ;; fa[#index] = #float; ;; grid[#int & 3][#index] = #int;
+            ;; p.x = #int; ;; q.x += #int; ;; shared.x++; ;; q.y = #long; ;; p.z = #double; ;; q.b += #int; ;; q.h = (short) #int; ;; si = #int; ;; sl += #long;
+            ;; q.next = #point; ;; shared.next = #point; ;; pa[#int & 3] = #point; ;; oa[#int & 3] = #object; ;; q = #point; ;; o = #object; ;; s = #string;
+            ;; i1 += p.x; #point.x = #int; i2 += p.x; ;; i1 += ia[1]; ib[#index] = #int; i2 += ia[1]; ;; i1 += si; i2 += #int; i1 ^= si;
+            ;; #point.bump(#int); ;; p.bump(1); p.bump(z); ;; if (#bool) shared = q; ;; if (#bool) ib = ia; ;; if (#bool) r = #point; ;; if (#bool) q = p;
+            ;; if (n > #late) ib = new int[#small & 63]; ;; ib = ia.clone(); ;; if (n > #late) return #int; ;; if (n == #late) r = null;
+            ;; if ((n & 31) == 3 && #bool) throw new IllegalStateException(); ;; if (#bool) throw FAILURE;
+            ;; System.arraycopy(#array, #int & 31, ib, #int & 31, #int & 31); ;; System.arraycopy(pa, z & 1, oa, 1, 2);
+            ;; Arrays.fill(ba, #int & 15, 16 + (#int & 31), (byte) #int); ;; { Integer @ = (int) #int; if (#bool) @ = @ + 1; i1 += @; }
+            ;; X.setRelease(#point, (int) #int); ;; ELEMENT.set(#array, (int) #index, (int) #int); ;; NEXT.setVolatile(shared, #point);
+            ;; VIEW.set(ba, #int & 31, (int) #int); ;; i1 += p.x; X.getAndAdd(#point, 1); i2 += p.x;""";
+    private static final String THROWING = """
+            i1 += #int / z; ;; i1 += r.x; ;; r.x = #int; ;; i2 += ic[#index]; ;; ic[#counter] = #int; ;; i1 += ia[#counter + z]; ;; i1 += ic[#counter & 7];
+            ;; i2 += ((Point) o).x; ;; ((Object[]) pa)[#int & 3] = #object; ;; i1 += fussy(z);""";
+    private static final String BRANCHING = """
+            if (#bool) { #block } ;; if (#bool) { #block } else { #block } ;; if (#bool) { #block } else if (#bool) { #block } else { #block }
+            ;; switch (#int & 7) { case 0: #block case 1: #block break; case 3: case 4: #block break; default: #block }
+            ;; switch ((int) #int) { case -1: #block break; case 64: #block break; case Integer.MAX_VALUE: #block }
+            ;; switch (#bounded % 9 + z) { case -2: i1++; case -1: i2--; break; case 0: #block break; case 1: i1 *= 3; case 2: #block break; case 4: i2 ^= 9; case 5: l1++; }
+            ;; switch (i0 >> (n & 31)) { case -900: i1++; case -1: i2--; break; case 0: #block break; case 1: i1 *= 3; case 63: #block break; case 4000: l1++; }
+            ;; switch (s) { case "seed": #block break; case "": #block }""";
+    /** A test, and on its paths what may contradict or repeat it. */
+    private static final String GUARDED = """
+            if (z #compare 0) { #block if (#bool) { #throwing } i2 += sign(z); #block }
+            ;; if (r #same null) { #block if (#bool) { #throwing } i2 += size(r); #block }
+            ;; if (o instanceof #class) { if (#bool) { #throwing } i2 += o instanceof #class ? 1 : 2; #block }
+            ;; if (z #compare 0) { i1 += z / 2 + z % 4 + (z & 3); } else { #block } i2 += z / 2 + sign(z);""";
+    private static final String CATCHING = """
+            try { #throwing } catch (RuntimeException @) { i1 += 7; } ;; try { #throwing } catch (RuntimeException @) { #block } #loop
+            ;; try { #block } catch (RuntimeException @) { i1 += @.getClass().getName().length(); #block }
+            ;; try { #block #throwing #block } catch (NullPointerException @) { i2 ^= 5; } catch (IndexOutOfBoundsException @) { #block }
+            ;; try { #block } catch (ArithmeticException | IndexOutOfBoundsException @) { l1 += n % 16 == 0 ? describe(@) : 2; }
+            ;; try { #block } finally { #block } ;; try { #throwing } finally { si += i1; }""";
+    private static final String LOCKING = """
+            synchronized (#point) { #block } ;; synchronized (p) { #block } synchronized (p) { #block }
+            ;; synchronized (p) { i1++; } #throwing synchronized (p) { p.notify(); } ;; synchronized (p) { i1++; } synchronized (shared) { shared.notify(); }
+            ;; { Point @ = new Point(#int); synchronized (@) { @.x++; #block if (n > #late) @.notify(); } i1 += @.x; }
+            ;; { Point @ = new Point(#int); synchronized (p) { synchronized (@) { synchronized (shared) { #block } @.x += i1; } } i2 += @.x; }""";
+    /** Objects that may need no allocation, on some paths or all. */
+    private static final String ALLOCATING = """
+            { Point @ = new Point(#int); if (#bool) @.x++; #block @.b += #int; i2 += @.x + @.y + @.b; }
+            ;; { Point @ = new Point(#int); @.x += #int; #block if (#bool) shared = @; i1 += @.x; }
+            ;; { Point @ = new Point(#int); @.h = (short) #int; if (n > #late) shared.next = @; @.x = #int; #block i1 += @.h + @.x; }
+            ;; { Point @ = #bool ? new Point(#int) : #point; @.x++; #block i2 += @.x + p.x; }
+            ;; { Point @ = new Point(#int); @.next = new Corner(#int); @.next.z = #double; #block i1 += @.next.x; d0 += @.next.z; }
+            ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { @.x += #int; if (#bool) @ = @.moved(@k); } i1 += @.x; }
+            ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { pa[@k] = @; @.x++; } i1 += pa[0].x; }
+            ;; { Point @ = new Point(#int), @2 = new Point(#int); @.next = @2; @2.x = #int; @.x++; oa[0] = @; i1 += @2.x + @.next.x; }
+            ;; { Point @ = new Point(#int); oa[1] = @; i1 += #string.length(); @.next = new Point(#int); }
+            ;; { int[] @ = {#int, #int, 3}; @[1] += #int; #block i1 += @[0] - @[1] + @.length; }
+            ;; { byte[] @ = new byte[4]; @[2] += #int; #block i1 += @[2] + @[3]; }
+            ;; { Pair @ = new Pair(#int, #long); #block l1 += @.second() + @.first(); }""";
+
+    private static final String OUTER_LOOPS = """
+            for (int @ = 0; @ < 64; @++) ;; for (int @ = 0; @ < ia.length - 1; @++) ;; for (int @ = 0; @ < ib.length; @++) ;; for (int @ = 0; @ < 8; @++)
+            ;; for (int @ = 0, @end = #int & 63; @ < @end; @++) ;; for (int @ = 0; @ < z; @++) ;; for (int @ = z; @ < 60; @++) ;; for (int @ = 0; @ < 63 + z; @++)
+            ;; for (int @ = 0; @ <= 63 + z; @++) ;; for (int @ = 63 + z; @ >= 0; @--) ;; for (int @ = 40; @ >= z; @--) ;; for (int @ = 40; @ > z - 1; @--)
+            ;; for (int @ = #int & 15; @ <= 40; @ += 3) ;; for (int @ = z; @ < 61; @ += 2) ;; for (int @ = 60; @ > (n & 31); @ -= 4)
+            ;; for (int @ = 0, @by = 1 + (#int & 3); @ < 64; @ += @by) ;; for (int @ = 0; @ < n / 8; @++) ;; for (int @ = z; @ != 20; @++) ;; for (int @ = 1; @ < 64; @ *= 2)
+            ;; for (int @ = Integer.MAX_VALUE - 9 - (n & 3); @ > 0; @ += 2) ;; for (int @ = Integer.MAX_VALUE - 46; @ < Integer.MAX_VALUE; @++)
+            ;; for (int @ = Integer.MIN_VALUE; @ < Integer.MIN_VALUE + 1 + (n & 63); @++)
+            ;; for (int @ = Integer.MAX_VALUE - 9, @left = 14; @ <= Integer.MAX_VALUE - 1 + (z & 1) && @left-- > 0; @++)
+            ;; for (int @ = Integer.MAX_VALUE - 9, @left = 9; @ < Integer.MAX_VALUE - (n & 7) && @left-- > 0; @ += 4)""";
+    private static final String INNER_LOOPS = "for (int @ = 0; @ < 3; @++) ;; for (int @ = #counter & 7; @ > 0; @ -= 2) ;; for (int @ = 0; @ < z; @++)";
+    /** Now and then these run for long enough to poll. */
+    private static final String LONG_LOOPS = """
+            for (int @ = 0, @end = n % 97 == 96 ? 32768 + z : 30; @ < @end; @++) ;; for (int @ = n % 97 == 96 ? 16384 + z : 30; @ >= 0; @--)
+            ;; for (int @ = z, @end = n % 97 == 96 ? 49152 : 90; @ <= @end; @ += 3)""";
+    private static final String LONG_BODIES = "i1 = i1 * 31 + @; ;; l1 += ia[@ & 63]; ;; ib[@ & 63] += @; ;; q.x += @ / 4; ;; i2 ^= i2 * @ + #int;";
+    private static final String ELEMENT_WISE = """
+            ia[@] = ib[@] #op ia[@]; ;; ia[@] += ib[@] * i1; ;; i2 += ia[@]; ;; i2 ^= ib[@] #shift #small; ;; l1 += ia[@]; ;; l1 += la[@];
+            ;; ia[@ + 1] = ib[@] + #small; ;; ia[@ + 1] = ia[@] #op i0; ;; ib[@] = ia[@ + 1] #op i0; ;; ib[@ + z] = ia[@] + 1; ;; ia[@ - 1] = @;
+            ;; da[@] = da[@] #real d0; ;; d0 += da[@]; ;; fa[@] = fa[@] * f0 + 1f; ;; da[@] = Math.min(da[@], d0); ;; ia[@] = Math.abs(ib[@]);
+            ;; ba[@] = (byte) (ba[@] #op #small); ;; ba[@] = (byte) (ba[@] #shift #small); ;; ha[@] = (short) (ha[@] #shift 1); ;; ca[@] *= ca[@] + i0;
+            ;; ha[@] += ca[@]; ;; la[@] = la[@] #op l0; ;; la[@] #shift= i0; ;; ia[@] = @; ;; ia[@] = i1; ;; i2 = Math.max(i2, ia[@]); ;; ca[@] = (char) ba[@];
+            ;; i2 = i2 * 31 + ba[@]; ;; ia[@] = ia[@] #shift i0; ;; i1 = i1 * 31 + @ / 4 + @ % 8; ;; i1 += @ < 0 ? 1 : 2;
+            ;; i1 += r.x * @; ;; i1 += p.x; shared.x += @; ;; i1 += ia[3]; ib[@] += @; ;; i2 += ic[@]; ;; i1 += 100 / z; ;; if (r != null) i1 += r.x;
+            ;; if (z != 0) i1 += i0 / z; ;; if (o instanceof Corner) i1 += ((Corner) o).depth; ;; if (z >= 0 && z < 2) i1 += ia[z * 50];
+            ;; try { #throwing } catch (RuntimeException @e) { i1++; } p.x += i1;""";
+
+    private int names;
+    /** Whether loops may be made here. */
+    boolean loops;
+
+    Statements(long seed) {
+        super(seed);
+    }
+
+    @Override
+    Tree make(String kind, int depth) {
+        return switch (kind) {
+            case "block" -> block(1 + random.nextInt(2), depth);
+            case "throwing" -> line(pickAny(THROWING), 2);
+            case "loop" -> loops && counters.size() < 2 ? loop(depth) : Tree.text("statement", "");
+            case "same" -> Tree.text(kind, pickAny("== ;; !="));
+            default -> super.make(kind, depth);
+        };
+    }
+
+    Tree block(int statements, int depth) {
+        List<Tree> block = new ArrayList<>();
+        for (int i = 0; i < statements; i++) {
+            block.add(depth <= 0 || chance(40) ? simple() : compound(depth));
+        }
+        return Tree.sequence("statement", block);
+    }
+
+    private Tree line(String form, int depth) {
+        return fill("statement", form.replace("@", "v" + names++).replace("{ #block", "{\n#block") + "\n", depth);
+    }
+
+    private Tree simple() {
+        boolean leavesLoop = !counters.isEmpty() && chance(10);
+        return line(pick(leavesLoop ? "if (#bool) break; ;; if (#bool) continue;" : SIMPLE), 1 + random.nextInt(4));
+    }
+
+    private Tree compound(int depth) {
+        if (loops && counters.size() < 2 && chance(counters.isEmpty() ? 50 : 20)) {
+            return loop(depth);
+        }
+        List<String> families = List.of(BRANCHING, BRANCHING, GUARDED, CATCHING, CATCHING, LOCKING, ALLOCATING, ALLOCATING);
+        return line(pick(families.get(random.nextInt(families.size()))), depth);
+    }
+
+    private Tree loop(int depth) {
+        String counter = "k" + names++;
+        boolean isLong = counters.isEmpty() && chance(8);
+        Tree header = fill("header", pickAny(isLong ? LONG_LOOPS : counters.isEmpty() ? OUTER_LOOPS : INNER_LOOPS).replace("@", counter), 2);
+        int inScope = earlier.size();
+        int callable = helpers;
+        counters.add(counter);
+        // Helpers may loop themselves, so calling them from a loop would multiply the time.
+        helpers = isLong || counters.size() > 1 ? 0 : Math.min(helpers, Programs.HELPERS_WITHOUT_LOOPS);
+        List<Tree> body = new ArrayList<>();
+        if (isLong || chance(55)) {
+            for (int count = chance(70) ? 1 : 2; count > 0; count--) {
+                body.add(fill("statement", pickAny(isLong ? LONG_BODIES : ELEMENT_WISE).replace("@", counter) + "\n", 1));
+            }
+        } else {
+            body.add(block(1 + random.nextInt(2), depth - 1));
+        }
+        helpers = callable;
+        counters.remove(counter);
+        earlier.subList(inScope, earlier.size()).clear();
+        return new Tree("statement", List.of("", " {\n", "}\n"), List.of(header, Tree.sequence("statement", body)));
+    }
+}
