@@ -1,10 +1,10 @@
 //! Creates the VM and starts the class library, in the order that the JDK's own code requires.
 
 use crate::options::Options;
-use crate::{jdk, settings};
+use crate::{ergonomics, hooks, jdk, machine, settings};
 use davit_runtime::classes::boot_layer;
 use davit_runtime::exceptions::*;
-use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, known, strings};
+use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, console, known, strings};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -26,7 +26,7 @@ const FAILURE: &str = "Error occurred during initialization of VM";
 const JAVA_AGENT: &[u8] = b"-javaagent:";
 
 /// Makes the current thread Java's main thread. The error is a whole message for the user.
-pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> {
+pub fn start(options: &mut Options) -> std::result::Result<&'static Thread, String> {
     if let Some(agent) = options.agents.iter().find(|agent| !agent.as_bytes().starts_with(JAVA_AGENT)) {
         let agent = agent.display();
         return Err(format!(
@@ -34,6 +34,9 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
         ));
     }
     let jdk = jdk::find(options.java_home.as_deref())?;
+    ergonomics::conclude(options, jdk.major).map_err(|cause| format!("{FAILURE}\n{cause}"))?;
+    let options = &*options;
+    prepare_process(options);
     let engine = Engine {
         run: davit_interpreter::run,
         interpreter_entry: davit_interpreter::interpreter_entry(),
@@ -44,8 +47,8 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
         stubs: davit_runtime_stubs::compiled::table(),
     };
     let create = || {
-        Vm::create(settings::runtime(options, &jdk)?, engine, settings::jit(options).map(davit_jit::create))?;
-        davit_natives::configure(settings::natives(options));
+        Vm::create(settings::runtime(options, &jdk), engine, settings::jit(options).map(davit_jit::create))?;
+        davit_natives::configure(settings::natives(options, &jdk));
         let thread = Thread::attach().map_err(|error| error.to_string())?;
         classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
         davit_jit::run_ahead();
@@ -55,9 +58,32 @@ pub fn start(options: &Options) -> std::result::Result<&'static Thread, String> 
             std::process::exit(1);
         }
         davit_jit::finish_boot();
+        if options.flags.is_on("StartAttachListener") && davit_natives::settings().attach {
+            davit_natives::start_listener();
+        }
         start_agents(thread, options).map(|()| thread)
     };
     create().map_err(|cause: String| format!("{FAILURE}\n{cause}"))
+}
+
+/// Does what flags ask for before there is a VM.
+fn prepare_process(Options { flags, vm_arguments, .. }: &Options) {
+    if flags.is_on("PrintVMOptions") {
+        let given = vm_arguments.iter().filter_map(|word| word.to_str()?.strip_prefix("-XX:"));
+        given.for_each(|flag| console::out(format_args!("VM option '{flag}'")));
+    }
+    if flags.is_on("PrintCommandLineFlags") {
+        console::out(flags.command_line());
+    }
+    if flags.is_on("PrintFlagsFinal") {
+        console::out(flags.table());
+    }
+    if flags.is_on("MaxFDLimit") {
+        machine::raise_open_file_limit();
+    }
+    if flags.real("SelfDestructTimer") > 0.0 {
+        hooks::exit_after(flags.real("SelfDestructTimer"));
+    }
 }
 
 fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), String> {
@@ -71,7 +97,7 @@ fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), S
 fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     let initialise = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialised(thread).map(drop));
     initialise(&[&known::OBJECT, &STRING])?;
-    COMPACT_STRINGS.set_static(options.compact_strings.into());
+    COMPACT_STRINGS.set_static(davit_runtime::vm().config.compact_strings.into());
     initialise(&[&known::SYSTEM, &known::CLASS, &OUT_OF_MEMORY, &STACK_OVERFLOW])?;
 
     let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;

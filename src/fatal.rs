@@ -3,15 +3,16 @@
 //! The process is in an unknown state by then. So the report is written piece by piece, from the safest to the least
 //! safe, and a second fault or an alarm ends the process with what has been written.
 
-use crate::options::Options;
+use crate::hooks;
+use crate::options::{Options, Stream};
 use davit_runtime::threads::code;
 use davit_runtime::{Thread, Vm, stats};
-use std::ffi::{c_int, c_void};
+use std::ffi::{OsString, c_int, c_void};
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 const FAULTS: [(c_int, &str); 5] = [
     (libc::SIGSEGV, "SIGSEGV"),
@@ -27,6 +28,10 @@ const MOST_FRAMES: usize = 200;
 
 struct Context {
     path: PathBuf,
+    /// Where the report goes in place of a file.
+    stream: Option<Stream>,
+    is_silent: bool,
+    commands: Option<OsString>,
     options: String,
 }
 
@@ -35,8 +40,8 @@ static CONTEXT: OnceLock<Context> = OnceLock::new();
 static REPORTER: AtomicI32 = AtomicI32::new(0);
 
 pub fn install(options: &Options) {
-    let path = options.error_file.as_ref().map_or("davit_err_pid%p.log".into(), |path| path.to_string_lossy());
-    let path = path.replace("%p", &std::process::id().to_string()).into();
+    let path = options.flags.text("ErrorFile").unwrap_or("davit_err_pid%p.log".into());
+    let path = path.to_string_lossy().replace("%p", &std::process::id().to_string()).into();
     // A property's value may be a secret, and options may come from the environment.
     let words = options.vm_arguments.iter().map(|word| word.to_string_lossy());
     let words: Vec<_> = words
@@ -46,7 +51,14 @@ pub fn install(options: &Options) {
                 .map_or(word.to_string(), |(name, _)| format!("{name}=..."))
         })
         .collect();
-    CONTEXT.get_or_init(|| Context { path, options: words.join(" ") });
+    let streams = [("ErrorFileToStdout", Stream::Stdout), ("ErrorFileToStderr", Stream::Stderr)];
+    CONTEXT.get_or_init(|| Context {
+        path,
+        stream: streams.into_iter().find_map(|(flag, stream)| options.flags.is_on(flag).then_some(stream)),
+        is_silent: options.flags.is_on("SuppressFatalErrorMessage"),
+        commands: options.flags.text("OnError"),
+        options: words.join(" "),
+    });
     std::panic::set_hook(Box::new(|panic| report(&format!("davit {panic}").replace('\n', " "), None)));
     for (signal, _) in FAULTS {
         handle(signal, on_fault as extern "C" fn(_, _, _) as usize);
@@ -86,6 +98,18 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
 }
 
 extern "C" fn give_up(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
+    finish()
+}
+
+/// Runs `-XX:OnError`'s commands, however far the report has got, and ends the process.
+fn finish() -> ! {
+    static IS_FINISHING: AtomicBool = AtomicBool::new(false);
+    let commands = CONTEXT.get().and_then(|context| context.commands.as_ref());
+    if let Some(commands) = commands.filter(|_| !IS_FINISHING.swap(true, SeqCst)) {
+        // SAFETY: it has no preconditions. A debugger, or a dump of the core, may take any time.
+        unsafe { libc::alarm(0) };
+        hooks::run_commands("OnError", commands);
+    }
     // SAFETY: it ends the process.
     unsafe { libc::_exit(EXIT_STATUS) }
 }
@@ -95,7 +119,7 @@ fn report(cause: &str, registers: Option<&libc::ucontext_t>) -> ! {
     unsafe {
         match REPORTER.compare_exchange(0, libc::gettid(), SeqCst, SeqCst) {
             Ok(_) => {}
-            Err(reporter) if reporter == libc::gettid() => libc::_exit(EXIT_STATUS),
+            Err(reporter) if reporter == libc::gettid() => finish(),
             Err(_) => loop {
                 libc::pause();
             },
@@ -104,21 +128,26 @@ fn report(cause: &str, registers: Option<&libc::ucontext_t>) -> ! {
         libc::alarm(DEADLINE_SECONDS);
     }
     let context = CONTEXT.get().expect("`install` has set it");
+    if context.is_silent {
+        // SAFETY: it ends the process.
+        unsafe { libc::_exit(EXIT_STATUS) }
+    }
     let mut console = std::io::stderr();
     _ = writeln!(console, "#\n# A fatal error has occurred in davit: {cause}");
-    _ = match File::create(&context.path) {
-        Ok(mut file) => {
+    _ = match context.stream.ok_or_else(|| File::create(&context.path)) {
+        Ok(Stream::Stdout) => write_report(&mut std::io::stdout(), cause, &context.options, registers),
+        Ok(Stream::Stderr) => write_report(&mut console, cause, &context.options, registers),
+        Err(Ok(mut file)) => {
             let path = std::path::absolute(&context.path).unwrap_or_default();
             _ = writeln!(console, "# The report is in {}\n#", path.display());
             write_report(&mut file, cause, &context.options, registers)
         }
-        Err(error) => {
+        Err(Err(error)) => {
             _ = writeln!(console, "# {} cannot be written ({error}), so the report follows\n#", context.path.display());
             write_report(&mut console, cause, &context.options, registers)
         }
     };
-    // SAFETY: it ends the process.
-    unsafe { libc::_exit(EXIT_STATUS) }
+    finish()
 }
 
 fn write_report(

@@ -17,8 +17,18 @@ pub struct Jdk {
     pub home: PathBuf,
     /// The feature release, such as 17.
     pub major: u16,
-    /// The full version, such as `17.0.9`.
-    pub version: String,
+    /// Such as `17.0.9+9-LTS`.
+    pub full_version: String,
+}
+
+impl Jdk {
+    /// `java.vm.version`, which programs parse as the JDK's. So davit's own version goes in the free text at its end.
+    pub fn vm_version(&self) -> String {
+        let numbers =
+            |text: &'_ str| text.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or("").to_owned();
+        let build = self.full_version.split_once('+').and_then(|(_, rest)| numbers(rest).parse().ok()).unwrap_or(0u32);
+        format!("{}+{build}-davit-{}", numbers(&self.full_version), env!("CARGO_PKG_VERSION"))
+    }
 }
 
 /// Looks at `java_home`, `JAVA_HOME`, `java` on the `PATH`, then the usual folders.
@@ -72,15 +82,17 @@ fn inspect(home: &Path) -> Result<Jdk, String> {
     }
     let release =
         fs::read_to_string(resolved.join("release")).map_err(|_| refuse("is not a JDK: it has no release file"))?;
-    let version =
-        release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).unwrap_or("").trim().trim_matches('"');
+    let value = |key| Some(release.lines().find_map(|line| line.strip_prefix(key))?.trim().trim_matches('"'));
+    let version = value("JAVA_VERSION=").unwrap_or("");
     let major = feature_release(version).ok_or_else(|| refuse("has no JAVA_VERSION in its release file"))?;
     if !SUPPORTED.contains(&major) {
         return Err(refuse(&format!("is JDK {major}")));
     }
     match ["lib/modules", "lib/libjava.so"].into_iter().find(|file| !resolved.join(file).is_file()) {
         Some(file) => Err(refuse(&format!("is incomplete: it has no {file}"))),
-        None => Ok(Jdk { home: resolved, major, version: version.to_owned() }),
+        None => {
+            Ok(Jdk { home: resolved, major, full_version: value("JAVA_RUNTIME_VERSION=").unwrap_or(version).into() })
+        }
     }
 }
 
@@ -125,7 +137,9 @@ mod tests {
     fn the_search_passes_over_unsupported_releases() {
         let homes = [fake_jdk("1.8.0_392"), fake_jdk("17-ea")];
         let jdk = first_usable(homes.iter().map(|home| home.path().to_owned())).unwrap();
-        assert_eq!((jdk.major, jdk.version.as_str()), (17, "17-ea"));
+        assert_eq!((jdk.major, jdk.full_version.as_str()), (17, "17-ea"));
+        assert!(jdk.vm_version().starts_with("17+0-davit-"));
+        assert!(Jdk { full_version: "21.0.4+7-LTS".into(), ..jdk }.vm_version().starts_with("21.0.4+7-davit-"));
     }
 
     #[test]

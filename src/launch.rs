@@ -2,7 +2,8 @@
 
 use crate::options::{Options, Stream, Target};
 use crate::settings;
-use davit_classfile::access::PRIVATE;
+use davit_classfile::access::{ABSTRACT, PRIVATE};
+use davit_flags::Origin;
 use davit_natives::{become_java_thread, main_group, platform_string};
 use davit_runtime::exceptions::NO_SUCH_METHOD;
 use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings, threads};
@@ -20,7 +21,7 @@ static LOAD_MAIN: KnownMethod =
     KnownMethod::new(&HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
 static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
 static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
-static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)Z");
+static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)V");
 static PRINT_VERSION: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
 
@@ -52,16 +53,17 @@ pub fn run(thread: &'static Thread, options: &Options) -> ! {
         thread.call(SHUT_DOWN.get(), &[])
     });
     settings::before_exit();
-    // Daemon threads must not run Java while the C library's exit handlers do their work.
-    std::mem::forget(threads::World::stop(thread));
-    std::process::exit(if succeeded { 0 } else { 1 })
+    thread.exit_process(if succeeded { 0 } else { 1 })
 }
 
 /// Says whether the exit status is 0.
 fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     if let Some(option) = &options.show_settings {
-        let sizes = [options.initial_heap, options.max_heap, Some(settings::stack_size(options) as u64)];
-        let [initial, max, stack] = sizes.map(|size| Value::Long(size.unwrap_or(0) as i64));
+        // For a size of 0, the JDK gives its own estimate.
+        let given =
+            |name| if options.flags.get(name).1 == Origin::CommandLine { options.flags.number(name) } else { 0 };
+        let sizes = [given("InitialHeapSize"), given("MaxHeapSize"), settings::stack_size(options) as u64];
+        let [initial, max, stack] = sizes.map(|size| Value::Long(size as i64));
         thread.call(
             SHOW_SETTINGS.get(),
             &[true.into(), strings::from_rust(thread, option)?.into(), initial, max, stack],
@@ -74,9 +76,11 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     // The numbers are `LauncherHelper`'s launch modes.
     let (mode, what) = match &options.target {
         Target::Nothing | Target::MakeHome(_) | Target::CacheInfo | Target::CacheClear => return Ok(true),
+        Target::FullVersion(_) | Target::InternalVersion => return Ok(true),
         Target::ListModules => return thread.call(LIST_MODULES.get(), &[]).map(|_| true),
         Target::DescribeModule(name) => {
-            return Ok(thread.call(DESCRIBE_MODULE.get(), &[platform_string(thread, name)?.into()])?.int() != 0);
+            // The JDK exits if there is no such module.
+            return thread.call(DESCRIBE_MODULE.get(), &[platform_string(thread, name)?.into()]).map(|_| true);
         }
         Target::Class(name) => (1, name.as_os_str()),
         Target::Jar(path) => (2, path.as_os_str()),
@@ -103,6 +107,9 @@ fn call_main(thread: &Thread, class: ClassRef, arguments: Handle) -> Result<Valu
     let find = |descriptor| resolve::look_up_method(class, b"main", descriptor).filter(|main| !main.has(PRIVATE));
     let with_arguments = find(b"([Ljava/lang/String;)V");
     let main = with_arguments.or_else(|| find(b"()V")).ok_or_else(|| thread.throw(&NO_SUCH_METHOD, "main"))?;
+    if !main.is_static() && (class.has(ABSTRACT) || class.declared_method(b"<init>", b"()V").is_none()) {
+        return Err(thread.throw(&NO_SUCH_METHOD, format!("{class} cannot be instantiated without arguments")));
+    }
     let receiver = (!main.is_static()).then(|| thread.construct(class, "()V", &[])).transpose()?;
     let values: Vec<_> = receiver.into_iter().chain(with_arguments.map(|_| arguments)).map(Value::from).collect();
     thread.call(main, &values)

@@ -1,17 +1,25 @@
 //! The `davit` command.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod allocator;
 mod boot;
 mod cache;
+mod ergonomics;
 mod fatal;
 mod home;
+mod hooks;
 mod jdk;
 mod launch;
+mod log;
 mod machine;
 mod options;
 mod settings;
 
+use davit_runtime::console;
+use options::{Options, Target};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
@@ -22,30 +30,44 @@ fn main() -> ExitCode {
         Ok(options) => options,
         Err(exit) => return exit.report().into(),
     };
-    if let options::Target::MakeHome(folder) = &options.target {
-        let made = jdk::find(options.java_home.as_deref()).and_then(|jdk| home::make(folder, &jdk));
-        let made = made.inspect_err(|message| eprintln!("{message}"));
-        let made = made.inspect(|home| println!("Set JAVA_HOME to {} to run Java programs on davit.", home.display()));
-        return if made.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    console::IS_OUT_DIVERTED.store(options.flags.is_on("DisplayVMOutputToStderr"), Relaxed);
+    console::SHOWS_WARNINGS.store(options.flags.is_on("PrintWarnings"), Relaxed);
+    run(options).map_err(console::error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// The error is a whole message for the user.
+fn run(options: Options) -> Result<(), String> {
+    let jdk = || jdk::find(options.java_home.as_deref());
+    match &options.target {
+        _ if options.flags.is_on("PrintFlagsInitial") => console::out(davit_flags::Flags::default().table()),
+        Target::MakeHome(folder) => {
+            let home = home::make(folder, &jdk()?)?;
+            console::out(format_args!("Set JAVA_HOME to {} to run Java programs on davit.", home.display()));
+        }
+        Target::CacheInfo | Target::CacheClear => cache::manage(options.target == Target::CacheClear)?,
+        Target::FullVersion(options::Stream::Stdout) => console::out(format_args!("openjdk {}", jdk()?.full_version)),
+        Target::FullVersion(_) => console::error(format_args!("openjdk full version \"{}\"", jdk()?.full_version)),
+        Target::InternalVersion => {
+            let (name, jdk) = (davit_natives::VM_NAME, jdk()?);
+            console::out(format_args!("{name} ({}) for linux-amd64 JRE ({})", jdk.vm_version(), jdk.full_version));
+        }
+        _ => return Err(start_vm(options)),
     }
-    if let options::Target::CacheInfo | options::Target::CacheClear = options.target {
-        return cache::manage(options.target == options::Target::CacheClear);
-    }
+    Ok(())
+}
+
+/// A launch ends the process, so this returns only from a failure to boot.
+fn start_vm(mut options: Options) -> String {
     if let Err(message) = launch::check_jar(&options.target) {
-        eprintln!("{message}");
-        return ExitCode::FAILURE;
+        return message;
     }
     fatal::install(&options);
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
-    let started =
-        davit_runtime::threads::spawn_native(settings::stack_size(&options), move || match boot::start(&options) {
-            Ok(thread) => launch::run(thread, &options),
-            Err(message) => eprintln!("{message}"),
-        });
+    let started = davit_runtime::threads::spawn_native("main", settings::stack_size(&options), move || {
+        boot::start(&mut options).map_or_else(|message| message, |thread| launch::run(thread, &options))
+    });
     match started {
-        // A launch ends the process, so the thread returns only from a failure to boot.
-        Ok(thread) => drop(thread.join()),
-        Err(error) => eprintln!("Error: Could not start the main thread: {error}"),
+        Ok(thread) => thread.join().unwrap_or_default(),
+        Err(error) => format!("Error: Could not start the main thread: {error}"),
     }
-    ExitCode::FAILURE
 }

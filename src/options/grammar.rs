@@ -53,6 +53,12 @@ pub struct Grammar {
     /// Allow classes that use the JDK's preview features
     #[arg(long)]
     enable_preview: bool,
+    /// Whether finalizers run
+    #[arg(long, value_name = "STATE", value_parser = ["enabled", "disabled"])]
+    finalization: Option<String>,
+    /// What using sun.misc.Unsafe's memory access does, on JDK 25
+    #[arg(long, value_name = "MODE", value_parser = ["allow", "warn", "debug", "deny"])]
+    pub sun_misc_unsafe_memory_access: Option<String>,
     /// Load the main class, but do not run it
     #[arg(long)]
     dry_run: bool,
@@ -62,6 +68,8 @@ pub struct Grammar {
     /// Print the version and continue
     #[arg(long)]
     show_version: bool,
+    #[arg(long, hide = true)]
+    full_version: bool,
     /// Print this help
     #[arg(long)]
     help: bool,
@@ -121,6 +129,9 @@ pub struct Grammar {
     /// Modules that may use restricted native operations
     #[arg(long, value_name = "MODULES", help_heading = MODULES)]
     pub enable_native_access: Vec<OsString>,
+    /// What other modules' use of them does, on JDK 25: allow, warn or deny
+    #[arg(long, value_name = "MODE", help_heading = MODULES)]
+    pub illegal_native_access: Option<OsString>,
     /// List the observable modules and exit
     #[arg(long, help_heading = MODULES)]
     list_modules: bool,
@@ -141,8 +152,6 @@ pub struct Grammar {
     pub definitions: Vec<OsString>,
     #[arg(long = ":assertions", hide = true)]
     assertions: Vec<OsString>,
-    #[arg(long = ":extra", hide = true)]
-    pub extra: Vec<OsString>,
     #[arg(long = ":agent", hide = true)]
     agents: Vec<OsString>,
     /// The single-dash spellings of help and version print to standard error.
@@ -157,7 +166,7 @@ pub fn parse(mut command: clap::Command, words: Vec<OsString>) -> Result<Grammar
         .map_err(|error| Exit::error(error.to_string().trim_end().to_owned()))?;
     if parsed.help || parsed.help_extra {
         let message = if parsed.help { help() } else { flags::help() };
-        return Err(Exit { status: 0, message, stream: parsed.stream() });
+        return Err(Exit::printing(message, parsed.stream()));
     }
     Ok(parsed)
 }
@@ -186,6 +195,7 @@ impl Grammar {
             agents: std::mem::take(&mut self.agents),
             assertions: self.assertions(),
             enable_preview: self.enable_preview,
+            finalization: self.finalization.as_deref() != Some("disabled"),
             cache: !self.no_cache,
             stats: self.stats,
             perf_map: self.perf_map,
@@ -211,7 +221,9 @@ impl Grammar {
     }
 
     pub fn target(&mut self, main: Option<Main>) -> Result<Target, Exit> {
-        if self.version || self.validate_modules {
+        if self.full_version {
+            return Ok(Target::FullVersion(self.stream()));
+        } else if self.version || self.validate_modules {
             return Ok(Target::Nothing);
         } else if self.cache_info || self.cache_clear {
             return Ok(if self.cache_clear { Target::CacheClear } else { Target::CacheInfo });

@@ -4,9 +4,9 @@
 //! start, and rewrites `java`'s spellings as long options for clap's [`grammar`]. [`flags`] applies `-X` and `-XX`
 //! options, and [`properties`] translates what the class library expects as system properties.
 
-mod flag_table;
 mod flags;
 mod grammar;
+pub mod log;
 mod properties;
 mod spelling;
 #[cfg(test)]
@@ -15,8 +15,10 @@ pub mod tools;
 mod words;
 
 use std::ffi::{OsStr, OsString};
-use std::io::Write;
 use std::path::PathBuf;
+
+use davit_flags::Flags;
+use davit_runtime::console;
 
 /// What to run. Each variant holds what `LauncherHelper` expects for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +35,9 @@ pub enum Target {
     MakeHome(PathBuf),
     CacheInfo,
     CacheClear,
+    /// Print the JDK's version in one line, without starting a VM.
+    FullVersion(Stream),
+    InternalVersion,
     /// Boot, and exit. This serves `-version` and `--validate-modules`.
     Nothing,
 }
@@ -43,20 +48,20 @@ pub enum Stream {
     Stderr,
 }
 
+impl Stream {
+    pub fn print(self, line: &str) {
+        match self {
+            Stream::Stdout => console::out(line),
+            Stream::Stderr => console::error(line),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Interpret,
     Compile,
     Mixed,
-}
-
-/// Which classes are format-checked and verified.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verify {
-    None,
-    /// All but those of the boot loader.
-    Remote,
-    All,
 }
 
 /// Names are in the order given and in the form that `AssertionStatusDirectives` wants: with dots, and without a
@@ -69,11 +74,12 @@ pub struct Assertions {
     pub packages: Vec<(String, bool)>,
 }
 
-/// Sizes are in bytes. `None` leaves the choice to the VM.
 #[derive(Clone, Debug, PartialEq, smart_default::SmartDefault)]
 pub struct Options {
     #[default(Target::Nothing)]
     pub target: Target,
+    /// The target that a `-X` or `-XX` option asks for.
+    pub(super) in_place_of_program: Option<Target>,
     /// The arguments of `main`.
     pub arguments: Vec<OsString>,
     /// Load the main class, but do not run it.
@@ -89,78 +95,21 @@ pub struct Options {
     pub vm_arguments: Vec<OsString>,
     /// Each `-javaagent`, `-agentlib` and `-agentpath` option, whole.
     pub agents: Vec<OsString>,
-    /// Whether other processes may attach, and whether they may load agents.
-    #[default(true)]
-    pub attach: bool,
-    pub dynamic_agents: Option<bool>,
     pub assertions: Assertions,
     pub boot_class_path_append: Vec<PathBuf>,
     pub enable_preview: bool,
-    #[default(Verify::Remote)]
-    pub verify: Verify,
-
+    #[default(true)]
+    pub finalization: bool,
     #[default(Mode::Mixed)]
     pub mode: Mode,
-    /// Threads wait for the compilations that they ask for.
-    pub batch: bool,
-    pub compile_threshold: Option<u32>,
-    pub stress_compiler: bool,
-    pub print_code: Option<String>,
-    /// 1 to 4. Level 0 becomes [`Mode::Interpret`].
-    #[default(4)]
-    pub tiered_stop_at_level: u8,
-    #[default(true)]
-    pub inline: bool,
-    #[default(true)]
-    pub on_stack_replacement: bool,
     /// Whether profiles and code may be kept between runs.
     #[default(true)]
     pub cache: bool,
-
-    pub max_heap: Option<u64>,
-    pub initial_heap: Option<u64>,
-    pub young_size: Option<u64>,
-    pub max_ram: Option<u64>,
-    pub max_ram_percentage: Option<f64>,
-    pub max_direct_memory: Option<u64>,
-    pub stack_size: Option<u64>,
-    pub active_processors: Option<u32>,
-    pub collector_threads: Option<u32>,
-    #[default(true)]
-    pub container_support: bool,
-    pub disable_explicit_gc: bool,
-    pub exit_on_out_of_memory: bool,
-    pub crash_on_out_of_memory: bool,
-    pub heap_dump_on_out_of_memory: bool,
-    /// Shell commands to run at the first `OutOfMemoryError`.
-    pub on_out_of_memory: Option<OsString>,
-
-    /// How identity hashes are made: 0 to 5, as in HotSpot.
-    #[default(5)]
-    pub hash_code: u8,
-    pub biased_locking: Option<bool>,
-    #[default(true)]
-    pub compact_strings: bool,
-    #[default(true)]
-    pub helpful_null_messages: bool,
-    pub show_hidden_frames: bool,
-    /// 0 for no limit.
-    #[default(1024)]
-    pub max_stack_trace_depth: u32,
-    /// `-Xrs`: leave the termination signals and SIGQUIT alone.
-    pub reduce_signal_usage: bool,
-    pub error_file: Option<PathBuf>,
-
-    pub print_compilation: bool,
     pub stats: bool,
     pub perf_map: bool,
-    pub log_gc: bool,
-    /// Where collections are logged, if not on standard output.
-    pub log_gc_file: Option<PathBuf>,
-    pub log_class_loading: bool,
-    /// Collect at every Nth allocation and poll.
-    pub gc_stress_interval: Option<u32>,
-    pub verify_heap: bool,
+    pub log: log::LogOptions,
+    /// The `-XX` flags, and the `-X` options that stand for one.
+    pub flags: Flags,
 }
 
 impl Options {
@@ -190,6 +139,10 @@ impl Exit {
         Exit { status: 1, message, stream: Stream::Stderr }
     }
 
+    fn printing(message: String, stream: Stream) -> Exit {
+        Exit { status: 0, message, stream }
+    }
+
     /// An error in an option that `java` leaves to the VM.
     fn cannot_create_vm(problem: String) -> Exit {
         Exit::error(format!(
@@ -200,11 +153,7 @@ impl Exit {
 
     /// Prints the message, and returns the status.
     pub fn report(&self) -> u8 {
-        // A closed pipe is no reason to change the status.
-        _ = match self.stream {
-            Stream::Stdout => writeln!(std::io::stdout(), "{}", self.message),
-            Stream::Stderr => writeln!(std::io::stderr(), "{}", self.message),
-        };
+        self.stream.print(&self.message);
         self.status
     }
 }
@@ -214,9 +163,7 @@ impl Exit {
 pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Options, Exit> {
     let mut notices = Vec::new();
     let result = parse_in(arguments.into_iter().skip(1).collect(), &|name| std::env::var_os(name), &mut notices);
-    for notice in notices {
-        _ = writeln!(std::io::stderr(), "{notice}");
-    }
+    notices.into_iter().for_each(console::error);
     result
 }
 
@@ -232,12 +179,12 @@ fn parse_in(arguments: Vec<OsString>, environment: Environment, notices: &mut Ve
         );
     }
     let command = <grammar::Grammar as clap::CommandFactory>::command();
-    let line = spelling::normalise(&command, arguments, environment, notices)?;
-    let mut parsed = grammar::parse(command, line.options)?;
+    let mut line = spelling::normalise(&command, arguments, environment, notices)?;
+    let mut parsed = grammar::parse(command, std::mem::take(&mut line.options))?;
     let mut options = parsed.take_options();
-    flags::apply(&parsed.extra, &line.unrecognised, &mut options, notices)?;
+    flags::apply(&line, &mut options, notices)?;
     (options.vm_arguments, options.arguments) = (line.vm_arguments, line.arguments);
-    options.target = parsed.target(line.main)?;
+    options.target = options.in_place_of_program.take().map_or_else(|| parsed.target(line.main), Ok)?;
     properties::define(&parsed, environment, &mut options, notices);
     Ok(options)
 }

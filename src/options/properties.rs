@@ -25,6 +25,7 @@ pub fn define(parsed: &Grammar, environment: Environment, options: &mut Options,
         ("jdk.module.path", &parsed.module_path),
         ("jdk.module.upgrade.path", &parsed.upgrade_module_path),
         ("jdk.module.limitmods", &parsed.limit_modules),
+        ("jdk.module.illegal.native.access", &parsed.illegal_native_access),
     ];
 
     for (name, value) in parsed.definitions.iter().map(|definition| split_once(definition, b'=')) {
@@ -41,12 +42,15 @@ pub fn define(parsed: &Grammar, environment: Environment, options: &mut Options,
             options.set_property(format!("{prefix}.{index}"), value);
         }
     }
+    let direct_memory =
+        options.flags.is_set("MaxDirectMemorySize").then(|| options.flags.number("MaxDirectMemorySize"));
     let switch = |is_on: bool| is_on.then(|| OsString::from("true"));
     let others = [
         ("jdk.module.validation", &switch(parsed.validate_modules)),
         ("jdk.module.showModuleResolution", &switch(parsed.show_module_resolution)),
         ("jdk.internal.javac.source", &parsed.source),
-        ("sun.nio.MaxDirectMemorySize", &options.max_direct_memory.map(|size| size.to_string().into())),
+        ("sun.misc.unsafe.memory.access", &parsed.sun_misc_unsafe_memory_access.as_ref().map(OsString::from)),
+        ("sun.nio.MaxDirectMemorySize", &direct_memory.map(|size| size.to_string().into())),
     ];
     for (name, value) in single.into_iter().chain(others) {
         if let Some(value) = value {

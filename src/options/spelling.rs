@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+use davit_flags::Origin;
+
 use super::{Environment, Exit, flags, words};
 
 pub const LAUNCHER_VARIABLE: &str = "JDK_JAVA_OPTIONS";
@@ -22,6 +24,8 @@ pub struct CommandLine {
     pub options: Vec<OsString>,
     /// A complaint about each unknown option. A flag anywhere on the line can excuse them.
     pub unrecognised: Vec<String>,
+    /// The `-X` and `-XX` options and their like, with the weakest first.
+    pub vm_options: Vec<(OsString, Origin)>,
     pub vm_arguments: Vec<OsString>,
     pub main: Option<Main>,
     pub arguments: Vec<OsString>,
@@ -42,8 +46,10 @@ pub fn normalise(
     let launcher_options = read_variable(LAUNCHER_VARIABLE, "NOTE: ")?;
     let (first, last) = (read_variable("JAVA_TOOL_OPTIONS", "")?, read_variable("_JAVA_OPTIONS", "")?);
 
-    let mut speller = Speller { grammar, line: CommandLine::default(), expands_files: true };
+    let mut speller =
+        Speller { grammar, line: CommandLine::default(), expands_files: true, origin: Origin::Environment };
     speller.read_vm_options(first)?;
+    speller.origin = Origin::CommandLine;
     speller.read_launcher_variable(launcher_options)?;
     let mut words = Words::new(arguments);
     while speller.line.main.is_none()
@@ -52,6 +58,7 @@ pub fn normalise(
         speller.line.main = speller.read(word, &mut words)?;
     }
     speller.line.arguments = words.from_file.into_iter().chain(words.given).collect();
+    speller.origin = Origin::Environment;
     speller.read_vm_options(last)?;
     Ok(speller.line)
 }
@@ -70,6 +77,12 @@ impl Words {
     fn next(&mut self, expands_files: bool) -> Result<Option<OsString>, Exit> {
         while self.from_file.is_empty() {
             let Some(word) = self.given.next() else { break };
+            // The kernel passes all the options on a script's first line as one word.
+            if word.as_bytes().starts_with(b"--source") && word.as_bytes().contains(&b' ') {
+                let unmatched = || Exit::error(format!("Error: Unmatched quote in {}", word.display()));
+                self.from_file = words::of_variable(word.as_bytes()).ok_or_else(unmatched)?.into();
+                continue;
+            }
             match word.as_bytes().strip_prefix(b"@").filter(|rest| expands_files && !rest.is_empty()) {
                 None => return Ok(Some(word)),
                 Some(escaped @ [b'@', ..]) => return Ok(Some(OsStr::from_bytes(escaped).to_owned())),
@@ -89,6 +102,8 @@ struct Speller<'g> {
     grammar: &'g clap::Command,
     line: CommandLine,
     expands_files: bool,
+    /// Of the words that are being read.
+    origin: Origin,
 }
 
 impl Speller<'_> {
@@ -123,6 +138,8 @@ impl Speller<'_> {
                     | "--help-extra"
                     | "-version"
                     | "--version"
+                    | "-fullversion"
+                    | "--full-version"
             );
             if ends_launch {
                 return refuse(&format!("Option {text} is not allowed"));
@@ -163,8 +180,8 @@ impl Speller<'_> {
             "-Xint" | "-Xcomp" | "-Xmixed" => &name[1..],
             "-h" | "-?" | "-help" => self.on_stderr("help"),
             "-X" => self.on_stderr("help-extra"),
-            "-version" | "-fullversion" => self.on_stderr("version"),
-            "--full-version" => "version",
+            "-version" => self.on_stderr("version"),
+            "-fullversion" => self.on_stderr("full-version"),
             "-showversion" => self.on_stderr("show-version"),
             _ => match name.strip_prefix("--") {
                 Some(long) => long,
@@ -216,6 +233,14 @@ impl Speller<'_> {
                 return Err(Exit::cannot_create_vm("A VM options file may not refer to a VM options file.".to_owned()));
             }
             return self.read_vm_options(words);
+        } else if let Some(file) = after("-XX:Flags=") {
+            // Its flags have no prefix, and are the weakest of all.
+            let flags = read_file(file)?;
+            let options = flags.iter().map(|flag| ([OsStr::new("-XX:"), flag].into_iter().collect(), Origin::File));
+            self.line.vm_options.splice(..0, options);
+            self.line.vm_arguments.splice(..0, flags);
+            self.line.vm_arguments.push(word.to_owned());
+            return Ok(());
         }
         match (after("-D"), split_once(word, b':').0.to_str().unwrap_or_default()) {
             (Some(definition), _) => self.push(":define", definition),
@@ -224,7 +249,8 @@ impl Speller<'_> {
                 self.push(":assertions", word)
             }
             (_, "-javaagent" | "-agentlib" | "-agentpath") => self.push(":agent", word),
-            _ => self.push(":extra", word),
+            (_, name) if name.starts_with("-Xrun") => self.push(":agent", word),
+            _ => self.line.vm_options.push((word.to_owned(), self.origin)),
         }
         self.line.vm_arguments.push(word.to_owned());
         Ok(())

@@ -42,7 +42,7 @@ fn options_end_at_the_program() {
 #[test]
 fn later_options_win() {
     let options = accepted("-Xmx1g -XX:MaxHeapSize=64M -Dx=1 -Dx=a=b -Dbare -cp a -Djava.class.path=b Main");
-    assert_eq!(options.max_heap, Some(64 << 20));
+    assert_eq!(options.flags.number("MaxHeapSize"), 64 << 20);
     assert_eq!(["x", "bare", "java.class.path"].map(|name| options.property(name).unwrap()), ["a=b", "", "b"]);
     let modes = [("-Xint", Mode::Interpret), ("--Xcomp", Mode::Compile), ("-Xmixed", Mode::Mixed)];
     for (first, _) in modes {
@@ -145,4 +145,49 @@ fn help_and_version_choose_their_stream() {
     for incomplete in ["-cp", "-jar", "-m", "--add-opens"] {
         assert!(refusal(incomplete).contains("requires"));
     }
+}
+
+#[test]
+fn flags_remember_their_origins_and_lists_gather() {
+    use davit_flags::Origin;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "# tuning\r\n-Inline NewRatio=5\r\nSurvivorRatio=3\n").unwrap();
+    let line = format!("-XX:NewRatio=7 -XX:Flags={} -XX:OnError=b -Xss1500k Main", file.path().display());
+    let flags = parse_with(&line, &[("JAVA_TOOL_OPTIONS", "-XX:OnError=a -XX:-MaxFDLimit")]).0.unwrap().flags;
+    for (name, value, origin) in [
+        ("Inline", "false", Origin::File),
+        ("NewRatio", "7", Origin::CommandLine),
+        ("MaxFDLimit", "false", Origin::Environment),
+        ("OnError", "a\nb", Origin::CommandLine),
+        ("ThreadStackSize", "1500", Origin::CommandLine),
+        ("MinRAMPercentage", "50.000000", Origin::Default),
+    ] {
+        assert_eq!((flags.get(name).0.to_string(), flags.get(name).1), (value.into(), origin), "{name}");
+    }
+    assert_eq!(accepted("-XX:OnError=a -XX:OnError:=b Main").flags.text("OnError").unwrap(), "b");
+    assert!(refusal("-XX:MaxGCPauseMillis=soon Main").starts_with("Improperly specified"));
+}
+
+#[test]
+fn a_scripts_first_line_is_split() {
+    let options = accepted(r#""--source 17  -Dgreeting='a b'" script "--source 21""#);
+    assert_eq!(options.property("greeting").unwrap(), "a b");
+    assert_eq!((options.target, options.arguments), (Target::Source("script".into()), vec!["--source 21".into()]));
+}
+
+#[test]
+fn options_that_prepare_an_image_need_no_program() {
+    assert_eq!(accepted("-Xshare:dump").target, Target::Nothing);
+    assert_eq!(accepted("-XX:AOTMode=create -XX:AOTCache=app.aot Main").target, Target::Nothing);
+    assert_eq!(accepted("-fullversion").target, Target::FullVersion(Stream::Stderr));
+    assert_eq!(accepted("-Xinternalversion").target, Target::InternalVersion);
+}
+
+#[test]
+fn each_log_output_has_its_own_topics() {
+    use davit_runtime::LogTopic::{ClassLoading, Collections};
+    let log = accepted(r#"-verbose:gc -Xlog:disable -Xlog:all,gc=off:a -Xlog:GC*,class:'file="b:c"':none Main"#).log;
+    let outputs: Vec<_> = log.outputs.iter().map(|output| (output.destination.clone(), &output.topics[..])).collect();
+    let file = |name: &str| log::Destination::File(name.into());
+    assert_eq!(outputs, [(file("a"), &[ClassLoading][..]), (file("b:c"), &[Collections])]);
 }

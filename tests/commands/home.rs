@@ -21,7 +21,7 @@ fn child_vms_and_tools_run_on_davit() {
            String java = System.getProperty("java.home") + "/bin/java";
            if (args.length == 0) new ProcessBuilder(java, "Main", "child").inheritIO().start().waitFor();"#,
     ));
-    tool(&program, "java", "Main").expect(0, "0 davit\n1 davit\n");
+    tool(&program, "java", "Main").expect(0, "0 davit 64-Bit Server VM\n1 davit 64-Bit Server VM\n");
     tool(&program, "jar", "-J--stats -J-Xmx64m cfe main.jar Main Main.class").expect(0, "classes loaded");
     tool(&program, "java", "-jar main.jar alone").expect(0, "1 davit");
     tool(&program, "javap", "-cp * Main").expect(0, "public static void main");

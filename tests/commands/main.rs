@@ -4,12 +4,14 @@ mod agents;
 mod bench;
 mod cache;
 mod fatal;
+mod flags;
 mod generated;
 mod handlers;
 mod heap;
 mod home;
 mod jit;
 mod launch;
+mod linux;
 mod signals;
 #[path = "../support/mod.rs"]
 mod support;
@@ -42,6 +44,11 @@ impl Program {
 
     fn davit(&self, arguments: &str) -> Outcome {
         support::run(support::DAVIT, arguments.split(' '), self.0.path())
+    }
+
+    /// Runs a line of bash, in which `$0` is davit.
+    fn shell(&self, line: &str) -> Outcome {
+        support::run("bash", ["-c", line, support::DAVIT], self.0.path())
     }
 }
 

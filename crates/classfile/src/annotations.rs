@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::Pool;
 use crate::reader::{Reader, Truncated};
+use crate::{Constant, Pool};
 
 /// The type descriptors in a `RuntimeVisibleAnnotations` body, up to the first malformed annotation.
 pub(crate) fn types<'a>(body: Option<&[u8]>, pool: &Pool<'a>) -> impl Iterator<Item = &'a [u8]> {
@@ -13,6 +13,23 @@ pub(crate) fn types<'a>(body: Option<&[u8]>, pool: &Pool<'a>) -> impl Iterator<I
         skip_pairs(&mut reader, pairs).ok()?;
         Some(pool.utf8(descriptor))
     })
+}
+
+/// The first element of the annotation of this type, or an empty string unless that is a string.
+pub(crate) fn text<'a>(body: Option<&[u8]>, pool: &Pool<'a>, wanted: &[u8]) -> Option<&'a [u8]> {
+    let mut reader = Reader::new(body?);
+    for _ in 0..reader.u16().ok()? {
+        let [descriptor, pairs] = reader.row().ok()?;
+        if pool.utf8(descriptor) == wanted {
+            let is_text = pairs > 0 && reader.u16().is_ok() && reader.u8().ok()? == b's';
+            return match is_text.then(|| pool.get(reader.u16().unwrap_or(0))) {
+                Some(Constant::Utf8(text)) => Some(text),
+                _ => Some(b""),
+            };
+        }
+        skip_pairs(&mut reader, pairs).ok()?;
+    }
+    None
 }
 
 /// Values nest as deeply as the file is long, so this keeps its own stack.

@@ -55,6 +55,11 @@ member!(Field);
 member!(Method);
 
 impl<'a> Field<'a> {
+    /// The string that is the value of an annotation, if the field has that annotation.
+    pub fn annotation_text(&self, pool: &Pool<'a>, descriptor: &[u8]) -> Option<&'a [u8]> {
+        annotations::text(self.annotations(pool), pool, descriptor)
+    }
+
     /// The pool index of the initial value. Only static fields have one.
     pub fn constant_value(&self, pool: &Pool<'a>) -> Option<u16> {
         let body = self.attributes.find(pool, b"ConstantValue").filter(|_| self.is_static())?;

@@ -34,8 +34,8 @@ fn register_type(ty: Type) -> Option<clif::Type> {
 }
 
 impl Downcall {
-    /// Gives the stub's address.
-    pub fn generate(&self) -> usize {
+    /// Gives the stub's address, if there is memory for it.
+    pub fn generate(&self) -> Option<usize> {
         let types = self.parameters.iter().filter_map(|&(ty, _)| register_type(ty));
         let parameters: Vec<_> = [I64].into_iter().chain(types).collect();
         define(&parameters, register_type(self.result).as_slice(), |builder, values| self.build(builder, &values[1..]))

@@ -23,12 +23,12 @@ fn signature(parameters: impl Iterator<Item = Type>, results: &[Type]) -> Signat
     Signature { params: parameters.map(AbiParam::new).collect(), returns, call_conv: CallConv::SystemV }
 }
 
-/// Gives the function's address. `body` gets its parameters, and gives its results.
+/// Gives the function's address, unless there is no executable memory for it. `body` gets its parameters, and gives its results.
 pub fn define(
     parameters: &[Type],
     results: &[Type],
     body: impl FnOnce(&mut FunctionBuilder, &[Value]) -> Vec<Value>,
-) -> usize {
+) -> Option<usize> {
     let module = &mut *MODULE.lock();
     let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
     context.func.signature = signature(parameters.iter().copied(), results);
@@ -43,9 +43,8 @@ pub fn define(
     builder.finalize(module.target_config());
 
     let id = module.declare_anonymous_function(&context.func.signature).expect("it has no name to clash");
-    module.define_function(id, &mut context).expect("a stub compiles");
-    module.finalize_definitions().expect("there is memory for a stub");
-    module.get_finalized_function(id) as usize
+    module.define_function(id, &mut context).and_then(|()| module.finalize_definitions()).ok()?;
+    Some(module.get_finalized_function(id) as usize)
 }
 
 pub fn call(builder: &mut FunctionBuilder, function: Value, arguments: &[Value], results: &[Type]) -> Vec<Value> {

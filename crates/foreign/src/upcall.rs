@@ -17,8 +17,8 @@ pub struct Registers {
 /// Gets the stub's data, the registers, and the arguments on the stack.
 pub type UpcallHandler<T> = unsafe extern "C" fn(&'static T, &mut Registers, *const u64);
 
-/// Gives the stub's address.
-pub fn upcall_stub<T>(handler: UpcallHandler<T>, data: &'static T) -> usize {
+/// Gives the stub's address, if there is memory for it.
+pub fn upcall_stub<T>(handler: UpcallHandler<T>, data: &'static T) -> Option<usize> {
     let parameters = [[I64; INTEGER_REGISTERS].as_slice(), &[F64; VECTOR_REGISTERS]].concat();
     define(&parameters, &ALL_RESULTS, |builder, values| {
         let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, size_of::<Registers>() as u32, 3);

@@ -50,6 +50,8 @@ pub struct Config {
     pub max_eden_size: usize,
     /// The most threads that a collection uses.
     pub threads: usize,
+    /// How long an unused soft reference lasts, for each free megabyte.
+    pub soft_reference_millis: u32,
     /// Overwrite the space that a collection leaves, so that a stale reference fails at once.
     pub poison: bool,
     /// Check the whole heap before and after each collection.
@@ -182,6 +184,11 @@ impl Heap {
         if size <= (self.eden_end.load(Relaxed) - self.young_start) / 2 {
             return self.take_from_eden(size).map(|range| range.start);
         }
+        self.allocate_old(size, collected)
+    }
+
+    /// As `allocate`, but never in eden.
+    pub fn allocate_old(&self, size: usize, collected: bool) -> Option<usize> {
         let mut spaces = self.spaces.lock();
         let wanted = spaces.old.used() + size;
         if !spaces.sizing.admits_old(wanted, collected) {
@@ -255,7 +262,8 @@ impl Heap {
         }
         if full {
             let old_before = spaces.old.used();
-            let idle = if kind == Collection::LastResort { -1 } else { spaces.sizing.soft_reference_lifetime() };
+            let lifetime = spaces.sizing.soft_reference_lifetime(self.config.soft_reference_millis);
+            let idle = if kind == Collection::LastResort { -1 } else { lifetime };
             let threads = threads_for(spaces.old.used() / 4 + spaces.last_copied);
             let mark = if threads > 1 { mark::run::<true> } else { mark::run::<false> };
             mark(spaces, roots, clock.saturating_sub(idle), threads);

@@ -80,9 +80,9 @@ impl Sizing {
         size <= if collected { self.max.saturating_sub(SMALLEST_EDEN) } else { self.old_limit }
     }
 
-    /// How many milliseconds an unused soft reference lasts: a second for each free megabyte.
-    pub fn soft_reference_lifetime(&self) -> i64 {
-        (self.max.saturating_sub(self.live) / MB * 1000) as i64
+    /// How many milliseconds an unused soft reference lasts.
+    pub fn soft_reference_lifetime(&self, for_each_free_megabyte: u32) -> i64 {
+        (self.max.saturating_sub(self.live) / MB) as i64 * i64::from(for_each_free_megabyte)
     }
 
     pub fn after_minor(&mut self, started: Instant, old: usize, survivors: usize) {

@@ -2,11 +2,10 @@
 //! writable elsewhere, so no address is ever both.
 
 use davit_abi::space::CODE;
+use davit_runtime::console;
 use davit_runtime::threads::code::ALIGNMENT;
-use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
 use parking_lot::Mutex;
 use range_alloc::RangeAllocator;
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -15,7 +14,7 @@ use std::sync::LazyLock;
 const RELEASE_INTERVAL: usize = 256 << 10;
 
 struct Arena {
-    writable: MmapMut,
+    writable: &'static mut [u8],
     /// In offsets.
     free: RangeAllocator<usize>,
     /// Since the writable view last gave up its pages.
@@ -24,15 +23,23 @@ struct Arena {
 
 static ARENA: LazyLock<Option<Mutex<Arena>>> = LazyLock::new(|| {
     let failed =
-        |error: &io::Error| eprintln!("davit: warning: no memory for compiled code, so none will run: {error}");
+        |error: &io::Error| console::warn(format_args!("no memory for compiled code, so none will run: {error}"));
     Arena::new().inspect_err(failed).ok().map(Mutex::new)
 });
 
 impl Arena {
     fn new() -> io::Result<Arena> {
-        let zeroes = File::options().read(true).write(true).open("/dev/zero")?;
-        // SAFETY: a shared mapping of this device is fresh memory that nothing else can change.
-        let mut writable = unsafe { MmapOptions::new().len(CODE.len()).no_reserve_swap().map_mut(&zeroes)? };
+        // No file backs it, since any file system may be mounted noexec. memmap2's anonymous mappings are private.
+        let sharing = libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the mapping is fresh memory, which is never unmapped.
+        let writable = unsafe {
+            let start =
+                libc::mmap(std::ptr::null_mut(), CODE.len(), libc::PROT_READ | libc::PROT_WRITE, sharing, -1, 0);
+            if start == libc::MAP_FAILED {
+                return Err(io::Error::last_os_error());
+            }
+            std::slice::from_raw_parts_mut(start.cast::<u8>(), CODE.len())
+        };
         davit_heap::memory::reserve(CODE)?;
         // SAFETY: an old size of 0 asks for a second view, which replaces only the reservation just made.
         unsafe {
@@ -61,7 +68,7 @@ impl Executable {
         if arena.bytes_written >= RELEASE_INTERVAL {
             arena.bytes_written = 0;
             // SAFETY: a shared mapping keeps its contents.
-            _ = unsafe { arena.writable.unchecked_advise(UncheckedAdvice::DontNeed) };
+            unsafe { libc::madvise(arena.writable.as_mut_ptr().cast(), CODE.len(), libc::MADV_DONTNEED) };
         }
         Some(Executable(offsets))
     }

@@ -116,9 +116,7 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
             .ok()
             .map(|addresses| report::reused(method, made_for, &addresses))
     };
-    let is_installed = thread.scope(attempt).is_some();
-    thread.await_resumption();
-    is_installed
+    thread.scope(attempt).is_some()
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.

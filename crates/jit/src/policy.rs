@@ -149,8 +149,6 @@ pub fn run(thread: &Thread, method: MethodRef, request: Request) {
     let mut versions = Versions::of(method);
     let version = versions.entering_at(request.osr_bci);
     (version.is_requested, version.is_hopeless) = (false, !matches!(outcome, Ok(_) | Err(install::Failure::Outdated)));
-    drop(versions);
-    thread.await_resumption();
 }
 
 impl Archive for Jit {

@@ -69,7 +69,7 @@ impl Queue {
             return true;
         }
         if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
-            waiting.threads += usize::from(spawn_native(STACK_SIZE, || self.serve()).is_ok());
+            waiting.threads += usize::from(spawn_native("compiler", STACK_SIZE, || self.serve()).is_ok());
         }
         waiting.threads > 0
     }

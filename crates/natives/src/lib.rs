@@ -4,6 +4,8 @@
 //! A native method that libjava would only pass on to a `JVM_*` function is [`builtin`] instead. That saves two
 //! changes of thread state on each call, and most of those functions need no implementation.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod agents;
 mod binding;
 mod builtin;
@@ -17,10 +19,11 @@ mod signals;
 mod support;
 mod typed;
 
-pub use agents::{detach_listener, load_agent};
+pub use agents::{detach_listener, load_agent, start_listener};
 pub use binding::bind_native;
+pub use builtin::system::nano_time;
 pub use jni::invocation::{become_java_thread, main_group};
 pub use jni::platform_string;
 pub use library::load_libjava;
-pub use settings::{Settings, configure};
+pub use settings::{Settings, VM_NAME, configure, settings};
 pub use signals::start_signal_dispatcher;

@@ -1,6 +1,6 @@
 //! Shared libraries.
 
-use davit_runtime::{Thread, vm};
+use davit_runtime::{Thread, threads, vm};
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr::NonNull;
@@ -24,6 +24,8 @@ impl Library {
         // SAFETY: loading native code is what the program asked for. After a failure `dlerror` gives a string.
         unsafe {
             let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
+            // A library that was built with -ffast-math changes the mode as it loads.
+            threads::enter_java_mode();
             handle.map(Library).ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
         }
     }

@@ -1,10 +1,18 @@
 //! What the command line decides for native methods, and the system properties that come from the VM.
 
+use davit_flags::Flags;
 use davit_runtime::vm;
+use parking_lot::RwLock;
 use std::ffi::OsString;
 use std::sync::OnceLock;
 
+/// Start scripts and libraries look for "64-Bit" in it.
+pub const VM_NAME: &str = "davit 64-Bit Server VM";
+
 pub struct Settings {
+    /// The diagnostic bean can change some of them.
+    pub flags: RwLock<Flags>,
+    pub vm_version: String,
     /// The command line's system properties.
     pub properties: Vec<(OsString, OsString)>,
     /// The value of `java.vm.info`, such as `mixed mode`.
@@ -14,10 +22,12 @@ pub struct Settings {
     pub assertions: Vec<(String, bool)>,
     pub user_assertions: bool,
     pub system_assertions: bool,
-    pub max_direct_memory: Option<u64>,
-    pub processors: usize,
+    /// The count may change while the VM runs.
+    pub processors: Box<dyn Fn() -> usize + Send + Sync>,
+    pub max_local_capacity: i32,
+    /// After each native method.
+    pub restores_floating_point_mode: bool,
     pub disable_explicit_gc: bool,
-    pub helpful_null_messages: bool,
     pub reduce_signal_usage: bool,
     /// Whether other processes may attach.
     pub attach: bool,
@@ -34,7 +44,7 @@ pub fn configure(settings: Settings) {
     assert!(SETTINGS.set(settings).is_ok(), "native methods are configured once");
 }
 
-pub(crate) fn settings() -> &'static Settings {
+pub fn settings() -> &'static Settings {
     SETTINGS.get().expect("native methods have been configured")
 }
 
@@ -53,9 +63,9 @@ impl Settings {
             ("sun.boot.library.path", config.java_home.join("lib").into()),
             ("java.library.path", library_path),
             ("java.class.path", "".into()),
-            ("java.vm.name", "davit".into()),
+            ("java.vm.name", VM_NAME.into()),
             ("java.vm.vendor", "davit".into()),
-            ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
+            ("java.vm.version", self.vm_version.clone().into()),
             ("java.vm.info", self.vm_info.into()),
             ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
             ("java.vm.specification.vendor", "Oracle Corporation".into()),
@@ -65,8 +75,7 @@ impl Settings {
             ("sun.management.compiler", "davit Cranelift compiler".into()),
         ];
         let is_true = |name: &str| name != "sun.management.compiler" || vm().policy.is_some();
-        let direct = self.max_direct_memory.map(|size| ("sun.nio.MaxDirectMemorySize", size.to_string().into()));
-        let own = own.into_iter().filter(|(name, _)| is_true(name)).chain(direct);
+        let own = own.into_iter().filter(|(name, _)| is_true(name));
         own.map(|(name, value)| (name.into(), value)).chain(self.properties.iter().cloned()).collect()
     }
 

@@ -4,7 +4,7 @@ use crate::agents;
 use crate::jni::invocation;
 use crate::settings::settings;
 use crate::typed::{Native, native};
-use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, strings, threads, vm};
+use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, console, strings, threads, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -16,6 +16,7 @@ static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
 /// Has a permit while any are pending. Giving one is a futex call, which a signal handler may make.
 static ARRIVALS: threads::Parker = threads::Parker::new();
 
+const DISPATCHER: &str = "Signal Dispatcher";
 /// How `Signal.handle0` names the handler that dispatches to Java.
 const JAVA_HANDLER: i64 = 2;
 const REFUSED: i64 = -1;
@@ -94,11 +95,13 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
     }
     if !settings().reduce_signal_usage {
         exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
+        // A parent's mask is inherited.
+        threads::unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
     }
-    let started = threads::spawn_native(vm().config.stack_size, || {
+    let started = threads::spawn_native(DISPATCHER, vm().config.stack_size, || {
         agents::remove_stale_socket();
         ARRIVALS.park(None);
-        if let Some(thread) = invocation::attach_service_thread("Signal Dispatcher") {
+        if let Some(thread) = invocation::attach_service_thread(DISPATCHER) {
             loop {
                 dispatch_pending(thread);
                 thread.blocking(|| ARRIVALS.park(None));
@@ -118,7 +121,7 @@ fn dispatch_pending(thread: &Thread) {
                     }
                 } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
                     let class = thread.take_exception(thrown).class();
-                    eprintln!("davit: {class} was thrown while dispatching signal {signal}");
+                    console::warn(format_args!("{class} was thrown while dispatching signal {signal}"));
                 }
             });
         }

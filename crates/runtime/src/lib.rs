@@ -3,7 +3,10 @@
 //! Two rules hold throughout. A reference that lives across anything that takes a `&Thread` and returns a `Result`
 //! is a `Handle`, because such a call may collect. And no Rust lock is held across such a call.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod classes;
+pub mod console;
 pub mod objects;
 pub mod release;
 pub mod resolve;
@@ -16,4 +19,4 @@ pub use classes::{Class, ClassRef, Field, FieldRef, Loader, LoaderRef, Method, M
 pub use objects::exceptions::{self, Result, Thrown};
 pub use objects::{Global, Handle, KnownClass, KnownField, KnownMethod, Value, known, strings};
 pub use threads::Thread;
-pub use vm::{Archive, Config, Engine, TierPolicy, Verification, Vm, vm};
+pub use vm::{Archive, Config, Engine, LogTopic, TierPolicy, Verification, Vm, vm};

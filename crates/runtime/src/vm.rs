@@ -6,8 +6,7 @@ use crate::{ClassRef, Handle, MethodRef, Result, Thread, Value};
 use davit_abi::MethodBlock;
 use davit_abi::thread::STUB_CAPACITY;
 use davit_heap::Heap;
-use parking_lot::Mutex;
-use std::io::Write;
+use std::fmt::Arguments;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -18,6 +17,13 @@ pub enum Verification {
     /// Every class that the boot loader did not define.
     Remote,
     All,
+}
+
+/// What a line of the log is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogTopic {
+    Collections,
+    ClassLoading,
 }
 
 pub struct Config {
@@ -38,9 +44,18 @@ pub struct Config {
     pub hash_mode: u8,
     pub max_stack_trace_depth: usize,
     pub show_hidden_frames: bool,
+    pub fills_stack_traces: bool,
+    pub finalizes: bool,
+    pub unloads_classes: bool,
+    /// The bytes on either side of fields that are `@Contended`.
+    pub contended_padding: u32,
+    /// Whether only the JDK's classes may use that annotation.
+    pub restricts_contended: bool,
     pub stress_interval: Option<u32>,
     pub log_class_loading: bool,
-    pub gc_log: Option<Mutex<Box<dyn Write + Send>>>,
+    pub log_collections: bool,
+    #[expect(clippy::type_complexity, reason = "it is named only here")]
+    pub log: Box<dyn Fn(LogTopic, Arguments) + Send + Sync>,
     /// Runs before an `OutOfMemoryError` is thrown, with its message.
     pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,
 }

@@ -26,7 +26,7 @@ public class BootLayer {
             Report.value(requires.name(), requires.modifiers());
             // HotSpot 17's archive has its own copies of the constants.
             boolean areConstants = Arrays.asList(Requires.Modifier.values()).containsAll(requires.modifiers());
-            if (!areConstants && System.getProperty("java.vm.name").equals("davit")) throw new AssertionError(requires);
+            if (!areConstants && System.getProperty("java.vm.name").startsWith("davit")) throw new AssertionError(requires);
         }
         Report.value("services", new TreeSet<>(ServiceLoader.load(ToolProvider.class).stream().map(p -> p.get().name()).toList()));
         Report.value("resource", sql.getResourceAsStream("java/sql/Date.class").read());

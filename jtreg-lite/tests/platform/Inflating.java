@@ -42,7 +42,21 @@ public class Inflating {
                 + " " + (packed.length - inflater.getBytesRead()) + " " + asked;
     }
 
+    /** The longer texts take several of the VM's pieces. */
+    static boolean writesOnlyItsCount(int length) throws Exception {
+        byte[] text = Arrays.copyOf("a few words, ".repeat(length).getBytes(), length), packed = new byte[length + 100];
+        Deflater deflater = new Deflater();
+        deflater.setInput(text);
+        deflater.finish();
+        deflater.deflate(packed);
+        byte[] buffer = new byte[length + 1000];
+        Inflater inflater = new Inflater();
+        inflater.setInput(packed);
+        return inflater.inflate(buffer) == length && inflater.finished() && Arrays.equals(buffer, Arrays.copyOf(text, buffer.length));
+    }
+
     public static void main(String[] args) {
+        for (int length : new int[] {100, 1001, 1 << 18, 600_001}) Report.outcome("exactly " + length, () -> writesOnlyItsCount(length));
         Random random = new Random(3);
         for (int i = 0; i < TEXT.length; i++) TEXT[i] = (byte) ('a' + random.nextInt(1 + i % 7));
         for (boolean raw : new boolean[] {false, true}) {

@@ -4,11 +4,18 @@
  * @requires jdk.version.major <= 17
  */
 import java.lang.management.ManagementFactory;
+import java.util.concurrent.locks.LockSupport;
 
 @SuppressWarnings("removal")
 public class Suspension {
     static volatile long count;
     static volatile boolean done;
+
+    static void suspendWhen(Thread thread, Thread.State state) throws InterruptedException {
+        thread.start();
+        while (thread.getState() != state) Thread.sleep(1);
+        thread.suspend();
+    }
 
     public static void main(String[] args) throws Exception {
         var threads = ManagementFactory.getThreadMXBean();
@@ -29,5 +36,30 @@ public class Suspension {
         worker.resume();
         worker.join();
         System.out.println("ended");
+
+        Thread sleeper = new Thread(() -> {
+            LockSupport.park();
+            count = -1;
+        });
+        suspendWhen(sleeper, Thread.State.WAITING);
+        LockSupport.unpark(sleeper);
+        Thread.sleep(50);
+        System.out.println("stays in its call: " + (count != -1));
+        sleeper.resume();
+        sleeper.join();
+
+        Object lock = new Object();
+        Runnable entering = () -> { synchronized (lock) { count++; } };
+        Thread first = new Thread(entering), second = new Thread(entering);
+        synchronized (lock) {
+            suspendWhen(first, Thread.State.BLOCKED);
+            suspendWhen(second, Thread.State.BLOCKED);
+            second.resume();
+        }
+        second.join();
+        System.out.println("leaves the monitor to others: " + count);
+        first.resume();
+        first.join();
+        System.out.println("gets it later: " + count);
     }
 }

@@ -121,7 +121,7 @@ impl Itinerary {
     pub fn follow(&'static self, read: impl FnOnce() -> Vec<u8> + Send + 'static) {
         *self.arrivals.lock() = Some(Vec::new());
         // Without the thread, the program only has more to do.
-        _ = spawn_native(STACK_SIZE, move || {
+        _ = spawn_native("class preloader", STACK_SIZE, move || {
             let (stored, Ok(thread)) = (self.stored.get_or_init(read), Thread::attach()) else { return };
             thread.without_transformers(|| {
                 let mut follower = Follower::new(thread, self, stored);

@@ -6,7 +6,7 @@
 use super::{Origin, Package, call};
 use crate::jni::invocation::attach_service_thread;
 use crate::settings::settings;
-use davit_runtime::{KnownClass, Thread, known, threads, vm};
+use davit_runtime::{KnownClass, Thread, console, known, threads, vm};
 use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+const LISTENER: &str = "Attach Listener";
 const LONGEST_REQUEST: u64 = 16 << 10;
 /// A client that stalls must not keep others out.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -37,13 +38,15 @@ fn is_trusted(user: libc::uid_t) -> bool {
 
 /// A process that had this id and was killed may have left one, which clients would take for this one's.
 pub fn remove_stale_socket() {
-    _ = std::fs::remove_file(socket_path());
+    if !IS_LISTENING.load(SeqCst) {
+        _ = std::fs::remove_file(socket_path());
+    }
 }
 
 /// The process is about to end.
 pub fn detach_listener() {
     if IS_LISTENING.load(SeqCst) {
-        remove_stale_socket();
+        _ = std::fs::remove_file(socket_path());
     }
 }
 
@@ -56,9 +59,14 @@ pub fn listen_if_asked() -> bool {
     let is_asked = settings().attach && [".", "/tmp"].into_iter().any(is_asked_in);
     // Something may have cleaned /tmp since the last time.
     if is_asked && !socket_path().exists() {
-        _ = listen().inspect_err(|error| eprintln!("davit: cannot listen on {}: {error}", socket_path().display()));
+        start_listener();
     }
     is_asked
+}
+
+pub fn start_listener() {
+    _ = listen()
+        .inspect_err(|error| console::warn(format_args!("cannot listen on {}: {error}", socket_path().display())));
 }
 
 fn listen() -> io::Result<()> {
@@ -70,7 +78,7 @@ fn listen() -> io::Result<()> {
     IS_LISTENING.store(true, SeqCst);
     std::fs::rename(draft, socket_path())?;
     let serve_all = move || {
-        let Some(thread) = attach_service_thread("Attach Listener") else { return };
+        let Some(thread) = attach_service_thread(LISTENER) else { return };
         while let Ok((client, _)) = thread.blocking(|| listener.accept()) {
             // A client that has gone needs no reply.
             _ = serve(thread, client);
@@ -78,7 +86,7 @@ fn listen() -> io::Result<()> {
         thread.terminate();
         thread.detach();
     };
-    threads::spawn_native(vm().config.stack_size, serve_all).map(drop)
+    threads::spawn_native(LISTENER, vm().config.stack_size, serve_all).map(drop)
 }
 
 fn peer(client: &UnixStream) -> Option<libc::uid_t> {

@@ -3,7 +3,7 @@
 mod attach;
 mod instrumentation;
 
-pub use attach::{detach_listener, listen_if_asked, remove_stale_socket};
+pub use attach::{detach_listener, listen_if_asked, remove_stale_socket, start_listener};
 pub use instrumentation::NATIVES;
 
 use crate::jni::platform_string;

@@ -6,7 +6,7 @@ use crate::typed::{Native, native};
 use davit_classfile::{Type, access};
 use davit_foreign::{Downcall, Place, Registers, upcall_stub};
 use davit_runtime::classes::Special;
-use davit_runtime::exceptions::UNSUPPORTED_OPERATION;
+use davit_runtime::exceptions::{OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
 use davit_runtime::{Global, Handle, Method, MethodRef, Result, Thread, Value, known};
 use davit_runtime_stubs::compiled::adapters::adapter_for;
 use parking_lot::Mutex;
@@ -73,16 +73,22 @@ fn make_downcall(
     };
     let holder = known::NATIVE_ENTRY_POINT.get();
     let make = |downcall: &Downcall| {
+        let stub = downcall.generate()?;
         let part = |ty: Type| if ty == Type::Reference { b"Ljava/lang/Object;".to_vec() } else { vec![ty.letter()] };
         let parameters: Vec<_> = downcall.parameters.iter().flat_map(|&(ty, _)| part(ty)).collect();
         let descriptor = [b"(", &*parameters, b")", &part(downcall.result)].concat();
         let declaration = davit_classfile::Method::new(access::STATIC | access::NATIVE, b"downcall", descriptor.leak());
         let method = Method::made_up(holder, declaration, Special::Downcall);
-        method.block.entry.store(downcall.generate(), Release);
+        method.block.entry.store(stub, Release);
         method.block.adapter.store(adapter_for(method, false), Release);
-        method
+        Some(method)
     };
-    Ok(thread.blocking(|| MADE.lock().entry(downcall).or_insert_with_key(make).address()).into())
+    let find_or_make = || {
+        let made = &mut *MADE.lock();
+        made.get(&downcall).copied().or_else(|| make(&downcall).inspect(|&method| _ = made.insert(downcall, method)))
+    };
+    let method = thread.blocking(find_or_make);
+    Ok(method.ok_or_else(|| thread.throw(&OUT_OF_MEMORY, "Failed to allocate downcall stub"))?.address().into())
 }
 
 struct Upcall {
@@ -117,15 +123,18 @@ fn make_upcall(
         result_places: result_places(thread, required(thread, storage.get(&RESULT_STORAGE))?)?,
         target: Global::new(target),
     };
+    Ok(bind_stub(upcall).ok_or_else(|| thread.throw(&OUT_OF_MEMORY, "Failed to allocate upcall stub"))? as i64)
+}
+
+/// Gives the stub's address.
+fn bind_stub(upcall: Upcall) -> Option<usize> {
     let stubs = &mut *STUBS.lock();
-    let address = stubs.free.pop().unwrap_or_else(|| {
+    let address = stubs.free.pop().or_else(|| {
         let binding = &*Box::leak(Box::default());
-        let address = upcall_stub(receive, binding);
-        stubs.all.insert(address, binding);
-        address
-    });
+        upcall_stub(receive, binding).inspect(|&address| _ = stubs.all.insert(address, binding))
+    })?;
     *stubs.all[&address].lock() = Some(Arc::new(upcall));
-    Ok(address as i64)
+    Some(address)
 }
 
 fn free_upcall(address: i64) -> bool {

@@ -53,7 +53,7 @@ static OBJECTS: &[Native] = &[
         primitive if primitive.is_primitive() => i32::from(vm().config.release) + 44,
         declared => i32::from(declared.file.minor) << 16 | i32::from(declared.file.major),
     }),
-    native("isFinalizationEnabled", || true),
+    native("isFinalizationEnabled", || vm().config.finalizes),
     // It serves only Flight Recorder's statistics.
     native("reportComplete", |_: Nullable| ()),
 ];

@@ -6,7 +6,6 @@ use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_heap::Collection;
 use davit_runtime::classes::LoaderKind;
-use davit_runtime::threads::World;
 use davit_runtime::{Handle, Result, Thread, known, vm};
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -51,7 +50,7 @@ pub fn current_time_millis() -> i64 {
 }
 
 pub static RUNTIME: &[Native] = &[
-    native("availableProcessors", |_: Handle| settings().processors as i32),
+    native("availableProcessors", |_: Handle| (settings().processors)() as i32),
     native("maxMemory", |_: Handle| vm().heap.max_size() as i64),
     native("totalMemory", |_: Handle| vm().heap.usage().capacity as i64),
     native("freeMemory", |_: Handle| {
@@ -83,9 +82,7 @@ fn collect(thread: &Thread, _: Handle) {
 
 fn halt(thread: &Thread, status: i32) {
     (settings().before_exit)();
-    // No Java code may run while the C library's exit handlers do.
-    let _world = World::stop(thread);
-    std::process::exit(status)
+    thread.exit_process(status)
 }
 
 pub static VM: &[Native] = &[

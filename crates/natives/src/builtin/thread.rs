@@ -3,8 +3,9 @@
 use super::{object, trace};
 use crate::support::{array_from, elements};
 use crate::typed::{Native, native};
-use davit_runtime::threads::{JavaFrame, with_threads};
+use davit_runtime::threads::{self, JavaFrame, with_threads};
 use davit_runtime::{Handle, Result, Thread, known, strings, vm};
+use rustc_hash::FxHashSet;
 use std::time::Duration;
 
 pub static THREAD: &[Native] = &[
@@ -45,10 +46,7 @@ pub fn sleep(thread: &Thread, duration: Duration) -> Result<()> {
 
 fn set_native_name(thread: &Thread, this: Handle, name: Handle) {
     if thread.java_thread() == Some(this) {
-        let mut name = strings::to_mutf8(name);
-        name.push(0);
-        // SAFETY: the name is terminated, and the kernel takes as much as it has room for.
-        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        threads::set_native_name(&strings::to_rust(name));
     }
 }
 
@@ -79,7 +77,12 @@ pub fn all_threads(thread: &Thread) -> Result<Handle> {
 /// Those of a stopped thread's frames that a stack trace shows. Handles keep their classes loaded.
 pub fn visible(thread: &Thread, frames: impl Iterator<Item = JavaFrame>) -> Vec<JavaFrame> {
     let visible = frames.filter(|frame| vm().config.show_hidden_frames || !frame.method.is_hidden());
-    visible.inspect(|frame| _ = thread.handle(frame.method.holder().mirror().raw())).collect()
+    let frames: Vec<_> = visible.collect();
+    let unloadable = frames.iter().map(|frame| frame.method.holder()).filter(|class| !class.permanent);
+    // Many deep stacks together have more frames than a thread has handles.
+    let mirrors: FxHashSet<_> = unloadable.map(|class| class.mirror().raw()).collect();
+    mirrors.into_iter().for_each(|mirror| _ = thread.handle(mirror));
+    frames
 }
 
 /// `None` when the thread is not alive.

@@ -30,7 +30,8 @@ pub static THROWABLE: &[Native] = &[
 ];
 
 fn explain_null(exception: Handle) -> Option<String> {
-    let JavaFrame { method, bci } = backtrace::origin(exception).filter(|_| settings().helpful_null_messages)?;
+    let is_wanted = || settings().flags.read().is_on("ShowCodeDetailsInExceptionMessages");
+    let JavaFrame { method, bci } = backtrace::origin(exception).filter(|_| is_wanted())?;
     null_message::describe(&method.source().file, method, &method.body()?.code, bci)
 }
 

@@ -5,6 +5,7 @@ use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
 use davit_runtime::exceptions::INTERNAL;
 use davit_runtime::{Handle, Result, Thread};
+use std::cell::Cell;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
 davit_runtime::known! {
@@ -13,6 +14,8 @@ davit_runtime::known! {
 }
 
 const WINDOW_BITS: u8 = 15;
+/// Many windows long, since zlib-rs copies one window of each piece, and short enough to stay in the cache.
+const LARGEST_PIECE: usize = 256 << 10;
 /// The states that `inflate` reports.
 const ENDED: u64 = 1;
 const NEEDS_DICTIONARY: u64 = 2;
@@ -145,14 +148,12 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
     let copy = input.overlaps(output).then(|| input.slice().to_vec());
     let (input, output) = (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice());
     if let Some((read, written, has_ended)) = stream.memo.recall(input, output) {
-        return Ok(packed(read as u64, written as u64, if has_ended { ENDED } else { 0 }));
+        return Ok(packed(read, written, if has_ended { ENDED } else { 0 }));
     }
-    let before = (stream.inflate.total_in(), stream.inflate.total_out());
-    let status = stream.inflate.decompress(input, output, InflateFlush::SyncFlush);
-    let (read, written) = (stream.inflate.total_in() - before.0, stream.inflate.total_out() - before.1);
-    stream.memo.record(input, read as usize, &output[..written as usize], matches!(status, Ok(Status::StreamEnd)));
+    let (status, read, written) = inflate_exactly(&mut stream.inflate, input, output);
+    stream.memo.record(input, read, &output[..written], matches!(status, Ok(Status::StreamEnd)));
     if stream.has_header {
-        stream.checksum = zlib_rs::adler32::adler32(stream.checksum, &output[..written as usize]);
+        stream.checksum = zlib_rs::adler32::adler32(stream.checksum, &output[..written]);
         stream.reported = None;
     }
     let state = match status {
@@ -172,6 +173,30 @@ fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Byt
     Ok(packed(read, written, state))
 }
 
-fn packed(read: u64, written: u64, state: u64) -> i64 {
-    (read | written << 31 | state << 62) as i64
+/// Gives the bytes read and written. zlib-rs copies whole vectors, which spoils what follows its output, so it works
+/// in a scratch buffer.
+fn inflate_exactly(
+    inflate: &mut Inflate,
+    input: &[u8],
+    output: &mut [u8],
+) -> (std::result::Result<Status, InflateError>, usize, usize) {
+    thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+    // A thread that is ending may have lost its buffer.
+    let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
+    scratch.resize(output.len().min(LARGEST_PIECE).max(scratch.len()), 0);
+    let (start_in, start_out, mut read, mut written) = (inflate.total_in(), inflate.total_out(), 0, 0);
+    loop {
+        let (start, room) = (written, scratch.len().min(output.len() - written));
+        let status = inflate.decompress(&input[read..], &mut scratch[..room], InflateFlush::SyncFlush);
+        (read, written) = ((inflate.total_in() - start_in) as usize, (inflate.total_out() - start_out) as usize);
+        output[start..written].copy_from_slice(&scratch[..written - start]);
+        if !matches!(status, Ok(Status::Ok | Status::BufError)) || written < start + room || written == output.len() {
+            _ = SCRATCH.try_with(|kept| kept.set(scratch));
+            return (status, read, written);
+        }
+    }
+}
+
+fn packed(read: usize, written: usize, state: u64) -> i64 {
+    (read as u64 | (written as u64) << 31 | state << 62) as i64
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    settings().processors as i32
+    (settings().processors)() as i32
 }
 
 #[unsafe(no_mangle)]
@@ -41,7 +41,7 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsUseContainerSupport() -> bool {
-    true
+    settings().flags.read().is_on("UseContainerSupport")
 }
 
 #[unsafe(no_mangle)]

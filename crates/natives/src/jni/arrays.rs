@@ -9,7 +9,6 @@ use davit_runtime::classes::primitive;
 use davit_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
 use davit_runtime::objects::Primitive;
 use davit_runtime::{Handle, KnownClass, Result, Thread};
-use std::cell::Cell;
 use std::ops::Range;
 
 /// The modes of `Release<Type>ArrayElements`, besides 0.
@@ -108,29 +107,19 @@ pub extern "C" fn set_region<T: Primitive>(env: Env, array: JObject, start: i32,
     with_region(env, array, start, count, |elements| elements.copy_from_slice(from.first(elements.len())));
 }
 
-thread_local! {
-    /// A thread stays in the running state while this is positive, which holds off collections.
-    static CRITICAL_DEPTH: Cell<u32> = const { Cell::new(0) };
-}
-
 pub extern "C" fn get_critical(env: Env, array: JObject, is_copy: Option<&mut u8>) -> usize {
     is_copy.into_iter().for_each(|flag| *flag = 0);
-    let thread = env.thread();
-    if CRITICAL_DEPTH.replace(CRITICAL_DEPTH.get() + 1) == 0 {
-        thread.resume_running();
-    }
-    env.value(|thread| Ok(array.required(thread)?.raw().address() + ARRAY_BASE))
+    env.value(|thread| {
+        let array = array.required(thread)?;
+        thread.enter_critical_region();
+        Ok(array.raw().address() + ARRAY_BASE)
+    })
 }
 
 pub extern "C" fn release_critical(env: Env) {
-    if CRITICAL_DEPTH.replace(CRITICAL_DEPTH.get().saturating_sub(1)) == 1 {
-        env.thread().become_safe();
+    if env.thread().leave_critical_region() {
+        env.enter(|thread| thread.scope(|| thread.collect_after_critical_region()));
     }
-}
-
-/// For a native method that has returned without releasing its arrays.
-pub fn abandon_critical_regions() {
-    CRITICAL_DEPTH.set(0);
 }
 
 pub extern "C" fn new_direct_buffer(env: Env, address: usize, capacity: i64) -> JObject {

@@ -28,7 +28,7 @@ impl Env {
         unsafe { &*self.0.byte_sub(std::mem::offset_of!(Thread, jni)).cast() }
     }
 
-    /// Runs `work` in the running state, which a thread in a critical region is in already. Its handles remain.
+    /// Runs `work` in the running state, which a thread in a critical downcall is in already. Its handles remain.
     #[inline]
     pub fn enter<R>(self, work: impl FnOnce(&'static Thread) -> R) -> R {
         let thread = self.thread();

@@ -3,7 +3,8 @@
 use super::{Env, JObject, Text};
 use davit_classfile::mutf8;
 use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{KnownMethod, Value, known, strings};
+use davit_runtime::{KnownMethod, Value, console, known, strings};
+use std::io::Write;
 
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new(&known::THROWABLE, "printStackTrace", "()V");
 
@@ -43,7 +44,7 @@ pub extern "C" fn describe(env: Env) {
     env.value(|thread| {
         if let Err(thrown) = thread.check_exception() {
             let exception = thread.take_exception(thrown);
-            eprint!("Exception in thread \"{}\" ", thread.name());
+            _ = write!(std::io::stderr(), "Exception in thread \"{}\" ", thread.name());
             _ = thread.call_virtual(PRINT_STACK_TRACE.get(), &[exception.into()]);
             thread.exception.set(None);
         }
@@ -52,7 +53,7 @@ pub extern "C" fn describe(env: Env) {
 }
 
 pub extern "C" fn fatal_error(env: Env, message: Text) -> ! {
-    println!("FATAL ERROR in native method: {}", mutf8::to_string(message.bytes()));
-    env.enter(|thread| thread.frames().for_each(|frame| println!("\tat {frame}")));
+    console::out(format_args!("FATAL ERROR in native method: {}", mutf8::to_string(message.bytes())));
+    env.enter(|thread| thread.frames().for_each(|frame| console::out(format_args!("\tat {frame}"))));
     std::process::abort()
 }

@@ -3,7 +3,7 @@
 use super::{Env, FAILED, JObject, OK, Text, is_supported_version};
 use crate::support::required;
 use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
-use davit_runtime::threads::Status;
+use davit_runtime::threads::{self, Status};
 use davit_runtime::{Global, Handle, KnownClass, KnownMethod, Result, Thread, known, strings};
 use std::sync::OnceLock;
 
@@ -86,6 +86,11 @@ pub fn attach_until_exit() -> Option<&'static Thread> {
     attach(true, |thread| Ok((main_group(thread), None))).inspect(|thread| thread.become_safe())
 }
 
+/// Libraries' exit handlers ask for it to learn whether the VM has ended.
+fn attached_thread() -> Option<&'static Thread> {
+    Thread::try_current().filter(|thread| !thread.runs_exit_handlers())
+}
+
 #[repr(C)]
 struct AttachArguments {
     version: i32,
@@ -104,13 +109,14 @@ extern "C" fn attach_current_thread<const DAEMON: bool>(
         let name = arguments.and_then(|arguments| arguments.name.get());
         Ok((group, name.map(|name| strings::from_mutf8(thread, name.to_bytes())).transpose()?))
     };
-    let thread = Thread::try_current().or_else(|| attach(DAEMON, identity).inspect(|thread| thread.become_safe()));
+    let attach_new = || attach(DAEMON, identity).inspect(|thread| thread.become_safe());
+    let thread = attached_thread().or_else(|| (!threads::has_ended()).then(attach_new).flatten());
     *env = thread.map_or(0, |thread| Env::of(thread).bits());
     if thread.is_some() { OK } else { FAILED }
 }
 
 extern "C" fn detach_current_thread(_: &JavaVm) -> i32 {
-    let Some(thread) = Thread::try_current() else { return OK };
+    let Some(thread) = attached_thread() else { return OK };
     thread.resume_running();
     if thread.physical_frames().next().is_some() {
         thread.become_safe();
@@ -122,7 +128,7 @@ extern "C" fn detach_current_thread(_: &JavaVm) -> i32 {
 }
 
 extern "C" fn get_env(_: &JavaVm, env: &mut u64, version: i32) -> i32 {
-    let (status, found) = match Thread::try_current() {
+    let (status, found) = match attached_thread() {
         None => (DETACHED, 0),
         Some(_) if !is_supported_version(version) => (WRONG_VERSION, 0),
         Some(thread) => (OK, Env::of(thread).bits()),

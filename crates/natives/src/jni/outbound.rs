@@ -1,9 +1,10 @@
 //! Calls from Java to C.
 
-use super::{Env, JObject, arrays};
+use super::{Env, JObject};
 use crate::machine::{CArguments, Returned};
+use crate::settings::settings;
 use davit_classfile::Type;
-use davit_runtime::{MethodRef, Result, Thread, Value};
+use davit_runtime::{MethodRef, Result, Thread, Value, threads};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
@@ -47,8 +48,7 @@ unsafe fn call(thread: &Thread, method: MethodRef, mut slot: *mut u64) -> Result
     }
     // SAFETY: the function implements the method, and so returns its type.
     unsafe {
-        let returned = call_foreign(thread, &arguments, linkage.function)?;
-        Ok(match method.result {
+        call_foreign(thread, &arguments, linkage.function, |returned| match method.result {
             Type::Reference => Value::from(JObject::from_bits(returned.integer).get(thread)).bits(),
             Type::Boolean => u64::from(returned.integer as u8 != 0),
             Type::Float | Type::Double => Value::from_bits(returned.vector.to_bits(), method.result).bits(),
@@ -57,20 +57,24 @@ unsafe fn call(thread: &Thread, method: MethodRef, mut slot: *mut u64) -> Result
     }
 }
 
-/// Runs C code that may use JNI. The local references that it makes remain.
+/// Runs C code that may use JNI. `read` gets its result while its local references last.
 ///
 /// # Safety
 /// `function` takes these arguments.
 #[inline]
-pub(super) unsafe fn call_foreign(thread: &Thread, arguments: &CArguments, function: usize) -> Result<Returned> {
-    thread.begin_foreign_call();
-    thread.become_safe();
+pub(super) unsafe fn call_foreign<R>(
+    thread: &Thread,
+    arguments: &CArguments,
+    function: usize,
+    read: impl FnOnce(Returned) -> R,
+) -> Result<R> {
+    let callers_frame = thread.begin_foreign_call();
     // SAFETY: the caller's promise.
-    let returned = unsafe { arguments.call(function) };
-    if thread.is_running() {
-        arrays::abandon_critical_regions();
-    } else {
-        thread.resume_running();
+    let returned = thread.blocking(|| unsafe { arguments.call(function) });
+    if settings().restores_floating_point_mode {
+        threads::enter_java_mode();
     }
-    thread.check_exception().map(|()| returned)
+    let result = thread.check_exception().map(|()| read(returned));
+    thread.end_foreign_call(callers_frame);
+    result
 }

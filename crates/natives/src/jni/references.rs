@@ -2,14 +2,13 @@
 
 use super::boundary::Strength;
 use super::{Env, FAILED, JObject, OK};
+use crate::settings::settings;
 use davit_runtime::objects::Weak;
 use davit_runtime::{Global, Handle};
 
-/// Local references need no reserving. As in HotSpot, a request for more than this fails all the same.
-const LARGEST_CAPACITY: i32 = 1 << 16;
-
+/// Local references need no reserving. As in HotSpot, a request for too many fails all the same.
 pub extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
-    if (0..=LARGEST_CAPACITY).contains(&capacity) { OK } else { FAILED }
+    if (0..=settings().max_local_capacity).contains(&capacity) { OK } else { FAILED }
 }
 
 pub extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
@@ -66,9 +65,9 @@ pub extern "C" fn is_same_object(env: Env, first: JObject, second: JObject) -> b
 }
 
 pub extern "C" fn monitor_enter(env: Env, object: JObject) -> i32 {
-    env.status(|thread| object.required(thread).map(|object| thread.lock(object)))
+    env.status(|thread| object.required(thread).map(|object| thread.lock_foreign(object)))
 }
 
 pub extern "C" fn monitor_exit(env: Env, object: JObject) -> i32 {
-    env.status(|thread| thread.unlock(object.required(thread)?))
+    env.status(|thread| thread.unlock_foreign(object.required(thread)?))
 }

@@ -82,6 +82,10 @@ pub fn platform_string(thread: &Thread, text: &OsStr) -> Result<Handle> {
     arguments.push(Env::of(thread).bits(), false);
     arguments.push(terminated.as_ptr() as u64, false);
     // SAFETY: it takes an environment and a C string, and returns a `jstring`.
-    let string = unsafe { JObject::from_bits(call_foreign(thread, &arguments, decode)?.integer) };
-    required(thread, string.get(thread))
+    let string = unsafe {
+        call_foreign(thread, &arguments, decode, |returned| {
+            JObject::from_bits(returned.integer).get(thread).map(Handle::raw)
+        })
+    };
+    required(thread, string?).map(|string| thread.handle(string))
 }

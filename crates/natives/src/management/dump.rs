@@ -1,22 +1,23 @@
 //! The thread dump that SIGQUIT asks for, in the form that tools expect of HotSpot.
 
 use super::snapshot::{self, ThreadState, Wait};
-use crate::settings::settings;
+use crate::settings::{VM_NAME, settings};
 use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
 use davit_runtime::threads::Status;
-use davit_runtime::{Handle, Thread, known, strings};
+use davit_runtime::{Handle, Thread, console, known, strings};
 use std::fmt::{Result, Write};
 
 pub fn thread_dump(thread: &Thread) -> String {
     let mut text = String::new();
-    write_dump(&mut text, &snapshot::take(thread, usize::MAX, false)).expect("a string takes any text");
+    let with_synchronizers = settings().flags.read().is_on("PrintConcurrentLocks");
+    let states = snapshot::take(thread, usize::MAX, with_synchronizers);
+    write_dump(&mut text, &states, with_synchronizers).expect("a string takes any text");
     text
 }
 
 pub fn print_thread_dump(thread: &Thread) {
     let text = thread_dump(thread);
-    // A closed pipe is no reason to stop the program.
-    _ = thread.blocking(|| std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()));
+    thread.blocking(|| console::out(text));
 }
 
 fn name(state: &ThreadState) -> String {
@@ -40,13 +41,24 @@ fn state_name(status: i32) -> &'static str {
     names.into_iter().find(|(known, _)| *known as i32 == status).map_or("RUNNABLE", |(_, name)| name)
 }
 
-fn write_dump(out: &mut String, states: &[ThreadState]) -> Result {
-    writeln!(out, "Full thread dump davit ({} {}):\n", env!("CARGO_PKG_VERSION"), settings().vm_info)?;
+fn write_dump(out: &mut String, states: &[ThreadState], with_synchronizers: bool) -> Result {
+    writeln!(out, "Full thread dump {VM_NAME} ({} {}):\n", settings().vm_version, settings().vm_info)?;
     for state in states {
         let daemon = if THREAD_DAEMON.get(state.object) != 0 { " daemon" } else { "" };
         writeln!(out, "\"{}\" #{}{daemon} prio={}", name(state), state.id, THREAD_PRIORITY.get(state.object))?;
-        writeln!(out, "   java.lang.Thread.State: {}", state_name(state.status))?;
+        match state.carried {
+            Some(carried) => writeln!(out, "   Carrying virtual thread #{}", carried.get(&known::THREAD_ID))?,
+            None => writeln!(out, "   java.lang.Thread.State: {}", state_name(state.status))?,
+        }
         write_stack(out, state, states)?;
+        if with_synchronizers {
+            let owned = state.synchronizers.iter().map(|&lock| identify(lock)).collect::<Vec<_>>().join("\n\t- ");
+            writeln!(
+                out,
+                "\n   Locked ownable synchronizers:\n\t- {}",
+                if owned.is_empty() { "None" } else { &owned }
+            )?;
+        }
         writeln!(out)?;
     }
     let cycles = snapshot::deadlocks(states, true);

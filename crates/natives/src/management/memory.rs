@@ -92,7 +92,7 @@ pub static MEMORY: &[Native] = &[
         (false, heap) => pool_usage(thread, METADATA, heap, 0),
     }),
     native("setVerboseGC", |thread: &Thread, _: This, on: bool| {
-        flags::keep_setting(thread, vm().config.gc_log.is_some(), on)
+        flags::keep_setting(thread, vm().config.log_collections, on)
     }),
 ];
 

@@ -51,7 +51,7 @@ static VM: &[Native] = &[
     native("getTotalClassCount", |_: This| stats::CLASSES_LOADED.get() as i64),
     native("getUnloadedClassCount", |_: This| stats::CLASSES_UNLOADED.get() as i64),
     native("getVerboseClass", |_: This| vm().config.log_class_loading),
-    native("getVerboseGC", |_: This| vm().config.gc_log.is_some()),
+    native("getVerboseGC", |_: This| vm().config.log_collections),
     native("setVerboseClass", |thread: &Thread, on: bool| {
         flags::keep_setting(thread, vm().config.log_class_loading, on)
     }),
@@ -62,7 +62,7 @@ static VM: &[Native] = &[
         *STARTED
     }),
     native("getUptime0", |_: This| uptime_millis()),
-    native("getAvailableProcessors", |_: This| settings().processors as i32),
+    native("getAvailableProcessors", |_: This| (settings().processors)() as i32),
     native("getTotalThreadCount", |_: This| HISTORY.lock().threads_started as i64),
     native("getPeakThreadCount", |_: This| HISTORY.lock().most_threads as i32),
     native("getLiveThreadCount", |thread: &Thread, _: This| live_threads(thread).len() as i32),

@@ -25,6 +25,8 @@ pub struct ThreadState {
     pub id: i64,
     pub status: i32,
     pub suspended: bool,
+    /// The virtual thread that is mounted on it.
+    pub carried: Option<Handle>,
     pub frames: Vec<JavaFrame>,
     /// Each monitor that it holds, newest first, with the depth of the frame that entered it.
     pub monitors: Vec<(Handle, Option<usize>)>,
@@ -70,13 +72,15 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
         other.blocker().map(|lock| (lock, if is(&[Status::Blocked]) { Wait::ToEnter } else { Wait::ForNotification }))
     };
     let mut frames = visible(thread, other.platform_frames());
-    let monitors = held_monitors(&frames, other.locked_objects().map(|lock| thread.handle(lock)), other.blocker());
+    let locks = other.locked_objects().chain(other.foreign_locked_objects());
+    let monitors = held_monitors(&frames, locks.map(|lock| thread.handle(lock)), other.blocker());
     frames.truncate(max_depth);
     Some(ThreadState {
         object,
         id: object.get(&known::THREAD_ID),
         status,
-        suspended: other.suspended.load(Relaxed),
+        suspended: other.is_suspended(),
+        carried: other.current_java_thread().filter(|&current| current != object),
         frames,
         monitors,
         synchronizers: Vec::new(),

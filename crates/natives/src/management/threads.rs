@@ -7,7 +7,7 @@ use crate::builtin::trace;
 use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_classfile::Type;
-use davit_runtime::threads::{HISTORY, TIMES_CONTENTION, with_threads};
+use davit_runtime::threads::{HISTORY, Status, TIMES_CONTENTION, with_threads};
 use davit_runtime::{Handle, KnownClass, Result, Thread, Value, known};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -121,10 +121,15 @@ fn describe(thread: &Thread, state: &ThreadState, owner: Option<Handle>, with_mo
     let (monitors, depths): (Vec<_>, Vec<_>) = shown.unzip();
     let objects = |objects: &[Handle]| array_from(thread, known::OBJECT.get(), objects, |&it| Ok(it)).map(Value::from);
     let [blocked, waited] = state.contention.map_or([UNKNOWN; 2], |times| times.map(|time| time.as_millis() as i64));
+    // A carrier counts as waiting for its virtual thread.
+    let (status, awaited, owner) = match state.carried {
+        Some(carried) => (Status::Waiting as i32, Some(carried), Some(carried)),
+        None => (state.status, state.awaited.map(|(lock, _)| lock), owner),
+    };
     let arguments = [
         state.object.into(),
-        (state.status | if state.suspended { SUSPENDED } else { 0 }).into(),
-        state.awaited.map(|(lock, _)| lock).into(),
+        (status | if state.suspended { SUSPENDED } else { 0 }).into(),
+        awaited.into(),
         owner.into(),
         Value::Long(state.times_blocked as i64),
         blocked.into(),

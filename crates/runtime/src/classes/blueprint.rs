@@ -53,7 +53,8 @@ impl Blueprint {
         let injected = layout::injected_fields(if self.loader.is_boot() { &self.name } else { b"" });
         let fields: Vec<_> = declared_fields.iter().chain(injected).collect();
         let mirror_start = *MIRROR_START.get().expect("bootstrap comes first");
-        let layout = Layout::new(&fields, self.superclass.map(|superclass| superclass.fields_end), mirror_start);
+        let padding = layout::Padding::of(&self.file, self.privileged);
+        let layout = Layout::padded(&fields, self.superclass.map(|it| it.fields_end), mirror_start, &padding);
 
         let memory = Block::aligned(VTABLE + 4 * vtable.length as usize, Header::CLASS_ALIGNMENT);
         let (address, place) = (memory.address(), memory.pointer::<Class>());
@@ -190,7 +191,8 @@ impl Blueprint {
             display,
             far_references: far_references.into(),
             static_references: layout.static_references.clone(),
-            finalizable: finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),
+            finalizable: vm().config.finalizes
+                && finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),
             is_interface: self.file.access & davit_classfile::access::INTERFACE != 0,
             is_primitive: matches!(self.kind, ClassKind::Primitive(_)),
         }

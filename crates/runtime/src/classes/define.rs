@@ -141,7 +141,7 @@ impl Loader {
         if vm().config.log_class_loading {
             let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
             let source = how.source.map(String::from).or(module).unwrap_or_default();
-            println!("[{:.3}s][info][class,load] {class} source: {source}", vm().started.elapsed().as_secs_f64());
+            (vm().config.log)(crate::LogTopic::ClassLoading, format_args!("{class} source: {source}"));
         }
         Ok(class)
     }

@@ -1,7 +1,8 @@
 //! Places fields. One rule serves every class, since libraries find private fields through look-alike classes.
 
+use crate::vm;
 use davit_abi::layout::{FIRST_FIELD, OBJECT_ALIGNMENT};
-use davit_classfile::{Field, Type, access};
+use davit_classfile::{ClassFile, Field, Type, access};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -31,6 +32,43 @@ pub fn injected_fields<'a>(boot_class: &[u8]) -> impl Iterator<Item = &'a Field<
     INJECTED.iter().filter(move |(class, _)| *class == boot_class).map(|(_, field)| field)
 }
 
+/// What `@Contended` asks for: fields that different threads write are kept out of each other's cache lines.
+#[derive(Default)]
+pub struct Padding {
+    width: u32,
+    surrounds_class: bool,
+    /// The positions of the fields that may share a line.
+    groups: Vec<Vec<usize>>,
+}
+
+impl Padding {
+    pub fn of(file: &ClassFile, is_privileged: bool) -> Padding {
+        const CONTENDED: &[u8] = b"Ljdk/internal/vm/annotation/Contended;";
+        let config = &vm().config;
+        if config.restricts_contended && !is_privileged {
+            return Padding::default();
+        }
+        let (mut names, mut groups) = (Vec::new(), Vec::<Vec<usize>>::new());
+        for (index, field) in file.fields.iter().enumerate().filter(|(_, field)| !field.is_static()) {
+            let Some(name) = field.annotation_text(&file.pool, CONTENDED) else { continue };
+            // A field that names no group is alone.
+            match names.iter().position(|&other| other == name && !name.is_empty()) {
+                Some(group) => groups[group].push(index),
+                None => {
+                    names.push(name);
+                    groups.push(vec![index]);
+                }
+            }
+        }
+        Padding { width: config.contended_padding, surrounds_class: file.has_annotation(CONTENDED), groups }
+    }
+
+    /// Counted from 1. The fields in no group have 0.
+    fn group_of(&self, field: usize) -> usize {
+        self.groups.iter().position(|group| group.contains(&field)).map_or(0, |group| group + 1)
+    }
+}
+
 pub struct Layout {
     /// For each field, in the order given.
     pub offsets: Vec<u32>,
@@ -42,6 +80,10 @@ pub struct Layout {
 impl Layout {
     /// `mirror_start` is the size of a `java.lang.Class`, after which the static fields go.
     pub fn new(fields: &[&Field], inherited_end: Option<u32>, mirror_start: u32) -> Layout {
+        Layout::padded(fields, inherited_end, mirror_start, &Padding::default())
+    }
+
+    pub fn padded(fields: &[&Field], inherited_end: Option<u32>, mirror_start: u32, padding: &Padding) -> Layout {
         let mut offsets = vec![0; fields.len()];
         let mut instance = Packer { end: inherited_end.unwrap_or(FIRST_FIELD as u32), gaps: Vec::new() };
         let mut statics = Packer { end: mirror_start, gaps: Vec::new() };
@@ -50,16 +92,27 @@ impl Layout {
             let (field, value_type) = (fields[index], Type::of(fields[index].descriptor));
             let is_mirror_header = matches!(field.name, b"vmclass" | b"vmsize") && inherited_end == Some(8);
             // Static references lie side by side at the start; an instance's come last.
-            (!is_mirror_header, (value_type == Type::Reference) != field.is_static(), 8 - value_type.size())
+            let is_late = (value_type == Type::Reference) != field.is_static();
+            (!is_mirror_header, padding.group_of(index), is_late, 8 - value_type.size())
         });
         let mut static_references = mirror_start..mirror_start;
+        if padding.surrounds_class {
+            instance.pad(padding.width);
+        }
+        let mut group = 0;
         for index in order {
+            if std::mem::replace(&mut group, padding.group_of(index)) != group {
+                instance.pad(padding.width);
+            }
             let (field, value_type) = (fields[index], Type::of(fields[index].descriptor));
             offsets[index] =
                 if field.is_static() { &mut statics } else { &mut instance }.place(value_type.size() as u32);
             if field.is_static() && value_type == Type::Reference {
                 static_references.end = offsets[index] + 4;
             }
+        }
+        if padding.surrounds_class || group != 0 {
+            instance.pad(padding.width);
         }
         Layout { offsets, fields_end: instance.end, static_references, mirror_size: object_size(statics.end) }
     }
@@ -76,6 +129,12 @@ struct Packer {
 }
 
 impl Packer {
+    /// No later field goes into the padding, or before it.
+    fn pad(&mut self, width: u32) {
+        self.gaps.clear();
+        self.end += width;
+    }
+
     fn place(&mut self, size: u32) -> u32 {
         for gap in &mut self.gaps {
             // A gap ends on a boundary, so filling it from there keeps everything aligned.

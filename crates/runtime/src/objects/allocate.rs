@@ -65,6 +65,7 @@ impl Thread {
                 None if size <= LARGEST_BUFFERED && heap.is_exhausted() => None,
                 None => heap.allocate(size, collected),
             };
+            let address = address.or_else(|| self.allocate_despite_critical_region(size));
             address.inspect(|_| self.allocated.set(self.allocated.get() + size as u64))
         };
         if let Some(address) = attempt(false) {

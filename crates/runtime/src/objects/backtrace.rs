@@ -13,6 +13,9 @@ const BELOW_HIDDEN_FRAME: i64 = 1 << 16;
 
 pub fn fill_in(thread: &Thread, throwable: Handle) -> Result<()> {
     let config = &vm().config;
+    if !config.fills_stack_traces {
+        return Ok(());
+    }
     let is_own =
         |frame: &JavaFrame, name: &[u8]| frame.method.name == name && throwable.is_instance_of(frame.method.holder());
     let frames = thread.frames().skip_while(|frame| is_own(frame, b"fillInStackTrace"));

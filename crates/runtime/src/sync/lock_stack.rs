@@ -51,7 +51,12 @@ impl Thread {
     }
 
     pub fn holds_lock(&self, object: ObjRef) -> bool {
-        object.header().has(Header::LOCKED | Header::BIASED) && self.locked_objects().rev().any(|held| held == object)
+        object.header().has(Header::LOCKED | Header::BIASED)
+            && (self.locked_objects().rev().any(|held| held == object) || self.foreign_locks.contains(object))
+    }
+
+    pub(super) fn oldest_entry(&self, object: ObjRef) -> Option<&Cell<usize>> {
+        self.lock_entries().iter().find(|entry| entry.get() & !NESTED_LOCK == object.address())
     }
 
     #[inline(always)]

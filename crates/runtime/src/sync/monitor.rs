@@ -124,7 +124,7 @@ impl Context for Locking {
             if cancellable && (thread.is_interrupted() || deadline.is_some_and(|deadline| deadline <= Instant::now())) {
                 return false;
             }
-            thread.blocking(|| thread.event.park(deadline));
+            thread.blocking_despite_suspension(|| thread.event.park(deadline));
         }
         true
     }
@@ -148,9 +148,7 @@ impl Context for Locking {
     fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&dyn Fn() -> bool)) {
         let revoke = |owner: &Thread| {
             work(&|| {
-                let address = self.object.raw().address();
-                let oldest = owner.lock_entries().iter().find(|entry| entry.get() == address | NESTED_LOCK);
-                oldest.map(|entry| entry.set(address)).is_some()
+                owner.oldest_entry(self.object.raw()).map(|entry| entry.set(entry.get() & !NESTED_LOCK)).is_some()
             });
         };
         if bias == self.thread.bias {
@@ -178,7 +176,7 @@ impl Thread {
         }
         if !nested {
             protocol::acquire(&context);
-            self.stop_blocking();
+            self.stop_blocking(&context);
         }
         self.push_lock(object.raw().address() | if nested { NESTED_LOCK } else { 0 });
     }
@@ -199,7 +197,13 @@ impl Thread {
         self.suspension.set(Some(why));
     }
 
-    fn stop_blocking(&self) {
+    /// This thread has just taken the lock. If it was suspended while it slept, it leaves the lock to others meanwhile.
+    fn stop_blocking(&self, context: &Locking) {
+        while self.is_suspended() {
+            protocol::release(context);
+            self.await_resumption();
+            protocol::acquire(context);
+        }
         if self.blocker.take().is_some() {
             self.set_status(Status::Runnable);
         }
@@ -241,8 +245,9 @@ impl Thread {
         self.check_interrupt(None)?;
         self.times_waited.fetch_add(1, Relaxed);
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
-        let notified = protocol::wait(&Locking { timeout, ..Locking::new(object) });
-        self.stop_blocking();
+        let context = Locking { timeout, ..Locking::new(object) };
+        let notified = protocol::wait(&context);
+        self.stop_blocking(&context);
         // A notification must not be lost, so an interrupt that came with one stays pending.
         if notified { self.deliver_asynchronous_exception() } else { self.check_interrupt(None) }
     }

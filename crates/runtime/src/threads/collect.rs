@@ -1,8 +1,9 @@
 //! Runs collections: stops the world, and gives the heap its roots.
 
+use super::critical::WaitingCollection;
 use super::{Thread, World};
 use crate::objects::global;
-use crate::{classes, known, stats, strings, sync, vm};
+use crate::{LogTopic, classes, known, stats, strings, sync, vm};
 use davit_abi::ObjRef;
 use davit_heap::{Collection, ReferenceLayout, Report};
 use parking_lot::{Condvar, Mutex};
@@ -56,6 +57,9 @@ impl Roots {
         let mut roots = Roots::default();
         global::list_roots(&mut roots.slots);
         world.threads().iter().for_each(|thread| roots.add_thread(thread));
+        if !vm().config.unloads_classes {
+            roots.mirrors.extend(classes::all_classes().iter().map(|class| class.mirror().raw()));
+        }
         roots
     }
 
@@ -66,6 +70,7 @@ impl Roots {
         let handles = thread.handles.get() as usize..thread.handle_top.get() as usize;
         self.slots.extend(handles.step_by(8).map(|root| root as *mut usize));
         self.slots.extend(thread.lock_entries().iter().map(std::cell::Cell::as_ptr));
+        thread.foreign_locks.list_roots(&mut self.slots);
         for frame in thread.physical_frames() {
             frame.list_roots(&mut self.slots);
             let class = frame.method().map(|method| method.holder()).filter(|class| !class.permanent);
@@ -95,12 +100,19 @@ impl Thread {
             timestamp: known::SOFT_TIMESTAMP.offset(),
         };
         let clock = known::SOFT_CLOCK.get_static();
-        let registry = self.lock_registry();
-        // Another thread may have collected while this one waited.
-        if let Some(result) = attempt(false) {
-            return Some(result);
-        }
-        let world = World::stop_with(self, registry);
+        let mut waiting = None;
+        let world = loop {
+            let registry = self.lock_registry();
+            // Another thread may have collected while this one waited.
+            if let Some(result) = attempt(false) {
+                return Some(result);
+            }
+            match self.stop_outside_critical_regions(registry) {
+                Ok(world) => break world,
+                Err(_) if self.is_in_critical_region() || needed == 0 && self.cannot_await_collection() => return None,
+                Err(holder) => self.await_critical_region(holder, waiting.get_or_insert_with(WaitingCollection::new)),
+            }
+        };
         vm().heap.set_reference_layout(layout);
         let mut has_been_full = false;
         let result = kinds.iter().find_map(|&kind| {
@@ -146,13 +158,12 @@ fn record(report: &Report, cause: &str) {
     count.add(1);
     super::HISTORY.lock().collected(report, vm().started.elapsed());
     time.add(report.pause.as_micros() as u64);
-    if let Some(log) = &vm().config.gc_log {
-        let (now, pause) = (vm().started.elapsed().as_secs_f64(), report.pause.as_secs_f64() * 1e3);
+    if vm().config.log_collections {
+        let pause = report.pause.as_secs_f64() * 1e3;
         let [before, after, capacity] = [report.before.used, report.after.used, report.after.capacity].map(|n| n >> 20);
-        let line = format!(
-            "[{now:.3}s][info][gc] GC({number}) Pause {kind} ({cause}) {before}M->{after}M({capacity}M) {pause:.3}ms\n"
+        (vm().config.log)(
+            LogTopic::Collections,
+            format_args!("GC({number}) Pause {kind} ({cause}) {before}M->{after}M({capacity}M) {pause:.3}ms"),
         );
-        // A log that cannot be written is no reason to stop the program.
-        _ = log.lock().write_all(line.as_bytes());
     }
 }

@@ -43,7 +43,8 @@ impl Contention {
 
     /// The time blocked and the time waiting, up to now, of a thread with this status.
     pub fn times(&self, status: i32) -> Option<[Duration; 2]> {
-        let current = |total| if total_for(status) == Some(total) { now() - self.since.load(Relaxed) } else { 0 };
+        let current =
+            |total| if total_for(status) == Some(total) { now().saturating_sub(self.since.load(Relaxed)) } else { 0 };
         let time = |total: usize| Duration::from_nanos(self.totals[total].load(Relaxed) + current(total));
         TIMES_CONTENTION.load(Relaxed).then(|| [0, 1].map(time))
     }

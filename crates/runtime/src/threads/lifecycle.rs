@@ -1,26 +1,21 @@
 //! Attaching, starting, blocking and ending threads.
 
+use super::os::{self, LARGEST_STACK, SIGNAL_STACK, SMALLEST_STACK};
 use super::safepoint::REGISTRY;
 use super::thread::CURRENT;
 use super::{Frame, HISTORY, TIMES_CONTENTION, Thread};
-use crate::exceptions::INTERRUPTED;
+use crate::exceptions::{INTERRUPTED, OUT_OF_MEMORY};
 use crate::release::{THREAD_DAEMON, THREAD_STACK_SIZE, THREAD_STATUS};
-use crate::{Handle, KnownMethod, Result, known, vm};
+use crate::{Handle, KnownMethod, Result, console, known, vm};
 use davit_heap::memory::Table;
 use parking_lot::{Condvar, Mutex};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// Native stack kept for the VM and for foreign code, below the deepest Java frame.
-const NATIVE_RESERVE: usize = 256 << 10;
-const SMALLEST_STACK: usize = 128 << 10;
-const LARGEST_STACK: usize = 1 << 30;
 /// An interpreter frame is placed before it is checked, and may have 65,535 locals and as many operands.
 const FRAME_RESERVE: usize = 2 << 20;
 const HANDLE_CAPACITY: usize = 8 << 20;
-/// Signal handlers get a stack of their own, so that they can report an overflow of the thread's.
-const SIGNAL_STACK: usize = 512 << 10;
 
 static RUN: KnownMethod = KnownMethod::new(&known::THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(&known::THREAD, "exit", "()V");
@@ -43,43 +38,15 @@ pub enum Status {
     Blocked = 0x401,
 }
 
-/// Starts an OS thread with room for `stack_size` bytes of Java frames.
-pub fn spawn_native<R: Send + 'static>(
-    stack_size: usize,
-    work: impl FnOnce() -> R + Send + 'static,
-) -> io::Result<std::thread::JoinHandle<R>> {
-    std::thread::Builder::new().stack_size(stack_size.clamp(SMALLEST_STACK, LARGEST_STACK) + NATIVE_RESERVE).spawn(work)
-}
-
 /// Blocks until no other thread that is not a daemon is alive.
 pub fn await_other_user_threads(thread: &Thread) {
     let own = usize::from(!thread.daemon.get());
     thread.blocking(|| USER_THREADS.1.wait_while(&mut USER_THREADS.0.lock(), |count| *count > own));
 }
 
-/// The lowest address and the size of the current OS thread's stack.
-fn native_stack() -> (usize, usize) {
-    let mut attributes = std::mem::MaybeUninit::uninit();
-    let (mut low, mut size) = (std::ptr::null_mut(), 0);
-    // SAFETY: the first call initialises the attributes, and the last frees them.
-    unsafe {
-        assert_eq!(libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()), 0);
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    (low as usize, size)
-}
-
-fn set_signal_stack(start: Option<usize>) {
-    let ss_flags = if start.is_some() { 0 } else { libc::SS_DISABLE };
-    let stack = libc::stack_t { ss_sp: start.unwrap_or(0) as _, ss_flags, ss_size: SIGNAL_STACK };
-    // SAFETY: the memory is the thread's own until it detaches, which takes the stack away.
-    unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
-}
-
 impl Thread {
     /// Registers a thread that is safe and has no OS thread yet. The caller is safe too, or not attached.
-    fn register(stack_size: usize) -> io::Result<&'static Thread> {
+    fn register(stack_size: usize, is_foreign: bool) -> io::Result<&'static Thread> {
         let stack_size = stack_size.clamp(SMALLEST_STACK, LARGEST_STACK);
         // SAFETY: zero is an integer.
         let mut memory = unsafe { Table::new(HANDLE_CAPACITY + (SIGNAL_STACK + stack_size + FRAME_RESERVE) / 8)? };
@@ -101,7 +68,9 @@ impl Thread {
         thread.allocated.set(0);
         thread.parker.try_park();
         thread.contention.reset();
-        [&thread.suspended, &thread.memory_fault].iter().for_each(|flag| flag.store(false, Relaxed));
+        thread.is_foreign.set(is_foreign);
+        thread.mark_suspended(false);
+        thread.memory_fault.store(false, Relaxed);
         [&thread.times_blocked, &thread.times_waited].iter().for_each(|count| count.store(0, Relaxed));
         registry.attached.push(thread);
         Ok(thread)
@@ -110,24 +79,27 @@ impl Thread {
     /// Binds this to the current OS thread, and starts running.
     fn enter(&'static self) {
         CURRENT.set(Some(self));
-        let (low, size) = native_stack();
+        let native_limit = os::native_limit();
         self.resume_running();
         // SAFETY: it has no preconditions.
         self.os_thread.set(unsafe { libc::pthread_self() });
-        self.native_limit.set(low + NATIVE_RESERVE.min(size / 2));
+        self.native_limit.set(native_limit);
         self.rearm();
-        set_signal_stack(Some(self.handles.get() as usize - SIGNAL_STACK));
+        // SAFETY: the memory is the thread's own until it detaches.
+        unsafe { os::receive_signals(self.handles.get() as usize - SIGNAL_STACK) };
     }
 
     /// Makes the current OS thread a running one, as yet without a `java.lang.Thread`.
     pub fn attach() -> io::Result<&'static Thread> {
-        Thread::register(vm().config.stack_size).inspect(|thread| thread.enter())
+        Thread::register(vm().config.stack_size, os::is_foreign()).inspect(|thread| thread.enter())
     }
 
     /// The reverse of `attach`, for the current thread, which is running and has no Java frames.
     pub fn detach(&'static self) {
+        self.end_critical_regions();
+        self.locals.clear();
         CURRENT.set(None);
-        set_signal_stack(None);
+        os::restore_signals();
         self.unregister(self.lock_registry());
     }
 
@@ -176,13 +148,15 @@ impl Thread {
         let asked = usize::try_from(THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
         let stack_size = asked.unwrap_or(vm().config.stack_size);
         let failure = || {
-            self.out_of_memory(
+            // The flags that act on an `OutOfMemoryError` are not for this one.
+            self.throw(
+                &OUT_OF_MEMORY,
                 "unable to create native thread: possibly out of memory or process/resource limits reached",
             )
         };
-        let thread = self.blocking(|| Thread::register(stack_size)).map_err(|_| failure())?;
+        let thread = self.blocking(|| Thread::register(stack_size, false)).map_err(|_| failure())?;
         thread.adopt(object, THREAD_DAEMON.get(object) != 0);
-        let started = spawn_native(stack_size, move || {
+        let started = os::spawn_native(&thread.name(), stack_size, move || {
             thread.enter();
             let run = |thread: &Thread| thread.call_virtual(RUN.get(), &[thread.java_thread().into()]).map(drop);
             _ = thread.scope(|| work.unwrap_or(run)(thread));
@@ -204,10 +178,10 @@ impl Thread {
             let exception = self.take_exception(thrown);
             if let Err(thrown) = self.call(DISPATCH_UNCAUGHT.get(), &[object.into(), exception.into()]) {
                 let class = self.take_exception(thrown).class();
-                eprintln!(
+                console::error(format_args!(
                     "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"",
                     self.name()
-                );
+                ));
             }
         }
         self.asynchronous_exception.set(None);
@@ -215,6 +189,7 @@ impl Thread {
             self.take_exception(thrown);
         }
         self.unlock_down_to(0);
+        self.unlock_foreign_down_to(0);
         _ = self.synchronized(object, || {
             THREAD_STATUS.set(object, Status::Terminated as i32);
             object.set(&known::THREAD_VM, 0);

@@ -1,8 +1,9 @@
 //! Stopping one thread, or all.
 //!
 //! A thread is *running*, when it may touch the heap and must poll, or `SAFE`, when it is blocked or in foreign code
-//! and its frames can be walked. Another thread sets `STOP` to keep it from running. Both bits share one word, so each
-//! change of state is one atomic operation. Whoever stops threads holds the registry's lock.
+//! and its frames can be walked. Another thread sets `STOP` to keep it from running, and holds the registry's lock
+//! meanwhile; `SUSPENDED` does that for any length of time. The bits share one word, so each change of state is one
+//! atomic operation.
 
 use super::Thread;
 use super::parker::{wait, wake_all};
@@ -15,6 +16,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
 pub const SAFE: u32 = 1;
 const STOP: u32 = 2;
+const SUSPENDED: u32 = 4;
 
 pub(super) struct Registry {
     /// Every `Thread` ever made, by the index in its `bias`.
@@ -41,6 +43,17 @@ impl Thread {
             assert!(state & SAFE != 0, "the thread is running already");
             wait(&self.state, state, None);
         }
+    }
+
+    /// As `blocking`, but a suspended thread runs on, to give up what others wait for. It then calls `await_resumption`.
+    pub(crate) fn blocking_despite_suspension<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.become_safe();
+        let result = work();
+        let resume = |state| (state & STOP == 0).then_some(state & !SAFE);
+        while let Err(state) = self.state.fetch_update(SeqCst, Relaxed, resume) {
+            wait(&self.state, state, None);
+        }
+        result
     }
 
     pub fn is_running(&self) -> bool {
@@ -75,23 +88,31 @@ impl Thread {
     /// A poll that leaves `Thread.stop` for later.
     pub fn yield_to_safepoint(&self) {
         self.stress_collector();
-        if self.state.load(Relaxed) & STOP != 0 {
-            self.blocking(|| ());
-        }
         self.await_resumption();
     }
 
-    /// For a thread that may have been suspended while it was safe, and would next run Java without a poll.
-    pub fn await_resumption(&self) {
-        while self.suspended.load(Relaxed) {
-            self.blocking(|| self.event.park(None));
+    /// Waits while this thread is stopped or suspended.
+    pub(crate) fn await_resumption(&self) {
+        if self.state.load(Relaxed) != 0 {
+            self.blocking(|| ());
         }
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.state.load(Relaxed) & SUSPENDED != 0
+    }
+
+    /// The caller has stopped this thread, or is it.
+    pub(super) fn mark_suspended(&self, suspended: bool) {
+        match suspended {
+            true => self.state.fetch_or(SUSPENDED, SeqCst),
+            false => self.state.fetch_and(!SUSPENDED, SeqCst),
+        };
     }
 
     /// `Thread.suspend` and `Thread.resume`. The target may be this thread.
     pub fn set_suspended(&self, target: &Thread, suspended: bool) {
-        self.with_stopped(target, || target.suspended.store(suspended, Relaxed));
-        target.event.unpark();
+        self.with_stopped(target, || target.mark_suspended(suspended));
         self.yield_to_safepoint();
     }
 
@@ -139,7 +160,7 @@ impl Thread {
     fn disarm(&self) {
         self.poll_request.store(0, SeqCst);
         self.stack_limit.store(self.native_limit.get(), SeqCst);
-        if vm().config.stress_interval.is_some() || self.has_to_throw() || self.suspended.load(Relaxed) {
+        if vm().config.stress_interval.is_some() || self.has_to_throw() || self.is_suspended() {
             self.arm();
         }
     }
@@ -150,8 +171,10 @@ impl Thread {
     }
 
     fn await_stop(&self) {
-        while self.state.load(SeqCst) & SAFE == 0 {
-            wait(&self.state, STOP, None);
+        while let state = self.state.load(SeqCst)
+            && state & SAFE == 0
+        {
+            wait(&self.state, state, None);
         }
     }
 
@@ -162,8 +185,15 @@ impl Thread {
     }
 
     pub(super) fn lock_registry(&self) -> MutexGuard<'static, Registry> {
-        // With the lock, nothing can have stopped this thread, so it is free to run again.
-        REGISTRY.try_lock().unwrap_or_else(|| self.blocking(|| REGISTRY.lock()))
+        loop {
+            // With the lock, nothing can have stopped this thread, so it is free to run again.
+            let registry = REGISTRY.try_lock().unwrap_or_else(|| self.blocking_despite_suspension(|| REGISTRY.lock()));
+            if !self.is_suspended() {
+                return registry;
+            }
+            drop(registry);
+            self.await_resumption();
+        }
     }
 
     /// A handshake: runs `work` while `target`, which may be this thread, stands still. `work` must not collect.

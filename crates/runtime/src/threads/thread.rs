@@ -2,8 +2,11 @@
 
 use super::Parker;
 use super::continuation::{Mount, Suspension};
+use super::floating_point::in_java_mode;
+use super::locals::Locals;
 use crate::classes::Annotation;
 use crate::exceptions::{INCOMPATIBLE_CLASS_CHANGE, NULL_POINTER};
+use crate::sync::ForeignLocks;
 use crate::{Handle, Loader, MethodRef, Result, Value, known, strings, vm};
 use davit_abi::{ObjRef, ThreadBlock};
 use davit_heap::memory::Table;
@@ -26,6 +29,14 @@ pub struct Thread {
     /// Holds the handles and the interpreter's stack.
     pub(super) memory: Cell<Option<Table<usize>>>,
     pub(crate) locks: RefCell<Vec<usize>>,
+    pub(crate) foreign_locks: ForeignLocks,
+    pub(super) locals: Locals,
+    /// How many of JNI's critical regions it is in.
+    pub(super) critical_depth: AtomicU32,
+    /// Its own region has held off a collection.
+    pub(super) owes_collection: Cell<bool>,
+    /// C code started it.
+    pub(super) is_foreign: Cell<bool>,
     /// The classes whose supertypes are being loaded.
     pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
     /// No agent sees the classes that are loaded meanwhile.
@@ -51,8 +62,6 @@ pub struct Thread {
     pub(crate) blocker: Cell<Option<ObjRef>>,
     /// An exception that `Thread.stop` wants thrown. A root.
     pub(super) asynchronous_exception: Cell<Option<ObjRef>>,
-    /// By `Thread.suspend`: it waits at its next poll.
-    pub suspended: AtomicBool,
     /// Compiled code has skipped an access that faulted, and the next poll must throw.
     pub(super) memory_fault: AtomicBool,
     pub contention: super::Contention,
@@ -120,6 +129,11 @@ impl Thread {
             handle_end: null(),
             memory: None.into(),
             locks: RefCell::default(),
+            foreign_locks: ForeignLocks::default(),
+            locals: Locals::default(),
+            critical_depth: 0.into(),
+            owes_collection: false.into(),
+            is_foreign: false.into(),
             defining: RefCell::default(),
             skips_transformers: false.into(),
             upcalls: 0.into(),
@@ -136,7 +150,6 @@ impl Thread {
             woken: false.into(),
             blocker: None.into(),
             asynchronous_exception: None.into(),
-            suspended: false.into(),
             memory_fault: false.into(),
             contention: Default::default(),
             times_blocked: 0.into(),
@@ -187,7 +200,7 @@ impl Thread {
     #[inline]
     pub fn handle(&self, object: ObjRef) -> Handle {
         let root = self.handle_top.get();
-        assert!(root < self.handle_end.get(), "a thread has too many local references");
+        assert!(root < self.handle_end.get(), "the VM holds too many handles in one scope");
         // SAFETY: the word is in this thread's handle area, all of which is a root.
         unsafe {
             self.handle_top.set(root.add(1));
@@ -257,7 +270,7 @@ impl Thread {
         }
         self.check_native_stack()?;
         self.upcalls.set(self.upcalls.get() + 1);
-        let bits = (vm().engine.run)(self, method, arguments);
+        let bits = in_java_mode(|| (vm().engine.run)(self, method, arguments));
         self.upcalls.set(self.upcalls.get() - 1);
         // SAFETY: the method has just returned this.
         bits.map(|bits| unsafe { Value::from_bits(bits, method.result) })

@@ -23,6 +23,7 @@ pub struct Mount {
     boundary: usize,
     /// How many entries of the lock stack are not its own.
     lock_depth: usize,
+    foreign_locks: usize,
     upcalls: u32,
     /// How many critical sections it is in.
     pins: Cell<u32>,
@@ -54,12 +55,17 @@ impl Thread {
             native_base: 0.into(),
             boundary: self.frame.get(),
             lock_depth: self.lock_depth(),
+            foreign_locks: self.foreign_locks.len(),
             upcalls: self.upcalls.get(),
             pins: 0.into(),
         };
         self.mount.set(&mount);
         let result = work(&mount);
         self.mount.set(mount.parent);
+        // Such a monitor pins it, so a virtual thread that still has one has ended.
+        if is_virtual && self.foreign_locks.len() > mount.foreign_locks {
+            self.unlock_foreign_down_to(mount.foreign_locks);
+        }
         result
     }
 
@@ -84,7 +90,9 @@ impl Thread {
             |lock| !(mount.is_virtual && release::unmounts_in_monitors()) || carriers().any(|held| held == lock);
         if mount.pins.get() > 0 {
             Some(Pin::CriticalSection)
-        } else if self.locked_objects().skip(mount.lock_depth).any(stays) {
+        } else if self.locked_objects().skip(mount.lock_depth).any(stays)
+            || self.foreign_locks.len() > mount.foreign_locks
+        {
             Some(Pin::Monitor)
         } else {
             (self.upcalls.get() != mount.upcalls).then_some(Pin::Native)

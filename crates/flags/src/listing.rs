@@ -1,0 +1,42 @@
+//! The flags as text, in the columns that scripts read from HotSpot's.
+
+use crate::{Flags, Origin, Value};
+use std::fmt::Write;
+
+impl Flags {
+    /// For `-XX:+PrintFlagsFinal`.
+    pub fn table(&self) -> String {
+        let mut text = "[Global flags]".to_owned();
+        for flag in self.shown() {
+            let (value, origin) = self.get(flag.name);
+            let origin = match origin {
+                Origin::Default => "default",
+                Origin::CommandLine => "command line",
+                Origin::Environment => "environment",
+                Origin::File => "config file",
+                Origin::Ergonomic => "ergonomic",
+                Origin::Management => "management",
+            };
+            let (name, value) = (flag.name, value.to_string());
+            let kind = format!("{{{:?}}}", flag.kind).to_lowercase();
+            let (mut start, mut lines) = (format!("{:>9} {name:<40} =", flag.value_type), value.split('\n').peekable());
+            while let Some(line) = lines.next() {
+                _ = match lines.peek() {
+                    Some(_) => write!(text, "\n{start} {line}"),
+                    None => write!(text, "\n{start} {line:<30} {kind:>20} {{{origin}}}"),
+                };
+                start = format!("{:9} {name:<39} +=", "");
+            }
+        }
+        text
+    }
+
+    /// For `-XX:+PrintCommandLineFlags`: those that the user or the VM has set.
+    pub fn command_line(&self) -> String {
+        let options = self.changed.iter().map(|(name, (value, _))| match value {
+            Value::Switch(is_on) => format!("-XX:{}{name} ", if *is_on { '+' } else { '-' }),
+            _ => value.to_string().split('\n').map(|line| format!("-XX:{name}={line} ")).collect(),
+        });
+        options.collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! JNI's critical regions, in which C code has the address of an array, so nothing may move.
+//!
+//! A thread in one is safe, as in any foreign code, so it holds off collections and nothing else. A collection waits
+//! for the regions to end, and keeps new ones from starting. Where waiting is no use, because the region is the
+//! allocating thread's own or goes on too long, objects go to the old space instead.
+
+use super::parker::{wait, wake_all};
+use super::safepoint::Registry;
+use super::{Thread, World};
+use crate::vm;
+use davit_abi::layout::dirty_card;
+use davit_abi::space::CARD_SHIFT;
+use davit_heap::Collection;
+use parking_lot::MutexGuard;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::time::{Duration, Instant};
+
+/// A region that lasts longer may itself be waiting for the thread that waits for it.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+static WAITING_COLLECTIONS: AtomicU32 = AtomicU32::new(0);
+/// The address of a thread whose region has been waited for in vain, or 0.
+static OVERDUE: AtomicUsize = AtomicUsize::new(0);
+
+/// While this lives, threads wait before they start a region.
+pub(super) struct WaitingCollection(());
+
+impl WaitingCollection {
+    pub fn new() -> WaitingCollection {
+        WAITING_COLLECTIONS.fetch_add(1, SeqCst);
+        WaitingCollection(())
+    }
+}
+
+impl Drop for WaitingCollection {
+    fn drop(&mut self) {
+        WAITING_COLLECTIONS.fetch_sub(1, SeqCst);
+        wake_all(&WAITING_COLLECTIONS);
+    }
+}
+
+impl Thread {
+    /// Regions nest. Objects may move before this returns.
+    #[inline]
+    pub fn enter_critical_region(&self) {
+        let depth = self.critical_depth.load(Relaxed);
+        if depth == 0 && WAITING_COLLECTIONS.load(Relaxed) != 0 {
+            self.await_zero(&WAITING_COLLECTIONS);
+        }
+        // A collection reads this once it has stopped the thread.
+        self.critical_depth.store(depth + 1, Relaxed);
+    }
+
+    /// The thread may be safe. Says whether it must now call `collect_after_critical_region`.
+    #[inline]
+    pub fn leave_critical_region(&self) -> bool {
+        let depth = self.critical_depth.load(Relaxed);
+        if depth > 1 {
+            self.critical_depth.store(depth - 1, Relaxed);
+            return false;
+        }
+        self.end_critical_regions()
+    }
+
+    #[inline]
+    pub(super) fn end_critical_regions(&self) -> bool {
+        // Pairs with `WaitingCollection::new`: it sees this store, or this sees it waiting.
+        self.critical_depth.store(0, SeqCst);
+        if WAITING_COLLECTIONS.load(SeqCst) != 0 {
+            wake_all(&self.critical_depth);
+        }
+        if OVERDUE.load(Relaxed) == self.address() {
+            OVERDUE.store(0, Relaxed);
+        }
+        self.owes_collection.take()
+    }
+
+    /// Without it, a thread that allocates only inside regions would fill the heap.
+    #[cold]
+    pub fn collect_after_critical_region(&self) {
+        self.collect(Collection::Minor, "GCLocker Initiated GC");
+    }
+
+    pub(super) fn is_in_critical_region(&self) -> bool {
+        self.critical_depth.load(Relaxed) != 0
+    }
+
+    /// Whether waiting for a collection is no use to this thread.
+    pub(super) fn cannot_await_collection(&self) -> bool {
+        self.is_in_critical_region() || OVERDUE.load(Relaxed) != 0
+    }
+
+    /// Zeroed memory for one object, if a region holds off the collection that would make room in eden.
+    pub(crate) fn allocate_despite_critical_region(&self, size: usize) -> Option<usize> {
+        let start = self.cannot_await_collection().then(|| vm().heap.allocate_old(size, true))??;
+        self.owes_collection.set(self.is_in_critical_region());
+        // Compiled code takes a small new object to be young, and marks no cards as it fills it.
+        let slots = (start..start + size).step_by(1 << CARD_SHIFT).chain([start + size - 1]);
+        // SAFETY: the addresses lie in the object.
+        slots.for_each(|slot| unsafe { dirty_card(slot) });
+        Some(start)
+    }
+
+    /// Stops the world so that objects may move, or else gives a thread that is in a region.
+    pub(super) fn stop_outside_critical_regions(
+        &self,
+        registry: MutexGuard<'static, Registry>,
+    ) -> Result<World<'_>, &'static Thread> {
+        let check = |threads: &[&'static Thread]| {
+            threads.iter().find(|thread| thread.is_in_critical_region()).map_or(Ok(()), |&holder| Err(holder))
+        };
+        check(&registry.attached)?;
+        let world = World::stop_with(self, registry);
+        check(world.threads())?;
+        OVERDUE.store(0, Relaxed);
+        Ok(world)
+    }
+
+    pub(super) fn await_critical_region(&self, holder: &Thread, _: &WaitingCollection) {
+        if !self.await_zero(&holder.critical_depth) {
+            OVERDUE.store(holder.address(), Relaxed);
+        }
+    }
+
+    /// Says whether the count has got there in time.
+    #[cold]
+    fn await_zero(&self, count: &AtomicU32) -> bool {
+        let started = Instant::now();
+        self.blocking(|| {
+            loop {
+                match (count.load(SeqCst), PATIENCE.checked_sub(started.elapsed())) {
+                    (0, _) => return true,
+                    (_, None) => return false,
+                    (seen, left) => wait(count, seen, left),
+                }
+            }
+        })
+    }
+}
