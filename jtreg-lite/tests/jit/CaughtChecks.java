@@ -1,7 +1,7 @@
 /*
  * @test
  * @summary A check that fails teaches nothing to other paths, proves nothing after its handler, and may move objects.
- * @run main/othervm -Xbatch -Xmn1m CaughtChecks
+ * @run main/othervm -Xbatch -Xmn1m -XX:CompileThreshold=1000 CaughtChecks
  */
 
 import testlib.Report;
@@ -15,15 +15,24 @@ public class CaughtChecks {
     static final Cell CELL = new Cell();
     static Object kept;
 
+    // Each of these goes both ways in its profile, so an inlined copy keeps its branch.
+    static int weigh(int number) {
+        return number == 0 ? 10 : 20;
+    }
+
+    static int weigh(Object object) {
+        return object == null ? 10 : object instanceof Cell ? 20 : 30;
+    }
+
     static int contradictedRemainder(int divisor, boolean divides) {
         int result = 1;
         if (divisor == 0) {
             if (divides) {
                 result = 9 % divisor;
             }
-            result += divisor == 0 ? 10 : 20;
+            result += weigh(divisor);
         }
-        return result;
+        return result + weigh(divisor + 1);
     }
 
     static int contradictedCast(Object object, boolean casts) {
@@ -32,9 +41,9 @@ public class CaughtChecks {
             if (casts) {
                 result = ((Cell) object).value;
             }
-            result += object instanceof Cell ? 10 : 20;
+            result += weigh(object);
         }
-        return result;
+        return result + weigh(kept);
     }
 
     static int contradictedInHandlersRange(Cell cell, boolean reads) {
@@ -47,9 +56,9 @@ public class CaughtChecks {
             } catch (NullPointerException e) {
                 result = 2;
             }
-            result += cell == null ? 10 : 20;
+            result += weigh(cell);
         }
-        return result;
+        return result + weigh(CELL);
     }
 
     static int loopAfterCaughtLength(int[] row, int count) {
@@ -89,12 +98,19 @@ public class CaughtChecks {
         return young.value;
     }
 
+    static void loopsAfterCaughtNulls() {
+        Report.hot("loop after", i -> i % 8 == 0 ? loopAfterCaughtLength(null, 0) : loopAfterCaughtLength(CELL.row, 4));
+        Report.hot("loop in handler", i -> loopInHandler(i % 2 == 0 ? null : CELL, i % 64 / 62));
+    }
+
     public static void main(String[] args) {
+        kept = CELL;
         Report.hot("remainder", i -> contradictedRemainder(i & 1, i % 3 == 0));
         Report.hot("cast", i -> contradictedCast((i & 1) == 0 ? CELL : "", i % 3 == 0));
         Report.hot("handled", i -> contradictedInHandlersRange((i & 1) == 0 ? CELL : null, i % 3 == 0));
-        Report.hot("loop after", i -> i % 8 == 0 ? loopAfterCaughtLength(null, 0) : loopAfterCaughtLength(CELL.row, 4));
-        Report.hot("loop in handler", i -> loopInHandler(i % 2 == 0 ? null : CELL, i % 64 / 62));
+        for (int round = 0; round < 3; round++) {
+            loopsAfterCaughtNulls();
+        }
         Report.hot("catching loop", i -> {
             Cell young = new Cell();
             kept = young;

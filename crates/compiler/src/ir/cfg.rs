@@ -2,6 +2,7 @@
 
 use super::{BlockId, Graph};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 const UNREACHABLE: u32 = u32::MAX;
 
@@ -11,6 +12,8 @@ pub struct Cfg {
     ranks: Vec<u32>,
     predecessors: Vec<SmallVec<[BlockId; 2]>>,
     dominators: Vec<BlockId>,
+    /// By block: the numbers of those that it dominates, its own first, in a preorder of the dominator tree.
+    dominated: Vec<Range<u32>>,
 }
 
 /// A natural loop.
@@ -56,7 +59,7 @@ impl Cfg {
             ranks[block.index()] = rank as u32;
             graph[block].targets.iter().for_each(|target| predecessors[target.index()].push(block));
         }
-        Cfg { order, ranks, predecessors, dominators: Vec::new() }
+        Cfg { order, ranks, predecessors, dominators: Vec::new(), dominated: Vec::new() }
     }
 
     pub fn with_dominators(graph: &Graph) -> Cfg {
@@ -65,7 +68,24 @@ impl Cfg {
         cfg.dominators[0] = BlockId::ENTRY;
         let has_cycles = cfg.order.iter().any(|&block| cfg.is_reentered(block));
         while cfg.refine_dominators() && has_cycles {}
+        cfg.number_dominator_tree();
         cfg
+    }
+
+    fn number_dominator_tree(&mut self) {
+        let mut sizes = vec![1; self.ranks.len()];
+        for &block in self.order[1..].iter().rev() {
+            sizes[self.dominator(block).index()] += sizes[block.index()];
+        }
+        // Each range grows as the block's children take their places.
+        self.dominated = vec![0..0; self.ranks.len()];
+        self.dominated[0] = 0..1;
+        for &block in &self.order[1..] {
+            let parent = &mut self.dominated[self.dominators[block.index()].index()];
+            let first = parent.end;
+            parent.end += sizes[block.index()];
+            self.dominated[block.index()] = first..first + 1;
+        }
     }
 
     fn refine_dominators(&mut self) -> bool {
@@ -110,11 +130,9 @@ impl Cfg {
         std::iter::successors(Some(block), |&block| (block != BlockId::ENTRY).then(|| self.dominator(block)))
     }
 
-    pub fn dominates(&self, above: BlockId, mut block: BlockId) -> bool {
-        while self.rank(block) > self.rank(above) {
-            block = self.dominator(block);
-        }
-        block == above
+    /// For reachable blocks.
+    pub fn dominates(&self, above: BlockId, block: BlockId) -> bool {
+        self.dominated[above.index()].contains(&self.dominated[block.index()].start)
     }
 
     /// The loop that starts at `header`, unless there is none or it has other entries.
