@@ -99,6 +99,7 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     initialise(&[&known::OBJECT, &STRING])?;
     COMPACT_STRINGS.set_static(davit_runtime::vm().config.compact_strings.into());
     initialise(&[&known::SYSTEM, &known::CLASS, &OUT_OF_MEMORY, &STACK_OVERFLOW])?;
+    thread.make_spare_errors()?;
 
     let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;
     let name = strings::from_rust(thread, "main")?;

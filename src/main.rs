@@ -17,7 +17,8 @@ mod options;
 mod settings;
 
 use davit_runtime::console;
-use options::{Options, Target};
+use davit_runtime::threads::{native_stack_for, spawn_native};
+use options::{Mode, Options, Target};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -63,7 +64,8 @@ fn start_vm(mut options: Options) -> String {
     }
     fatal::install(&options);
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
-    let started = davit_runtime::threads::spawn_native("main", settings::stack_size(&options), move || {
+    let stack_size = native_stack_for(settings::stack_size(&options), options.mode == Mode::Compile);
+    let started = spawn_native("main", stack_size, move || {
         boot::start(&mut options).map_or_else(|message| message, |thread| launch::run(thread, &options))
     });
     match started {

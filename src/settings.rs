@@ -44,7 +44,12 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Config {
         java_home: jdk.home.clone(),
         release: jdk.major,
         heap: heap(flags),
+        max_metaspace: flags
+            .positive("MaxMetaspaceSize")
+            .filter(|&size| size <= i64::MAX as u64)
+            .map(|size| size as usize),
         stack_size: stack_size(options),
+        compiles_everything: options.mode == Mode::Compile,
         verification: verification(flags),
         enable_preview: options.enable_preview,
         boot_class_path: options.boot_class_path_append.clone(),

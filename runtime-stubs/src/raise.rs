@@ -1,8 +1,10 @@
 //! The exceptions that instructions throw.
 
+use davit_classfile::bytecode::op;
 use davit_classfile::{descriptor, mutf8};
 use davit_runtime::classes::Special;
 use davit_runtime::exceptions::*;
+use davit_runtime::threads::JavaFrame;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
 use std::cell::RefCell;
 
@@ -41,6 +43,15 @@ pub fn class_cast(thread: &Thread, class: &Class, target: &Class) -> Thrown {
 
 pub fn array_store(thread: &Thread, class: &Class) -> Thrown {
     thread.throw(&ARRAY_STORE, class.to_string())
+}
+
+/// For a call whose receiver does not implement the interface that it must.
+pub fn wrong_receiver(thread: &Thread, call: JavaFrame, class: &Class, interface: &Class) -> Thrown {
+    if call.method.body().is_none_or(|body| body.code.bytes[usize::from(call.bci)] != op::INVOKESPECIAL) {
+        return thread.missing_interface(class, interface);
+    }
+    let message = format!("Receiver class {class} must be the current class or a subtype of interface {interface}");
+    thread.throw(&ILLEGAL_ACCESS, message)
 }
 
 /// For a call that selection has led to a method with no implementation.

@@ -170,3 +170,36 @@ fn a_running_frame_leaves_old_inlined_code_after_each_way_of_learning_of_the_cha
         }
     }
 }
+
+#[test]
+fn replaced_versions_are_freed_unless_a_frame_or_a_trace_has_them() {
+    let program = with_agent(
+        r#"var latin1 = java.nio.charset.StandardCharsets.ISO_8859_1;
+        class Busy {
+            static Throwable trace() { return new Throwable("0000"); }
+            static String await(java.util.concurrent.Semaphore gate) { gate.acquireUninterruptibly(); return "0000"; }
+        }
+        String file = new String(Main.class.getResourceAsStream("Main$1Busy.class").readAllBytes(), latin1);
+        var gate = new java.util.concurrent.Semaphore(0);
+        var waiter = new java.util.concurrent.FutureTask<>(() -> Busy.await(gate));
+        Throwable early = null;
+        for (int i = 1000; i < 1300; i++) {
+            agent.redefineClasses(new java.lang.instrument.ClassDefinition(Busy.class, file.replace("0000", "" + i).getBytes(latin1)));
+            if (i == 1001) early = Busy.trace();
+            if (i == 1002) for (new Thread(waiter).start(); !gate.hasQueuedThreads(); ) Thread.yield();
+            if (i % 20 == 0) for (int n = 0; n < 700; n++) Busy.trace();
+            if (i % 100 == 0) System.gc();
+        }
+        var pool = java.lang.management.ManagementFactory.getMemoryMXBean();
+        long before = pool.getNonHeapMemoryUsage().getUsed();
+        System.gc();
+        gate.release();
+        System.out.println(early.getStackTrace()[0] + " " + waiter.get() + " " + Busy.trace().getMessage()
+                + " " + (before - pool.getNonHeapMemoryUsage().getUsed() > 90 * file.length()));"#,
+    );
+    for mode in ["-Xbatch", "--Xcomp"] {
+        program
+            .davit(&format!("{mode} -javaagent:agent.jar Main"))
+            .expect(0, "Busy.trace(Unknown Source) 1002 1299 true");
+    }
+}

@@ -16,6 +16,11 @@ fn scaling_by(factor: &str) -> String {
     )
 }
 
+/// Fields that make a class worth keeping inflated, however fast the machine compiles.
+fn padding() -> String {
+    (0..8).map(|index| format!(r#"static final String PAD{index} = "{index}{}";"#, "x".repeat(60_000))).collect()
+}
+
 fn files(program: &Program) -> Vec<PathBuf> {
     program.0.path().join(".cache").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
 }
@@ -47,15 +52,100 @@ fn code_is_refused_when_an_inlined_class_has_changed() {
     assert!(program.davit("-Xbatch --stats Main").expect(0, "sum 400000.").counter("cached methods refused") > 0);
 }
 
+fn is_stored(program: &Program, bytes: &[u8]) -> bool {
+    files(program).iter().any(|file| std::fs::read(file).unwrap().windows(bytes.len()).any(|window| window == bytes))
+}
+
+#[test]
+fn a_class_that_was_never_in_a_file_starts_warm_and_leaves_nothing_readable() {
+    let program = Program::new(
+        &r#"static class Blueprint implements java.util.function.IntUnaryOperator {
+            PADDING
+            static class Helper extends RuntimeException { }
+            public int applyAsInt(int n) {
+                if (n == -7 || n == -70 || n == -700 || n == -7000) throw new Helper();
+                return n * 0x11223344 + "blueprint".length();
+            }
+        }
+        public static void main(String[] args) throws Throwable {
+            Class<?> made = null;
+            for (String file : new String[] {"Main$Blueprint$Helper.class", "Main$Blueprint.class"}) {
+                String text = new String(Main.class.getResourceAsStream(file).readAllBytes(), "ISO-8859-1");
+                text = text.replace("lueprint", new StringBuilder("terceSpo").reverse()).replace("\21\42\63\104", "\121\142\163\174");
+                var packed = new java.io.ByteArrayOutputStream();
+                try (var out = new java.util.zip.GZIPOutputStream(packed)) { out.write(text.getBytes("ISO-8859-1")); }
+                var in = new java.util.zip.GZIPInputStream(new java.io.ByteArrayInputStream(packed.toByteArray()), 4096);
+                byte[] bytes = in.readAllBytes();
+                new ClassLoader() {{ defineClass(null, bytes, 0, bytes.length); }};
+                made = java.lang.invoke.MethodHandles.lookup().defineClass(bytes);
+            }
+            var constructor = made.getDeclaredConstructor();
+            var function = (java.util.function.IntUnaryOperator) constructor.newInstance();
+            System.out.println("sum " + java.util.stream.IntStream.range(0, 100_000).map(function).sum());
+        }"#.replace("PADDING", &padding()),
+    );
+    let runs = [0; 3].map(|_| program.davit("-Xbatch --stats -XX:+PrintCompilation Main"));
+    assert!(runs[0].expect(0, "sum").stdout.contains("opSecret::applyAsInt"));
+    let is_reused = |line: &str| line.contains("opSecret::applyAsInt") && line.contains("cache");
+    assert!(runs[2].expect(0, "sum").stdout.lines().any(is_reused), "{}", runs[2].stdout);
+    assert!(runs[2].counter("cached class files used") > 0);
+    assert!(!is_stored(&program, b"opSecret") && !is_stored(&program, &0x5162_737C_u32.to_le_bytes()));
+}
+
+#[test]
+fn a_warm_run_interns_no_literal_before_the_program_does() {
+    let program = Program::new(
+        r#"static String late(int n) { return n < 0 ? "not" + "yet" : null; }
+        public static void main(String[] args) {
+            for (int i = 0; i < 100; i++) late(i);
+            String made = "not".concat("yet"), piece = args.length + "piece", madePiece = "pie".concat("ce");
+            boolean isFirst = made.intern() == made && madePiece.intern() == madePiece;
+            for (int i = 0; i < 100_000; i++) late(i % 2 - 1);
+            System.out.println("first " + isFirst);
+        }"#,
+    );
+    (0..3).for_each(|_| _ = program.davit("-Xbatch Main").expect(0, "first true"));
+}
+
+#[test]
+fn a_copy_of_the_jdk_uses_the_cache_unless_it_has_been_patched() {
+    let program = Program::with_main(
+        r#"int sum = 0;
+        for (int i = 0; i < 100_000; i++) sum += Boolean.hashCode(true);
+        System.out.println(sum / 100_000);"#,
+    );
+    let (home, original) = (program.0.path().join("jdk"), &*support::JAVA_HOME);
+    std::fs::create_dir_all(home.join("lib")).unwrap();
+    for entry in [original.read_dir(), original.join("lib").read_dir()].into_iter().flatten().flatten().flatten() {
+        let link = home.join(entry.path().strip_prefix(original).unwrap());
+        if !link.ends_with("lib") && !link.ends_with("modules") {
+            std::os::unix::fs::symlink(entry.path(), link).unwrap();
+        }
+    }
+    let run = |image: &[u8]| {
+        _ = std::fs::remove_file(home.join("lib/modules"));
+        program.write("jdk/lib/modules", image);
+        support::run("env", ["JAVA_HOME=jdk", support::DAVIT, "-Xbatch", "--stats", "Main"], program.0.path())
+    };
+    let mut image = std::fs::read(original.join("lib/modules")).unwrap();
+    let (cold, warm) = (run(&image), run(&image));
+    assert_eq!(cold.expect(0, "1231").stdout, warm.stdout);
+    assert!(warm.counter("cached methods used") > 0 && warm.counter("classes loaded") < cold.counter("classes loaded"));
+    // `sipush 1231; goto +6; sipush 1237`
+    let code = [0x11, 0x04, 0xcf, 0xa7, 0x00, 0x06, 0x11, 0x04, 0xd5];
+    let places: Vec<_> = (0..).zip(image.windows(code.len())).filter(|it| it.1 == code).map(|it| it.0).collect();
+    places.into_iter().for_each(|place: usize| image[place + 2] += 1);
+    let patched = run(&image);
+    assert!(patched.expect(0, "1232").counter("classes loaded") > warm.counter("classes loaded"));
+}
+
 #[test]
 fn a_constant_from_outside_is_neither_reused_nor_stored() {
     const SECRET: u64 = 0x1234_5678_9AB0;
     let program = Program::new(&scaling_by("3"));
     used(&program, "", 300_000);
     used(&program, &format!("-Dsecret={SECRET} "), (SECRET ^ 3) * 100_000);
-    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
-        assert!(!contents.windows(5).any(|window| window == &SECRET.to_le_bytes()[1..6]));
-    }
+    assert!(!is_stored(&program, &SECRET.to_le_bytes()[1..6]));
 }
 
 #[test]
@@ -134,15 +224,13 @@ fn the_cached_boot_layer_yields_to_options_and_changes_no_hash() {
     assert_eq!(cold.expect(0, "sql true").stdout, warm.stdout);
     assert!(warm.counter("classes loaded") < cold.counter("classes loaded"));
     program.davit("--limit-modules java.base Main").expect(0, "sql false");
-    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
-        assert!(!contents.windows(14).any(|window| window == b"private-folder"));
-    }
+    assert!(!is_stored(&program, b"private-folder"));
 }
 
 #[test]
 fn a_jars_classes_are_kept_by_content_and_its_other_files_are_not() {
     let packed = |program: &Program, factor: &str| {
-        let compiled = Program::new(&scaling_by(factor).replace(
+        let compiled = Program::new(&(padding() + &scaling_by(factor)).replace(
             "long sum = 0;",
             r#"try (var data = Main.class.getResourceAsStream("data")) { data.readAllBytes(); }
             catch (java.io.IOException e) { throw new AssertionError(e); }
@@ -158,15 +246,13 @@ fn a_jars_classes_are_kept_by_content_and_its_other_files_are_not() {
         |sum: &str| program.davit("-Xbatch --stats -cp app.jar Main").expect(0, sum).counter("cached class files used");
     packed(&program, "3");
     assert_eq!(recalled("sum 300000."), 0);
-    // A first run keeps no classes, and the second must have code to compile if it is to write.
+    // A first run keeps no classes.
     packed(&program, "4");
     assert_eq!(recalled("sum 400000."), 0);
     assert_eq!(recalled("sum 400000."), 2);
     packed(&program, "5");
     assert_eq!(recalled("sum 500000."), 1);
-    for contents in files(&program).iter().map(|file| std::fs::read(file).unwrap()) {
-        assert!(!contents.windows(14).any(|window| window == b"program's data"));
-    }
+    assert!(!is_stored(&program, b"program's data"));
 }
 
 #[test]

@@ -19,6 +19,8 @@ pub struct Assembler {
     code: Vec<u8>,
     frames: Table,
     last_frame: Option<usize>,
+    /// A text or a slot has been too large to write.
+    has_overflowed: bool,
 }
 
 /// A branch that has no target yet.
@@ -63,7 +65,8 @@ impl Assembler {
     }
 
     fn utf8(&mut self, text: &[u8]) -> u16 {
-        self.entry(tag::UTF8, &[&u16::try_from(text.len()).expect("the text fits").to_be_bytes(), text])
+        self.has_overflowed |= text.len() > u16::MAX.into();
+        self.entry(tag::UTF8, &[&(text.len() as u16).to_be_bytes(), text])
     }
 
     fn named(&mut self, tag: u8, text: &[u8]) -> u16 {
@@ -134,7 +137,8 @@ impl Assembler {
 
     fn with_local(&mut self, for_int: u8, value_type: Type, slot: usize) {
         let kind = value_type.kind().expect("a local has a value");
-        self.code.extend([for_int + kind as u8, slot.try_into().expect("the slot needs no `wide`")]);
+        self.has_overflowed |= slot > u8::MAX.into();
+        self.code.extend([for_int + kind as u8, slot as u8]);
     }
 
     pub fn give(&mut self, result: Type) {
@@ -180,15 +184,15 @@ impl Assembler {
         self.fields.add(&[row.as_flattened()]);
     }
 
-    /// The file of a final, synthetic subclass of `Object`.
-    pub fn finish<'n>(mut self, name: &[u8], interfaces: impl IntoIterator<Item = &'n [u8]>) -> Vec<u8> {
+    /// The file of a final, synthetic subclass of `Object`. `None` if something has not fitted.
+    pub fn finish<'n>(mut self, name: &[u8], interfaces: impl IntoIterator<Item = &'n [u8]>) -> Option<Vec<u8>> {
         let mut listed = Table::default();
         interfaces.into_iter().for_each(|name| listed.add(&[&self.named(tag::CLASS, name).to_be_bytes()]));
         let flags = access::FINAL | access::SUPER | access::SYNTHETIC;
         let class = words([flags, self.named(tag::CLASS, name), self.named(tag::CLASS, b"java/lang/Object")]);
         let head = words([0xcafe, 0xbabe, 0, MAJOR, self.entries.len() as u16 + 1]);
         let tables = [listed, self.fields, self.methods, Table::default()].map(|table| table.to_bytes()).concat();
-        [head.as_flattened(), &self.pool, class.as_flattened(), &tables].concat()
+        (!self.has_overflowed).then(|| [head.as_flattened(), &self.pool, class.as_flattened(), &tables].concat())
     }
 }
 

@@ -16,6 +16,7 @@ mod crew;
 mod mark;
 pub mod memory;
 mod pinned;
+mod ranges;
 mod references;
 mod scavenge;
 mod sizing;
@@ -28,6 +29,8 @@ use davit_abi::ObjRef;
 use davit_abi::space::{CARD_TABLE, HEAP, PINNED};
 use parking_lot::Mutex;
 use pinned::Pinned;
+pub use pinned::PinnedUsage;
+pub use ranges::Ranges;
 pub use references::ReferenceLayout;
 use sizing::Sizing;
 use space::Space;
@@ -211,6 +214,10 @@ impl Heap {
     /// Zeroed memory for an object that never moves. A `permanent` one is a root.
     pub fn allocate_pinned(&self, size: usize, permanent: bool) -> Option<usize> {
         self.spaces.lock().pinned.allocate(size, permanent)
+    }
+
+    pub fn pinned_usage(&self) -> PinnedUsage {
+        self.spaces.lock().pinned.usage
     }
 
     pub fn usage(&self) -> Usage {

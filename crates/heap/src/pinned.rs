@@ -1,8 +1,8 @@
 //! The space of objects that never move.
 
-use crate::memory;
+use crate::{Ranges, memory};
 use davit_abi::space::PINNED;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 struct Entry {
@@ -10,33 +10,33 @@ struct Entry {
     permanent: bool,
 }
 
+/// In bytes.
+#[derive(Clone, Copy, Default)]
+pub struct PinnedUsage {
+    pub used: usize,
+    /// Since the last full collection. It does not bring one about by itself.
+    pub growth: usize,
+}
+
 pub struct Pinned {
     objects: BTreeMap<usize, Entry>,
-    /// Gaps below `top`, as size and address.
-    gaps: BTreeSet<(usize, usize)>,
-    top: usize,
+    room: Ranges,
+    pub usage: PinnedUsage,
 }
 
 impl Pinned {
     pub fn new() -> Pinned {
-        Pinned { objects: BTreeMap::new(), gaps: BTreeSet::new(), top: PINNED.start }
+        Pinned { objects: BTreeMap::new(), room: Ranges::new(PINNED), usage: PinnedUsage::default() }
     }
 
     pub fn range(&self) -> Range<usize> {
-        PINNED.start..self.top
+        PINNED.start..self.room.top()
     }
 
     pub fn allocate(&mut self, size: usize, permanent: bool) -> Option<usize> {
-        let start = if let Some(&(gap, start)) = self.gaps.range((size, 0)..).next() {
-            self.gaps.remove(&(gap, start));
-            if gap > size {
-                self.gaps.insert((gap - size, start + size));
-            }
-            start
-        } else {
-            self.top = Some(self.top + size).filter(|&top| top <= PINNED.end)?;
-            self.top - size
-        };
+        let start = self.room.take(size)?;
+        self.usage.used += size;
+        self.usage.growth += size;
         // SAFETY: no object lies there.
         unsafe { memory::fill(start..start + size, 0) };
         self.objects.insert(start, Entry { size, permanent });
@@ -61,14 +61,13 @@ impl Pinned {
     }
 
     pub fn sweep(&mut self, is_live: impl Fn(usize) -> bool) {
-        self.objects.retain(|&start, _| is_live(start));
-        self.gaps.clear();
-        self.top = PINNED.start;
-        for (&start, entry) in &self.objects {
-            if start > self.top {
-                self.gaps.insert((start - self.top, self.top));
+        self.usage.growth = 0;
+        for (start, entry) in self.objects.extract_if(.., |&start, _| !is_live(start)) {
+            self.usage.used -= entry.size;
+            if let Some(idle) = self.room.give_back(start..start + entry.size) {
+                // SAFETY: only dead objects lay there.
+                unsafe { memory::release(idle) };
             }
-            self.top = start + entry.size;
         }
     }
 }

@@ -4,6 +4,7 @@
 //! verified bytecode: every offset lies in the frame, and every slot holds the type that its reader expects.
 
 use davit_abi::ObjRef;
+use davit_abi::space::INSTRUCTION_SHIFT;
 use davit_runtime::threads::{Activity, Frame, INSTRUCTION_SIZE};
 use davit_runtime::{Class, ClassRef, Method, MethodRef, Thread};
 use std::mem::MaybeUninit;
@@ -99,6 +100,16 @@ pub const fn stack_offset(depth: usize) -> u32 {
     (size_of::<Frame>() + 8 * depth) as u32
 }
 
+/// An instruction's address, or a switch table's, as an operand holds it.
+pub fn compress(address: usize) -> u32 {
+    (address >> INSTRUCTION_SHIFT) as u32
+}
+
+#[inline(always)]
+pub fn expand(operand: u32) -> usize {
+    (operand as usize) << INSTRUCTION_SHIFT
+}
+
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Ip(*const Instruction);
@@ -135,7 +146,7 @@ impl Ip {
 
     #[inline(always)]
     pub fn target(self, operand: usize) -> Ip {
-        Ip::at(self.get(operand) as usize)
+        Ip::at(expand(self.get(operand)))
     }
 
     #[inline(always)]

@@ -73,7 +73,7 @@ pub enum SiteProfile {
     Receivers(Receivers),
 }
 
-/// The method's sites, by bci. There are none if it has never been interpreted.
+/// The method's sites, by bci. There are none if it has never been interpreted. The thread is running.
 pub fn profile(method: MethodRef) -> BTreeMap<u16, SiteProfile> {
     let mut sites = BTreeMap::new();
     let Some(translation) = Translation::existing(method) else { return sites };

@@ -2,10 +2,10 @@
 //! writable elsewhere, so no address is ever both.
 
 use davit_abi::space::CODE;
+use davit_heap::Ranges;
 use davit_runtime::console;
 use davit_runtime::threads::code::ALIGNMENT;
 use parking_lot::Mutex;
-use range_alloc::RangeAllocator;
 use std::io;
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -16,7 +16,7 @@ const RELEASE_INTERVAL: usize = 256 << 10;
 struct Arena {
     writable: &'static mut [u8],
     /// In offsets.
-    free: RangeAllocator<usize>,
+    free: Ranges,
     /// Since the writable view last gave up its pages.
     bytes_written: usize,
 }
@@ -49,7 +49,7 @@ impl Arena {
                 return Err(io::Error::last_os_error());
             }
         }
-        Ok(Arena { writable, free: RangeAllocator::new(0..CODE.len()), bytes_written: 0 })
+        Ok(Arena { writable, free: Ranges::new(0..CODE.len()), bytes_written: 0 })
     }
 }
 
@@ -60,7 +60,8 @@ impl Executable {
     /// Copies the code in, and lets `relocate` change it knowing its address. `None` when there is no room.
     pub fn new(code: &[u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<Executable> {
         let mut arena = ARENA.as_ref()?.lock();
-        let offsets = arena.free.allocate_range(code.len().next_multiple_of(ALIGNMENT)).ok()?;
+        let size = code.len().next_multiple_of(ALIGNMENT);
+        let offsets = arena.free.take(size).map(|start| start..start + size)?;
         let copy = &mut arena.writable[offsets.start..][..code.len()];
         copy.copy_from_slice(code);
         relocate(copy, CODE.start + offsets.start);
@@ -84,6 +85,10 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        ARENA.iter().for_each(|arena| arena.lock().free.free_range(self.0.clone()));
+        let Some(mut arena) = ARENA.as_ref().map(Mutex::lock) else { return };
+        if let Some(idle) = arena.free.give_back(self.0.clone()) {
+            // SAFETY: no code lies there.
+            unsafe { libc::madvise(arena.writable[idle.start..].as_mut_ptr().cast(), idle.len(), libc::MADV_REMOVE) };
+        }
     }
 }

@@ -1,14 +1,13 @@
 //! Which loaded classes extend which, as a hint for guarded inlining. Defining a class only notes it; the index is
 //! brought up to date when the compiler asks.
 
-use crate::cache::identity::portable_name;
+use crate::cache::identity::{decode_name, name_hash};
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Constant, access};
 use davit_runtime::classes::State;
 use davit_runtime::{ClassRef, Method, MethodRef};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
-use std::borrow::Cow;
 
 /// A type with more subtypes than this is taken to have several implementations.
 const MAX_VISITED: usize = 256;
@@ -18,8 +17,8 @@ pub struct Hierarchy {
     unindexed: Mutex<Vec<ClassRef>>,
     /// The direct subtypes, by their supertype's address.
     subtypes: Mutex<FxHashMap<u32, Vec<ClassRef>>>,
-    /// The newest class of each name, whatever its loader.
-    by_name: Mutex<FxHashMap<Cow<'static, [u8]>, ClassRef>>,
+    /// The newest class of each `name_hash`, whatever its loader.
+    by_name: Mutex<FxHashMap<u64, ClassRef>>,
     /// The answers of `rewrites_finals`, by class address.
     rewriters: Mutex<FxHashMap<u32, bool>>,
 }
@@ -66,9 +65,7 @@ impl Hierarchy {
         for class in std::mem::take(&mut *self.unindexed.lock()) {
             let supertypes = class.superclass.iter().chain(&class.interfaces);
             supertypes.for_each(|supertype| subtypes.entry(supertype.address()).or_default().push(class));
-            // The key is borrowed from the class, so it must be replaced with it.
-            by_name.remove(&portable_name(class));
-            by_name.insert(portable_name(class), class);
+            by_name.insert(name_hash(class), class);
         }
         subtypes
     }
@@ -76,7 +73,9 @@ impl Hierarchy {
     /// Some class with this `portable_name`. The calling thread is running.
     pub fn named(&self, name: &[u8]) -> Option<ClassRef> {
         drop(self.refresh());
-        self.by_name.lock().get(name).copied()
+        let (hash, dimensions) = decode_name(name);
+        let element = self.by_name.lock().get(&hash).copied()?;
+        (0..dimensions).try_fold(element, |class, _| class.array_class_if_made())
     }
 
     /// A class that can have instances, if all such select the same method and, for an interface's method, there is

@@ -10,9 +10,9 @@ use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef};
 use davit_compiler::{Bailout, Compiler};
-use davit_runtime::classes::ConstantSlot;
+use davit_runtime::classes::{ConstantSlot, metadata};
 use davit_runtime::threads::code::{self, Registration};
-use davit_runtime::{MethodRef, Thread, Thrown, stats, vm};
+use davit_runtime::{ClassRef, MethodRef, Thread, Thrown, stats, vm};
 use davit_runtime_stubs::compiled::adapters::adapter_for;
 use davit_runtime_stubs::compiled::{Details, arm};
 use parking_lot::Mutex;
@@ -39,6 +39,19 @@ pub struct Installed {
     patch_points: Box<[u32]>,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
+    pins: Pins,
+}
+
+/// The slots by which a class keeps what a piece of its code refers to.
+struct Pins {
+    owner: ClassRef,
+    slots: Vec<ConstantSlot>,
+}
+
+impl Pins {
+    fn release(&mut self) {
+        self.slots.drain(..).for_each(|slot| self.owner.release_constant(slot));
+    }
 }
 
 impl Installed {
@@ -48,6 +61,11 @@ impl Installed {
 
     pub fn code(&self) -> &code::CompiledMethod {
         self.registration.code()
+    }
+
+    /// Frees code whose class lives on, and lets go of what that kept for it.
+    pub fn free(mut self) {
+        self.pins.release();
     }
 
     /// Has every frame of it, suspended ones too, leave for the interpreter at its next poll or invalidation point.
@@ -89,6 +107,9 @@ pub fn publish(method: MethodRef, entry_and_adapter: Option<(usize, usize)>) {
 }
 
 fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
+    if !method.flow().is_within_budget() {
+        return Err(Bailout::TooLarge);
+    }
     let (mut session, idle) = (Session::compiling(thread, method, request), IDLE.lock().pop());
     let started = Instant::now();
     let mut compiler = idle.unwrap_or_default();
@@ -120,10 +141,17 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.
-fn pin(thread: &Thread, compiled: &CompiledMethod, bindings: &Bindings) -> Result<Vec<Option<ConstantSlot>>, Thrown> {
-    let owner = bindings.methods[0].holder();
+fn pin(
+    thread: &Thread,
+    compiled: &CompiledMethod,
+    bindings: &Bindings,
+    pins: &mut Pins,
+) -> Result<Vec<Option<ConstantSlot>>, Thrown> {
+    let Pins { owner, slots: pinned } = pins;
     let holders = bindings.methods.iter().map(|method| method.holder());
-    holders.chain(bindings.classes.iter().copied()).try_for_each(|class| owner.depend_on(thread, class))?;
+    holders
+        .chain(bindings.classes.iter().copied())
+        .try_for_each(|class| owner.depend_on(thread, class).map(|slot| pinned.extend(slot)))?;
     let mut is_used = vec![false; bindings.objects.len()];
     for relocation in &compiled.relocations {
         if let Target::Slot(ObjectRef(index)) = relocation.target {
@@ -136,7 +164,7 @@ fn pin(thread: &Thread, compiled: &CompiledMethod, bindings: &Bindings) -> Resul
         }
     }
     let slots = bindings.objects.iter().zip(is_used).map(|(&(object, slot), is_used)| match slot {
-        None if is_used => owner.new_constant(thread, Some(object)).map(Some),
+        None if is_used => owner.new_constant(thread, Some(object)).inspect(|&slot| pinned.push(slot)).map(Some),
         _ => Ok(slot),
     });
     slots.collect()
@@ -149,10 +177,15 @@ fn install(
     bindings: Bindings,
     redefinitions: u64,
 ) -> Result<Range<usize>, Failure> {
-    let slots = pin(thread, &compiled, &bindings).map_err(|thrown| thread.take_exception(thrown));
-    let slots = slots.map_err(|_| Failure::NoMemory)?;
+    if metadata::is_scarce() {
+        return Err(Failure::NoMemory);
+    }
+    let mut pins = Pins { owner: bindings.methods[0].source(), slots: Vec::new() };
+    let slots = pin(thread, &compiled, &bindings, &mut pins).map_err(|thrown| thread.take_exception(thrown));
+    let slots = slots.inspect_err(|_| pins.release()).map_err(|_| Failure::NoMemory)?;
     // No safepoint lies between this and publishing the code, from when on a redefinition finds it.
     if redefinitions != stats::CLASSES_REDEFINED.get() {
+        pins.release();
         return Err(Failure::Outdated);
     }
     let CompiledMethod { request, code, relocations, frame, exits, patch_points, cells, .. } = compiled;
@@ -174,7 +207,7 @@ fn install(
             code[end - 4..end].copy_from_slice(&target.wrapping_sub((start + end) as u32).to_le_bytes());
         }
     });
-    let executable = executable.ok_or(Failure::NoMemory)?;
+    let executable = executable.ok_or(Failure::NoMemory).inspect_err(|_| pins.release())?;
     let (addresses, adapter) = (executable.addresses(), adapter_for(method, request.osr_bci.is_some()));
     let described = code::CompiledMethod {
         addresses: addresses.clone(),
@@ -190,8 +223,13 @@ fn install(
         index: NOT_DISPATCHED.into(),
         budget: 0.into(),
     });
-    let installed =
-        Installed { registration: Registration::new(described), executable, patch_points: patch_points.into(), block };
+    let installed = Installed {
+        registration: Registration::new(described),
+        executable,
+        patch_points: patch_points.into(),
+        block,
+        pins,
+    };
 
     let mut versions = Versions::of(method);
     if request.osr_bci.is_none() {

@@ -4,7 +4,7 @@
 //! redefining a class invalidates code.
 
 use crate::cache::itinerary::Event;
-use crate::cache::{BOOT_LAYER, Cache, WORTH_OF_THE_BOOT_LAYER, inflation_key};
+use crate::cache::{BOOT_LAYER, Cache, Seal, WORTH_OF_THE_BOOT_LAYER, inflation_seal};
 use crate::hierarchy::Hierarchy;
 use crate::queue::{Queue, Task};
 use crate::versions::{self, Versions};
@@ -116,7 +116,7 @@ impl Jit {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
-        let task = Task { method: method.address(), request, heat, mirror: Weak::new(method.holder().mirror()) };
+        let task = Task { method: method.address(), request, heat, mirror: Weak::new(method.source().mirror()) };
         let unqueued = if self.settings.is_batch { Err(task) } else { jit().queue.push(task) };
         if unqueued.is_err() {
             run(thread, method, request);
@@ -153,26 +153,27 @@ pub fn run(thread: &Thread, method: MethodRef, request: Request) {
 
 impl Archive for Jit {
     fn is_well_formed(&self, content: u128) -> bool {
-        self.cache().is_some_and(|cache| cache.has_note(content))
+        self.cache().is_some_and(|cache| cache.has_note(Seal::new(content).name))
     }
 
     fn verification(&self, content: u128) -> Option<Vec<u8>> {
-        self.cache()?.note(content)
+        self.cache()?.sealed_note(Seal::new(content))
     }
 
     fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
-        self.cache().inspect(|cache| cache.add_note(content, record, cost));
+        let seal = Seal::new(content);
+        self.cache().inspect(|cache| cache.add_note(seal.name, seal.close(record.to_vec()), cost));
     }
 
     fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
-        self.cache()?.note(inflation_key(deflated))
+        self.cache()?.sealed_note(inflation_seal(deflated))
     }
 
     fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
         // A program that runs only once should not pay for writing its classes.
         self.cache()
             .filter(|cache| cache.is_warm())
-            .inspect(|cache| cache.add_large_note(inflation_key(deflated), record, cost));
+            .inspect(|cache| cache.add_large_note(inflation_seal(deflated), record, cost));
     }
 
     fn is_open(&self) -> bool {
@@ -184,7 +185,7 @@ impl Archive for Jit {
     }
 
     fn keep_boot_layer(&self, record: &[u8]) {
-        self.cache().inspect(|cache| cache.add_note(BOOT_LAYER, record, WORTH_OF_THE_BOOT_LAYER));
+        self.cache().inspect(|cache| cache.add_note(BOOT_LAYER, record.to_vec(), WORTH_OF_THE_BOOT_LAYER));
     }
 }
 

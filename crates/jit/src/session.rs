@@ -15,7 +15,7 @@ use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
 use davit_runtime::classes::{Annotation, ConstantSlot, State, primitive};
-use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, known, vm};
+use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, known, strings, vm};
 use davit_runtime_stubs::linking::{Dispatch, Link, peek_site};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -128,15 +128,17 @@ impl<'t> Session<'t> {
         is_worth_it
     }
 
-    /// Interning a string has no effect that a program can see, so cached code need not wait for the `ldc` to run.
-    fn intern_literal(&mut self, method: MethodRef, bci: u16) {
+    /// Cached code need not wait for an `ldc` to run if resolving it interns nothing, which `String.intern` would show.
+    fn resolve_literal_ahead(&mut self, method: MethodRef, bci: u16) {
         let (class, code) = (method.source(), &method.body().expect("it has bytecode").code);
         if let Some((Instruction::Ldc(index), _)) = bytecode::decode(&code.bytes, bci.into())
-            && matches!(class.pool().get(index), davit_classfile::Constant::String(_))
+            && let davit_classfile::Constant::String(text) = class.pool().get(index)
             && class.resolved_constant(index).is_none()
         {
             self.running(|this| {
-                _ = class.resolve_constant(this.thread, index).map_err(|thrown| this.thread.take_exception(thrown))
+                if class.bytes.is_generated || strings::is_interned(this.thread, text) {
+                    _ = class.resolve_constant(this.thread, index).map_err(|thrown| this.thread.take_exception(thrown));
+                }
             });
         }
     }
@@ -172,6 +174,16 @@ impl<'t> Session<'t> {
 
     /// For the version that a call runs.
     fn method_handle(&mut self, method: MethodRef) -> query::MethodRef {
+        if method.holder().is_redefined() {
+            self.running(|this| this.current_handle(method))
+        } else {
+            self.version_handle(method)
+        }
+    }
+
+    /// The thread is running.
+    fn current_handle(&mut self, method: MethodRef) -> query::MethodRef {
+        method.current().source().held_by(self.thread);
         self.version_handle(method.current())
     }
 
@@ -213,7 +225,7 @@ impl<'t> Session<'t> {
             force_inline: method.is_annotated(Annotation::ForceInline),
             never_inline: needs_own_frame(method),
             changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),
-            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().content(),
+            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().bytes.fingerprint(),
         }
     }
 
@@ -230,11 +242,11 @@ impl<'t> Session<'t> {
         let gather = || {
             let mut profile = davit_interpreter::profile(profiled);
             if let Some(cache) = jit().cache() {
-                thread.running(|| cache.complete_profile(profiled, &mut profile, &mut Versions::of(profiled).failures));
+                cache.complete_profile(profiled, &mut profile, &mut Versions::of(profiled).failures);
             }
             profile
         };
-        self.profiles.entry(method).or_insert_with(gather).get(&bci)
+        self.profiles.entry(method).or_insert_with(|| thread.running(gather)).get(&bci)
     }
 
     /// Names a class for a hint, unless code that names it would keep it loaded for good. The thread is running.
@@ -254,7 +266,7 @@ impl<'t> Session<'t> {
         let address = Some(member.get(&known::MEMBER_TARGET) as u32).filter(|&address| address != 0)?;
         // SAFETY: a resolved member keeps its method's class loaded, and a handle keeps the member.
         let method = unsafe { Method::at(address) };
-        Some(self.method_handle(method))
+        Some(self.current_handle(method))
     }
 }
 
@@ -364,7 +376,9 @@ impl Queries for Session<'_> {
     fn class_named(&mut self, name: ClassName) -> Option<query::ClassRef> {
         let find = |this: &mut Self| {
             let loader = this.bindings.methods[0].holder().loader;
-            let class = loader.find_loaded(&name.name).or_else(|| jit().hierarchy.named(&name.name))?;
+            let own_namesake = |class: ClassRef| loader.find_loaded(&class.name).unwrap_or(class);
+            let class =
+                loader.find_loaded(&name.name).or_else(|| jit().hierarchy.named(&name.name).map(own_namesake))?;
             this.offer(class).map(|_| class)
         };
         let offered = self.offered.get(name.ordinal as usize).copied().filter(|_| self.purpose != Purpose::Replaying);
@@ -427,7 +441,7 @@ impl Queries for Session<'_> {
 
     fn linked_constant(&mut self, method: query::MethodRef, bci: u16) -> Option<Constant> {
         if self.purpose == Purpose::Replaying {
-            self.intern_literal(self.method_at(method), bci);
+            self.resolve_literal_ahead(self.method_at(method), bci);
         }
         match self.link(method, bci)? {
             Link::Class(class) => Some(Constant::Mirror(self.class_handle(class))),

@@ -12,6 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Looking for frames stops the world, so it waits for this many bytes of replaced code.
 const WORTH_SWEEPING: i32 = 2 << 20;
+/// Looking for suspended frames traces the heap, so it waits for this many bytes more of code that may have some.
+const WORTH_TRACING: i32 = 8 << 20;
 
 /// One way into a method: its start, or a loop.
 #[derive(Default)]
@@ -60,9 +62,11 @@ impl Versions {
 struct Retired {
     code: Vec<Installed>,
     bytes_since_sweep: usize,
+    /// Of the code that had suspended frames at the last look.
+    suspended_bytes: usize,
 }
 
-static RETIRED: Mutex<Retired> = Mutex::new(Retired { code: Vec::new(), bytes_since_sweep: 0 });
+static RETIRED: Mutex<Retired> = Mutex::new(Retired { code: Vec::new(), bytes_since_sweep: 0, suspended_bytes: 0 });
 
 /// Frees code once no frame is in it. Nothing can enter it any more, since no safepoint lies between loading a
 /// method's entry and calling it.
@@ -76,23 +80,45 @@ pub fn retire(thread: &Thread, code: Installed) {
     retired.bytes_since_sweep = 0;
     drop(retired);
     let world = World::stop(thread);
-    let frames = world.threads().iter().flat_map(|thread| thread.physical_frames());
-    let running = frames.filter_map(|frame| match frame {
-        PhysicalFrame::Compiled(frame) => Some(frame.code.addresses.start),
-        PhysicalFrame::Interpreted(_) => None,
-    });
-    let running: FxHashSet<usize> = running.collect();
-    let is_unused =
-        |it: &mut Installed| !running.contains(&it.addresses().start) && !it.code().has_been_frozen.load(Relaxed);
-    let unused: Vec<_> = RETIRED.lock().code.extract_if(.., is_unused).collect();
-    drop(world);
-    FREED_BYTES.add(unused.iter().map(|code| code.addresses().len() as u64).sum());
+    let mut in_use = FxHashSet::default();
+    let mut note = |frame: PhysicalFrame| {
+        if let PhysicalFrame::Compiled(frame) = frame {
+            in_use.insert(frame.code.addresses.start);
+        }
+    };
+    world.threads().iter().flat_map(|thread| thread.physical_frames()).for_each(&mut note);
+    let mut retired = RETIRED.lock();
+    let traces = retired.once_frozen_bytes() >= 2 * retired.suspended_bytes + jit().scaled(WORTH_TRACING) as usize;
+    if traces {
+        world.for_each_suspended_frame(note);
+    }
+    let is_unused = |it: &mut Installed| {
+        !in_use.contains(&it.addresses().start) && (traces || !it.code().has_been_frozen.load(Relaxed))
+    };
+    retired.code.extract_if(.., is_unused).for_each(free);
+    if traces {
+        retired.suspended_bytes = retired.once_frozen_bytes();
+    }
 }
 
-/// These classes are about to be freed, so nothing runs their code.
+fn free(code: Installed) {
+    FREED_BYTES.add(code.addresses().len() as u64);
+    code.free();
+}
+
+impl Retired {
+    fn once_frozen_bytes(&self) -> usize {
+        self.code.iter().filter(|it| it.code().has_been_frozen.load(Relaxed)).map(|it| it.addresses().len()).sum()
+    }
+}
+
+/// These classes and revisions are about to be freed, so nothing runs code that has one of their methods.
 pub fn forget_retired(dead: &[ClassRef]) {
     let dead: FxHashSet<_> = dead.iter().map(|class| class.address()).collect();
-    RETIRED.lock().code.retain(|installed| !dead.contains(&installed.code().methods[0].block.holder));
+    let is_dead = |method: &MethodRef| dead.contains(&method.source().address());
+    let retired = &mut RETIRED.lock().code;
+    let unusable = retired.extract_if(.., |installed| installed.code().methods.iter().any(is_dead));
+    unusable.filter(|installed| !is_dead(&installed.code().methods[0])).for_each(free);
 }
 
 /// Retires and invalidates the code that mentions one of these methods.

@@ -31,7 +31,9 @@ pub struct Config {
     /// The JDK's feature release, such as 17.
     pub release: u16,
     pub heap: davit_heap::Config,
+    pub max_metaspace: Option<usize>,
     pub stack_size: usize,
+    pub compiles_everything: bool,
     pub verification: Verification,
     pub enable_preview: bool,
     pub boot_class_path: Vec<PathBuf>,
@@ -77,7 +79,8 @@ pub struct Engine {
     pub stubs: [usize; STUB_CAPACITY],
 }
 
-/// What earlier runs have found out about class files, which `Class::content` identifies.
+/// What earlier runs have found out about class files, which `Class::content` identifies. What is kept can be
+/// read only with the hash that it was kept under.
 pub trait Archive {
     /// Whether the file has passed the format checks.
     fn is_well_formed(&self, content: u128) -> bool;

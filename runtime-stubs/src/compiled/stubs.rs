@@ -116,7 +116,9 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
         Stub::ThrowIndex => Err(raise::index_out_of_bounds(thread, int(0), int(1))),
         Stub::ThrowClassCast => Err(raise::class_cast(thread, object().class(), class(1))),
         Stub::ThrowArrayStore => Err(raise::array_store(thread, object().class())),
-        Stub::ThrowIncompatibleReceiver => Err(thread.missing_interface(object().class(), class(1))),
+        Stub::ThrowIncompatibleReceiver => {
+            Err(raise::wrong_receiver(thread, position(&frame()), object().class(), class(1)))
+        }
     }
 }
 

@@ -3,16 +3,35 @@
 use super::{Block, GuardedRange, instructions_between};
 use crate::bytecode::Instruction;
 use crate::{Code, Kind};
+use std::borrow::Cow;
 
 /// A slot, as one kind of instruction uses it.
 type Variable = (u16, Kind);
+
+/// The most words that a method's sets may take. Compilers' output needs a small fraction of it.
+const WORDS_KEPT: usize = 1 << 17;
 
 /// Bit sets of variables, one for each block, stored as one column of words for every 64 variables.
 #[derive(Clone, Debug)]
 pub(super) struct Liveness {
     /// Everything that the method loads, sorted.
     variables: Vec<Variable>,
-    columns: Vec<Column>,
+    columns: Columns,
+}
+
+#[derive(Clone, Debug)]
+enum Columns {
+    Kept(Vec<Column>),
+    /// They would take too much memory, so each question solves them again, one at a time.
+    Unsolved(Box<Problem>),
+}
+
+#[derive(Clone, Debug)]
+struct Problem {
+    /// For each column: a block, a variable's bit and whether it is read, in bytecode order.
+    accesses: Vec<Vec<(usize, u64, bool)>>,
+    predecessors: Vec<smallvec::SmallVec<[u16; 4]>>,
+    guarded: Vec<GuardedRange>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +52,7 @@ fn access(instruction: &Instruction) -> Option<(Variable, bool)> {
 }
 
 impl Liveness {
-    pub fn analyse(code: &Code, blocks: &[Block], guarded: &[GuardedRange]) -> Liveness {
+    pub fn analyse(code: &Code, blocks: &[Block], guarded: Vec<GuardedRange>) -> Liveness {
         let mut accesses = Vec::new();
         let mut predecessors = vec![smallvec::SmallVec::<[u16; 4]>::new(); blocks.len()];
         for (index, block) in blocks.iter().enumerate() {
@@ -51,8 +70,23 @@ impl Liveness {
                 by_column[index / 64].push((block, 1 << (index % 64), reads));
             }
         }
-        let columns = by_column.iter().map(|accesses| Column::solve(accesses, &predecessors, guarded)).collect();
+        let problem = Problem { accesses: by_column, predecessors, guarded };
+        let columns = match problem.accesses.len() * blocks.len() {
+            ..=WORDS_KEPT => Columns::Kept((0..problem.accesses.len()).map(|index| problem.solve(index)).collect()),
+            _ => Columns::Unsolved(Box::new(problem)),
+        };
         Liveness { variables, columns }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        matches!(self.columns, Columns::Kept(_))
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Cow<'_, Column>> {
+        (0..self.variables.len().div_ceil(64)).map(|index| match &self.columns {
+            Columns::Kept(columns) => Cow::Borrowed(&columns[index]),
+            Columns::Unsolved(problem) => Cow::Owned(problem.solve(index)),
+        })
     }
 
     fn members(&self, words: impl Iterator<Item = u64>) -> impl Iterator<Item = Variable> {
@@ -66,7 +100,7 @@ impl Liveness {
     }
 
     pub fn on_entry(&self, block: usize) -> impl Iterator<Item = Variable> {
-        self.members(self.columns.iter().map(move |column| column.on_entry[block]))
+        self.members(self.columns().map(move |column| column.on_entry[block]))
     }
 
     pub fn before(&self, code: &Code, blocks: &[Block], block: usize, bci: u16) -> Vec<Variable> {
@@ -75,7 +109,7 @@ impl Liveness {
             return self.on_entry(block).collect();
         }
         // For each column: what is read first in the rest of the block, and what is touched at all.
-        let mut rest = smallvec::SmallVec::<[(u64, u64); 2]>::from_elem((0, 0), self.columns.len());
+        let mut rest = smallvec::SmallVec::<[(u64, u64); 2]>::from_elem((0, 0), self.variables.len().div_ceil(64));
         for (variable, reads) in
             instructions_between(code, bci, end).filter_map(|(_, instruction)| access(&instruction))
         {
@@ -85,7 +119,7 @@ impl Liveness {
                 *touched |= 1 << (index % 64);
             }
         }
-        let words = self.columns.iter().zip(rest).map(|(column, (read, touched))| {
+        let words = self.columns().zip(rest).map(|(column, (read, touched))| {
             let on_exit = successors.iter().fold(0, |live, &successor| live | column.on_entry[usize::from(successor)]);
             read | on_exit & !touched | column.throughout.get(block).unwrap_or(&0)
         });
@@ -93,17 +127,13 @@ impl Liveness {
     }
 }
 
-impl Column {
-    /// `accesses` holds a block, a variable's bit and whether it is read, in bytecode order.
-    fn solve(
-        accesses: &[(usize, u64, bool)],
-        predecessors: &[smallvec::SmallVec<[u16; 4]>],
-        guarded: &[GuardedRange],
-    ) -> Column {
+impl Problem {
+    fn solve(&self, column: usize) -> Column {
+        let (accesses, Problem { predecessors, guarded, .. }) = (&self.accesses[column], self);
         let count = predecessors.len();
         let mut on_entry = vec![0; count];
         let mut touched = vec![0; count];
-        let mut throughout = vec![0; if guarded.is_empty() { 0 } else { count }];
+        let mut throughout = RangeSets(vec![0; if guarded.is_empty() { 0 } else { 2 * count }]);
         for &(block, bit, reads) in accesses {
             if reads {
                 on_entry[block] |= bit & !touched[block];
@@ -128,13 +158,40 @@ impl Column {
                 grow(predecessor, live & !touched[predecessor]);
             }
             let ranges = &guarded[guarded.partition_point(|range| range.handler < block)..];
-            for covered in
-                ranges.iter().take_while(|range| range.handler == block).flat_map(|range| range.start..range.end)
-            {
-                throughout[covered] |= live;
-                grow(covered, live);
+            for range in ranges.iter().take_while(|range| range.handler == block) {
+                throughout.add(range.start..range.end, live, &mut grow);
             }
         }
-        Column { on_entry, throughout }
+        Column { on_entry, throughout: throughout.0.get(count..).unwrap_or_default().to_vec() }
+    }
+}
+
+/// A segment tree with a set for each block in its second half. A node has what has been added to all the blocks under
+/// it, so that thousands of handlers over the same long range cost little more than one.
+struct RangeSets(Vec<u64>);
+
+impl RangeSets {
+    /// Tells `grown` of each block whose set gains something.
+    fn add(&mut self, blocks: std::ops::Range<usize>, bits: u64, grown: &mut impl FnMut(usize, u64)) {
+        let (mut low, mut high) = (blocks.start + self.0.len() / 2, blocks.end + self.0.len() / 2);
+        while low < high {
+            if low % 2 == 1 {
+                self.add_under(low, bits, grown);
+            }
+            if high % 2 == 1 {
+                self.add_under(high - 1, bits, grown);
+            }
+            (low, high) = (low.div_ceil(2), high / 2);
+        }
+    }
+
+    fn add_under(&mut self, node: usize, bits: u64, grown: &mut impl FnMut(usize, u64)) {
+        if bits & !self.0[node] != 0 {
+            self.0[node] |= bits;
+            match node.checked_sub(self.0.len() / 2) {
+                Some(block) => grown(block, bits),
+                None => [2 * node, 2 * node + 1].into_iter().for_each(|child| self.add_under(child, bits, grown)),
+            }
+        }
     }
 }

@@ -73,10 +73,16 @@ impl Flow {
             blocks[range.handler].is_loop_header |= range.handler < range.end;
         }
         Flow {
-            liveness: Liveness::analyse(code, &blocks, &guarded),
+            liveness: Liveness::analyse(code, &blocks, guarded),
             stacks: Stacks::analyse(code, pool, &blocks),
             blocks,
         }
+    }
+
+    /// Whether the answers about locals have been kept. If not, each is slow: that will do for the collector, but not
+    /// for the compiler.
+    pub fn is_within_budget(&self) -> bool {
+        self.liveness.is_kept()
     }
 
     /// The reachable blocks, in bytecode order.
@@ -162,7 +168,7 @@ fn find_blocks(code: &Code, depths: &Depths) -> Vec<Block> {
 }
 
 /// An exception in blocks `start..end` may go to block `handler`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct GuardedRange {
     handler: usize,
     start: usize,

@@ -44,7 +44,7 @@ impl<'a> Parser<'a, '_> {
                 _ => return Err(self.error(format_args!("Unknown constant tag {tag}"))),
             };
             let content = cursor.take(length)?;
-            if self.checked && tag == UTF8 {
+            if self.strict && tag == UTF8 {
                 require!(self, mutf8::is_valid(content, major <= 47), "Illegal UTF8 string in constant pool");
             }
             index += 1;

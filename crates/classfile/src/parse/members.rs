@@ -213,7 +213,11 @@ impl<'a> Parser<'a, '_> {
         reader.take(code_length as usize)?;
         let code_length = code_length as u16;
         for [start, end, handler, catch_type] in reader.table()? {
-            require!(self, start < end && end <= code_length, "Illegal exception table range");
+            require!(
+                self,
+                (start < end || !self.strict) && start.max(end) <= code_length,
+                "Illegal exception table range"
+            );
             require!(self, handler < code_length, "Illegal exception table handler");
             let is_class = catch_type == 0 || self.is(catch_type, tag::CLASS);
             require!(self, is_class, "Catch type in exception table has bad constant type");
@@ -240,7 +244,8 @@ impl<'a> Parser<'a, '_> {
                     seen.first(name);
                     let fits = length == 2 + 10 * usize::from({ body }.u16()?);
                     require!(self, fits, "{} has wrong length", Text(name));
-                    body.table()?.try_for_each(|row| self.check_variable(name, row, code_length, max_locals))?;
+                    let mut rows = body.table()?.filter(|_| self.strict);
+                    rows.try_for_each(|row| self.check_variable(name, row, code_length, max_locals))?;
                 }
                 b"StackMapTable" if self.class.major >= 50 => {
                     require!(self, seen.first(name), "Multiple StackMapTable attributes");
@@ -249,7 +254,7 @@ impl<'a> Parser<'a, '_> {
             }
             reader.take(length)?;
         }
-        if seen.has(b"LocalVariableTable") && self.class.major >= 49 {
+        if self.strict && seen.has(b"LocalVariableTable") && self.class.major >= 49 {
             self.check_variables_agree(Attributes(reader.since(first_attribute)))?;
         }
         Ok(())

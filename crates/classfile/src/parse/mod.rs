@@ -95,26 +95,50 @@ struct Parser<'a, 'n> {
     /// The class's name in messages: the expected one until the file has given its own.
     subject: Text<'n>,
     checked: bool,
+    /// Whether the checks include those that running the class does not depend on.
+    strict: bool,
     /// For each Utf8 entry, what it has been found fit for, so that a long one is scanned only once.
     fitness: Vec<Cell<names::Fitness>>,
 }
 
 impl<'a> ClassFile<'a> {
     pub fn parse(bytes: &'a [u8], options: &ParseOptions) -> std::result::Result<ClassFile<'a>, ParseError> {
-        let mut parser = Parser {
-            class: ClassFile { bytes, ..ClassFile::default() },
-            subject: Text(options.name.unwrap_or(b"<Unknown>")),
-            checked: !options.trusted,
-            fitness: Vec::new(),
-        };
-        parser.parse(options).map_err(|error| *error)?;
-        Ok(parser.class)
+        Parser::new(bytes, options).parse(options)
+    }
+
+    /// Excuses what HotSpot does in a class that it will not verify, as far as the VM can run it: illegal names and
+    /// modifiers, repeated members, and faults in debug tables.
+    pub fn parse_leniently(bytes: &'a [u8], options: &ParseOptions) -> std::result::Result<ClassFile<'a>, ParseError> {
+        Parser { strict: false, ..Parser::new(bytes, options) }.parse(options)
+    }
+
+    /// For a file that `parse` refuses: its name and the interfaces before any faulty one, if it is sound that far.
+    pub fn parse_header(bytes: &'a [u8], options: &ParseOptions) -> Option<ClassFile<'a>> {
+        let (mut parser, reader) = (Parser::new(bytes, options), &mut Reader::new(bytes));
+        parser.read_header(reader, options).ok()?;
+        _ = parser.read_interfaces(reader);
+        Some(ClassFile { super_name: None, ..parser.class })
     }
 }
 
 impl<'a: 'n, 'n> Parser<'a, 'n> {
-    fn parse(&mut self, options: &ParseOptions) -> Result {
+    fn new(bytes: &'a [u8], options: &ParseOptions<'n>) -> Self {
+        Parser {
+            class: ClassFile { bytes, ..ClassFile::default() },
+            subject: Text(options.name.unwrap_or(b"<Unknown>")),
+            checked: !options.trusted,
+            strict: !options.trusted,
+            fitness: Vec::new(),
+        }
+    }
+
+    fn parse(mut self, options: &ParseOptions) -> std::result::Result<ClassFile<'a>, ParseError> {
         let reader = &mut Reader::new(self.class.bytes);
+        self.read_header(reader, options).and_then(|()| self.read_rest(reader)).map_err(|error| *error)?;
+        Ok(self.class)
+    }
+
+    fn read_header(&mut self, reader: &mut Reader<'a>, options: &ParseOptions) -> Result {
         let (magic, [minor, major]) = (reader.u32()?, reader.row()?);
         require!(self, magic == MAGIC, "Incompatible magic value {magic}");
         require!(self, u32::try_from(self.class.bytes.len()).is_ok(), "More than 4 GB");
@@ -131,7 +155,10 @@ impl<'a: 'n, 'n> Parser<'a, 'n> {
         if let Some(tag) = module_tag {
             return Err(self.error(format_args!("Unknown constant tag {tag}")));
         }
-        self.set_names(this_class, super_class)?;
+        self.set_names(this_class, super_class)
+    }
+
+    fn read_rest(&mut self, reader: &mut Reader<'a>) -> Result {
         self.read_interfaces(reader)?;
         self.read_fields(reader)?;
         self.read_methods(reader)?;
@@ -223,7 +250,7 @@ impl<'a> Parser<'a, '_> {
 
     /// The file chooses the keys, so they are sorted, where hashing them could be made quadratic.
     fn first_repeated<T: Ord + Copy>(&self, items: impl ExactSizeIterator<Item = T>) -> Option<T> {
-        if !self.checked || items.len() < 2 {
+        if !self.strict || items.len() < 2 {
             return None;
         }
         let mut items: Vec<_> = items.zip(0u32..).collect();

@@ -32,7 +32,7 @@ impl Parser<'_, '_> {
         } else {
             flags & (ABSTRACT | FINAL) != ABSTRACT | FINAL && flags & self.since(49, ANNOTATION) == 0
         };
-        if self.checked && !is_legal {
+        if self.strict && !is_legal {
             return Err(malformed(format!("Illegal class modifiers in class {}: 0x{flags:X}", self.subject)));
         }
         Ok(flags)
@@ -46,7 +46,7 @@ impl Parser<'_, '_> {
             true => flags & (CONSTANT | VISIBILITY | VOLATILE | TRANSIENT | self.since(49, ENUM)) == CONSTANT,
             false => (flags & VISIBILITY).count_ones() <= 1 && flags & (FINAL | VOLATILE) != FINAL | VOLATILE,
         };
-        if self.checked && !is_legal() {
+        if self.strict && !is_legal() {
             return Err(malformed(format!("Illegal field modifiers in class {}: 0x{flags:X}", self.subject)));
         }
         Ok(flags)
@@ -57,11 +57,11 @@ impl Parser<'_, '_> {
         if name == b"<clinit>" {
             return match self.class.major {
                 ..51 => Ok(STATIC),
-                _ if flags & STATIC != 0 => Ok(flags & (STATIC | self.strict())),
+                _ if flags & STATIC != 0 => Ok(flags & (STATIC | self.strict_arithmetic())),
                 _ => Err(self.error(format_args!("Method <clinit> is not static"))),
             };
         }
-        if self.checked && !self.are_method_modifiers_legal(flags, name == b"<init>") {
+        if self.strict && !self.are_method_modifiers_legal(flags, name == b"<init>") {
             let (name, class) = (Text(name), self.subject);
             return Err(malformed(format!("Method {name} in class {class} has illegal modifiers: 0x{flags:X}")));
         }
@@ -69,13 +69,14 @@ impl Parser<'_, '_> {
     }
 
     /// Since Java 17 all arithmetic is strict, and the flag means nothing.
-    fn strict(&self) -> u16 {
+    fn strict_arithmetic(&self) -> u16 {
         STRICT & !self.since(61, STRICT)
     }
 
     fn are_method_modifiers_legal(&self, flags: u16, is_constructor: bool) -> bool {
         let lacks = |forbidden: u16| flags & forbidden == 0;
-        let fits_abstract = lacks(FINAL | NATIVE | PRIVATE | STATIC | self.since(49, SYNCHRONIZED | self.strict()));
+        let fits_abstract =
+            lacks(FINAL | NATIVE | PRIVATE | STATIC | self.since(49, SYNCHRONIZED | self.strict_arithmetic()));
         if !self.is_interface() {
             let fits_constructor = lacks(STATIC | FINAL | SYNCHRONIZED | NATIVE | ABSTRACT | self.since(49, BRIDGE));
             (flags & VISIBILITY).count_ones() <= 1

@@ -112,6 +112,9 @@ impl Parser<'_, '_> {
     }
 
     fn is_name(&self, name: &[u8], role: Role) -> bool {
+        if !self.strict {
+            return !name.is_empty();
+        }
         if self.class.major < 49 {
             return is_identifier(name, role == Role::Class);
         }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use smallvec::SmallVec;
 
-use super::TOO_LARGE;
 use crate::budget::Budget;
 use crate::bytecode::{self, Instruction};
 use crate::{Code, Pool};
@@ -19,9 +18,17 @@ enum Place {
 /// Where return addresses are held, sorted by place.
 type Addresses = SmallVec<[(Place, u16); 2]>;
 
-/// Other copies are named by their index.
-pub(super) struct InstructionCopy {
+/// A copy of one instruction, or of a run of them that neither branch nor move an address. Other copies are named by
+/// their index.
+#[derive(Default)]
+pub(crate) struct InstructionCopy {
     pub bci: u16,
+    /// The index after its last instruction.
+    pub end: u16,
+    /// It stores a return address in a local.
+    pub stores_address: bool,
+    /// What to write in place of the instructions, apart from their jumps.
+    pub replacement: Option<Vec<u8>>,
     /// The same for copies that run under the same return addresses.
     pub context: usize,
     /// Where control goes when no branch is taken. For `goto`, `jsr` and `ret`, their destination.
@@ -32,9 +39,18 @@ pub(super) struct InstructionCopy {
     pub handlers: Vec<(usize, usize)>,
 }
 
+/// For each byte of the code, and its end: whether control can arrive by a jump, or the handlers may change.
+pub(crate) fn leaders(code: &Code) -> Vec<bool> {
+    let mut leaders = vec![false; code.bytes.len() + 1];
+    let mut mark = |bci: u16| _ = leaders.get_mut(usize::from(bci)).map(|is_leader| *is_leader = true);
+    bytecode::instructions(&code.bytes).for_each(|(_, instruction)| instruction.for_each_target(&mut mark));
+    code.handlers.iter().flat_map(|row| [row.start, row.end, row.handler]).for_each(mark);
+    leaders
+}
+
 /// The first copy is the method's entry.
-pub(super) fn find(code: &Code, pool: &Pool, budget: &mut Budget) -> Result<Vec<InstructionCopy>, String> {
-    let needed = NeededLocals::analyse(code, budget)?;
+pub(crate) fn find(code: &Code, pool: &Pool, budget: &mut Budget) -> Result<Vec<InstructionCopy>, String> {
+    let (needed, leaders) = (NeededLocals::analyse(code, budget)?, leaders(code));
     let mut finder = Finder {
         needed,
         budget,
@@ -48,8 +64,26 @@ pub(super) fn find(code: &Code, pool: &Pool, budget: &mut Budget) -> Result<Vec<
     while let Some(held) = finder.held.get_mut(index) {
         let before = std::mem::take(held);
         let bci = finder.copies[index].bci;
-        let (instruction, next) = bytecode::decode(&code.bytes, bci.into()).ok_or("Falling off the end of the code")?;
+        let (instruction, mut next) =
+            bytecode::decode(&code.bytes, bci.into()).ok_or("Falling off the end of the code")?;
         let mut after = execute(&before, &instruction, pool);
+        let on_stack = |place| before.iter().any(|held| held.0 == place);
+        finder.copies[index].stores_address =
+            matches!(instruction, Instruction::Store(..)) && on_stack(Place::Stack(0));
+        let is_plain = |instruction: &Instruction| {
+            let mut goes_straight_on = instruction.falls_through();
+            instruction.for_each_target(|_| goes_straight_on = false);
+            goes_straight_on && execute(&before, instruction, pool) == before
+        };
+        if before.iter().all(|(place, _)| matches!(place, Place::Local(_))) && is_plain(&instruction) {
+            while let Some((_, end)) =
+                bytecode::decode(&code.bytes, next).filter(|it| !leaders[next] && is_plain(&it.0))
+            {
+                finder.budget.spend(8 + before.len())?;
+                next = end;
+            }
+        }
+        finder.copies[index].end = next as u16;
         let destination = match instruction {
             Instruction::Goto(target) => Some(target),
             Instruction::Jsr(target) => {
@@ -124,10 +158,7 @@ impl Finder<'_> {
         let context = *self.contexts.entry(addresses.clone()).or_insert(fresh_context);
         let index = *self.known.entry((context, bci)).or_insert(self.copies.len());
         if index == self.copies.len() {
-            if index > u16::MAX.into() {
-                return Err(TOO_LARGE.to_owned());
-            }
-            self.copies.push(InstructionCopy { bci, context, next: None, targets: Vec::new(), handlers: Vec::new() });
+            self.copies.push(InstructionCopy { bci, context, ..InstructionCopy::default() });
             self.held.push(addresses);
         }
         Ok(index)

@@ -1,20 +1,20 @@
 //! Writing the copies out as one method.
 
-use super::TOO_LARGE;
 use super::copies::InstructionCopy;
-use crate::bytecode::{self, Instruction, Switch, op};
+use crate::bytecode::{self, Instruction, op};
 use crate::{Code, Handler};
 
-pub(super) fn emit<'a>(code: &Code<'a>, copies: &[InstructionCopy]) -> Result<Code<'a>, String> {
+/// `None` if they do not fit in one.
+pub(super) fn emit<'a>(code: &Code<'a>, copies: &[InstructionCopy]) -> Option<Code<'a>> {
     let mut order: Vec<usize> = (0..copies.len()).collect();
     order.sort_unstable_by_key(|&index| (copies[index].context, copies[index].bci));
-    let layout = [false, true].into_iter().find_map(|far| Layout::new(code, copies, &order, far)).ok_or(TOO_LARGE)?;
+    let layout = [false, true].into_iter().find_map(|far| Layout::new(code, copies, &order, far))?;
 
     // Rows keep their order, which is their priority, and each becomes one for every run of copies.
     let mut rows: Vec<Vec<Handler>> = vec![Vec::new(); code.handlers.len()];
     for &index in &order {
         let (start, end) = layout.spans[index];
-        for &(row, handler) in &copies[index].handlers {
+        for &(row, handler) in copies[index].handlers.iter().filter(|_| start < end) {
             let handler = layout.spans[handler].0;
             match rows[row].last_mut() {
                 Some(run) if run.end == start && run.handler == handler => run.end = end,
@@ -23,10 +23,8 @@ pub(super) fn emit<'a>(code: &Code<'a>, copies: &[InstructionCopy]) -> Result<Co
         }
     }
     let handlers = rows.concat();
-    if handlers.len() > u16::MAX.into() {
-        return Err(TOO_LARGE.to_owned());
-    }
-    Ok(Code { bytes: layout.bytes.into(), handlers, origins: layout.origins, ..*code })
+    let fits = handlers.len() <= u16::MAX.into();
+    fits.then(|| Code { bytes: layout.bytes.into(), handlers, origins: layout.origins, ..*code })
 }
 
 /// A branch offset to fill in.
@@ -54,21 +52,33 @@ impl Layout {
         let mut layout = Layout { spans: vec![(0, 0); copies.len()], far, ..Layout::default() };
         for (position, &index) in order.iter().enumerate() {
             let (copy, start) = (&copies[index], layout.bytes.len());
-            let (instruction, end) = bytecode::decode(&code.bytes, copy.bci.into())?;
-            let original = &code.bytes[copy.bci.into()..end];
+            let (instruction, _) = bytecode::decode(&code.bytes, copy.bci.into())?;
+            let original = &code.bytes[copy.bci.into()..copy.end.into()];
             let is_jump = matches!(instruction, Instruction::Goto(_) | Instruction::Ret(_));
-            match (instruction, copy.targets.as_slice()) {
+            match (instruction, copy.targets.as_slice(), &copy.replacement) {
+                (_, [], Some(replacement)) => layout.bytes.extend(replacement),
+                (_, targets, Some(load_address)) => {
+                    layout.bytes.extend(load_address);
+                    layout.switch(true, (0..targets.len() as i32 - 1).collect(), targets);
+                }
                 _ if is_jump => {}
-                (Instruction::Jsr(_), _) => layout.bytes.push(op::ACONST_NULL),
-                (Instruction::Switch(switch), targets) => layout.switch(&switch, targets),
-                (_, &[target]) => layout.branch(original[0], target),
-                _ => layout.bytes.extend(original),
+                (Instruction::Jsr(_), ..) => layout.bytes.push(op::ACONST_NULL),
+                (Instruction::Switch(switch), targets, _) => {
+                    layout.switch(switch.is_table(), switch.cases().map(|case| case.0).collect(), targets)
+                }
+                (_, &[target], _) => layout.branch(original[0], target),
+                _ => {
+                    layout.bytes.extend(original);
+                    layout.origins.extend(copy.bci..copy.end);
+                }
             }
             if let Some(next) = copy.next.filter(|next| is_jump || order.get(position + 1) != Some(next)) {
                 layout.jump(next);
             }
             layout.spans[index] = (start as u16, layout.bytes.len().try_into().ok()?);
-            layout.origins.resize(layout.bytes.len(), copy.bci);
+            // A jump that has been added belongs to the instruction before it.
+            let last = bytecode::instructions(original).last().map_or(0, |(offset, _)| offset as u16);
+            layout.origins.resize(layout.bytes.len(), copy.bci + last);
         }
         for &Fixup { at, is_wide, instruction, target } in &layout.fixups {
             let offset = i32::from(layout.spans[target].0) - instruction as i32;
@@ -107,17 +117,17 @@ impl Layout {
         }
     }
 
-    fn switch(&mut self, switch: &Switch, targets: &[usize]) {
-        let instruction = self.opcode(if switch.is_table() { op::TABLESWITCH } else { op::LOOKUPSWITCH });
+    /// The first target is the default.
+    fn switch(&mut self, is_table: bool, keys: Vec<i32>, targets: &[usize]) {
+        let instruction = self.opcode(if is_table { op::TABLESWITCH } else { op::LOOKUPSWITCH });
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         self.offset(instruction, targets[0], true);
-        let count = switch.cases().len() as i32;
-        match switch.cases().next().filter(|_| switch.is_table()) {
-            Some((low, _)) => self.bytes.extend([low, low + (count - 1)].map(i32::to_be_bytes).as_flattened()),
-            None => self.bytes.extend(count.to_be_bytes()),
+        match keys.first().zip(keys.last()).filter(|_| is_table) {
+            Some((&low, &high)) => self.bytes.extend([low, high].map(i32::to_be_bytes).as_flattened()),
+            None => self.bytes.extend((keys.len() as i32).to_be_bytes()),
         }
-        for ((key, _), &target) in switch.cases().zip(&targets[1..]) {
-            if !switch.is_table() {
+        for (key, &target) in keys.iter().zip(&targets[1..]) {
+            if !is_table {
                 self.bytes.extend(key.to_be_bytes());
             }
             self.offset(instruction, target, true);

@@ -1,32 +1,35 @@
 //! Verification by type inference (JVMS 4.10.2), for class files without stack maps.
 //!
-//! Subroutines are inlined first. What is verified is then exactly what will run, and a local that a subroutine
-//! leaves alone keeps each caller's type with no further rule.
+//! A subroutine is followed once for each call of it. So a local that it leaves alone keeps each caller's type, with no
+//! further rule.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::calls::CallGraph;
 use super::frame::Frame;
 use super::types::Value;
 use super::{Checked, FaultKind, Verifier, ensure, fault};
 use crate::Code;
-use crate::bytecode::{self, Instruction, op};
+use crate::bytecode::{self, Instruction};
+use crate::subroutines::{self, InstructionCopy};
 
-/// The frames where paths join, and which of them have changed since they were last followed.
+/// The frames where paths join, and which of them have changed since they were last followed. A place is a
+/// bytecode index or, in a method with subroutines, the number of a copy.
 #[derive(Default)]
 struct Joins {
-    frames: BTreeMap<u16, Frame>,
-    pending: BTreeSet<u16>,
+    frames: BTreeMap<usize, Frame>,
+    pending: BTreeSet<usize>,
 }
 
 impl<'a> Verifier<'a, '_> {
     pub(super) fn infer_types(&mut self, original: &Code<'a>) -> Checked {
         self.check_all_constraints(original)?;
         if !original.has_subroutines() {
-            return self.infer(original, original);
+            return self.infer(original, &[]);
         }
         self.check_no_recursion(original)?;
-        let inlined = original.inline_subroutines(&self.class.pool, &mut self.types.budget);
-        self.infer(&inlined.map_err(|message| fault(FaultKind::Verify, message))?, original)
+        let copies = subroutines::find_copies(original, &self.class.pool, &mut self.types.budget);
+        self.infer(original, &copies.map_err(|message| fault(FaultKind::Verify, message))?)
     }
 
     fn check_all_constraints(&mut self, code: &Code) -> Checked {
@@ -50,86 +53,59 @@ impl<'a> Verifier<'a, '_> {
 
     /// A call is recursive if it can be reached, but only by entering its own subroutine.
     fn check_no_recursion(&mut self, code: &Code) -> Checked {
-        let mut calls: BTreeMap<u16, Vec<usize>> = BTreeMap::new();
-        for (bci, instruction) in bytecode::instructions(&code.bytes) {
-            if let Instruction::Jsr(subroutine) = instruction {
-                calls.entry(subroutine).or_default().push(bci);
-            }
-        }
-        let reachable = self.reachable_without(code, None)?;
-        for (&subroutine, sites) in &calls {
-            let outside = self.reachable_without(code, Some(subroutine))?;
-            for &site in sites {
-                self.bci = site as u16;
-                ensure!(outside[site] || !reachable[site], "Recursive call to jsr entry");
+        let graph = CallGraph::new(code, &mut self.types.budget)?;
+        let reachable = graph.reachable_without(None, &mut self.types.budget)?;
+        for (&subroutine, sites) in &graph.calls {
+            let outside = graph.reachable_without(Some(subroutine), &mut self.types.budget)?;
+            for &(bci, block) in sites {
+                self.bci = bci;
+                ensure!(outside[block] || !reachable[block], "Recursive call to jsr entry");
             }
         }
         Ok(())
     }
 
-    /// Which instructions can be reached if calls to `skipped` return at once.
-    fn reachable_without(&mut self, code: &Code, skipped: Option<u16>) -> Checked<Vec<bool>> {
-        self.types.budget.spend(code.bytes.len() * (16 + code.handlers.len()))?;
-        let mut reached = vec![false; code.bytes.len() + 1];
-        let mut pending = vec![0];
-        while let Some(bci) = pending.pop() {
-            if !std::mem::replace(&mut reached[usize::from(bci)], true)
-                && let Some((instruction, next)) = bytecode::decode(&code.bytes, bci.into())
-            {
-                if !matches!(instruction, Instruction::Jsr(subroutine) if Some(subroutine) == skipped) {
-                    instruction.for_each_target(|target| pending.push(target));
-                }
-                pending.extend(
-                    (instruction.falls_through() || matches!(instruction, Instruction::Jsr(_))).then_some(next as u16),
-                );
-                let handlers = code.handlers.iter().filter(|row| row.covers(bci)).map(|row| row.handler);
-                pending.extend(handlers.filter(|&handler| !reached[usize::from(handler)]));
-            }
-        }
-        Ok(reached)
-    }
-
-    /// `code` is `original` without subroutines.
-    fn infer(&mut self, code: &Code, original: &Code) -> Checked {
-        let mut is_join = vec![false; code.bytes.len() + 1];
-        for (_, instruction) in bytecode::instructions(&code.bytes) {
-            instruction.for_each_target(|target| is_join[usize::from(target)] = true);
-        }
-        for row in &code.handlers {
-            is_join[usize::from(row.start)] = true;
-            is_join[usize::from(row.handler)] = true;
-        }
+    /// There are `copies` if the code has subroutines.
+    fn infer(&mut self, code: &Code, copies: &[InstructionCopy]) -> Checked {
+        let is_join = subroutines::leaders(code);
         let caught: Vec<Value> = code.handlers.iter().map(|row| self.caught_type(row)).collect::<Checked<_>>()?;
 
         let mut joins = Joins::default();
         self.flow_to(&mut joins, 0)?;
         while let Some(start) = joins.pending.pop_first() {
-            let known = &joins.frames[&start];
+            let (known, copy) = (&joins.frames[&start], copies.get(start));
             self.frame.set(&known.locals, &known.stack, known.this_is_uninitialized);
-            let mut bci = usize::from(start);
+            let mut bci = copy.map_or(start, |copy| copy.bci.into());
             loop {
                 ensure!(bci < code.bytes.len(), "Falling off the end of the code");
                 let Some((instruction, next)) = bytecode::decode(&code.bytes, bci) else { break };
                 self.types.budget.spend(16)?;
-                self.bci = code.original_bci(bci as u16);
+                self.bci = bci as u16;
                 if std::mem::take(&mut self.frame.has_changed) {
-                    self.flow_to_handlers(&mut joins, code, &caught, bci as u16)?;
+                    self.flow_to_handlers(&mut joins, code, &caught, copy)?;
                 }
                 match instruction {
-                    Instruction::Null if matches!(original.bytes[usize::from(self.bci)], op::JSR | op::JSR_W) => {
-                        self.frame.push(Value::RETURN_ADDRESS)?;
-                    }
+                    Instruction::Jsr(_) => self.frame.push(Value::RETURN_ADDRESS)?,
+                    // Finding the copies has checked its address.
+                    Instruction::Ret(_) => {}
                     _ => self.execute(&instruction, code, bci)?,
                 }
                 if self.frame.has_changed && matches!(instruction, Instruction::Invoke(..)) {
                     // Joining the frames before and after a constructor leaves a handler no use of the object.
-                    self.flow_to_handlers(&mut joins, code, &caught, bci as u16)?;
+                    self.flow_to_handlers(&mut joins, code, &caught, copy)?;
                 }
-                let mut targets = smallvec::SmallVec::<[u16; 2]>::new();
-                instruction.for_each_target(|target| targets.push(target));
-                targets.extend((instruction.falls_through() && is_join[next]).then_some(next as u16));
+                let is_last =
+                    copy.map_or(!instruction.falls_through() || is_join[next], |copy| next == copy.end.into());
+                let mut targets = smallvec::SmallVec::<[usize; 2]>::new();
+                match copy {
+                    Some(copy) => targets.extend(copy.targets.iter().copied().chain(copy.next).filter(|_| is_last)),
+                    None => {
+                        instruction.for_each_target(|target| targets.push(target.into()));
+                        targets.extend((instruction.falls_through() && is_last).then_some(next));
+                    }
+                }
                 targets.into_iter().try_for_each(|target| self.flow_to(&mut joins, target))?;
-                if !instruction.falls_through() || is_join[next] {
+                if is_last {
                     break;
                 }
                 bci = next;
@@ -138,20 +114,28 @@ impl<'a> Verifier<'a, '_> {
         Ok(())
     }
 
-    fn flow_to_handlers(&mut self, joins: &mut Joins, code: &Code, caught: &[Value], bci: u16) -> Checked {
-        self.types.budget.spend(caught.len())?;
-        let stack = std::mem::take(&mut self.frame.stack);
-        for (row, &exception) in code.handlers.iter().zip(caught).filter(|(row, _)| row.covers(bci)) {
+    fn flow_to_handlers(
+        &mut self,
+        joins: &mut Joins,
+        code: &Code,
+        caught: &[Value],
+        copy: Option<&InstructionCopy>,
+    ) -> Checked {
+        self.types.budget.spend(copy.map_or(caught.len(), |copy| copy.handlers.len()))?;
+        let (stack, bci) = (std::mem::take(&mut self.frame.stack), self.bci);
+        let rows = code.handlers.iter().enumerate().take_while(|_| copy.is_none());
+        let covering = rows.filter(|(_, row)| row.covers(bci)).map(|(index, row)| (index, row.handler.into()));
+        for (row, handler) in covering.chain(copy.into_iter().flat_map(|copy| copy.handlers.iter().copied())) {
             self.frame.stack.clear();
-            self.frame.push(exception)?;
-            self.flow_to(joins, row.handler)?;
+            self.frame.push(caught[row])?;
+            self.flow_to(joins, handler)?;
         }
         self.frame.stack = stack;
         Ok(())
     }
 
     /// Joins the current frame into the one at `target`.
-    fn flow_to(&mut self, joins: &mut Joins, target: u16) -> Checked {
+    fn flow_to(&mut self, joins: &mut Joins, target: usize) -> Checked {
         let (frame, types) = (&self.frame, &mut self.types);
         let Some(known) = joins.frames.get_mut(&target) else {
             types.budget.spend(256 + 16 * (frame.locals.len() + frame.stack.len()))?;

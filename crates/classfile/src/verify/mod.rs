@@ -6,6 +6,7 @@
 //! All work that is not linear in the size of the file is charged to a budget, and a class that exhausts it is
 //! refused. This also bounds the analyses that later run on verified code.
 
+mod calls;
 mod checking;
 mod constraints;
 mod execute;

@@ -2,7 +2,7 @@
 
 use davit_classfile::bytecode::op::*;
 use davit_classfile::flow::{Flow, State};
-use davit_classfile::{ClassFile, Kind};
+use davit_classfile::{ClassFile, Code, Kind, Pool};
 
 use crate::builder::OneMethod;
 use crate::pipeline::{UNTRUSTED, load};
@@ -46,4 +46,20 @@ fn a_stack_slot_that_paths_disagree_on_is_no_root() {
     let top_on_stack = vec![64 + 7, 0];
     let class = OneMethod { frames: vec![top_on_stack], ..OneMethod::new(61, &code) };
     assert_eq!(state_at(&class, 8).stack, [None, INT]);
+}
+
+#[test]
+fn a_method_beyond_the_budget_gets_the_same_answers() {
+    const VARIABLES: u16 = 1500;
+    let wide = |opcode: u8, slot: u16| [WIDE, opcode, (slot >> 8) as u8, slot as u8];
+    let stores: Vec<u8> = (1..VARIABLES).flat_map(|slot| [&[ACONST_NULL][..], &wide(ASTORE, slot)].concat()).collect();
+    let loads: Vec<u8> = (1..VARIABLES).flat_map(|slot| [&wide(ALOAD, slot)[..], &[POP]].concat()).collect();
+    let outcomes = [10, 8000].map(|blocks| {
+        let bytes = [&stores[..], &[GOTO, 0, 3].repeat(blocks), &loads, &[ILOAD_0, IRETURN]].concat();
+        let (code, pool) = (Code::new(1, VARIABLES, bytes, Vec::new()), Pool::default());
+        let flow = Flow::analyse(&code, &pool, b"(I)I", true);
+        (flow.is_within_budget(), flow.state_at(&code, &pool, (stores.len() + 3 * blocks + 5) as u16).locals)
+    });
+    let live = [&[INT, None][..], &[REFERENCE; VARIABLES as usize - 2]].concat();
+    assert_eq!(outcomes, [(true, live.clone()), (false, live)]);
 }

@@ -51,7 +51,8 @@ fn analyse(class: &ClassFile, method: &Method) {
     let pool = &class.pool;
     _ = (method.exceptions(pool), method.parameters(pool), method.annotation_types(pool).count());
     let Some(code) = method.code(pool) else { return };
-    let code = code.without_subroutines(pool).expect("the verifier inlined them too");
+    // Linking refuses what is too large.
+    let Ok(code) = code.without_subroutines(pool, method) else { return };
     let depths = flow::stack_depths(&code, pool);
     let flow = Flow::analyse(&code, pool, method.descriptor, method.is_static());
     for (bci, instruction) in bytecode::instructions(&code.bytes).take(PROBES) {

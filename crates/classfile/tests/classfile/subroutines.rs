@@ -50,7 +50,7 @@ fn assert_same_meaning(class: &OneMethod) {
     assert_eq!(load(&bytes), Ok(()));
     let ClassFile { pool, methods, .. } = ClassFile::parse(&bytes, &UNTRUSTED).unwrap();
     let code = methods[0].code(&pool).unwrap();
-    let inlined = code.clone().without_subroutines(&pool).unwrap();
+    let inlined = code.clone().without_subroutines(&pool, &methods[0]).unwrap();
     (-4..4).for_each(|argument| assert_eq!(run(&inlined, argument), run(&code, argument)));
 }
 

@@ -2,7 +2,7 @@
 
 use super::arithmetic::Number;
 use super::exceptions::unwind;
-use crate::machine::{Fp, Handler, Ip, handler, jump};
+use crate::machine::{Fp, Handler, Ip, expand, handler, jump};
 use davit_abi::MethodBlock;
 use davit_classfile::Kind;
 use davit_classfile::bytecode::Condition;
@@ -94,7 +94,7 @@ pub struct Case {
 #[inline(always)]
 pub fn cases<'a>(ip: Ip) -> &'a [Case] {
     // SAFETY: the translation owns the table.
-    unsafe { std::slice::from_raw_parts(ip.get(1) as usize as *const Case, ip.get(2) as usize) }
+    unsafe { std::slice::from_raw_parts(expand(ip.get(1)) as *const Case, ip.get(2) as usize) }
 }
 
 handler!(switch[const DENSE: bool, const PROFILE: bool](ip, fp, thread) {
@@ -108,7 +108,7 @@ handler!(switch[const DENSE: bool, const PROFILE: bool](ip, fp, thread) {
     if PROFILE {
         cases[index].count.store(cases[index].count.load(Relaxed).wrapping_add(1), Relaxed);
     }
-    Ip::at(cases[index].target.load(Relaxed) as usize).run(fp, thread)
+    Ip::at(expand(cases[index].target.load(Relaxed))).run(fp, thread)
 });
 
 /// Counts towards the next tier, and says whether the method has more budget.

@@ -7,9 +7,10 @@ use crate::profile::record_receiver;
 use davit_abi::layout::VTABLE;
 use davit_classfile::Type;
 use davit_runtime::classes::ConstantSlot;
-use davit_runtime::threads::Activity;
+use davit_runtime::threads::{Activity, JavaFrame};
 use davit_runtime::{Class, Method, MethodRef, Thread};
 use davit_runtime_stubs::linking::{Call, Dispatch};
+use davit_runtime_stubs::raise;
 
 /// The interface that the receiver must implement, or the appendix's `ConstantSlot`.
 pub const EXTRA: usize = 0;
@@ -63,7 +64,8 @@ handler!(invoke_selected[const DISPATCH: u8, const CHECK: bool, const PROFILE: b
 
 slow_handler!(wrong_receiver(ip, fp, thread) Throwing {
     let interface = if ip.get(EXTRA) == 0 { ip.method(METHOD).holder() } else { ip.class(EXTRA) };
-    Err(thread.missing_interface(Class::of(fp.object(ip.home()).expect("the call has checked")), interface))
+    let class = Class::of(fp.object(ip.home()).expect("the call has checked"));
+    Err(raise::wrong_receiver(thread, JavaFrame { method: fp.running_method(), bci: ip.bci }, class, interface))
 });
 
 pub fn invoker(call: &Call, profile: bool) -> Handler {

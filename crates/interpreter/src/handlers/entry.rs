@@ -4,7 +4,7 @@ use super::branches::spend;
 use super::exceptions::unwind;
 use crate::continuation::exit_to_suspend;
 use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump};
-use crate::translate::Translation;
+use crate::translate::{Translation, make_room};
 use davit_abi::{MethodBlock, ObjRef};
 use davit_classfile::access;
 use davit_runtime::classes::Special;
@@ -151,6 +151,7 @@ handler!(first_call(_, caller, thread, arguments, method) {
                     if method.block.adapter.load(Acquire) != 0 {
                         return Ok(());
                     }
+                    make_room(thread);
                     Translation::of(method).start()
                 }
                 Special::No | Special::Conflict | Special::Inaccessible => {

@@ -5,7 +5,7 @@ use super::{Piece, Profiled, Translation, index_of};
 use crate::handlers::branches::{self, Case, TARGET};
 use crate::handlers::link::link;
 use crate::handlers::{arithmetic, arrays, calls, entry, exceptions, monitors, moves, objects};
-use crate::machine::{Handler, Ip, stack_offset};
+use crate::machine::{Handler, Ip, compress, stack_offset};
 use davit_classfile::bytecode::{self, BinaryOp, Condition, Instruction as Bytecode, InvokeKind, Switch};
 use davit_classfile::flow::{Depths, stack_depths};
 use davit_classfile::{Code, Constant, Kind, Pool, Type, access};
@@ -59,11 +59,12 @@ impl Translator {
 
     fn finish(self, locate: impl Fn(&Piece, u16) -> Ip) -> Piece {
         let mut instructions = self.out.instructions.into_iter();
-        let instructions = Array::from_fn(instructions.len(), |_| instructions.next().expect("it has that many"));
+        let instructions =
+            Array::among_instructions(instructions.len(), |_| instructions.next().expect("it has that many"));
         let piece = Piece { instructions, _switches: self.switches, profiled: self.profiled.into() };
         let jumps = self.jumps.iter().map(|&index| &piece.instructions[index as usize].operands[TARGET]);
         for target in jumps.chain(piece._switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
-            target.store(locate(&piece, target.load(Relaxed) as u16).address() as u32, Relaxed);
+            target.store(compress(locate(&piece, target.load(Relaxed) as u16).address()), Relaxed);
         }
         piece
     }
@@ -329,14 +330,17 @@ impl Translator {
         self.out.settle_all();
         let arms: Vec<_> = switch.cases().chain([(0, switch.default())]).collect();
         let case = |(key, target): (i32, u16)| Case { key, target: u32::from(target).into(), count: 0.into() };
-        let cases = Array::from_fn(arms.len(), |index| case(arms[index]));
+        let cases = Array::among_instructions(arms.len(), |index| case(arms[index]));
         let handler = match (switch.is_table(), self.profile) {
             (true, true) => branches::switch::<true, true>,
             (true, false) => branches::switch::<true, false>,
             (false, true) => branches::switch::<false, true>,
             (false, false) => branches::switch::<false, false>,
         };
-        self.profiled.push((Profiled::Switch, self.out.emit(handler, &[key, cases.address(), arms.len() as u32])));
+        self.profiled.push((
+            Profiled::Switch,
+            self.out.emit(handler, &[key, compress(cases.as_ptr() as usize), arms.len() as u32]),
+        ));
         self.switches.push(cases);
     }
 }

@@ -1,7 +1,10 @@
 //! Bytecode to instructions.
 
+mod discard;
 mod emit;
 mod operands;
+
+pub use discard::make_room;
 
 use crate::handlers::branches::Case;
 use crate::machine::{Instruction, Ip};
@@ -26,7 +29,7 @@ struct Piece {
 
 impl Piece {
     fn at(&self, index: u32) -> Ip {
-        Ip::at(self.instructions.address() as usize).offset(index as isize)
+        Ip::at(self.instructions.as_ptr() as usize).offset(index as isize)
     }
 }
 
@@ -43,7 +46,7 @@ pub struct Translation {
 }
 
 impl Translation {
-    /// The method must have bytecode.
+    /// The method must have bytecode. Unless it has a frame, this is good until the next safepoint.
     pub fn of(method: MethodRef) -> &'static Translation {
         let translation = &method.body().expect("it has bytecode").translation;
         translation.get_or_init(|| Box::new(emit::whole(method))).downcast_ref().expect("only this sets it")

@@ -1,5 +1,6 @@
 //! The thread that takes an itinerary's steps.
 
+use super::identity::name_hash;
 use super::itinerary::{BOOTED, Itinerary, Step, steps};
 use crate::report::STEPS_AHEAD;
 use davit_runtime::classes::transform;
@@ -28,7 +29,7 @@ pub struct Follower<'a> {
     itinerary: &'a Itinerary,
     /// By number.
     classes: Vec<Known<'a>>,
-    awaited: FxHashMap<&'a [u8], u32>,
+    awaited: FxHashMap<u64, u32>,
 }
 
 impl<'a> Follower<'a> {
@@ -49,7 +50,7 @@ impl<'a> Follower<'a> {
         Follower { thread, itinerary, classes, awaited }
     }
 
-    pub fn awaited(&self) -> impl Iterator<Item = &'a [u8]> {
+    pub fn awaited(&self) -> impl Iterator<Item = u64> {
         self.awaited.keys().copied()
     }
 
@@ -84,7 +85,7 @@ impl<'a> Follower<'a> {
         self.poll();
         let arrivals = self.itinerary.take_arrivals();
         for class in &arrivals {
-            let known = self.awaited.remove(&*class.name).map(|number| &mut self.classes[number as usize]);
+            let known = self.awaited.remove(&name_hash(class)).map(|number| &mut self.classes[number as usize]);
             let Some(Known::Awaited(own)) = known else { continue };
             for (position, bci) in std::mem::take(own) {
                 self.poll();
@@ -104,7 +105,8 @@ impl<'a> Follower<'a> {
     /// Gives whether this thread got there first, as does the next.
     fn take(&mut self, step: Step, number: u32) -> Option<bool> {
         let (position, bci) = match step {
-            Step::Load(name) | Step::Await(name) => {
+            Step::Await(_) => return None,
+            Step::Load(name) => {
                 let is_first = Loader::boot().find_loaded(name).is_none();
                 return self.class(number).map(|_| is_first);
             }

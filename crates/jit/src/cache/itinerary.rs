@@ -5,6 +5,7 @@
 //! other built-in loaders do run Java, so their classes' steps wait until the program has linked them.
 
 use super::follower::Follower;
+use super::identity::name_hash;
 use davit_runtime::threads::spawn_native;
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use parking_lot::Mutex;
@@ -34,7 +35,8 @@ pub enum Event {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Step<'a> {
     Load(&'a [u8]),
-    Await(&'a [u8]),
+    /// By `name_hash`.
+    Await(u64),
     Start(u32, u16),
     Link(u32, u16, u16),
 }
@@ -45,7 +47,7 @@ pub struct Itinerary {
     is_recording: AtomicBool,
     stored: OnceLock<Vec<u8>>,
     /// The stored steps of these classes may be taken at any time, so their events are not news.
-    awaited: OnceLock<FxHashSet<&'static [u8]>>,
+    awaited: OnceLock<FxHashSet<u64>>,
     events: Mutex<Vec<Event>>,
     /// Classes of the other loaders that have been linked, for as long as the thread wants to know.
     arrivals: Mutex<Option<Vec<ClassRef>>>,
@@ -85,7 +87,9 @@ impl Itinerary {
     }
 
     pub fn note(&self, event: Event) {
-        let is_awaited = |class: ClassRef| self.awaited.get().is_some_and(|names| names.contains(&*class.name));
+        let is_awaited = |class: ClassRef| {
+            !class.loader.is_boot() && self.awaited.get().is_some_and(|names| names.contains(&name_hash(class)))
+        };
         if self.is_recording.load(Relaxed) && is_followed(event.class()) && !is_awaited(event.class()) {
             let mut events = self.events.lock();
             events.push(event);
@@ -147,7 +151,8 @@ impl Itinerary {
             |step: Step| bytes = postcard::to_extend(&step, std::mem::take(&mut bytes)).expect("a vector grows");
         for event in events {
             let (name, next) = (&*event.class().name, numbers.len() as u32);
-            let first = if event.class().loader.is_boot() { Step::Load(name) } else { Step::Await(name) };
+            let first =
+                if event.class().loader.is_boot() { Step::Load(name) } else { Step::Await(name_hash(event.class())) };
             let class = *numbers.entry(first).or_insert_with(|| (add(first), next).1);
             match event {
                 Event::Load(_) => {}

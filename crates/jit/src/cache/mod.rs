@@ -13,6 +13,7 @@ mod news;
 mod notes;
 pub(crate) mod privacy;
 mod profiles;
+mod seal;
 
 use crate::policy::jit;
 use crate::report::CACHE_REFUSED;
@@ -27,9 +28,10 @@ pub use folder::{CAPACITY, Folder};
 use itinerary::Itinerary;
 use news::{News, VERSIONS_KEPT};
 use notes::ITINERARY;
-pub(crate) use notes::{BOOT_LAYER, WORTH_OF_THE_BOOT_LAYER, inflation_key};
+pub(crate) use notes::{BOOT_LAYER, WORTH_OF_THE_BOOT_LAYER, inflation_seal};
 use parking_lot::Mutex;
 use profiles::Stored;
+pub(crate) use seal::Seal;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -49,6 +51,19 @@ fn rank(row: &Row) -> Reverse<(Option<Tier>, u32)> {
 
 fn is_of_jdk(class: ClassRef) -> bool {
     class.loader.is_boot() && class.file.name != CONCATENATION_CLASS
+}
+
+/// Code has the constants of every method that it inlines, so it takes all their classes to open it. The JDK's own are
+/// no secret.
+fn seal_for(record: &[Fact], bindings: &Bindings) -> Option<Seal> {
+    let source = |fact: &Fact| match fact {
+        Fact::Method(method, _) => Some(bindings.methods[method.0 as usize].source()),
+        _ => None,
+    };
+    let secrets =
+        record.iter().filter_map(source).filter(|class| !class.bytes.is_from_image).map(|class| class.content());
+    let secrets: Vec<u8> = secrets.flat_map(u128::to_le_bytes).collect();
+    (!secrets.is_empty()).then(|| Seal::new(xxhash_rust::xxh3::xxh3_128(&secrets)))
 }
 
 impl Cache {
@@ -108,10 +123,15 @@ impl Cache {
             let bytes = file.read(row).unwrap_or_default();
             let mut session = Session::replaying(thread, method);
             let decoded = postcard::take_from_bytes::<Vec<Fact>>(&bytes).ok();
-            match decoded.map_or((Validity::Fails, &[][..]), |(record, rest)| (replay(&record, &mut session), rest)) {
-                (Validity::Holds, rest) => {
+            match (decoded.as_ref().map_or(Validity::Fails, |(record, _)| replay(record, &mut session)), decoded) {
+                (Validity::Holds, Some((record, rest))) => {
                     self.news.lock().installed.insert((method.address(), row.identity()));
-                    Some((postcard::from_bytes(rest).ok()?, session.finish()))
+                    let bindings = session.finish();
+                    let code = match seal_for(&record, &bindings) {
+                        Some(seal) => postcard::from_bytes(&seal.open(rest.to_vec())?),
+                        None => postcard::from_bytes(rest),
+                    };
+                    Some((code.ok()?, bindings))
                 }
                 (Validity::Fails, _) if !session.is_provisional() => {
                     self.news.lock().refused.insert(row.identity());
@@ -126,7 +146,11 @@ impl Cache {
     /// Keeps code that took `cost` to compile. This takes its record.
     pub fn add(&self, compiled: &mut CompiledMethod, bindings: &Bindings, cost: Duration) {
         let record = std::mem::take(&mut compiled.record);
-        let Ok(bytes) = postcard::to_stdvec(&(&record, &*compiled)) else { return };
+        let (Ok(mut bytes), Ok(code)) = (postcard::to_stdvec(&record), postcard::to_stdvec(&*compiled)) else { return };
+        bytes.extend(match seal_for(&record, bindings) {
+            Some(seal) => seal.close(code),
+            None => code,
+        });
         let mut classes = bindings.methods.iter().map(|method| method.holder()).chain(bindings.classes.iter().copied());
         let (key, is_jdk) = (identity::method(bindings.methods[0]), classes.all(is_of_jdk));
         let append = |spool: &mut Entries| spool.append(key, Kind::Code(compiled.request), record.len(), &bytes);

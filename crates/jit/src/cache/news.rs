@@ -57,7 +57,7 @@ impl Cache {
     /// Writes the files that have gained enough. Nothing is added afterwards.
     pub fn close(&self) {
         if let Some((steps, cost)) = self.itinerary.extended() {
-            self.news.lock().notes.insert(ITINERARY as u64, [&steps[..], &ITINERARY.to_le_bytes()].concat());
+            self.news.lock().notes.insert(ITINERARY, steps);
             self.news.lock().cost_of_notes += cost;
         }
         let mut news = std::mem::replace(&mut *self.news.lock(), News { is_closed: true, ..News::default() });

@@ -1,37 +1,37 @@
-//! Entries that are neither code nor profiles. Each ends in its whole key, of which a row has only half.
+//! Entries that are neither code nor profiles. Those about a class are sealed.
 
 use super::Cache;
 use super::file::{Entries, Kind, Row};
 use super::news::PROGRAM_CAPACITY;
+use super::seal::Seal;
 use std::time::Duration;
 
 /// Beyond either limit, the notes that a run has not used are dropped. Generated classes may differ in every run.
 pub const NOTES_KEPT: usize = 40_000;
 pub const NOTE_BYTES_KEPT: u64 = PROGRAM_CAPACITY / 4;
-/// The keys of notes. A verification's is the hash of its class file.
-pub const ITINERARY: u128 = 0;
-pub const BOOT_LAYER: u128 = 1;
+/// The keys of the notes that are not sealed.
+pub const ITINERARY: u64 = 0;
+pub const BOOT_LAYER: u64 = 1;
 pub const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
 
-/// Not the hash itself, since a program may try to inflate bytes that are a class file.
-pub fn inflation_key(deflated: u128) -> u128 {
-    !deflated
+/// Not by the hash itself, which seals a verification, since a program may try to inflate bytes that are a class file.
+pub fn inflation_seal(deflated: u128) -> Seal {
+    Seal::new(!deflated)
 }
 
 impl Cache {
-    fn note_row(&self, key: u128) -> Option<(&Entries, &Row)> {
+    fn note_row(&self, key: u64) -> Option<(&Entries, &Row)> {
         let file = self.files[0].as_ref()?;
-        Some((file, file.of(key as u64).iter().find(|row| row.kind == Kind::Note)?))
+        Some((file, file.of(key).iter().find(|row| row.kind == Kind::Note)?))
     }
 
-    pub fn has_note(&self, key: u128) -> bool {
+    pub fn has_note(&self, key: u64) -> bool {
         self.note_row(key).is_some()
     }
 
-    pub fn note(&self, key: u128) -> Option<Vec<u8>> {
+    pub fn note(&self, key: u64) -> Option<Vec<u8>> {
         let (file, row) = self.note_row(key)?;
-        let mut bytes = file.read(row).filter(|bytes| bytes.ends_with(&key.to_le_bytes()))?;
-        bytes.truncate(bytes.len() - size_of::<u128>());
+        let bytes = file.read(row)?;
         let mut news = self.news.lock();
         if news.used_notes.insert(row.key) {
             news.note_bytes += row.length();
@@ -39,20 +39,25 @@ impl Cache {
         Some(bytes)
     }
 
-    pub fn add_note(&self, key: u128, bytes: &[u8], cost: Duration) {
+    pub fn sealed_note(&self, seal: Seal) -> Option<Vec<u8>> {
+        seal.open(self.note(seal.name)?)
+    }
+
+    pub fn add_note(&self, key: u64, bytes: Vec<u8>, cost: Duration) {
         let mut news = self.news.lock();
         if news.notes.len() < NOTES_KEPT {
-            news.notes.insert(key as u64, [bytes, &key.to_le_bytes()].concat());
+            news.notes.insert(key, bytes);
             news.cost_of_notes += cost;
         }
     }
 
     /// Adds a note that is too large to wait in memory.
-    pub fn add_large_note(&self, key: u128, bytes: &[u8], cost: Duration) {
-        let (mut news, bytes) = (self.news.lock(), [bytes, &key.to_le_bytes()].concat());
-        if news.note_bytes < NOTE_BYTES_KEPT && news.used_notes.insert(key as u64) {
+    pub fn add_large_note(&self, seal: Seal, bytes: &[u8], cost: Duration) {
+        let mut news = self.news.lock();
+        if news.note_bytes < NOTE_BYTES_KEPT && news.used_notes.insert(seal.name) {
             news.note_bytes += bytes.len() as u64;
-            news.spool(&self.folder, |spool| spool.append(key as u64, Kind::Note, 0, &bytes), (cost, false));
+            let append = |spool: &mut Entries| spool.append(seal.name, Kind::Note, 0, &seal.close(bytes.to_vec()));
+            news.spool(&self.folder, append, (cost, false));
         }
     }
 }

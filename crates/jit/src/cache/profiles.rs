@@ -20,7 +20,7 @@ enum Site {
 #[derive(Serialize, Deserialize)]
 pub struct Stored {
     /// Of the class file.
-    content: u128,
+    fingerprint: u128,
     sites: Vec<(u16, Site)>,
     /// Where speculation has failed.
     pub failures: Vec<u16>,
@@ -38,11 +38,11 @@ impl Stored {
             }
         };
         let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
-        Stored { content: method.source().content(), sites, failures }
+        Stored { fingerprint: method.source().bytes.fingerprint(), sites, failures }
     }
 
     pub fn suits(&self, method: MethodRef) -> bool {
-        self.content == method.source().content()
+        self.fingerprint == method.source().bytes.fingerprint()
     }
 
     /// Each count becomes the larger of the two, so that none grows from run to run. The thread is running.

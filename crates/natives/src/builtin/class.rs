@@ -38,13 +38,13 @@ pub static CLASS: &[Native] = &[
         }
     }),
     native("getGenericSignature0", |thread: &Thread, this: ClassRef| {
-        optional_string(thread, this.current().file.signature)
+        optional_string(thread, this.current().held_by(thread).file.signature)
     }),
     native("getRawAnnotations", |thread: &Thread, this: ClassRef| {
-        optional_bytes(thread, this.current().file.annotations)
+        optional_bytes(thread, this.current().held_by(thread).file.annotations)
     }),
     native("getRawTypeAnnotations", |thread: &Thread, this: ClassRef| {
-        optional_bytes(thread, this.current().file.type_annotations)
+        optional_bytes(thread, this.current().held_by(thread).file.type_annotations)
     }),
     native("getConstantPool", constant_pool::of),
     native("getDeclaredFields0", members::declared_fields),

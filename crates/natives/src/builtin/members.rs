@@ -109,7 +109,7 @@ fn newest(field: FieldRef) -> FieldRef {
 }
 
 pub fn reflect_field(thread: &Thread, field: FieldRef) -> Result<Handle> {
-    let (class, described, pool) = (field.holder(), newest(field), field.holder().current().pool());
+    let (class, described, pool) = (field.holder(), newest(field), field.holder().current().held_by(thread).pool());
     let object = thread.new_instance(FIELD.initialised(thread)?)?;
     object.set(&FIELD_CLASS, Some(class.mirror()));
     object.set(&FIELD_SLOT, field.slot() as i32);
@@ -117,14 +117,15 @@ pub fn reflect_field(thread: &Thread, field: FieldRef) -> Result<Handle> {
     object.set(&FIELD_TYPE, mirror_of_type(thread, class, field.descriptor)?);
     object.set(&FIELD_MODIFIERS, (field.access & FIELD_FLAGS).into());
     object.set(&FIELD_TRUSTED_FINAL, field.is_trusted_final().into());
-    object.set(&FIELD_SIGNATURE, optional_string(thread, described.signature(pool))?);
+    // On HotSpot, redefinition changes the annotations but not the signature.
+    object.set(&FIELD_SIGNATURE, optional_string(thread, field.signature(class.pool()))?);
     object.set(&FIELD_ANNOTATIONS, optional_bytes(thread, described.annotations(pool))?);
     Ok(object)
 }
 
 /// A `Method` or a `Constructor`.
 pub fn reflect_method(thread: &Thread, method: MethodRef) -> Result<Handle> {
-    let (class, method, pool) = (method.holder(), method.current(), method.current().pool());
+    let (class, method, pool) = (method.holder(), method.current(), method.current().source().held_by(thread).pool());
     let kind = if method.is_constructor() { &CONSTRUCTOR } else { &METHOD };
     let object = thread.new_instance(kind.initialised(thread)?)?;
     let classes = |found: Result<Vec<_>>| class_array(thread, &found?).map(Some);
@@ -170,7 +171,7 @@ pub fn declared_methods<const CONSTRUCTORS: bool>(
 }
 
 pub fn record_components(thread: &Thread, class: ClassRef) -> Result<Option<Handle>> {
-    let Some(components) = &class.current().file.record_components else { return Ok(None) };
+    let Some(components) = &class.current().held_by(thread).file.record_components else { return Ok(None) };
     let reflect = |component: &davit_classfile::RecordComponent| {
         let object = thread.new_instance(COMPONENT.initialised(thread)?)?;
         let accessor = class.declared_method(component.name, &[b"()", component.descriptor].concat());
@@ -188,20 +189,20 @@ pub fn record_components(thread: &Thread, class: ClassRef) -> Result<Option<Hand
 
 pub static FIELD_NATIVES: &[Native] = &[native("getTypeAnnotationBytes0", |thread: &Thread, this: Handle| {
     let field = field_of(this);
-    optional_bytes(thread, newest(field).type_annotations(field.holder().current().pool()))
+    optional_bytes(thread, newest(field).type_annotations(field.holder().current().held_by(thread).pool()))
 })];
 
 pub static EXECUTABLE_NATIVES: &[Native] = &[
     native("getParameters0", parameters),
     native("getTypeAnnotationBytes0", |thread: &Thread, this: Handle| {
         let method = method_of(this).current();
-        optional_bytes(thread, method.type_annotations(method.pool()))
+        optional_bytes(thread, method.type_annotations(method.source().held_by(thread).pool()))
     }),
 ];
 
 fn parameters(thread: &Thread, executable: Handle) -> Result<Option<Handle>> {
     let method = method_of(executable).current();
-    let pool = method.pool();
+    let pool = method.source().held_by(thread).pool();
     let Some(entries) = method.parameters(pool) else { return Ok(None) };
     let reflect = |(index, (name, flags)): (usize, (u16, u16))| {
         let name = match pool.get(name) {

@@ -14,6 +14,7 @@ davit_runtime::known! {
         FRAME_MEMBER: Reference = "memberName",
         FRAME_BCI: i32 = "bci",
         FRAME_METHOD: i32 = "vmmethod",
+        FRAME_SOURCE: Reference = "vmsource",
     }
     ABSTRACT_WALKER = "java/lang/StackStreamFactory$AbstractStackWalker" {}
 }
@@ -135,10 +136,16 @@ pub fn fill_batch(thread: &Thread, anchor: i64, count: i32, start: i32, buffer: 
 fn describe(thread: &Thread, info: Handle, frame: JavaFrame) -> Result<()> {
     let is_full = info.is_instance_of(FRAME_INFO.get());
     if !releases::describe_frame(thread, info, frame.method, is_full)? {
-        member_name::set_method(required(thread, info.get(&FRAME_MEMBER))?, frame.method, frame.method.holder(), true);
+        member_name::set_method(
+            required(thread, info.get(&FRAME_MEMBER))?,
+            frame.method.original(),
+            frame.method.holder(),
+            true,
+        );
     }
     if is_full {
         info.set(&FRAME_METHOD, frame.method.address() as i32);
+        info.set(&FRAME_SOURCE, Some(frame.method.source().mirror()));
         info.set(&FRAME_BCI, frame.bci.into());
     }
     Ok(())

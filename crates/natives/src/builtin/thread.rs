@@ -78,7 +78,7 @@ pub fn all_threads(thread: &Thread) -> Result<Handle> {
 pub fn visible(thread: &Thread, frames: impl Iterator<Item = JavaFrame>) -> Vec<JavaFrame> {
     let visible = frames.filter(|frame| vm().config.show_hidden_frames || !frame.method.is_hidden());
     let frames: Vec<_> = visible.collect();
-    let unloadable = frames.iter().map(|frame| frame.method.holder()).filter(|class| !class.permanent);
+    let unloadable = frames.iter().map(|frame| frame.method.source()).filter(|class| !class.permanent);
     // Many deep stacks together have more frames than a thread has handles.
     let mirrors: FxHashSet<_> = unloadable.map(|class| class.mirror().raw()).collect();
     mirrors.into_iter().for_each(|mirror| _ = thread.handle(mirror));

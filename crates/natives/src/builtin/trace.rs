@@ -4,7 +4,7 @@ use super::{class, stack_walk};
 use crate::settings::settings;
 use crate::support::{array_from, optional_string, required};
 use crate::typed::{Native, native};
-use davit_classfile::null_message;
+use davit_classfile::{access, null_message};
 use davit_runtime::objects::backtrace;
 use davit_runtime::threads::JavaFrame;
 use davit_runtime::{Handle, Result, Thread, known, strings};
@@ -59,8 +59,11 @@ fn fill_element(thread: &Thread, element: Handle, JavaFrame { method, bci }: Jav
     element.set(&ELEMENT_MODULE_NAME, optional_string(thread, holder.module.name.as_deref())?);
     element.set(&ELEMENT_MODULE_VERSION, optional_string(thread, version.map(str::as_bytes))?);
     element.set(&ELEMENT_METHOD_NAME, Some(strings::intern_mutf8(thread, method.name)?));
-    element.set(&ELEMENT_FILE_NAME, optional_string(thread, method.source().file.source_file)?);
-    element.set(&ELEMENT_LINE, method.line_number(bci));
+    // As on HotSpot, a version that has been replaced has no source.
+    let is_replaced = method != method.current() && !method.has(access::NATIVE);
+    let file = if is_replaced { None } else { method.current().source().held_by(thread).file.source_file };
+    element.set(&ELEMENT_FILE_NAME, optional_string(thread, file)?);
+    element.set(&ELEMENT_LINE, if is_replaced { -1 } else { method.line_number(bci) });
     Ok(())
 }
 

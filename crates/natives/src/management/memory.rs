@@ -5,7 +5,7 @@ use super::{This, flags};
 use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_heap::Usage;
-use davit_runtime::classes::metadata;
+use davit_runtime::classes::metaspace_used;
 use davit_runtime::threads::HISTORY;
 use davit_runtime::{Global, Handle, KnownClass, Result, Thread, Value, known, stats, strings, vm};
 use std::sync::OnceLock;
@@ -80,7 +80,10 @@ fn pool_usage(thread: &Thread, pool: usize, heap: Usage, floor: usize) -> Result
     match pool {
         YOUNG => new_usage(thread, young.max(floor), young, None),
         OLD => new_usage(thread, (heap.used - young).max(floor), heap.capacity - young, Some(vm().heap.max_size())),
-        _ => new_usage(thread, metadata::footprint(), 0, None),
+        _ => {
+            let max = vm().config.max_metaspace;
+            new_usage(thread, metaspace_used().min(max.unwrap_or(usize::MAX)), 0, max)
+        }
     }
 }
 

@@ -3,14 +3,14 @@
 use super::class::{ClassInfo, package_of};
 use super::dispatch::{InterfaceTables, Vtable};
 use super::layout::{self, Layout};
-use super::metadata::{Array, Block};
+use super::metadata::{Array, Block, or_collect};
 use super::module::Module;
 use super::{Class, ClassBytes, ClassKind, ClassRef, Definition, Field, LoaderKind, LoaderRef, Method, Special, State};
 use super::{mirror, unload};
 use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE;
 use crate::{Handle, Result, Thread, vm};
+use davit_abi::ClassBlock;
 use davit_abi::layout::{DISPLAY_SIZE, Shape, VTABLE};
-use davit_abi::{ClassBlock, Header};
 use davit_classfile::{ClassFile, Type, access, descriptor, mutf8};
 use std::sync::OnceLock;
 
@@ -36,7 +36,7 @@ pub(super) struct Blueprint {
 }
 
 impl Blueprint {
-    /// Creates the class, which a handle in the current scope keeps loaded. This never collects unless it fails.
+    /// Creates the class, which a handle in the current scope keeps loaded. This collects only when room runs out.
     pub fn build(self, thread: &Thread, how: &Definition) -> Result<ClassRef> {
         let in_package =
             |other: ClassRef| std::ptr::eq(other.loader, self.loader) && other.package() == package_of(&self.name);
@@ -56,17 +56,16 @@ impl Blueprint {
         let padding = layout::Padding::of(&self.file, self.privileged);
         let layout = Layout::padded(&fields, self.superclass.map(|it| it.fields_end), mirror_start, &padding);
 
-        let memory = Block::aligned(VTABLE + 4 * vtable.length as usize, Header::CLASS_ALIGNMENT);
+        let memory = or_collect(thread, || Block::for_class(VTABLE + 4 * vtable.length as usize))?;
         let (address, place) = (memory.address(), memory.pointer::<Class>());
-        let mirror = mirror::allocate(thread, address, layout.mirror_size, self.permanent)?;
-        let fields = Array::from_fn(fields.len(), |index| {
+        let field = |index: usize| {
             let (info, offset) = (fields[index], layout.offsets[index]);
             Field { info, holder: address, offset, value_type: Type::of(info.descriptor) }
-        });
+        };
+        let fields = or_collect(thread, || Array::try_from_fn(fields.len(), field))?;
         let holder = self.original.map_or(address, Class::address);
-        let methods = Array::from_fn(declared_methods.len(), |index| {
-            Method::new(holder, address, &declared_methods[index], Special::No)
-        });
+        let method = |index: usize| Method::new(holder, address, &declared_methods[index], Special::No);
+        let methods = or_collect(thread, || Array::try_from_fn(declared_methods.len(), method))?;
         let mut methods_by_key: Box<[_]> = methods.iter().map(|method| method.key).zip(0..=u16::MAX).collect();
         methods_by_key.sort_unstable();
         // SAFETY: the memory has room for the table after the class.
@@ -77,7 +76,9 @@ impl Blueprint {
         methods.iter().zip(&vtable.indices).for_each(|(method, &index)| method.set_index(index));
 
         let all_interfaces = self.all_interfaces();
-        let interface_tables = InterfaceTables::new(&all_interfaces);
+        let interface_tables = or_collect(thread, || InterfaceTables::new(&all_interfaces))?;
+        // Last, because a collection would look for the mirror's class.
+        let mirror = mirror::allocate(thread, address, layout.mirror_size, self.permanent)?;
         let block = self.block(address, &fields, &layout, &interface_tables, mirror);
         let is_jdk = matches!(self.loader.kind, LoaderKind::Boot | LoaderKind::Reflection);
         let info = ClassInfo {
@@ -115,6 +116,7 @@ impl Blueprint {
             bytes: self.bytes,
             original: self.original,
             revision: 0.into(),
+            revision_mirror: OnceLock::new(),
             _memory: memory,
         };
         // SAFETY: the memory is fresh, and from here on belongs to the class, which `unload` frees.
@@ -122,7 +124,7 @@ impl Blueprint {
             place.write(Class { block, info: Box::new(info) });
             &*place
         };
-        unload::CLASSES.lock().push(class);
+        unload::register(class);
         mirror::complete(thread, class, how);
         Ok(class)
     }

@@ -2,11 +2,13 @@
 //! the boot, and the class library has hooks through which a VM may hand it the result.
 
 use super::module::{Module, Standing};
+use super::{ClassBytes, Loader};
 use crate::objects::snapshot::{Rules, Snapshot};
 use crate::{ClassRef, FieldRef, Global, Handle, KnownField, KnownMethod, Result, Thread, known, vm};
 use davit_classfile::access;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 known! {
     SYSTEM = "java/lang/System" { BOOT_LAYER: Reference = "bootLayer" }
@@ -44,6 +46,39 @@ struct Stored<'a> {
     snapshot: Snapshot<'a>,
     /// Each with the number of its object.
     modules: Vec<(u32, Standing)>,
+    #[serde(borrow)]
+    origin: Origin<'a>,
+}
+
+/// What shows that the JDK's image would give the same layer again.
+#[derive(Serialize, Deserialize)]
+struct Origin<'a> {
+    stamp: Option<[i64; 3]>,
+    /// For a copy of the image, as in a container: the names of the classes that made the layer, with `;` between them,
+    /// and the hash of their files. `jlink` compiles the modules' descriptors into some of them.
+    #[serde(borrow, with = "serde_bytes")]
+    classes: Cow<'a, [u8]>,
+    contents: Option<u128>,
+}
+
+impl Origin<'_> {
+    fn of_this_run() -> Origin<'static> {
+        let mut loaded = Loader::boot().classes();
+        loaded.retain(|class| class.bytes.is_from_image);
+        let has_descriptors = loaded.iter().any(|class| class.name.starts_with(b"jdk/internal/module/SystemModules$"));
+        Origin {
+            stamp: vm().image.stamp(),
+            classes: Vec::from_iter(loaded.iter().map(|class| &*class.name)).join(&b';').into(),
+            contents: has_descriptors.then(|| loaded.iter().fold(0, |all, class| all ^ class.content())),
+        }
+    }
+
+    fn holds(&self) -> bool {
+        let add = |all: u128, name| Some(all ^ ClassBytes::from_image(vm().image.class(b"java.base", name)?).content());
+        let contents_now = || self.classes.split(|&byte| byte == b';').try_fold(0, add);
+        self.stamp.is_some() && self.stamp == vm().image.stamp()
+            || self.contents.is_some() && self.contents == contents_now()
+    }
 }
 
 /// Restored, but not yet known to the VM.
@@ -62,14 +97,16 @@ pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
     let is_incubating = |standing: &Standing| standing.name.starts_with(b"jdk.incubator");
     let Some(standings) = standings.filter(|all| !all.iter().any(is_incubating)) else { return Ok(None) };
     let modules = named.iter().map(|named| named.0).zip(standings).collect();
-    archive.keep_boot_layer(&postcard::to_stdvec(&Stored { snapshot, modules }).expect("a vector grows"));
+    let stored = Stored { snapshot, modules, origin: Origin::of_this_run() };
+    archive.keep_boot_layer(&postcard::to_stdvec(&stored).expect("a vector grows"));
     Ok(Some(objects.iter().map(|object| object.class()).collect()))
 }
 
 /// Call this just before the module system starts, with no options. Says whether there was a layer to restore.
 pub fn restore(thread: &Thread) -> Result<bool> {
     let bytes = vm().policy.and_then(|archive| archive.boot_layer()).unwrap_or_default();
-    let Ok(Stored { snapshot, modules }) = postcard::from_bytes(&bytes) else { return Ok(false) };
+    let stored = postcard::from_bytes::<Stored>(&bytes).ok().filter(|stored| stored.origin.holds());
+    let Some(Stored { snapshot, modules, .. }) = stored else { return Ok(false) };
     let Some(objects) = snapshot.restore(thread, &RULES) else { return Ok(false) };
     // Their initialisers only ask the VM to set these fields.
     ROOTS.iter().zip(&objects).for_each(|(root, &object)| root.set_static(Some(object)));

@@ -87,6 +87,8 @@ pub struct ClassInfo {
     pub original: Option<ClassRef>,
     /// The address of the newest revision, or 0.
     pub(super) revision: AtomicU32,
+    /// Keeps the newest revision loaded.
+    pub(super) revision_mirror: OnceLock<super::ConstantSlot>,
     /// The memory that the `Class` itself lies in.
     pub(super) _memory: Block,
 }
@@ -149,7 +151,7 @@ impl Class {
     /// Follows one of this class's own links to another.
     #[inline(always)]
     pub(super) fn linked_class(&self, address: u32) -> Option<ClassRef> {
-        // SAFETY: a class keeps its element and array classes, and its revisions, loaded.
+        // SAFETY: a class keeps its element and array classes, and its newest revision, loaded.
         (address != 0).then(|| unsafe { Class::at(address) })
     }
 
@@ -164,7 +166,19 @@ impl Class {
         self.original.unwrap_or(self)
     }
 
-    /// The newest revision, or else this class.
+    pub fn is_redefined(&self) -> bool {
+        self.revision.load(Acquire) != 0
+    }
+
+    /// Keeps the class loaded for the rest of the thread's scope.
+    pub fn held_by(&'static self, thread: &crate::Thread) -> ClassRef {
+        if !self.permanent {
+            thread.handle(self.mirror);
+        }
+        self
+    }
+
+    /// The newest revision, or else this class. Unless it is held, it is good only until the next safepoint.
     #[inline]
     pub fn current(&'static self) -> ClassRef {
         self.linked_class(self.revision.load(Acquire)).unwrap_or(self)

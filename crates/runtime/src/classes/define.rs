@@ -7,6 +7,7 @@ use super::{ClassKind, ClassRef, Loader, LoaderKind, arrays, constraints, mirror
 use crate::exceptions::*;
 use crate::{Handle, KnownMethod, Thread, Verification, known, resolve, stats, vm};
 use davit_classfile::{ClassFile, ParseErrorKind, ParseOptions, access, descriptor, mutf8};
+use sha2::{Digest, Sha256};
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -23,6 +24,7 @@ pub struct ClassBytes {
     /// The file as it was before the transformers that can run again, if those have changed it.
     pub(super) untransformed: Option<Box<[u8]>>,
     content: OnceLock<u128>,
+    fingerprint: OnceLock<u128>,
 }
 
 impl From<Vec<u8>> for ClassBytes {
@@ -48,8 +50,15 @@ impl ClassBytes {
         ClassBytes { is_generated: true, ..bytes.into() }
     }
 
+    /// A hash of the bytes. It is the key to what the cache keeps of them, so it is never stored itself.
     pub fn content(&self) -> u128 {
         *self.content.get_or_init(|| xxhash_rust::xxh3::xxh3_128(self))
+    }
+
+    /// Identifies the bytes as `content` does, and does not give that away.
+    pub fn fingerprint(&self) -> u128 {
+        let conceal = || xxhash_rust::xxh3::xxh3_128(&Sha256::digest(self.content().to_be_bytes()));
+        if self.is_from_image { self.content() } else { *self.fingerprint.get_or_init(conceal) }
     }
 
     /// What retransformation starts from.
@@ -91,13 +100,14 @@ pub fn bootstrap(thread: &Thread) -> Result<()> {
 impl Loader {
     pub fn define(&'static self, thread: &Thread, bytes: ClassBytes, how: Definition) -> Result<ClassRef> {
         let bytes = transform::at_load(thread, self, &how, bytes);
+        unload::make_room(thread, self, &bytes)?;
         // The JDK's own hierarchies are shallow, and the VM must be able to load from them while it throws.
         if !bytes.is_from_image {
-            unload::make_room(thread, bytes.len());
             thread.check_native_stack()?;
         }
         // SAFETY: the class keeps the bytes for as long as the file.
-        let file = unsafe { self.parse(thread, &bytes, &how) }?;
+        let file = unsafe { self.parse(thread, &bytes, &how) }
+            .map_err(|thrown| self.earlier_error(thread, &bytes, &how, thrown))?;
         let name = how.name.unwrap_or(file.name);
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
         let blueprint = Blueprint {
@@ -175,9 +185,14 @@ impl Loader {
         let unchecked = archive.filter(|_| !trusted).zip((!trusted).then(Instant::now));
         // SAFETY: the caller's promise.
         let bytes: &'static [u8] = unsafe { &*std::ptr::from_ref(&**bytes) };
-        let (max_major, enable_preview) = (config.release + 44, config.enable_preview);
-        let options = ParseOptions { name: how.name, trusted, max_major, enable_preview };
-        let file = ClassFile::parse(bytes, &options).map_err(|error| {
+        let (options, is_lenient) = (how.parse_options(trusted), self.is_lenient());
+        let strictly = ClassFile::parse(bytes, &options).inspect(|_| {
+            // Many classes are loaded only to verify others, and are never verified themselves.
+            unchecked
+                .inspect(|((archive, content), started)| archive.keep_verification(*content, &[], started.elapsed()));
+        });
+        let excuse = |error| if is_lenient { ClassFile::parse_leniently(bytes, &options) } else { Err(error) };
+        let file = strictly.or_else(excuse).map_err(|error| {
             let class = match error.kind {
                 ParseErrorKind::Format => &CLASS_FORMAT,
                 ParseErrorKind::UnsupportedVersion => &UNSUPPORTED_CLASS_VERSION,
@@ -185,18 +200,34 @@ impl Loader {
             };
             thread.throw(class, error.message)
         })?;
-        // Many classes are loaded only to verify others, and are never verified themselves.
-        unchecked.inspect(|((archive, content), started)| archive.keep_verification(*content, &[], started.elapsed()));
-        let name = how.name.unwrap_or(file.name);
-        if name != file.name && !how.hidden {
-            let (found, wanted) = (mutf8::to_string(file.name), mutf8::to_string(name));
-            return Err(thread.throw(&NO_CLASS_DEF_FOUND, format!("{wanted} (wrong name: {found})")));
-        }
+        let name = how.name_of(thread, &file)?;
         if name.starts_with(b"java/") && !matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform) {
             let package = descriptor::external_name(package_of(name));
             return Err(thread.throw(&SECURITY, format!("Prohibited package name: {package}")));
         }
         Ok(file)
+    }
+
+    /// Whether its classes go unverified, which also excuses harmless faults of format.
+    fn is_lenient(&self) -> bool {
+        match vm().config.verification {
+            Verification::None => true,
+            Verification::Remote => self.is_boot(),
+            Verification::All => false,
+        }
+    }
+
+    /// HotSpot checks a file's name and loads its interfaces before it reads the members, so what goes wrong there
+    /// takes the place of a later fault of format. The superclass comes last.
+    #[cold]
+    fn earlier_error(&'static self, thread: &Thread, bytes: &ClassBytes, how: &Definition, thrown: Thrown) -> Thrown {
+        let later = thread.take_exception(thrown);
+        // SAFETY: the header does not outlive this call.
+        let bytes: &'static [u8] = unsafe { &*std::ptr::from_ref(&**bytes) };
+        let earlier = ClassFile::parse_header(bytes, &how.parse_options(false)).and_then(|header| {
+            how.name_of(thread, &header).and_then(|_| self.load_supertypes(thread, &header, how.hidden)).err()
+        });
+        earlier.unwrap_or_else(|| thread.throw_object(later))
     }
 
     fn load_supertypes(
@@ -209,30 +240,44 @@ impl Loader {
         if !hidden && thread.defining.borrow().contains(&this) {
             return Err(thread.throw(&CLASS_CIRCULARITY, mutf8::to_string(file.name)));
         }
-        thread.defining.borrow_mut().push(if hidden { (this.0, b"") } else { this });
-        let load = |name| self.load(thread, name);
-        let interfaces: Result<_> = file.interfaces.iter().map(|&index| load(file.pool.class_name(index))).collect();
-        let loaded = interfaces.and_then(|interfaces| Ok((file.super_name.map(load).transpose()?, interfaces)));
-        thread.defining.borrow_mut().pop();
-        let (superclass, interfaces): (_, Box<[ClassRef]>) = loaded?;
-
-        let name = || descriptor::external_name(file.name);
-        let problem = match (interfaces.iter().find(|interface| !interface.is_interface()), superclass) {
-            (Some(class), _) => format!(
-                "class {} can not implement {class}, because it is not an interface ({class} is in {} of loader {})",
-                name(),
-                class.module,
-                class.loader
-            ),
-            (_, Some(class)) if class.is_interface() => {
-                format!("class {} has interface {class} as super class", name())
-            }
-            (_, Some(class)) if class.has(access::FINAL) => {
-                format!("class {} cannot inherit from final class {class}", name())
-            }
-            _ => return Ok((superclass, interfaces)),
+        let load = |name, as_interface: bool| {
+            let class = self.load(thread, name)?;
+            let problem = match (as_interface, class.is_interface()) {
+                (true, false) => format!(
+                    "can not implement {class}, because it is not an interface ({class} is in {} of loader {})",
+                    class.module, class.loader
+                ),
+                (false, true) => format!("has interface {class} as super class"),
+                (false, false) if class.has(access::FINAL) => format!("cannot inherit from final class {class}"),
+                _ => return Ok(class),
+            };
+            let name = descriptor::external_name(file.name);
+            Err(thread.throw(&INCOMPATIBLE_CLASS_CHANGE, format!("class {name} {problem}")))
         };
-        Err(thread.throw(&INCOMPATIBLE_CLASS_CHANGE, problem))
+        thread.defining.borrow_mut().push(if hidden { (this.0, b"") } else { this });
+        let interfaces: Result<_> =
+            file.interfaces.iter().map(|&index| load(file.pool.class_name(index), true)).collect();
+        let superclass = || file.super_name.map(|name| load(name, false)).transpose();
+        let loaded = interfaces.and_then(|interfaces| Ok((superclass()?, interfaces)));
+        thread.defining.borrow_mut().pop();
+        loaded
+    }
+}
+
+impl<'a> Definition<'a> {
+    fn parse_options(&self, trusted: bool) -> ParseOptions<'a> {
+        let config = &vm().config;
+        ParseOptions { name: self.name, trusted, max_major: config.release + 44, enable_preview: config.enable_preview }
+    }
+
+    /// The name that the class is to have, which must be the file's unless it is hidden.
+    fn name_of(&self, thread: &Thread, file: &ClassFile<'a>) -> Result<&'a [u8]> {
+        let name = self.name.unwrap_or(file.name);
+        if name != file.name && !self.hidden {
+            let (found, wanted) = (mutf8::to_string(file.name), mutf8::to_string(name));
+            return Err(thread.throw(&NO_CLASS_DEF_FOUND, format!("{wanted} (wrong name: {found})")));
+        }
+        Ok(name)
     }
 }
 

@@ -1,9 +1,12 @@
 //! Method selection (JVMS 5.4.5 and 5.4.6), and the tables that record it.
 
-use super::metadata::Array;
+use super::metadata::{Array, or_collect};
 use super::{Class, ClassRef, Method, MethodRef, Special};
+use crate::Thread;
 use davit_abi::layout::{INTERFACE_HASH_SHIFT, InterfaceEntry, NOT_DISPATCHED, VTABLE};
 use davit_classfile::access;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -79,11 +82,16 @@ struct Entry {
 pub struct InterfaceTables {
     entries: Array<Entry>,
     methods: OnceLock<Array<u32>>,
+    /// An interface's, by the address of the method for which selection fails, and how.
+    stand_ins: Mutex<FxHashMap<(u32, Special), StandIn>>,
 }
 
+/// A method that no class file declares, and its declaration.
+type StandIn = (Array<Method>, Box<davit_classfile::Method<'static>>);
+
 impl InterfaceTables {
-    /// Finds the smallest table in which no two of the interfaces collide.
-    pub fn new(interfaces: &[ClassRef]) -> InterfaceTables {
+    /// Finds the smallest table in which no two of the interfaces collide. `None` if there is no room.
+    pub fn new(interfaces: &[ClassRef]) -> Option<InterfaceTables> {
         let hash = |interface: ClassRef| (interface.address() >> INTERFACE_HASH_SHIFT) as usize / size_of::<Entry>();
         let mut slots = SmallVec::<[u32; 64]>::from_elem(0, interfaces.len().next_power_of_two());
         while !interfaces.iter().all(|interface| {
@@ -92,8 +100,8 @@ impl InterfaceTables {
         }) {
             slots = SmallVec::from_elem(0, slots.len() * 2);
         }
-        let entries = Array::from_fn(slots.len(), |slot| Entry { interface: slots[slot], methods: 0.into() });
-        InterfaceTables { entries, methods: OnceLock::new() }
+        let entries = Array::try_from_fn(slots.len(), |slot| Entry { interface: slots[slot], methods: 0.into() })?;
+        Some(InterfaceTables { entries, methods: OnceLock::new(), stand_ins: Mutex::default() })
     }
 
     pub fn address(&self) -> u32 {
@@ -138,43 +146,44 @@ impl Class {
     }
 
     /// Records every interface method's implementation, before the class has instances.
-    pub(super) fn fill_interface_tables(&'static self) {
-        self.interface_tables.methods.get_or_init(|| {
-            let entries = || self.interface_tables.entries.iter();
-            // Such a superclass has the same table, but for what this class declares.
-            let inherited =
-                self.superclass_with_same_interfaces().and_then(|superclass| superclass.interface_tables.methods.get());
-            let mut addresses = Vec::with_capacity(inherited.map_or(0, |table| table.len()));
-            let mut starts = SmallVec::<[u32; 16]>::new();
-            for interface in entries().filter_map(|entry| self.linked_class(entry.interface)) {
-                starts.push(addresses.len() as u32);
-                for method in interface.methods().iter().filter(|method| method.index() != NOT_DISPATCHED) {
-                    let same =
-                        inherited.filter(|_| self.counterpart(method).is_none()).map(|table| table[addresses.len()]);
-                    addresses.push(same.unwrap_or_else(|| self.implementation_of(method).address()));
-                }
+    pub(super) fn fill_interface_tables(&'static self, thread: &Thread) -> crate::Result<()> {
+        if self.interface_tables.methods.get().is_some() {
+            return Ok(());
+        }
+        let entries = || self.interface_tables.entries.iter();
+        // Such a superclass has the same table, but for what this class declares.
+        let inherited =
+            self.superclass_with_same_interfaces().and_then(|superclass| superclass.interface_tables.methods.get());
+        let mut addresses = Vec::with_capacity(inherited.map_or(0, |table| table.len()));
+        let mut starts = SmallVec::<[u32; 16]>::new();
+        for interface in entries().filter_map(|entry| self.linked_class(entry.interface)) {
+            starts.push(addresses.len() as u32);
+            for method in interface.methods().iter().filter(|method| method.index() != NOT_DISPATCHED) {
+                let same = inherited.filter(|_| self.counterpart(method).is_none()).map(|table| table[addresses.len()]);
+                addresses.push(same.unwrap_or_else(|| self.implementation_of(method).address()));
             }
-            let table = Array::from_fn(addresses.len(), |index| addresses[index]);
+        }
+        let table = or_collect(thread, || Array::try_from_fn(addresses.len(), |index| addresses[index]))?;
+        self.interface_tables.methods.get_or_init(|| {
             for (entry, start) in entries().filter(|entry| entry.interface != 0).zip(starts) {
                 entry.methods.store(table.address() + 4 * start, std::sync::atomic::Ordering::Release);
             }
             table
         });
+        Ok(())
     }
 
     /// Selects for an interface's method. Where that fails, the result throws the right error when it is called.
     pub(super) fn implementation_of(&'static self, method: MethodRef) -> MethodRef {
         let declared = self.lineage().filter_map(|class| class.counterpart(method)).find(|found| is_selectable(found));
-        let bodiless = davit_classfile::Method::new(access::PUBLIC | access::ABSTRACT, method.name, method.descriptor);
-        let failing = |special| Method::made_up(method.holder(), bodiless, special);
         match declared {
             Some(found) if found.has(access::PUBLIC) => found,
-            Some(_) => failing(Special::Inaccessible),
+            Some(_) => method.stand_in(Special::Inaccessible),
             None => match self.default_methods(method.name, method.descriptor)[..] {
                 [] if method.has(access::ABSTRACT) => method,
                 [] => self.most_specific_methods(method.name, method.descriptor)[0],
                 [only] => only,
-                _ => failing(Special::Conflict),
+                _ => method.stand_in(Special::Conflict),
             },
         }
     }
@@ -202,6 +211,20 @@ impl Class {
 }
 
 impl Method {
+    /// What tables hold where selecting for this interface method fails. It lasts as long as the interface.
+    fn stand_in(&'static self, failure: Special) -> MethodRef {
+        let mut stand_ins = self.holder().interface_tables.stand_ins.lock();
+        let (method, _) = stand_ins.entry((self.address(), failure)).or_insert_with(|| {
+            let info =
+                Box::new(davit_classfile::Method::new(access::PUBLIC | access::ABSTRACT, self.name, self.descriptor));
+            // SAFETY: the box is kept beside the method, and its contents do not move.
+            let (holder, borrowed) = (self.block.holder, unsafe { &*std::ptr::from_ref(&*info) });
+            (Array::from_fn(1, |_| Method::new(holder, holder, borrowed, failure)), info)
+        });
+        // SAFETY: the interface keeps it.
+        unsafe { Method::at(method.address()) }
+    }
+
     pub(super) fn set_index(&self, index: i32) {
         self.block.index.store(index, Relaxed);
     }

@@ -5,7 +5,7 @@
 
 use memmap2::Mmap;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 const MAGIC: u32 = 0xCAFE_DADA;
@@ -63,6 +63,11 @@ impl Image {
 
     pub fn bytes(&self) -> &[u8] {
         &self.map
+    }
+
+    /// The same only while this is the same, unchanged file. A copy has another.
+    pub fn stamp(&self) -> Option<[i64; 3]> {
+        self.file.metadata().ok().map(|file| [file.ino() as i64, file.ctime(), file.ctime_nsec()])
     }
 
     /// The class file of `name`, such as `java/lang/Object`.

@@ -38,6 +38,10 @@ impl Class {
             thread.check_native_stack()?;
         }
         self.link(thread)?;
+        if !self.has(access::ABSTRACT | access::INTERFACE) {
+            let mut needing_tables = self.superclass_with_same_interfaces().into_iter().chain([self]);
+            needing_tables.try_for_each(|class| class.fill_interface_tables(thread))?;
+        }
         loop {
             let states = STATES.lock();
             match self.state() {
@@ -56,10 +60,6 @@ impl Class {
                 }
             }
             thread.blocking(|| FINISHED.wait_while(&mut STATES.lock(), |()| self.state() == State::Initialising));
-        }
-        if !self.has(access::ABSTRACT | access::INTERFACE) {
-            self.superclass_with_same_interfaces().inspect(|superclass| superclass.fill_interface_tables());
-            self.fill_interface_tables();
         }
         let outcome = self.run_initialisers(thread, depth + 1).map_err(|thrown| self.fail(thread, thrown));
         let _states = STATES.lock();

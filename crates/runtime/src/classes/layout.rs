@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 /// Fields that the VM adds to the JDK's classes. Reflection and resolution do not see them.
 static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
-    let table: [(&[u8], &[u8], &[u8]); 14] = [
+    let table: [(&[u8], &[u8], &[u8]); 15] = [
         // The first two are `MIRRORED_CLASS` and `MIRROR_SIZE`.
         (b"java/lang/Class", b"vmclass", b"I"),
         (b"java/lang/Class", b"vmsize", b"I"),
@@ -22,6 +22,7 @@ static INJECTED: LazyLock<Vec<(&[u8], Field)>> = LazyLock::new(|| {
         (b"java/lang/invoke/MemberName", b"vmtarget", b"I"),
         (b"java/lang/invoke/MemberName", b"vmindex", b"I"),
         (b"java/lang/StackFrameInfo", b"vmmethod", b"I"),
+        (b"java/lang/StackFrameInfo", b"vmsource", b"Ljava/lang/Object;"),
         (b"jdk/internal/vm/StackChunk", b"vmbytes", b"[B"),
         (b"jdk/internal/vm/StackChunk", b"vmreferences", b"[Ljava/lang/Object;"),
     ];

@@ -61,11 +61,21 @@ impl Loader {
     /// The VM's side of a `ClassLoader`.
     pub fn of(object: Option<Handle>) -> LoaderRef {
         let Some(object) = object else { return Loader::boot() };
-        // SAFETY: only this function sets the field, and the loader is freed after the object.
-        let existing = || unsafe { (object.get(&known::LOADER_VM) as *const Loader).as_ref() };
-        if let Some(loader) = existing() {
-            return loader;
-        }
+        Loader::existing(object).unwrap_or_else(|| {
+            // Not by recursion, since a chain of loaders may be as long as a program likes.
+            let lineage = std::iter::successors(Some(object), |loader| loader.get(&known::LOADER_PARENT));
+            let unknown: Vec<_> = lineage.take_while(|&loader| Loader::existing(loader).is_none()).collect();
+            unknown.into_iter().rev().for_each(Loader::create);
+            Loader::existing(object).expect("it has been created")
+        })
+    }
+
+    fn existing(object: Handle) -> Option<LoaderRef> {
+        // SAFETY: only `create` sets the field, and the loader is freed after the object.
+        unsafe { (object.get(&known::LOADER_VM) as *const Loader).as_ref() }
+    }
+
+    fn create(object: Handle) {
         let parent = Loader::of(object.get(&known::LOADER_PARENT));
         let kind = match &*object.class().name {
             _ if !object.class().loader.is_boot() => LoaderKind::Custom,
@@ -77,14 +87,13 @@ impl Loader {
         let label = object.get(&known::LOADER_NAME_AND_ID).map_or_else(|| object.class().to_string(), strings::to_rust);
         let created = Box::new(Loader::new(kind, Some(parent), Some(Weak::new(object)), label));
         let mut loaders = super::unload::LOADERS.lock();
-        if existing().is_none() {
+        if Loader::existing(object).is_none() {
             if created.is_permanent() {
                 Global::new(object).leak();
             }
             object.set(&known::LOADER_VM, std::ptr::from_ref(&*created) as i64);
             loaders.push(created);
         }
-        existing().expect("just set")
     }
 
     pub fn is_boot(&self) -> bool {
@@ -101,7 +110,8 @@ impl Loader {
     }
 
     pub(super) fn keeps_alive(&self, other: &Loader) -> bool {
-        other.is_permanent() || std::ptr::eq(self, other) || self.parent.is_some_and(|parent| parent.keeps_alive(other))
+        let mut lineage = std::iter::successors(Some(self), |loader| loader.parent);
+        other.is_permanent() || lineage.any(|loader| std::ptr::eq(loader, other))
     }
 
     /// Makes `object` reachable from this loader.

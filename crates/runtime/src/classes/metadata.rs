@@ -1,77 +1,120 @@
-//! Memory below 2 GB, so that generated code and tables can name it in 32 bits.
+//! Memory at addresses that generated code, tables and the interpreter's instructions can name in 32 bits.
 
-use davit_abi::space::METADATA;
-use davit_heap::memory;
+use crate::{Result, Thread, vm};
+use davit_abi::Header;
+use davit_abi::space::{INSTRUCTION_SHIFT, INSTRUCTIONS, METADATA, PINNED};
+use davit_heap::{Collection, Ranges, memory};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
 use std::ops::Range;
 
+const WORD: usize = 8;
+const CLASSES_END: usize = METADATA.start + (256 << 20);
+const RESERVE_SIZE: usize = 64 << 20;
+const MAPPING_STEP: usize = 16 << 20;
+
+static CLASSES: Arena = Arena::new(METADATA.start..CLASSES_END, Header::CLASS_ALIGNMENT);
+static MEMBERS: Arena = Arena::new(CLASSES_END..METADATA.end - RESERVE_SIZE, WORD);
+/// For the small things that are made where nothing can be thrown, once `MEMBERS` is full.
+static RESERVE: Arena = Arena::new(METADATA.end - RESERVE_SIZE..METADATA.end, WORD);
+static TRANSLATIONS: Arena = Arena::new(INSTRUCTIONS, 1 << INSTRUCTION_SHIFT);
+
 struct Arena {
-    /// Blocks with ordinary alignment come from the start, and classes from the end, so that none needs padding.
-    unused: Range<usize>,
-    /// Freed blocks, by alignment and size.
-    free: BTreeMap<(usize, usize), Vec<usize>>,
+    capacity: usize,
+    alignment: usize,
+    contents: Mutex<Contents>,
 }
 
-static ARENA: Mutex<Arena> = Mutex::new(Arena { unused: METADATA, free: BTreeMap::new() });
+struct Contents {
+    room: Ranges,
+    used: usize,
+    /// Memory from here on has never been used.
+    fresh: usize,
+    mapped_end: usize,
+}
+
+impl Arena {
+    const fn new(range: Range<usize>, alignment: usize) -> Arena {
+        let (fresh, mapped_end) = (range.start, if range.end <= METADATA.end { range.end } else { range.start });
+        Arena {
+            capacity: range.end - range.start,
+            alignment,
+            contents: Mutex::new(Contents { room: Ranges::new(range), used: 0, fresh, mapped_end }),
+        }
+    }
+
+    fn allocate(&'static self, size: usize) -> Option<Block> {
+        let (size, contents) = (size.max(1).next_multiple_of(self.alignment), &mut *self.contents.lock());
+        let start = contents.room.take(size)?;
+        let end = start + size;
+        if end > contents.mapped_end {
+            if memory::reserve(contents.mapped_end..end.next_multiple_of(MAPPING_STEP)).is_err() {
+                contents.room.give_back(start..end);
+                return None;
+            }
+            contents.mapped_end = end.next_multiple_of(MAPPING_STEP);
+        }
+        // SAFETY: the block's last owner has dropped it.
+        unsafe { memory::fill(start..end.min(contents.fresh), 0) };
+        memory::populate_growth(contents.fresh, end);
+        (contents.fresh, contents.used) = (contents.fresh.max(end), contents.used + size);
+        Some(Block { arena: self, addresses: start..end })
+    }
+}
 
 /// Zeroed memory, freed on drop.
-pub struct Block {
-    address: u32,
-    size: u32,
-    alignment: u32,
+pub(super) struct Block {
+    arena: &'static Arena,
+    addresses: Range<usize>,
 }
 
 impl Block {
-    const WORD: usize = 8;
-
-    pub fn new(size: usize) -> Block {
-        Block::aligned(size, Block::WORD)
-    }
-
-    pub(crate) fn aligned(size: usize, alignment: usize) -> Block {
-        // Rounding to three significant bits lets freed blocks fit later requests.
-        let size = size.max(1).next_multiple_of(alignment.max(size.next_power_of_two() / 8));
-        let mut arena = ARENA.lock();
-        let address = if let Some(address) = arena.free.get_mut(&(alignment, size)).and_then(Vec::pop) {
-            // SAFETY: the block's last owner has dropped it.
-            unsafe { memory::fill(address..address + size, 0) };
-            address
-        } else {
-            assert!(size <= arena.unused.len(), "the {} MB for class metadata are used up", METADATA.len() >> 20);
-            if alignment == Block::WORD {
-                memory::populate_growth(arena.unused.start, arena.unused.start + size);
-                arena.unused.start += size;
-                arena.unused.start - size
-            } else {
-                let batch_of = |address: usize| address - address % memory::BATCH;
-                memory::populate_growth(batch_of(arena.unused.end - size), batch_of(arena.unused.end));
-                arena.unused.end -= size;
-                arena.unused.end
-            }
-        };
-        Block { address: address as u32, size: size as u32, alignment: alignment as u32 }
+    pub fn for_class(size: usize) -> Option<Block> {
+        CLASSES.allocate(size)
     }
 
     pub fn address(&self) -> u32 {
-        self.address
+        self.addresses.start as u32
     }
 
     pub fn pointer<T>(&self) -> *mut T {
-        self.address as usize as *mut T
+        self.addresses.start as *mut T
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let key = (self.alignment as usize, self.size as usize);
-        ARENA.lock().free.entry(key).or_default().push(self.address as usize);
+        let mut contents = self.arena.contents.lock();
+        contents.used -= self.addresses.len();
+        if let Some(idle) = contents.room.give_back(self.addresses.clone()) {
+            // SAFETY: no block lies there, and the lock keeps one from being put there meanwhile.
+            unsafe { memory::release(idle) };
+        }
     }
 }
 
-/// How many bytes have ever been in use at once.
-pub fn footprint() -> usize {
-    METADATA.len() - ARENA.lock().unused.len()
+/// Whether what is left must be kept for the JDK's classes, which the VM needs in order to throw.
+pub(super) fn is_nearly_full() -> bool {
+    let spaces = [&CLASSES, &MEMBERS].map(|arena| (arena.contents.lock().used, arena.capacity));
+    let pinned = (vm().heap.pinned_usage().used, PINNED.len());
+    spaces.into_iter().chain([pinned]).any(|(used, capacity)| used > capacity / 16 * 15)
+}
+
+pub fn instruction_bytes() -> usize {
+    TRANSLATIONS.contents.lock().used
+}
+
+/// Whether to do without what is optional, as compiled code is.
+pub fn is_scarce() -> bool {
+    RESERVE.contents.lock().used > RESERVE_SIZE / 4
+}
+
+/// If `attempt` finds no room for a class's parts, unloads what can be unloaded and tries again.
+pub(super) fn or_collect<T>(thread: &Thread, attempt: impl Fn() -> Option<T>) -> Result<T> {
+    let after_collecting = || {
+        thread.collect(Collection::LastResort, "Metadata GC Clear Soft References");
+        attempt()
+    };
+    attempt().or_else(after_collecting).ok_or_else(|| thread.out_of_memory("Metaspace"))
 }
 
 /// Like a `Box<[T]>`.
@@ -82,18 +125,35 @@ pub struct Array<T> {
 }
 
 impl<T> Array<T> {
+    /// For what is small, and is made where nothing can be thrown.
     pub fn from_fn(length: usize, mut element: impl FnMut(usize) -> T) -> Array<T> {
-        const { assert!(align_of::<T>() <= Block::WORD) };
-        let block = Block::new(length * size_of::<T>());
+        let array = [&MEMBERS, &RESERVE].iter().find_map(|arena| Array::within(arena, length, &mut element));
+        array.expect("classes and code are refused before the reserve is used up")
+    }
+
+    pub(super) fn try_from_fn(length: usize, element: impl FnMut(usize) -> T) -> Option<Array<T>> {
+        Array::within(&MEMBERS, length, element)
+    }
+
+    /// An array in `space::INSTRUCTIONS`, which outlasts the machine's memory.
+    pub fn among_instructions(length: usize, element: impl FnMut(usize) -> T) -> Array<T> {
+        let fail = || std::alloc::handle_alloc_error(std::alloc::Layout::new::<T>());
+        Array::within(&TRANSLATIONS, length, element).unwrap_or_else(fail)
+    }
+
+    fn within(arena: &'static Arena, length: usize, mut element: impl FnMut(usize) -> T) -> Option<Array<T>> {
+        const { assert!(align_of::<T>() <= WORD) };
+        let block = arena.allocate(length * size_of::<T>())?;
         for index in 0..length {
             // SAFETY: the block has room for `length` elements.
             unsafe { block.pointer::<T>().add(index).write(element(index)) };
         }
-        Array { block, length: length as u32, elements: std::marker::PhantomData }
+        Some(Array { block, length: length as u32, elements: std::marker::PhantomData })
     }
 
+    /// Of one that is not among the instructions.
     pub fn address(&self) -> u32 {
-        self.block.address
+        self.block.address()
     }
 }
 
@@ -102,7 +162,7 @@ impl<T> std::ops::Deref for Array<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        // SAFETY: `from_fn` wrote them all.
+        // SAFETY: `within` wrote them all.
         unsafe { std::slice::from_raw_parts(self.block.pointer(), self.length as usize) }
     }
 }

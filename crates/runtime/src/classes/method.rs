@@ -74,6 +74,7 @@ pub enum Annotation {
 }
 
 type Slots = Box<[u32]>;
+const REMEMBERED_SLOTS: usize = 1 << 18;
 
 /// A method's bytecode, free of subroutines, and what has been derived from it.
 pub struct Body {
@@ -84,6 +85,15 @@ pub struct Body {
     pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The tier policy's state.
     pub compilation: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Body {
+    /// # Safety
+    /// No other thread is using the translation or its cell, and nothing refers to it any more.
+    pub unsafe fn discard_translation(&self) {
+        // SAFETY: the caller's promise, and all of a `OnceLock` is mutable from within.
+        drop(unsafe { std::ptr::from_ref(&self.translation).cast_mut().replace(OnceLock::new()) });
+    }
 }
 
 struct Analysis {
@@ -152,7 +162,7 @@ impl Method {
         }
     }
 
-    /// A method that no class file declares. It is never freed.
+    /// A method that no class file declares, for a permanent holder. Callers make one for each signature, and keep it.
     pub fn made_up(holder: ClassRef, info: davit_classfile::Method<'static>, special: Special) -> MethodRef {
         let info = &*Box::leak(Box::new(info));
         &Box::leak(Box::new(Array::from_fn(1, |_| Method::new(holder.address(), holder.address(), info, special))))[0]
@@ -199,7 +209,7 @@ impl Method {
         if self.source == self.block.holder { self } else { self.version_in(self.holder()) }
     }
 
-    /// The version that a call runs.
+    /// The version that a call runs. See `Class::current`.
     #[inline]
     pub fn current(&'static self) -> MethodRef {
         let source = self.holder().current();
@@ -284,12 +294,12 @@ impl Method {
         self.body.get().map(Box::as_ref)
     }
 
-    /// Fails when the method's subroutines are too large to inline.
+    /// Fails when the method's subroutines are too large to remove.
     pub(super) fn prepare(&self) -> std::result::Result<Option<&Body>, String> {
         let pool = self.pool();
         let Some(mut code) = self.code(pool) else { return Ok(None) };
         if self.source().may_have_subroutines() {
-            code = code.without_subroutines(pool)?;
+            code = code.without_subroutines(pool, self)?;
         }
         let (analysis, translation, compilation) = Default::default();
         Ok(Some(self.body.get_or_init(|| Box::new(Body { code, analysis, translation, compilation }))))
@@ -311,6 +321,10 @@ impl Method {
     pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
         let (body, pool) = (self.body().expect("the method has bytecode"), self.pool());
         let mut roots = self.analysis().roots.lock();
+        // A huge method could have thousands of long answers.
+        if roots.len() * usize::from(body.code.max_locals) > REMEMBERED_SLOTS {
+            roots.clear();
+        }
         let slots = roots.entry((bci, activity)).or_insert_with(|| {
             let mut state = self.flow().state_at(&body.code, pool, bci);
             let given_up = match (activity, bytecode::decode(&body.code.bytes, bci.into())) {

@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 static CLASS_OF_MIRRORS: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn allocate(thread: &Thread, class: u32, size: u32, permanent: bool) -> Result<Handle> {
-    let mirror = thread.allocate_pinned(CLASS_OF_MIRRORS.load(Relaxed), size as usize, permanent)?;
+    let attempt = || thread.try_allocate_pinned(CLASS_OF_MIRRORS.load(Relaxed), size as usize, permanent);
+    let mirror = super::metadata::or_collect(thread, attempt)?;
     // SAFETY: every mirror starts with these.
     unsafe {
         mirror.write(MIRRORED_CLASS, class);
@@ -74,6 +75,11 @@ impl ConstantSlot {
     pub fn get(self, thread: &Thread) -> Option<Handle> {
         self.raw().map(|object| thread.handle(object))
     }
+
+    pub(super) fn set(self, value: Option<Handle>) {
+        // SAFETY: the slot is an element of an `Object[]`.
+        unsafe { davit_abi::layout::store_reference(self.0 as usize, value.map(Handle::raw)) };
+    }
 }
 
 /// The unused part of a class's newest table of constants. Each table's first element leads to the one before.
@@ -81,6 +87,7 @@ impl ConstantSlot {
 pub(super) struct Constants {
     free: std::ops::Range<u32>,
     length: usize,
+    released: Vec<ConstantSlot>,
 }
 
 impl Class {
@@ -99,6 +106,10 @@ impl Class {
     pub fn new_constant(&self, thread: &Thread, value: Option<Handle>) -> Result<ConstantSlot> {
         let (newest, objects) = (known::CLASS_CONSTANTS.offset(), known::OBJECT.get().array_class(thread)?);
         let mut constants = self.constants.lock();
+        if let Some(slot) = constants.released.pop() {
+            slot.set(value);
+            return Ok(slot);
+        }
         if constants.free.is_empty() {
             let length = (2 * constants.length).clamp(8, 1024);
             let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, 2), false) else {
@@ -112,18 +123,23 @@ impl Class {
                 self.mirror().raw().write_ref(newest, Some(table));
             }
             let first = (table.address() + ARRAY_BASE) as u32;
-            *constants = Constants { free: first + 4..first + 4 * length as u32, length };
+            (constants.free, constants.length) = (first + 4..first + 4 * length as u32, length);
         }
-        let slot = constants.free.start;
+        let slot = ConstantSlot(constants.free.start);
         constants.free.start += 4;
-        // SAFETY: the slot is an element of an `Object[]`.
-        unsafe { davit_abi::layout::store_reference(slot as usize, value.map(Handle::raw)) };
-        Ok(ConstantSlot(slot))
+        slot.set(value);
+        Ok(slot)
     }
 
-    /// Keeps `other` loaded for as long as this class is.
-    pub fn depend_on(&self, thread: &Thread, other: &Class) -> Result<()> {
+    /// Takes back a slot that `new_constant` gave, and that nothing reads any more.
+    pub fn release_constant(&self, slot: ConstantSlot) {
+        slot.set(None);
+        self.constants.lock().released.push(slot);
+    }
+
+    /// Keeps `other` loaded for as long as this class is. Gives the slot that does so, if it takes one.
+    pub fn depend_on(&self, thread: &Thread, other: &Class) -> Result<Option<ConstantSlot>> {
         let is_kept = other.permanent || !other.is_array() && self.keeps_alive(other);
-        if is_kept { Ok(()) } else { self.new_constant(thread, Some(other.mirror())).map(drop) }
+        (!is_kept).then(|| self.new_constant(thread, Some(other.mirror()))).transpose()
     }
 }

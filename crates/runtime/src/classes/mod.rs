@@ -32,4 +32,4 @@ pub use image::Image;
 pub use loader::{Loader, LoaderKind, LoaderRef};
 pub use method::{Annotation, Body, Method, MethodRef, NativeCall, Special};
 pub use mirror::ConstantSlot;
-pub use unload::all_classes;
+pub use unload::{all_classes, metaspace_used};

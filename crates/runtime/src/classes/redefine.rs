@@ -3,9 +3,10 @@
 //! The new file becomes a *revision*: a class of its own that nothing can name, with its own constant pool, and whose
 //! methods have the original for their holder. The original's methods keep their places in tables and call sites, and
 //! pass each call on. Frames that are running go on with the code and constants that they have.
+//! A revision that has been replaced is unloaded like any class, once no frame or stack trace has one of its methods.
 
 use super::blueprint::Blueprint;
-use super::{ClassBytes, ClassKind, ClassRef, Definition, all_classes};
+use super::{ClassBytes, ClassKind, ClassRef, Definition, all_classes, unload};
 use crate::exceptions::UNSUPPORTED_OPERATION;
 use crate::threads::World;
 use crate::{Result, Thread, stats, vm};
@@ -39,10 +40,10 @@ pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result
     let latest: Vec<_> = changes.into_iter().rev().filter(|(class, _)| seen.insert(class.address())).collect();
     let changes = latest.into_iter().rev().filter(is_new);
     let revisions: Vec<_> = changes.map(|(class, bytes)| revise(thread, class, bytes)).collect::<Result<_>>()?;
-    revisions
-        .iter()
-        .try_for_each(|revision| revision.subject().new_constant(thread, Some(revision.mirror())).map(drop))?;
     let changed: Vec<_> = revisions.iter().map(|revision| revision.subject()).collect();
+    for class in changed.iter().filter(|class| class.revision_mirror.get().is_none()) {
+        _ = class.revision_mirror.set(class.new_constant(thread, None)?);
+    }
     REDEFINITIONS.get();
 
     let world = World::stop(thread);
@@ -50,6 +51,7 @@ pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result
     vm().policy.inspect(|policy| policy.invalidate(&world, &|method| addresses.contains(&method.block.holder)));
     for (class, revision) in changed.iter().zip(revisions) {
         class.revision.store(revision.address(), Release);
+        class.revision_mirror.get().inspect(|slot| slot.set(Some(revision.mirror())));
         for method in class.methods().iter().filter(|method| !method.has(access::NATIVE | access::ABSTRACT)) {
             method.start.store(vm().engine.revised_instruction, Release);
         }
@@ -64,7 +66,9 @@ pub fn redefine(thread: &Thread, changes: Vec<(ClassRef, ClassBytes)>) -> Result
 
 fn revise(thread: &Thread, class: ClassRef, bytes: ClassBytes) -> Result<ClassRef> {
     class.link(thread)?;
-    let how = Definition { name: Some(&class.name), ..Definition::default() };
+    unload::make_room(thread, class.loader, &bytes)?;
+    // Whatever keeps the revision then keeps the class.
+    let how = Definition { name: Some(&class.name), class_data: Some(class.mirror()), ..Definition::default() };
     // SAFETY: the revision keeps the bytes for as long as the file.
     let file = unsafe { class.loader.parse(thread, &bytes, &how) }?;
     if let Some(change) = forbidden_change(&class.file, &file) {

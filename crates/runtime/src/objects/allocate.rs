@@ -38,8 +38,8 @@ impl Thread {
     #[inline]
     fn allocate(&self, class: ClassRef, size: usize) -> Result<ObjRef> {
         if self.uses_reserve.get() {
-            let object = self.try_allocate_pinned(class.address(), size, false);
-            return Ok(object.expect("there is room for an OutOfMemoryError"));
+            // A spare error is pending meanwhile.
+            return self.try_allocate_pinned(class.address(), size, false).ok_or(super::exceptions::Thrown(()));
         }
         match self.try_allocate(class.address(), size) {
             Some(object) => Ok(object),
@@ -89,10 +89,6 @@ impl Thread {
 
     pub(crate) fn try_allocate_pinned(&self, class: u32, size: usize, permanent: bool) -> Option<ObjRef> {
         vm().heap.allocate_pinned(size, permanent).map(|address| stamp(address, class))
-    }
-
-    pub(crate) fn allocate_pinned(&self, class: u32, size: usize, permanent: bool) -> Result<ObjRef> {
-        self.try_allocate_pinned(class, size, permanent).ok_or_else(|| self.out_of_memory("Metaspace"))
     }
 
     /// A zeroed instance of a class that is concrete, and initialised or being so.

@@ -28,8 +28,8 @@ pub fn fill_in(thread: &Thread, throwable: Handle) -> Result<()> {
             continue;
         }
         entries.push(i64::from(method.address()) << 32 | std::mem::take(&mut flags) | i64::from(bci));
-        if !method.holder().permanent && unloadable.last() != Some(&Some(method.holder().mirror())) {
-            unloadable.push(Some(method.holder().mirror()));
+        if !method.source().permanent && unloadable.last() != Some(&Some(method.source().mirror())) {
+            unloadable.push(Some(method.source().mirror()));
         }
         if entries.len() == config.max_stack_trace_depth {
             break;

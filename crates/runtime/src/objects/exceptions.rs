@@ -1,11 +1,14 @@
 //! Throwing Java exceptions from Rust.
 
 use super::backtrace;
-use crate::{Handle, KnownClass, Thread, Value, classes, known, strings, vm};
+use crate::{Global, Handle, KnownClass, Thread, Value, classes, known, strings, vm};
+use davit_abi::space::PINNED;
+use davit_heap::Collection;
+use std::sync::OnceLock;
 
 /// Shows that an exception is pending in the current thread.
 #[derive(Debug)]
-pub struct Thrown(());
+pub struct Thrown(pub(super) ());
 
 pub type Result<T> = std::result::Result<T, Thrown>;
 
@@ -60,7 +63,19 @@ crate::known! {
     EXPLAINED_NULL = "java/lang/NullPointerException" { MESSAGE_STATE: i32 = "extendedMessageState" }
 }
 
+/// Errors without a stack trace, for when there is no room even for an error. They have these messages.
+static SPARE_ERRORS: OnceLock<Vec<Global>> = OnceLock::new();
+const SPARE_MESSAGES: [&str; 2] = ["Java heap space", "Metaspace"];
+/// Earlier errors may take this much of the pinned space before a collection looks for the dead ones.
+const PINNED_GARBAGE: usize = 16 << 20;
+
 impl Thread {
+    /// `OutOfMemoryError` has been initialised.
+    pub fn make_spare_errors(&self) -> Result<()> {
+        let make = |message| self.new_unconstructed(&OUT_OF_MEMORY, Some(message)).map(Global::new);
+        SPARE_MESSAGES.into_iter().map(make).collect::<Result<_>>().map(|errors| _ = SPARE_ERRORS.set(errors))
+    }
+
     pub fn throw_object(&self, exception: Handle) -> Thrown {
         self.exception.set(Some(exception.raw()));
         Thrown(())
@@ -134,17 +149,31 @@ impl Thread {
     #[cold]
     pub fn out_of_memory(&self, message: &str) -> Thrown {
         (vm().config.on_out_of_memory)(message);
+        if vm().heap.pinned_usage().growth > PINNED_GARBAGE {
+            self.collect(Collection::Full, "Metadata GC Threshold");
+        }
+        let which = SPARE_MESSAGES.iter().position(|&spare| spare == message).unwrap_or(0);
+        self.scope(|| SPARE_ERRORS.get().and_then(|errors| errors[which].get(self)).map(|it| self.throw_object(it)));
+        // Errors that a program keeps must leave room for classes.
+        if vm().heap.pinned_usage().used > PINNED.len() / 2 {
+            return Thrown(());
+        }
         self.uses_reserve.set(true);
         let thrown = self.throw_unconstructed(&OUT_OF_MEMORY, Some(message), drop);
         self.uses_reserve.set(false);
         thrown
     }
 
+    fn new_unconstructed(&self, class: &KnownClass, message: Option<&str>) -> Result<Handle> {
+        let error = self.new_instance(class.get())?;
+        error.set(&known::THROWABLE_MESSAGE, message.map(|text| strings::from_rust(self, text)).transpose()?);
+        Ok(error)
+    }
+
     /// For when there is no room or no need to run a constructor. The class has been initialised.
     fn throw_unconstructed(&self, class: &KnownClass, message: Option<&str>, complete: impl FnOnce(Handle)) -> Thrown {
         let make = || {
-            let error = self.new_instance(class.get())?;
-            error.set(&known::THROWABLE_MESSAGE, message.map(|text| strings::from_rust(self, text)).transpose()?);
+            let error = self.new_unconstructed(class, message)?;
             complete(error);
             backtrace::fill_in(self, error).map(|()| error)
         };

@@ -142,6 +142,10 @@ pub fn intern_mutf8(thread: &Thread, text: &[u8]) -> Result<Handle> {
     find_or_add(thread, &contents, None).map_or_else(|| Ok(contents.intern(thread, contents.create(thread)?)), Ok)
 }
 
+pub fn is_interned(thread: &Thread, text: &[u8]) -> bool {
+    find_or_add(thread, &Contents::from_text(text, || mutf8::decode(text)), None).is_some()
+}
+
 impl Contents<'_> {
     fn intern(&self, thread: &Thread, string: Handle) -> Handle {
         find_or_add(thread, self, Some(string)).unwrap_or(string)

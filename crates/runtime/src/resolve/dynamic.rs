@@ -122,6 +122,8 @@ impl Class {
         let address = self.remember(thread, index, || {
             thread.check_native_stack()?;
             let value = match self.pool().get(index) {
+                // The VM's own pieces of text are not the program's literals.
+                Constant::String(text) if self.bytes.is_generated => Some(strings::from_mutf8(thread, text)?),
                 Constant::String(text) => Some(strings::intern_mutf8(thread, text)?),
                 Constant::MethodType(descriptor) => Some(method_type(thread, self, descriptor)?),
                 Constant::MethodHandle { kind, reference } => self.link_handle(thread, kind, reference)?,

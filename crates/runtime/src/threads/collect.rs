@@ -1,5 +1,6 @@
 //! Runs collections: stops the world, and gives the heap its roots.
 
+use super::continuation::Frozen;
 use super::critical::WaitingCollection;
 use super::{Thread, World};
 use crate::objects::global;
@@ -47,8 +48,21 @@ impl World<'_> {
         let mut found = Vec::new();
         let visit = |object| found.extend(crate::Class::of(object).is_subtype_of(class).then_some(object));
         // SAFETY: the world is stopped.
-        unsafe { vm().heap.for_each_reachable(&Roots::of(self), visit) };
+        unsafe { vm().heap.for_each_reachable(&Roots::of(self), None, visit) };
         found.into_iter().map(|object| Thread::current().handle(object)).collect()
+    }
+
+    /// Visits the frames of every suspended continuation that could yet be resumed, by tracing the whole heap.
+    pub fn for_each_suspended_frame(&self, mut visit: impl FnMut(super::PhysicalFrame)) {
+        let Some(class) = Frozen::continuation_class() else { return };
+        let (thread, referent) = (Thread::current(), known::REFERENCE_REFERENT.offset());
+        let look = |object| {
+            if crate::Class::of(object).is_subtype_of(class) {
+                thread.scope(|| Frozen::of(thread.handle(object)).map(|frozen| frozen.for_each_frame(&mut visit)));
+            }
+        };
+        // SAFETY: the world is stopped.
+        unsafe { vm().heap.for_each_reachable(&Roots::of(self), Some(referent), look) };
     }
 }
 
@@ -73,8 +87,7 @@ impl Roots {
         thread.foreign_locks.list_roots(&mut self.slots);
         for frame in thread.physical_frames() {
             frame.list_roots(&mut self.slots);
-            let class = frame.method().map(|method| method.holder()).filter(|class| !class.permanent);
-            self.mirrors.extend(class.map(|class| class.mirror().raw()));
+            frame.for_each_kept_class(|class| self.mirrors.push(class.mirror().raw()));
         }
     }
 }

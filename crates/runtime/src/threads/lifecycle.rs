@@ -47,7 +47,7 @@ pub fn await_other_user_threads(thread: &Thread) {
 impl Thread {
     /// Registers a thread that is safe and has no OS thread yet. The caller is safe too, or not attached.
     fn register(stack_size: usize, is_foreign: bool) -> io::Result<&'static Thread> {
-        let stack_size = stack_size.clamp(SMALLEST_STACK, LARGEST_STACK);
+        let stack_size = stack_size.saturating_mul(os::STACK_FACTOR).clamp(SMALLEST_STACK, LARGEST_STACK);
         // SAFETY: zero is an integer.
         let mut memory = unsafe { Table::new(HANDLE_CAPACITY + (SIGNAL_STACK + stack_size + FRAME_RESERVE) / 8)? };
         let (handles, frames) = memory[SIGNAL_STACK / 8..].split_at_mut(HANDLE_CAPACITY);
@@ -156,7 +156,8 @@ impl Thread {
         };
         let thread = self.blocking(|| Thread::register(stack_size, false)).map_err(|_| failure())?;
         thread.adopt(object, THREAD_DAEMON.get(object) != 0);
-        let started = os::spawn_native(&thread.name(), stack_size, move || {
+        let native_size = os::native_stack_for(stack_size, vm().config.compiles_everything);
+        let started = os::spawn_native(&thread.name(), native_size, move || {
             thread.enter();
             let run = |thread: &Thread| thread.call_virtual(RUN.get(), &[thread.java_thread().into()]).map(drop);
             _ = thread.scope(|| work.unwrap_or(run)(thread));

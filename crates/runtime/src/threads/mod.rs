@@ -24,7 +24,7 @@ pub use floating_point::enter_java_mode;
 pub use frame::{Activity, ENTRY_BCI, Frame, INSTRUCTION_SIZE};
 pub use history::{HISTORY, History};
 pub use lifecycle::{Status, await_other_user_threads};
-pub use os::{set_native_name, spawn_native, unblock_signals};
+pub use os::{native_stack_for, set_native_name, spawn_native, unblock_signals};
 pub use parker::Parker;
 pub use safepoint::{SAFE, STATE_OFFSET, World, interpreted_calls, with_threads};
 pub use thread::{HandleMark, Thread};

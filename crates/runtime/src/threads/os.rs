@@ -11,6 +11,10 @@ use std::ptr::null_mut;
 const NATIVE_RESERVE: usize = 256 << 10;
 pub(super) const SMALLEST_STACK: usize = 128 << 10;
 pub(super) const LARGEST_STACK: usize = 1 << 30;
+/// Stack sizes are chosen for HotSpot, whose compiled frames can be half the size of any here.
+pub(super) const STACK_FACTOR: usize = 2;
+const BASELINE_STACK_FACTOR: usize = 32;
+const MOST_EXTRA_STACK: usize = 64 << 20;
 /// Signal handlers get a stack of their own, so that they can report an overflow of the thread's.
 pub(super) const SIGNAL_STACK: usize = 512 << 10;
 /// Compiled code throws through these. The kernel kills a process that raises one while it is blocked.
@@ -20,6 +24,13 @@ thread_local! {
     static IS_FOREIGN: Cell<bool> = const { Cell::new(true) };
     /// The signal mask and signal stack that the thread had before it attached.
     static EARLIER_SIGNALS: Cell<Option<(libc::sigset_t, libc::stack_t)>> = const { Cell::new(None) };
+}
+
+/// The native stack that holds the recursion that HotSpot fits in `stack_size` bytes. Baseline code, which runs only
+/// when everything is compiled, gives each value a slot of its own.
+pub fn native_stack_for(stack_size: usize, compiles_everything: bool) -> usize {
+    let factor = if compiles_everything { BASELINE_STACK_FACTOR } else { STACK_FACTOR };
+    stack_size.saturating_mul(factor).min(stack_size.saturating_add(MOST_EXTRA_STACK))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. The kernel keeps 15 bytes of its name.

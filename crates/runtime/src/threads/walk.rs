@@ -8,7 +8,8 @@
 
 use super::code::{self, CompiledMethod};
 use super::{Frame, Thread};
-use crate::{Handle, MethodRef};
+use crate::classes::redefine;
+use crate::{ClassRef, Handle, MethodRef};
 use davit_abi::ObjRef;
 use davit_abi::code::Site;
 use davit_classfile::mutf8;
@@ -41,6 +42,18 @@ impl PhysicalFrame<'_> {
             PhysicalFrame::Interpreted(frame) => frame.method(),
             PhysicalFrame::Compiled(frame) => frame.code.methods.first().copied(),
         }
+    }
+
+    /// Visits the classes that could be unloaded but for this frame. Revisions are all that inlining adds to them.
+    #[inline]
+    pub(super) fn for_each_kept_class(&self, visit: impl FnMut(ClassRef)) {
+        let inlined = match self {
+            PhysicalFrame::Compiled(frame) if redefine::has_happened() => &frame.code.methods[1..],
+            _ => &[],
+        };
+        let revisions = inlined.iter().map(|method| method.source()).filter(|source| source.original.is_some());
+        let own = self.method().map(|method| method.source()).filter(|source| !source.permanent);
+        own.into_iter().chain(revisions).for_each(visit);
     }
 
     pub(super) fn list_roots(&self, slots: &mut Vec<*mut usize>) {

@@ -127,5 +127,5 @@ fn assemble(signature: &Signature, literals: &[Vec<u8>]) -> Option<Vec<u8>> {
         Room { stack: 6, locals: 3 },
         None,
     );
-    Some(out.finish(CONCATENATION_CLASS, []))
+    out.finish(CONCATENATION_CLASS, [])
 }

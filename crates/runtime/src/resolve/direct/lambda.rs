@@ -195,7 +195,7 @@ impl<'s> Lambda<'s> {
             self.write_replace(&mut out, &name);
         }
         self.methods.iter().try_for_each(|method| self.forward(&mut out, &name, method))?;
-        Some(out.finish(&name, self.interfaces.iter().map(|interface| &*interface.name)))
+        out.finish(&name, self.interfaces.iter().map(|interface| &*interface.name))
     }
 
     /// The name and descriptor of each captured value's field.

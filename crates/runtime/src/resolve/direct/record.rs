@@ -38,7 +38,8 @@ pub fn link(site: &Site, signature: Signature) -> Result<Option<Target>> {
     out.give(result);
     out.end_method(access::PRIVATE | access::STATIC, ENTRY, signature.descriptor, Room::stack(4), Some(FORCE_INLINE));
     let name = site.file_name("Record");
-    Ok(site.define_nestmate(&name, out.finish(&name, []))?.map(Target::entry_of))
+    let Some(file) = out.finish(&name, []) else { return Ok(None) };
+    Ok(site.define_nestmate(&name, file)?.map(Target::entry_of))
 }
 
 /// The components' names and fields, if those are the site's own class's.

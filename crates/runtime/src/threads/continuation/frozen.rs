@@ -69,8 +69,11 @@ pub unsafe extern "C" fn freeze(thread: &Thread, stack: usize, link: usize) -> u
     let (base, mut slots, mut classes) = (mount.native_base.get(), Vec::with_capacity(32), Vec::new());
     for frame in thread.physical_frames_above(mount.boundary) {
         frame.list_roots(&mut slots);
-        let class = frame.method().map(|method| method.holder());
-        classes.extend(class.filter(|class| !class.permanent && classes.last() != Some(class)));
+        frame.for_each_kept_class(|class| {
+            if classes.last() != Some(&class) {
+                classes.push(class);
+            }
+        });
         if let PhysicalFrame::Compiled(frame) = frame
             && !frame.code.has_been_frozen.load(Relaxed)
         {
@@ -131,6 +134,11 @@ impl Summary {
 }
 
 impl Frozen {
+    /// `None` before the first continuation.
+    pub(in crate::threads) fn continuation_class() -> Option<crate::ClassRef> {
+        crate::Loader::boot().find_loaded(CONTINUATION.name.as_bytes())
+    }
+
     /// `None` unless the continuation is suspended.
     pub fn of(continuation: Handle) -> Option<Frozen> {
         let chunk = continuation.get(&TAIL).filter(|chunk| chunk.get(&BOTTOM) != 0)?;
@@ -309,12 +317,18 @@ impl Frozen {
 
     /// Newest first. They are good for as long as the continuation stays suspended.
     pub fn frames(&self) -> Vec<JavaFrame> {
+        let mut frames = Vec::new();
+        self.for_each_frame(|frame| frames.extend(java_frames([frame].into_iter())));
+        frames
+    }
+
+    pub(in crate::threads) fn for_each_frame(&self, visit: impl FnMut(PhysicalFrame)) {
         let mut copy = vec![0u64; (size_of::<Frame>() + self.summary().stacks_size()) / 8];
         let ends = copy.as_mut_ptr_range();
         // SAFETY: the vector has room for both stacks, and its first zeroes are a boundary that ends the walk.
         unsafe {
             let (exit_frame, frame) = self.place(ends.end as usize, ends.start as usize, 0);
-            java_frames(walk(exit_frame, frame, 0)).collect()
+            walk(exit_frame, frame, 0).for_each(visit);
         }
     }
 }
