@@ -6,6 +6,8 @@ use std::cell::Cell;
 
 /// A block that ends further than this beyond the frontier is not from the thread's own arena.
 const NEAR: usize = 4 * BATCH;
+/// A smaller block may be another thread's that this one has freed, and a larger one a mapping of its own.
+const OF_OWN_ARENA: std::ops::Range<usize> = 2 << 10..BATCH;
 
 thread_local! {
     /// How far this thread's arena has been used. It grows upwards.
@@ -26,8 +28,10 @@ impl Allocator {
 fn noted(block: *mut u8, size: usize) -> *mut u8 {
     let (frontier, end) = (FRONTIER.get(), block as usize + size);
     if frontier == 0 {
-        // Most threads never get past their first pages.
-        FRONTIER.set(end + BATCH);
+        if OF_OWN_ARENA.contains(&size) {
+            // Most threads never get past their first pages.
+            FRONTIER.set(end + BATCH);
+        }
     } else if end.wrapping_sub(frontier) < NEAR {
         memory::populate_growth(frontier, end);
         FRONTIER.set(end);

@@ -108,6 +108,8 @@ fn finish() -> ! {
     if let Some(commands) = commands.filter(|_| !IS_FINISHING.swap(true, SeqCst)) {
         // SAFETY: it has no preconditions. A debugger, or a dump of the core, may take any time.
         unsafe { libc::alarm(0) };
+        // A command such as `jstack %p` waits for the VM to stop this thread.
+        Thread::try_current().filter(|thread| thread.is_running()).inspect(|thread| thread.become_safe());
         hooks::run_commands("OnError", commands);
     }
     // SAFETY: it ends the process.

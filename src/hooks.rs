@@ -1,10 +1,10 @@
 //! What flags ask for when something goes wrong: shell commands, a crash or an exit.
 
-use davit_runtime::console;
+use davit_runtime::{Thread, console};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs the commands of `OnError` or `OnOutOfMemoryError` in turn. `%p` in them is the process id.
 pub fn run_commands(flag: &str, commands: &OsStr) {
@@ -26,23 +26,25 @@ pub fn run_commands(flag: &str, commands: &OsStr) {
 
 /// Acts on the first `OutOfMemoryError` only.
 pub fn on_out_of_memory(message: &str) {
-    static FIRST: Once = Once::new();
-    FIRST.call_once(|| {
-        let flags = davit_natives::settings().flags.read().clone();
-        if flags.is_on("HeapDumpOnOutOfMemoryError") {
-            console::warn("-XX:+HeapDumpOnOutOfMemoryError is set, but davit cannot write heap dumps");
-        }
-        if let Some(commands) = flags.text("OnOutOfMemoryError") {
-            console::out(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
-            run_commands("OnOutOfMemoryError", &commands);
-        }
-        assert!(!flags.is_on("CrashOnOutOfMemoryError"), "aborting due to java.lang.OutOfMemoryError: {message}");
-        if flags.is_on("ExitOnOutOfMemoryError") {
-            console::out(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
-            // SAFETY: it ends the process.
-            unsafe { libc::_exit(3) }
-        }
-    });
+    static HAS_ACTED: AtomicBool = AtomicBool::new(false);
+    if HAS_ACTED.swap(true, Relaxed) {
+        return;
+    }
+    let flags = davit_natives::settings().flags.read().clone();
+    if flags.is_on("HeapDumpOnOutOfMemoryError") {
+        console::warn("-XX:+HeapDumpOnOutOfMemoryError is set, but davit cannot write heap dumps");
+    }
+    if let Some(commands) = flags.text("OnOutOfMemoryError") {
+        console::out(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
+        // A command such as `jstack %p` waits for the VM to stop this thread.
+        Thread::current().blocking(|| run_commands("OnOutOfMemoryError", &commands));
+    }
+    assert!(!flags.is_on("CrashOnOutOfMemoryError"), "aborting due to java.lang.OutOfMemoryError: {message}");
+    if flags.is_on("ExitOnOutOfMemoryError") {
+        console::out(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+        // SAFETY: it ends the process.
+        unsafe { libc::_exit(3) }
+    }
 }
 
 /// `SelfDestructTimer`.

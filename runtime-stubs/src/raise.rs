@@ -30,14 +30,15 @@ pub fn class_cast(thread: &Thread, class: &Class, target: &Class) -> Thrown {
         /// The message is long, and a program that relies on a cast failing has it fail again and again.
         static LAST: RefCell<([u32; 2], String)> = RefCell::default();
     }
-    let (mut key, mut message) = LAST.take();
+    // C code may call Java after its thread has lost such variables.
+    let (mut key, mut message) = LAST.try_with(RefCell::take).unwrap_or_default();
     if key != [class.address(), target.address()] {
         // The address of a class that is unloaded may come to be another's.
         key = if class.permanent && target.permanent { [class.address(), target.address()] } else { [0; 2] };
         message = format!("class {class} cannot be cast to class {target} ({})", class.origins(target));
     }
     let thrown = thread.throw_plainly(&CLASS_CAST, Some(&message));
-    LAST.set((key, message));
+    _ = LAST.try_with(|last| last.replace((key, message)));
     thrown
 }
 

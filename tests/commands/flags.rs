@@ -68,3 +68,11 @@ fn modules_are_described() {
     program.davit("--describe-module java.sql").expect(0, "exports javax.sql");
     program.davit("-d absent").expect(1, "absent not found");
 }
+
+#[test]
+fn a_command_for_an_error_can_have_the_threads_dumped() {
+    let program = Program::with_main("System.out.println(new long[1 << 24].length);");
+    program.write("await", "until grep -q 'at Main.main' out; do sleep 0.01; done");
+    let outcome = program.shell("$0 -Xmx16m -XX:OnOutOfMemoryError='kill -QUIT %p; sh await' Main >out; cat out");
+    outcome.expect(0, "Full thread dump");
+}

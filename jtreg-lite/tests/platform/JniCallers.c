@@ -43,6 +43,28 @@ JNIEXPORT jboolean JNICALL Java_JniCallers_visitFromOddThread(JNIEnv *env, jclas
     return is_restored != NULL;
 }
 
+/* Libraries detach their threads from the destructor of a key, which runs after those of thread-local variables. */
+static void part(void *env) {
+    call(env, "inspected");
+    (*vm)->DetachCurrentThread(vm);
+}
+
+static void *stay_attached(void *unused) {
+    JNIEnv *env;
+    pthread_key_t key;
+    (*vm)->AttachCurrentThread(vm, (void **) &env, NULL);
+    pthread_key_create(&key, part);
+    pthread_setspecific(key, env);
+    call(env, "inspected");
+    return NULL;
+}
+
+JNIEXPORT void JNICALL Java_JniCallers_callWhileThreadEnds(JNIEnv *env, jclass self) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, stay_attached, NULL);
+    pthread_join(thread, NULL);
+}
+
 JNIEXPORT void JNICALL Java_JniCallers_allocateInRegions(JNIEnv *env, jclass self, jintArray array, jint times) {
     for (int i = 0; i < times; i++) {
         jint *elements = (*env)->GetPrimitiveArrayCritical(env, array, NULL);

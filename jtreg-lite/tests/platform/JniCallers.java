@@ -6,6 +6,7 @@
  */
 public class JniCallers {
     static native boolean visitFromOddThread();
+    static native void callWhileThreadEnds();
     static native void allocateInRegions(int[] array, int times);
     static native void stayInRegion(int[] array);
     static native long slide(Object object);
@@ -15,7 +16,7 @@ public class JniCallers {
 
     static volatile double smallest = Double.MIN_NORMAL, one = 1;
     static volatile boolean wasVisited;
-    static volatile long ticks;
+    static volatile long ticks, inspections;
     static volatile Object[] chain;
 
     static void check(boolean holds, String what) {
@@ -37,6 +38,15 @@ public class JniCallers {
         wasVisited = thrown == 2;
     }
 
+    static void inspected() {
+        Object frames = StackWalker.getInstance().walk(it -> it.count());
+        try {
+            ((String) frames).length();
+        } catch (ClassCastException e) {
+            inspections += (Long) frames;
+        }
+    }
+
     static void collect() { System.gc(); }
 
     static void startDaemon(Runnable work) {
@@ -49,6 +59,8 @@ public class JniCallers {
         System.loadLibrary("JniCallers");
         for (int i = 0; i < 20_000; i++) share(new int[1]);
         check(visitFromOddThread() && wasVisited, "the visit");
+        callWhileThreadEnds();
+        check(inspections == 2, "a call from a thread that is ending");
 
         int[] counter = new int[1];
         allocateInRegions(counter, 10_000);

@@ -60,6 +60,7 @@ public class JniMonitors {
         });
         forgetful.start();
         forgetful.join();
+        Report.value("a thread's end leaves it", isFree(lock, 60_000));
         Report.outcome("without the lock", () -> exit(other));
     }
 }

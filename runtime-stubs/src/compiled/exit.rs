@@ -8,14 +8,8 @@ use davit_abi::query::Constant;
 use davit_classfile::Type;
 use davit_runtime::threads::CompiledFrame;
 use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
-
-thread_local! {
-    /// The locals that a loop's new code loads as it starts.
-    static LOCALS: RefCell<Vec<u64>> = const { RefCell::new(Vec::new()) };
-}
 
 /// Gives whether to unwind instead, which is when there is no memory for the objects that the code did without.
 ///
@@ -46,7 +40,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     (registers.rip, registers.rax) = if let Some(block) = better {
         let root = frames.remove(0);
         thread.result.set(root.locals.as_ptr() as u64);
-        LOCALS.set(root.locals);
+        thread.loop_locals.set(root.locals);
         (block.entry.load(Relaxed), std::ptr::from_ref(block) as usize)
     } else {
         (recompiler().interpreter_resumption(), Box::into_raw(Box::new(frames)) as usize)

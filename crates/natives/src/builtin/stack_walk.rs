@@ -8,6 +8,7 @@ use davit_runtime::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
 use davit_runtime::threads::JavaFrame;
 use davit_runtime::{ClassRef, Handle, Method, Result, Thread, Value, known};
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 davit_runtime::known! {
     FRAME_INFO = "java/lang/StackFrameInfo" {
@@ -52,7 +53,8 @@ fn caller_class(thread: &Thread) -> Result<Option<ClassRef>> {
 
 thread_local! {
     /// The frames that each open walk has yet to report. A walk's anchor is its position here, from 1.
-    static WALKS: RefCell<Vec<std::vec::IntoIter<JavaFrame>>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, since C code may call Java after those have run. The last walk to end frees it.
+    static WALKS: RefCell<ManuallyDrop<Vec<std::vec::IntoIter<JavaFrame>>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 pub static WALKER: &[Native] = &[
@@ -110,7 +112,10 @@ pub fn walk_over(
         let arguments = [walker.into(), anchor.into(), skip.into(), (end - start).into(), start.into(), end.into()];
         thread.call(consumer.expect("the JDK has doStackWalk"), &arguments)
     });
-    WALKS.with_borrow_mut(Vec::pop);
+    WALKS.with_borrow_mut(|walks| {
+        walks.pop();
+        walks.shrink_to_fit();
+    });
     result
 }
 

@@ -37,6 +37,8 @@ pub struct Thread {
     pub(super) owes_collection: Cell<bool>,
     /// C code started it.
     pub(super) is_foreign: Cell<bool>,
+    /// The locals that a loop's new code loads as it starts.
+    pub loop_locals: Cell<Vec<u64>>,
     /// The classes whose supertypes are being loaded.
     pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
     /// No agent sees the classes that are loaded meanwhile.
@@ -134,6 +136,7 @@ impl Thread {
             critical_depth: 0.into(),
             owes_collection: false.into(),
             is_foreign: false.into(),
+            loop_locals: Cell::default(),
             defining: RefCell::default(),
             skips_transformers: false.into(),
             upcalls: 0.into(),
