@@ -59,7 +59,6 @@ fn size_heap(flags: &mut Flags) -> Result<(), String> {
     }
     let is_share_given = flags.is_set("InitialRAMPercentage") || flags.is_set("InitialRAMFraction");
     let initial = least.or_else(|| is_share_given.then(|| share("InitialRAMPercentage", &["InitialRAMFraction"])));
-    drop(memory);
     flags.conclude("MaxHeapSize", max.next_multiple_of(MB));
     flags.conclude("InitialHeapSize", initial.unwrap_or(0).min(max));
     Ok(())

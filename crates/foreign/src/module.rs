@@ -43,7 +43,8 @@ pub fn define(
     builder.finalize(module.target_config());
 
     let id = module.declare_anonymous_function(&context.func.signature).expect("it has no name to clash");
-    module.define_function(id, &mut context).and_then(|()| module.finalize_definitions()).ok()?;
+    module.define_function(id, &mut context).ok()?;
+    module.finalize_definitions().ok()?;
     Some(module.get_finalized_function(id) as usize)
 }
 

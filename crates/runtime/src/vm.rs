@@ -56,7 +56,6 @@ pub struct Config {
     pub stress_interval: Option<u32>,
     pub log_class_loading: bool,
     pub log_collections: bool,
-    #[expect(clippy::type_complexity, reason = "it is named only here")]
     pub log: Box<dyn Fn(LogTopic, Arguments) + Send + Sync>,
     /// Runs before an `OutOfMemoryError` is thrown, with its message.
     pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,

@@ -98,6 +98,10 @@ JNIEXPORT jobject JNICALL Java_JniCallers_hoard(JNIEnv *env, jclass self, jobjec
     return object;
 }
 
+JNIEXPORT jboolean JNICALL Java_JniCallers_leaveAndReenter(JNIEnv *env, jclass self, jobject lock) {
+    return (*env)->MonitorExit(env, lock) == JNI_OK && (*env)->MonitorEnter(env, lock) == JNI_OK;
+}
+
 static pthread_t worker;
 static pthread_barrier_t meeting;
 

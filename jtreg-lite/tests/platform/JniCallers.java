@@ -11,6 +11,7 @@ public class JniCallers {
     static native void stayInRegion(int[] array);
     static native long slide(Object object);
     static native Object hoard(Object object, int count);
+    static native boolean leaveAndReenter(Object lock);
     /** The handler turns the exit status into 0 if all is well. */
     static native void handleExit();
 
@@ -69,6 +70,10 @@ public class JniCallers {
         Object object = new Object();
         check(slide(object) < 4096, "deleted references are used again");
         check(hoard(object, 9_000_000) == object, "references do not run out");
+        synchronized (object) {
+            check(leaveAndReenter(object), "a block's monitor can be let go for a while");
+        }
+        check(!Thread.holdsLock(object), "the block has left it");
 
         int[] held = new int[1];
         startDaemon(() -> stayInRegion(held));
