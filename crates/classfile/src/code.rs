@@ -12,7 +12,7 @@ pub struct Code<'a> {
     pub bytes: Cow<'a, [u8]>,
     pub handlers: Vec<Handler>,
     pub(crate) attributes: Attributes<'a>,
-    /// After subroutines were inlined, the index in the file's code of each byte. Otherwise empty.
+    /// After subroutines were removed, the index in the file's code of each byte. Otherwise empty.
     pub(crate) origins: Vec<u16>,
 }
 

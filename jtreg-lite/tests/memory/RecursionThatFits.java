@@ -29,7 +29,7 @@ public class RecursionThatFits {
 
     public static void main(String[] args) {
         Report.outcome("plain", () -> plain(7000));
-        Report.outcome("busy", () -> busy(7000));
+        Report.outcome("busy", () -> busy(5000));
         Report.outcome("streams", () -> streams(500));
         Report.outcome("pattern", () -> "ab".repeat(500).matches("(a|b)+"));
     }

@@ -269,7 +269,7 @@ impl Translator {
             }
             MonitorEnter => drop(self.consume(monitors::enter, 1)),
             MonitorExit => drop(self.consume(monitors::exit, 1)),
-            Jsr(_) | Ret(_) => unreachable!("linking inlines subroutines"),
+            Jsr(_) | Ret(_) => unreachable!("linking removes subroutines"),
         }
     }
 

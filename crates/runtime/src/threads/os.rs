@@ -13,7 +13,7 @@ pub(super) const SMALLEST_STACK: usize = 128 << 10;
 pub(super) const LARGEST_STACK: usize = 1 << 30;
 /// Stack sizes are chosen for HotSpot, whose compiled frames can be half the size of any here.
 pub(super) const STACK_FACTOR: usize = 2;
-const BASELINE_STACK_FACTOR: usize = 32;
+const BASELINE_STACK_FACTOR: usize = 16;
 const MOST_EXTRA_STACK: usize = 64 << 20;
 /// Signal handlers get a stack of their own, so that they can report an overflow of the thread's.
 pub(super) const SIGNAL_STACK: usize = 512 << 10;
