@@ -27,8 +27,8 @@ public class CompareTiers {
             List.of("--no-cache --Xcomp -Xbatch -XX:CompileThreshold=2000 -Xmn256k"),
             List.of("--no-cache --Xint"),
             List.of("", ""));
-    /** Optimised code may throw an exception without its message, and is the likelier to have faults of its own. */
-    private static final String REFERENCE_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+    /** HotSpot's compilers word some exceptions' messages differently, or drop them. */
+    private static final String REFERENCE_OPTIONS = "-Xint -XX:+UseSerialGC";
     private static final String REFERENCE = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     private static final String SUCCESS = "status 0";
     private static final int SHRINKING_MINUTES = 5;

@@ -84,8 +84,11 @@ class Statements extends Expressions {
             ;; ha[@] += ca[@]; ;; la[@] = la[@] #op l0; ;; la[@] #shift= i0; ;; ia[@] = @; ;; ia[@] = i1; ;; i2 = Math.max(i2, ia[@]); ;; ca[@] = (char) ba[@];
             ;; i2 = i2 * 31 + ba[@]; ;; ia[@] = ia[@] #shift i0; ;; i1 = i1 * 31 + @ / 4 + @ % 8; ;; i1 += @ < 0 ? 1 : 2;
             ;; i1 += r.x * @; ;; i1 += p.x; shared.x += @; ;; i1 += ia[3]; ib[@] += @; ;; i2 += ic[@]; ;; i1 += 100 / z; ;; if (r != null) i1 += r.x;
-            ;; if (z != 0) i1 += i0 / z; ;; if (o instanceof Corner) i1 += ((Corner) o).depth; ;; if (z >= 0 && z < 2) i1 += ia[z * 50];
-            ;; try { #throwing } catch (RuntimeException @e) { i1++; } p.x += i1;""";
+            ;; if (z != 0) i1 += i0 / z; ;; if (o instanceof Corner) i1 += ((Corner) o).depth; ;; if (z >= 0 && z < 2) i1 += ia[z * 50];""";
+    /** Nothing here can collect but making the exception, after which the loop goes on using its objects. */
+    private static final String RECOVERING = """
+            try { #throwing } catch (RuntimeException @e) { i1++; } p.x += i1; ;; try { #throwing } catch (RuntimeException @e) { q.y++; continue; } q.x += @;
+            ;; try { #throwing } catch (RuntimeException @e) { pa[@ & 3] = p; } ;; try { try { #throwing } finally { p.h++; } } catch (RuntimeException @e) { }""";
 
     private int names;
     /** Whether loops may be made here. */
@@ -143,7 +146,8 @@ class Statements extends Expressions {
         List<Tree> body = new ArrayList<>();
         if (isLong || chance(55)) {
             for (int count = chance(70) ? 1 : 2; count > 0; count--) {
-                body.add(fill("statement", pickAny(isLong ? LONG_BODIES : ELEMENT_WISE).replace("@", counter) + "\n", 1));
+                String form = pickAny(isLong ? LONG_BODIES : chance(15) ? RECOVERING : ELEMENT_WISE);
+                body.add(fill("statement", form.replace("@", counter) + "\n", 1));
             }
         } else {
             body.add(block(1 + random.nextInt(2), depth - 1));
