@@ -1,5 +1,6 @@
 //! Constant folding and algebra, and what a test teaches. The parser and the passes share these rules.
 
+use crate::analysis::bounds::range_of;
 use crate::ir::{Access, Condition, Graph, Known, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::Target;
 use davit_abi::layout::ARRAY_BASE;
@@ -13,54 +14,7 @@ pub struct Unit<'vm> {
     pub vm: Recorder<'vm>,
 }
 
-const ANY_INT: (i64, i64) = (i32::MIN as i64, i32::MAX as i64);
-
-fn range_of(ty: Type) -> (i64, i64) {
-    match ty {
-        Type::Boolean => (0, 1),
-        Type::Byte => (-128, 127),
-        Type::Char => (0, 0xffff),
-        Type::Short => (-0x8000, 0x7fff),
-        _ => ANY_INT,
-    }
-}
-
 impl Graph {
-    /// The least and greatest that an int can be.
-    pub fn bounds(&self, value: Value) -> (i64, i64) {
-        self.bounds_within(value, 3)
-    }
-
-    fn bounds_within(&self, value: Value, depth: u8) -> (i64, i64) {
-        let node = &self[value];
-        let arg = |index: usize| self.bounds_within(node.args[index], depth - 1);
-        let (low, high) = match node.op {
-            Op::Const(bits) => (bits, bits),
-            _ if node.known.is_bit => (0, 1),
-            Op::Length => (0, ANY_INT.1),
-            Op::Test(_) => (0, 1),
-            Op::Load(Access { ty, place: Place::Field(..) | Place::Element, .. }) | Op::Convert(ty) => range_of(ty),
-            Op::Binary(operation) if depth > 0 => {
-                let ((low, high), (least, most)) = (arg(0), arg(1));
-                match operation {
-                    BinaryOp::And if low >= 0 && least >= 0 => (0, high.min(most)),
-                    BinaryOp::And if low >= 0 => (0, high),
-                    BinaryOp::And if least >= 0 => (0, most),
-                    BinaryOp::Xor | BinaryOp::Or if low >= 0 && least >= 0 && high.max(most) <= 1 => (0, 1),
-                    BinaryOp::Add => (low + least, high + most),
-                    BinaryOp::Sub => (low - most, high - least),
-                    BinaryOp::Shr if least == most => (low >> (least & 31), high >> (least & 31)),
-                    BinaryOp::Ushr if least == most && least & 31 != 0 => (0, i64::from(u32::MAX) >> (least & 31)),
-                    BinaryOp::Rem if least > 0 => (if low >= 0 { 0 } else { 1 - most }, most - 1),
-                    _ => ANY_INT,
-                }
-            }
-            _ => ANY_INT,
-        };
-        let (low, high) = if low < ANY_INT.0 || high > ANY_INT.1 { ANY_INT } else { (low, high) };
-        (if node.known.non_negative { low.max(0) } else { low }, high)
-    }
-
     /// Sees through a test of a comparison's result.
     pub fn canonical(&self, condition: Condition) -> Condition {
         let Condition { test, args: [left, right], expected } = condition;
@@ -129,17 +83,7 @@ impl Unit<'_> {
             Test::Equal if graph[left].known.non_null && graph.as_bits(right) == Some(0) => false,
             Test::Equal if graph[left].op == Op::New && matches!(graph[right].op, Op::New | Op::Object(_)) => false,
             Test::Less | Test::Below if left == right => false,
-            Test::Equal | Test::Less | Test::Below if is_int => {
-                let ((low, high), (least, most)) = (graph.bounds(left), graph.bounds(right));
-                match condition.test {
-                    Test::Equal if high < least || low > most => false,
-                    Test::Equal => return None,
-                    Test::Below if low < 0 || least < 0 => return None,
-                    _ if high < least => true,
-                    _ if low >= most => false,
-                    _ => return None,
-                }
-            }
+            Test::Equal | Test::Less | Test::Below if is_int => graph.compare_ints(condition.test, left, right)?,
             Test::Less => graph.as_bits(left)? < graph.as_bits(right)?,
             Test::Instance(_, null) => self.decide_instance(left, right, null)?,
             _ => return None,
@@ -303,7 +247,10 @@ impl Unit<'_> {
             let ((low, high), (least, most)) = (graph.bounds(value), range_of(to));
             return (low >= least && high <= most).then_some(value);
         }
-        let widened = (graph[value].op == Op::Convert(Type::Long)).then(|| graph.resolve(graph[value].args[0]))?;
+        if graph[value].op != Op::Convert(Type::Long) {
+            return None;
+        }
+        let widened = graph.resolve(graph[value].args[0]);
         (to == Type::Int && graph.kind(widened) == Kind::Int).then_some(widened)
     }
 

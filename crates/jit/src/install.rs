@@ -9,7 +9,7 @@ use davit_abi::MethodBlock;
 use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectRef};
-use davit_compiler::{Bailout, Compiler};
+use davit_compiler::{Bailout, Compiler, Listing};
 use davit_runtime::classes::{ConstantSlot, metadata};
 use davit_runtime::threads::code::{self, Registration};
 use davit_runtime::{ClassRef, MethodRef, Thread, Thrown, stats, vm};
@@ -113,7 +113,7 @@ fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(Comp
     let (mut session, idle) = (Session::compiling(thread, method, request), IDLE.lock().pop());
     let started = Instant::now();
     let mut compiler = idle.unwrap_or_default();
-    let mut listing = report::is_listed(method).then(String::new);
+    let mut listing = report::is_listed(method).then(Listing::default);
     let compiled = compiler.compile(&mut session, request, listing.as_mut());
     listing.inspect(|listing| report::list(method, request, listing));
     IDLE.lock().push(compiler);

@@ -3,7 +3,7 @@
 use crate::install::Failure;
 use crate::policy::jit;
 use davit_abi::compiled::Request;
-use davit_compiler::Bailout;
+use davit_compiler::{Bailout, Listing};
 use davit_runtime::stats::Counter;
 use davit_runtime::{Method, vm};
 use parking_lot::Mutex;
@@ -67,8 +67,14 @@ pub fn is_listed(method: &Method) -> bool {
     jit().settings.listed.as_ref().is_some_and(|suffix| name_of(method, None).ends_with(suffix))
 }
 
-pub fn list(method: &Method, request: Request, listing: &str) {
-    let text = format!("{} [{}]\n{listing}\n", name_of(method, request.osr_bci), TIERS[request.tier as usize]);
+pub fn list(method: &Method, request: Request, listing: &Listing) {
+    let ir = listing.stages.last().map_or("", |(_, ir)| ir);
+    let text = format!(
+        "{} [{}]\n{ir}{}\n",
+        name_of(method, request.osr_bci),
+        TIERS[request.tier as usize],
+        listing.machine_code
+    );
     _ = std::io::stderr().write_all(text.as_bytes());
 }
 

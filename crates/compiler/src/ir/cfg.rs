@@ -1,19 +1,21 @@
 //! Order, dominators and loops of the reachable blocks.
 
 use super::{BlockId, Graph};
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 const UNREACHABLE: u32 = u32::MAX;
+const NO_BLOCK: BlockId = BlockId(u32::MAX);
 
 pub struct Cfg {
     /// Reverse postorder, with each block's first target as early as it can be.
     pub order: Vec<BlockId>,
-    ranks: Vec<u32>,
-    predecessors: Vec<SmallVec<[BlockId; 2]>>,
-    dominators: Vec<BlockId>,
-    /// By block: the numbers of those that it dominates, its own first, in a preorder of the dominator tree.
-    dominated: Vec<Range<u32>>,
+    ranks: SecondaryMap<BlockId, u32>,
+    predecessors: SecondaryMap<BlockId, SmallVec<[BlockId; 2]>>,
+    dominators: SecondaryMap<BlockId, BlockId>,
+    /// The numbers of the blocks that each dominates, its own first, in a preorder of the dominator tree.
+    dominated: SecondaryMap<BlockId, Range<u32>>,
 }
 
 /// A natural loop.
@@ -37,10 +39,10 @@ impl Loop {
 impl Cfg {
     /// Order and predecessors only.
     pub fn new(graph: &Graph) -> Cfg {
-        let mut ranks = vec![UNREACHABLE; graph.blocks.len()];
+        let mut ranks = graph.block_table(UNREACHABLE);
         let mut order = Vec::with_capacity(graph.blocks.len());
         let mut stack = vec![(BlockId::ENTRY, graph[BlockId::ENTRY].targets.len())];
-        ranks[0] = 0;
+        ranks[BlockId::ENTRY] = 0;
         while let Some((block, remaining)) = stack.last_mut() {
             if *remaining == 0 {
                 order.push(*block);
@@ -49,42 +51,48 @@ impl Cfg {
             }
             *remaining -= 1;
             let target = graph[*block].targets[*remaining];
-            if std::mem::replace(&mut ranks[target.index()], 0) == UNREACHABLE {
+            if std::mem::replace(&mut ranks[target], 0) == UNREACHABLE {
                 stack.push((target, graph[target].targets.len()));
             }
         }
         order.reverse();
-        let mut predecessors = vec![SmallVec::new(); graph.blocks.len()];
+        let mut predecessors = graph.block_table(SmallVec::new());
         for (rank, &block) in order.iter().enumerate() {
-            ranks[block.index()] = rank as u32;
-            graph[block].targets.iter().for_each(|target| predecessors[target.index()].push(block));
+            ranks[block] = rank as u32;
+            graph[block].targets.iter().for_each(|&target| predecessors[target].push(block));
         }
-        Cfg { order, ranks, predecessors, dominators: Vec::new(), dominated: Vec::new() }
+        Cfg {
+            order,
+            ranks,
+            predecessors,
+            dominators: SecondaryMap::with_default(NO_BLOCK),
+            dominated: SecondaryMap::new(),
+        }
     }
 
     pub fn with_dominators(graph: &Graph) -> Cfg {
         let mut cfg = Cfg::new(graph);
-        cfg.dominators = vec![BlockId(UNREACHABLE); graph.blocks.len()];
-        cfg.dominators[0] = BlockId::ENTRY;
+        cfg.dominators = graph.block_table(NO_BLOCK);
+        cfg.dominators[BlockId::ENTRY] = BlockId::ENTRY;
         let has_cycles = cfg.order.iter().any(|&block| cfg.is_reentered(block));
         while cfg.refine_dominators() && has_cycles {}
-        cfg.number_dominator_tree();
+        cfg.number_dominator_tree(graph);
         cfg
     }
 
-    fn number_dominator_tree(&mut self) {
-        let mut sizes = vec![1; self.ranks.len()];
+    fn number_dominator_tree(&mut self, graph: &Graph) {
+        let mut sizes = graph.block_table(1);
         for &block in self.order[1..].iter().rev() {
-            sizes[self.dominator(block).index()] += sizes[block.index()];
+            sizes[self.dominator(block)] += sizes[block];
         }
         // Each range grows as the block's children take their places.
-        self.dominated = vec![0..0; self.ranks.len()];
-        self.dominated[0] = 0..1;
+        self.dominated = graph.block_table(0..0);
+        self.dominated[BlockId::ENTRY] = 0..1;
         for &block in &self.order[1..] {
-            let parent = &mut self.dominated[self.dominators[block.index()].index()];
+            let parent = &mut self.dominated[self.dominators[block]];
             let first = parent.end;
-            parent.end += sizes[block.index()];
-            self.dominated[block.index()] = first..first + 1;
+            parent.end += sizes[block];
+            self.dominated[block] = first..first + 1;
         }
     }
 
@@ -92,8 +100,7 @@ impl Cfg {
         let mut changed = false;
         for index in 1..self.order.len() {
             let block = self.order[index];
-            let reached =
-                self.predecessors(block).iter().copied().filter(|&from| self.dominator(from).0 != UNREACHABLE);
+            let reached = self.predecessors(block).iter().copied().filter(|&from| self.dominator(from) != NO_BLOCK);
             let common = reached.reduce(|mut one, mut other| {
                 while one != other {
                     let later = if self.rank(one) > self.rank(other) { &mut one } else { &mut other };
@@ -102,18 +109,22 @@ impl Cfg {
                 one
             });
             let common = common.expect("an earlier block leads here");
-            changed |= std::mem::replace(&mut self.dominators[block.index()], common) != common;
+            changed |= std::mem::replace(&mut self.dominators[block], common) != common;
         }
         changed
     }
 
     pub fn rank(&self, block: BlockId) -> u32 {
-        self.ranks[block.index()]
+        self.ranks[block]
+    }
+
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.rank(block) != UNREACHABLE
     }
 
     /// In order.
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        &self.predecessors[block.index()]
+        &self.predecessors[block]
     }
 
     /// Whether an edge comes here from this block or a later one.
@@ -122,7 +133,7 @@ impl Cfg {
     }
 
     pub fn dominator(&self, block: BlockId) -> BlockId {
-        self.dominators[block.index()]
+        self.dominators[block]
     }
 
     /// The block, and then its dominators up to the entry.
@@ -132,7 +143,7 @@ impl Cfg {
 
     /// For reachable blocks.
     pub fn dominates(&self, above: BlockId, block: BlockId) -> bool {
-        self.dominated[above.index()].contains(&self.dominated[block.index()].start)
+        self.dominated[above].contains(&self.dominated[block].start)
     }
 
     /// The loop that starts at `header`, unless there is none or it has other entries.

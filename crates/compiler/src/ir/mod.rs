@@ -4,6 +4,8 @@
 //! no other predecessor, so there are no critical edges.
 
 mod cfg;
+#[cfg(test)]
+pub mod evaluate;
 mod listing;
 mod op;
 mod table;
@@ -14,6 +16,7 @@ pub use op::*;
 pub use table::{Clobber, Safepoint};
 pub use verify::verify;
 
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_abi::code::Scope;
 use davit_abi::compiled::{Exit, Target};
 use davit_abi::query::{ClassRef, Constant};
@@ -22,27 +25,21 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::{Index, IndexMut};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(pub u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "v");
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct BlockId(pub u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "b");
 
 impl Value {
     /// In a dead slot, or the second of two.
     pub const NONE: Value = Value(u32::MAX);
-
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
 }
 
 impl BlockId {
     pub const ENTRY: BlockId = BlockId(0);
-
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
 }
 
 pub type Args = SmallVec<[Value; 4]>;
@@ -149,10 +146,10 @@ pub enum Operand {
 
 #[derive(Default)]
 pub struct Graph {
-    pub nodes: Vec<Node>,
-    pub blocks: Vec<Block>,
+    pub nodes: PrimaryMap<Value, Node>,
+    pub blocks: PrimaryMap<BlockId, Block>,
     pub scopes: Vec<Scope>,
-    pub exits: Vec<Exit<Operand>>,
+    pub exits: PrimaryMap<ExitId, Exit<Operand>>,
     pub vector_loops: Vec<Lanes>,
     /// The headers of loops that the profile shows to go round many times.
     pub long_loops: Vec<BlockId>,
@@ -169,10 +166,18 @@ impl Graph {
         self.nodes.len() + self.blocks.len() + self.exit_operands / 2
     }
 
+    /// A side table with room for every node.
+    pub fn value_table<T: Clone>(&self, initial: T) -> SecondaryMap<Value, T> {
+        table(self.nodes.len(), initial)
+    }
+
+    pub fn block_table<T: Clone>(&self, initial: T) -> SecondaryMap<BlockId, T> {
+        table(self.blocks.len(), initial)
+    }
+
     pub fn add_exit(&mut self, exit: Exit<Operand>) -> ExitId {
         self.exit_operands += exit.sources().count() + 8 * exit.objects.len();
-        self.exits.push(exit);
-        ExitId(self.exits.len() as u32 - 1)
+        self.exits.push(exit)
     }
 
     /// Whether objects may move in the block, on the way to any of its targets.
@@ -186,8 +191,7 @@ impl Graph {
 
     /// Makes a node that is in no block yet.
     pub fn add(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
-        self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() });
-        Value(self.nodes.len() as u32 - 1)
+        self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() })
     }
 
     /// Makes a node at the end of a block.
@@ -199,8 +203,7 @@ impl Graph {
 
     pub fn add_block(&mut self, is_cold: bool) -> BlockId {
         let (args, targets) = Default::default();
-        self.blocks.push(Block { params: vec![], nodes: vec![], end: End::Unreachable, args, targets, is_cold });
-        BlockId(self.blocks.len() as u32 - 1)
+        self.blocks.push(Block { params: vec![], nodes: vec![], end: End::Unreachable, args, targets, is_cold })
     }
 
     pub fn add_param(&mut self, block: BlockId, kind: Option<Kind>) -> Value {
@@ -306,19 +309,25 @@ impl Graph {
     }
 }
 
+fn table<K: cranelift_entity::EntityRef, T: Clone>(size: usize, initial: T) -> SecondaryMap<K, T> {
+    let mut table = SecondaryMap::with_default(initial);
+    table.resize(size);
+    table
+}
+
 macro_rules! indexed_by {
     ($index:ty, $field:ident: $output:ty) => {
         impl Index<$index> for Graph {
             type Output = $output;
 
             fn index(&self, index: $index) -> &$output {
-                &self.$field[index.index()]
+                &self.$field[index]
             }
         }
 
         impl IndexMut<$index> for Graph {
             fn index_mut(&mut self, index: $index) -> &mut $output {
-                &mut self.$field[index.index()]
+                &mut self.$field[index]
             }
         }
     };

@@ -7,8 +7,9 @@ use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
 
 /// An index into `Graph::exits`. The node that holds one ends its arguments with the values of the exit's frames.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ExitId(pub u32);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ExitId(u32);
+cranelift_entity::entity_impl!(ExitId, "exit");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {

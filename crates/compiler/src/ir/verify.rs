@@ -1,7 +1,8 @@
-//! Checks a graph between passes, in builds with debug assertions. `lower::verify` checks its roots.
+//! Checks a graph between passes, in builds with debug assertions. `backend::verify` checks its roots.
 
 use super::table::{Gives, Purity, Rest, Safepoint, Sort};
 use super::{BlockId, Cfg, End, Graph, Op, Operand, Value};
+use cranelift_entity::SecondaryMap;
 use davit_classfile::Kind;
 
 /// Panics, naming the node at fault, unless definitions dominate uses, every node fits its row of the table, and edges
@@ -11,10 +12,10 @@ pub fn verify(graph: &Graph, after: &str) {
         return;
     }
     let cfg = Cfg::with_dominators(graph);
-    let mut verifier = Verifier { graph, cfg: &cfg, homes: vec![None; graph.nodes.len()], interiors: Vec::new() };
+    let mut verifier = Verifier { graph, cfg: &cfg, homes: graph.value_table(None), interiors: Vec::new() };
     for &block in &cfg.order {
         if let Err(problem) = verifier.block(block) {
-            panic!("after {after}, in b{}: {problem}\n{graph}", block.0);
+            panic!("after {after}, in {block}: {problem}\n{graph}");
         }
     }
 }
@@ -28,8 +29,8 @@ fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Verdict {
 struct Verifier<'a> {
     graph: &'a Graph,
     cfg: &'a Cfg,
-    /// By value: the first block that has it.
-    homes: Vec<Option<BlockId>>,
+    /// The first block that has each value.
+    homes: SecondaryMap<Value, Option<BlockId>>,
     /// The addresses inside objects that have been made since the block's start or its last safepoint.
     interiors: Vec<Value>,
 }
@@ -38,11 +39,11 @@ impl Verifier<'_> {
     fn block(&mut self, id: BlockId) -> Verdict {
         let block = &self.graph[id];
         self.interiors.clear();
-        block.params.iter().for_each(|param| self.homes[param.index()] = Some(id));
+        block.params.iter().for_each(|&param| self.homes[param] = Some(id));
         for &node in &block.nodes {
-            self.node(id, node).map_err(|problem| format!("v{} = {:?} {problem}", node.0, self.graph[node].op))?;
+            self.node(id, node).map_err(|problem| format!("{node} = {:?} {problem}", self.graph[node].op))?;
             // A handler does not have the result of the node that threw.
-            self.homes[node.index()] = Some(if block.end == End::Try(node) { block.targets[0] } else { id });
+            self.homes[node] = Some(if block.end == End::Try(node) { block.targets[0] } else { id });
         }
         self.end(id).map_err(|problem| format!("{:?} {problem}", block.end))
     }
@@ -60,7 +61,7 @@ impl Verifier<'_> {
         };
         ensure(result_fits, || format!("gives {:?}", node.kind))?;
         if let Some((exit, first)) = node.op.exit() {
-            let exit = &self.graph.exits[exit.0 as usize];
+            let exit = &self.graph.exits[exit];
             let is_there = |operand| match operand {
                 Operand::Arg(index) => first + (index as usize) < node.args.len(),
                 Operand::Virtual(index) => (index as usize) < exit.objects.len(),
@@ -81,9 +82,9 @@ impl Verifier<'_> {
             let is_visible = match node.op {
                 Op::Interior => self.interiors.contains(&arg),
                 op if op.is_constant() => true,
-                _ => self.homes[arg.index()].is_some_and(|home| self.cfg.dominates(home, block)),
+                _ => self.homes[arg].is_some_and(|home| self.cfg.dominates(home, block)),
             };
-            ensure(is_visible && node.kind.is_some(), || format!("cannot use v{} = {:?}", arg.0, node.op))
+            ensure(is_visible && node.kind.is_some(), || format!("cannot use {arg} = {:?}", node.op))
         })
     }
 
@@ -96,7 +97,7 @@ impl Verifier<'_> {
         let first = args.first().map(|&arg| self.graph.kind(arg));
         args.iter().zip(leading.iter().copied().chain(std::iter::repeat(later))).try_for_each(|(&arg, sort)| {
             let kind = self.graph.kind(arg);
-            ensure(admits(sort, kind, first, result), || format!("needs {sort:?}, but v{} is {kind:?}", arg.0))
+            ensure(admits(sort, kind, first, result), || format!("needs {sort:?}, but {arg} is {kind:?}"))
         })
     }
 

@@ -79,7 +79,9 @@ impl Parser<'_, '_> {
         if call.is_dispatched {
             self.invoke_dispatched(call.target, call.interface, &args, result);
         } else {
-            call.interface.inspect(|&interface| self.check_interface(args[0], interface));
+            if let Some(interface) = call.interface {
+                self.check_interface(args[0], interface);
+            }
             self.invoke_bound(call.target, &args, result);
         }
         Some(())
@@ -158,7 +160,7 @@ impl Parser<'_, '_> {
     /// The method that instances of exactly `class` run, if they can be this call's receiver.
     fn selected(&mut self, class: ClassRef, method: MethodRef, interface: Option<ClassRef>) -> Option<MethodRef> {
         let needed = interface.unwrap_or(self.vm.method(method).holder);
-        self.vm.is_subtype(class, needed).then(|| self.vm.select(class, method))?
+        if self.vm.is_subtype(class, needed) { self.vm.select(class, method) } else { None }
     }
 
     fn invoke_dispatched(&mut self, method: MethodRef, interface: Option<ClassRef>, args: &[Value], result: &[u8]) {
@@ -195,7 +197,9 @@ impl Parser<'_, '_> {
             remaining = (remaining - guess.share).max(f32::EPSILON);
         }
         let holder = self.vm.method(method).holder;
-        interface.filter(|&interface| interface != holder).inspect(|&other| self.check_interface(receiver, other));
+        if let Some(other) = interface.filter(|&interface| interface != holder) {
+            self.check_interface(receiver, other);
+        }
         let target = self.table_entry(method, receiver);
         self.call(target, args, result);
         self.join(finished);

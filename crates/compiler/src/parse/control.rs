@@ -33,17 +33,24 @@ pub struct Agenda {
     headers: BTreeMap<u32, (BlockId, Vec<usize>)>,
 }
 
+impl Agenda {
+    fn next(&mut self) -> Option<(usize, Vec<Path>)> {
+        if let Some((_, next)) = self.ahead.pop_first() {
+            return Some(next);
+        }
+        let (rank, next) = self.behind.pop_last()?;
+        // The loops from here on are parsed afresh.
+        self.headers.split_off(&rank);
+        Some(next)
+    }
+}
+
 impl Parser<'_, '_> {
     pub fn parse_regions(&mut self, start: usize) {
         self.drop_dead_locals(start);
         self.parse_region(start);
         while !self.is_oversized() {
-            let agenda = &mut self.frame_mut().agenda;
-            let next = agenda
-                .ahead
-                .pop_first()
-                .or_else(|| agenda.behind.pop_last().inspect(|(rank, _)| drop(agenda.headers.split_off(rank))));
-            let Some((_, (region, paths))) = next else { break };
+            let Some((region, paths)) = self.frame_mut().agenda.next() else { break };
             self.join(paths);
             self.parse_region(region);
         }

@@ -44,7 +44,9 @@ impl Parser<'_, '_> {
 
     /// `None`, having done nothing, if the method is no intrinsic.
     pub fn expand_intrinsic(&mut self, method: MethodRef, args: &[Value], result: &[u8]) -> Option<()> {
-        self.is_as_shipped(method).then_some(())?;
+        if !self.is_as_shipped(method) {
+            return None;
+        }
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
         let expanded = match call.names.class {
             b"java/lang/Object" | b"java/lang/System" => self.expand_basic(&mut call),

@@ -12,9 +12,11 @@ mod objects;
 mod plan;
 mod state;
 
+use crate::bailout::Bailout;
+use crate::budget;
 use crate::fold::Unit;
 use crate::ir::{BlockId, End, Known, Op, Value};
-use crate::{Bailout, Features, budget};
+use crate::processor::Features;
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
 use davit_abi::query::{Body, Constant, KnownClass, MethodRef};

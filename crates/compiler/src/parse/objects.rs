@@ -68,11 +68,15 @@ impl Parser<'_, '_> {
         let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable, is_target, is_watched }) = field
         else {
             let offset = self.link_late()?;
-            object.inspect(|&object| self.check_null(object));
+            if let Some(object) = object {
+                self.check_null(object);
+            }
             let base = object.unwrap_or_else(|| self.graph.null());
             return Some((Access { place: Place::Raw, ty, mode: Mode::Volatile }, smallvec![base, offset]));
         };
-        object.inspect(|&object| self.check_null(object));
+        if let Some(object) = object {
+            self.check_null(object);
+        }
         if let (true, Some(object)) = (is_watched, object) {
             // No pass merges or moves raw accesses.
             let offset = self.graph.long(offset.into());

@@ -156,7 +156,7 @@ impl Plan {
                 if on_entry[next].is_none() {
                     pending.push(next);
                 }
-                (on_entry[next].get_or_insert_with(|| held.clone()) == held).then_some(())
+                on_entry[next].get_or_insert_with(|| held.clone()) == held
             };
             let mut previous = [Nop, Nop];
             for (_, instruction) in body.flow.blocks().get(index).iter().flat_map(|block| block.instructions(body.code))
@@ -166,8 +166,12 @@ impl Plan {
                     && !matches!(instruction, If(..) | IfCompare(..) | IfSame(..) | IfNull(..) | Switch(_))
                     && instruction.shuffle().is_none();
                 if may_throw {
-                    region.search.map_or(Some(()), |search| reach(search, &held))?;
-                    (held.is_empty() || catches_all(&self.regions[region.search?])).then_some(())?;
+                    let handlers_agree = region.search.is_none_or(|search| reach(search, &held));
+                    let is_released =
+                        held.is_empty() || region.search.is_some_and(|search| catches_all(&self.regions[search]));
+                    if !handlers_agree || !is_released {
+                        return None;
+                    }
                 }
                 match (previous, instruction) {
                     ([Dup, Store(_, slot)] | [_, Load(Kind::Reference, slot)], MonitorEnter) => held.push(slot),
@@ -182,7 +186,9 @@ impl Plan {
                 previous = [previous[1], instruction];
             }
             for &next in region.successors.iter().filter(|&&next| Some(next) != region.search) {
-                reach(next, &held)?;
+                if !reach(next, &held) {
+                    return None;
+                }
             }
         }
         Some(())

@@ -168,8 +168,9 @@ impl Parser<'_, '_> {
         };
         for path in &paths[1..] {
             state.facts.retain_mut(|(value, known)| {
-                let other = path.state.facts.iter().rfind(|fact| fact.0 == *value);
-                other.inspect(|other| *known = known.either(other.1)).is_some()
+                let Some(other) = path.state.facts.iter().rfind(|fact| fact.0 == *value) else { return false };
+                *known = known.either(other.1);
+                true
             });
         }
         self.resume(Path { block, state });

@@ -1,19 +1,22 @@
 //! Removes what other passes leave behind: dead blocks and nodes, needless parameters and jumps, and aliases.
+//!
+//! A node lives if it has an effect or a live node uses it, and a parameter only if it is used. A parameter that gets one
+//! value on every edge, or itself, is that value.
 
-use crate::ir::{BlockId, Cfg, End, Graph, Op, Value, verify};
+use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
+use cranelift_entity::SecondaryMap;
 
-pub fn clean(graph: &mut Graph, after: &str) {
+pub fn clean(graph: &mut Graph) {
     drop_dead_handlers(graph);
     let cfg = Cfg::new(graph);
     while replace_trivial_params(graph, &cfg) {}
     let is_live = find_live(graph, &cfg);
     sweep(graph, &cfg, &is_live);
     merge_chains(graph, &cfg);
-    verify(graph, after);
 }
 
 fn drop_dead_handlers(graph: &mut Graph) {
-    for block in &mut graph.blocks {
+    for block in graph.blocks.values_mut() {
         if matches!(block.end, End::Try(thrower) if block.nodes.last() != Some(&thrower)) {
             block.end = End::Goto;
             block.targets.truncate(1);
@@ -50,15 +53,15 @@ fn replace_trivial_params(graph: &mut Graph, cfg: &Cfg) -> bool {
     changed && has_loop
 }
 
-fn find_live(graph: &mut Graph, cfg: &Cfg) -> Vec<bool> {
-    let mut is_live = vec![false; graph.nodes.len()];
-    let mut positions = vec![(BlockId::ENTRY, 0); graph.nodes.len()];
+fn find_live(graph: &mut Graph, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    let mut is_live = graph.value_table(false);
+    let mut positions = graph.value_table((BlockId::ENTRY, 0));
     let mut pending: Vec<Value> = Vec::new();
     for &id in &cfg.order {
         graph.resolve_end(id);
         let block = &graph[id];
         if takes_arguments(graph, cfg, id) {
-            block.params.iter().enumerate().for_each(|(index, param)| positions[param.index()] = (id, index));
+            block.params.iter().enumerate().for_each(|(index, &param)| positions[param] = (id, index));
         } else {
             pending.extend(&block.params);
         }
@@ -70,11 +73,11 @@ fn find_live(graph: &mut Graph, cfg: &Cfg) -> Vec<bool> {
         }
     }
     while let Some(value) = pending.pop() {
-        if std::mem::replace(&mut is_live[value.index()], true) {
+        if std::mem::replace(&mut is_live[value], true) {
             continue;
         }
         if graph[value].op == Op::Param {
-            let (block, index) = positions[value.index()];
+            let (block, index) = positions[value];
             pending.extend(cfg.predecessors(block).iter().map(|&from| graph[from].args[index]));
         } else {
             graph.resolve_args(value);
@@ -84,23 +87,21 @@ fn find_live(graph: &mut Graph, cfg: &Cfg) -> Vec<bool> {
     is_live
 }
 
-fn sweep(graph: &mut Graph, cfg: &Cfg, is_live: &[bool]) {
-    let mut is_reachable = vec![false; graph.blocks.len()];
+fn sweep(graph: &mut Graph, cfg: &Cfg, is_live: &SecondaryMap<Value, bool>) {
     for &block in &cfg.order {
-        is_reachable[block.index()] = true;
-        graph[block].nodes.retain(|node| is_live[node.index()]);
-        if graph[block].params.iter().all(|param| is_live[param.index()]) {
+        graph[block].nodes.retain(|&node| is_live[node]);
+        if graph[block].params.iter().all(|&param| is_live[param]) {
             continue;
         }
         let mut params = std::mem::take(&mut graph[block].params);
         for &from in cfg.predecessors(block) {
             let mut params = params.iter();
-            graph[from].args.retain(|_| params.next().is_some_and(|param| is_live[param.index()]));
+            graph[from].args.retain(|_| params.next().is_some_and(|&param| is_live[param]));
         }
-        params.retain(|param| is_live[param.index()]);
+        params.retain(|&param| is_live[param]);
         graph[block].params = params;
     }
-    for (block, _) in graph.blocks.iter_mut().zip(is_reachable).filter(|(_, is_reachable)| !is_reachable) {
+    for (_, block) in graph.blocks.iter_mut().filter(|&(id, _)| !cfg.is_reachable(id)) {
         block.nodes.clear();
     }
 }

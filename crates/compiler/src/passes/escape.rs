@@ -1,5 +1,8 @@
-//! Scalar replacement. An object that is only read, written and locked is never allocated: its fields become SSA
-//! values, and exits say how to build it should the interpreter need it.
+//! Scalar replacement. An object that is only read, written and locked is never allocated: its fields become SSA values,
+//! and exits say how to build it should the interpreter need it.
+//!
+//! Its address goes nowhere, not even to a block's parameter, so every access to it is in sight, and no other thread can
+//! contend for its lock. An exit takes the locks that the code did without.
 
 use crate::budget;
 use crate::fold::Unit;
@@ -194,7 +197,7 @@ pub fn describe_as_fresh(graph: &mut Graph, node: Value, allocation: Value, clas
 
 /// A copy of the exit that builds the object from arguments that follow `args`.
 fn virtualise(graph: &mut Graph, candidate: &Candidate, exit: ExitId, args: &[Value], locks: &[u16]) -> ExitId {
-    let old = &graph.exits[exit.0 as usize];
+    let old = &graph.exits[exit];
     let object = Operand::Virtual(old.objects.len() as u32);
     let mut new = old.map(|operand| match operand {
         Operand::Arg(index) if args[index as usize] == candidate.allocation => object,

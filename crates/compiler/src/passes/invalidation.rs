@@ -5,7 +5,8 @@
 //! where both may have happened since the last point or poll. The parser sees only the second, because passes remove
 //! and move safepoints.
 
-use crate::ir::{Cfg, End, Graph, Op, Safepoint};
+use crate::ir::{BlockId, Cfg, End, Graph, Op, Safepoint};
+use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Knowledge {
@@ -28,16 +29,16 @@ impl Knowledge {
 
 /// Gives whether there were any.
 pub fn remove_needless_points(graph: &mut Graph) -> bool {
-    if !graph.nodes.iter().any(|node| matches!(node.op, Op::InvalidationPoint(_))) {
+    if !graph.nodes.values().any(|node| matches!(node.op, Op::InvalidationPoint(_))) {
         return false;
     }
     let (order, on_entry) = (Cfg::new(graph).order, knowledge_on_entry(graph));
     let Graph { blocks, nodes, .. } = graph;
     let mut has_removed = false;
     for block in order {
-        let mut knowledge = on_entry[block.index()];
-        blocks[block.index()].nodes.retain(|node| {
-            let op = nodes[node.index()].op;
+        let mut knowledge = on_entry[block];
+        blocks[block].nodes.retain(|&node| {
+            let op = nodes[node].op;
             let is_needless = matches!(op, Op::InvalidationPoint(_)) && knowledge < Knowledge::MayHaveBeenTold;
             knowledge = knowledge.after(op);
             has_removed |= is_needless;
@@ -47,20 +48,19 @@ pub fn remove_needless_points(graph: &mut Graph) -> bool {
     has_removed
 }
 
-/// By block.
-fn knowledge_on_entry(graph: &Graph) -> Vec<Knowledge> {
-    let mut on_entry = vec![Knowledge::IsValid; graph.blocks.len()];
+fn knowledge_on_entry(graph: &Graph) -> SecondaryMap<BlockId, Knowledge> {
+    let mut on_entry = graph.block_table(Knowledge::IsValid);
     let mut pending = Cfg::new(graph).order;
     pending.reverse();
     while let Some(id) = pending.pop() {
         let block = &graph[id];
-        let at_end = block.nodes.iter().fold(on_entry[id.index()], |known, &node| known.after(graph[node].op));
+        let at_end = block.nodes.iter().fold(on_entry[id], |known, &node| known.after(graph[node].op));
         for (position, &target) in block.targets.iter().enumerate() {
             let makes_exception = position == 1
                 && matches!(block.end, End::Try(thrower) if graph[thrower].op.safepoint() == Safepoint::WhenThrowing);
             let arriving = if makes_exception { at_end.max(Knowledge::MayBeInvalid) } else { at_end };
-            if arriving > on_entry[target.index()] {
-                on_entry[target.index()] = arriving;
+            if arriving > on_entry[target] {
+                on_entry[target] = arriving;
                 pending.push(target);
             }
         }

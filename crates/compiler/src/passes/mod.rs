@@ -1,11 +1,13 @@
-//! The optimisations, in order. Each leaves a graph that `verify` accepts.
+//! The optimisations. Only this file orders them, and each leaves a graph that `verify` accepts.
 
 mod anchors;
 mod clean;
 mod escape;
+mod hoisting;
 mod invalidation;
 mod locks;
-mod loops;
+mod loop_edits;
+mod prologue;
 mod ranges;
 mod rotation;
 mod simplify;
@@ -15,56 +17,73 @@ mod threading;
 mod unrolling;
 mod vectors;
 
+use crate::analysis::loops::for_each_loop;
+use crate::bailout::Bailout;
+use crate::budget;
 use crate::fold::Unit;
 use crate::ir::{Cfg, Graph, Op, verify};
-use crate::{Bailout, budget};
+use crate::listing::Listing;
 use clean::clean;
 use davit_abi::compiled::Tier;
 
 /// Removing one allocation can show that those stored in it do not escape either.
 const ESCAPE_ROUNDS: usize = 3;
 
-pub fn optimise(unit: &mut Unit, tier: Tier) -> Result<(), Bailout> {
-    clean(&mut unit.graph, "parsing");
-    if has_too_many_loops(&unit.graph) {
+pub fn optimise(unit: &mut Unit, tier: Tier, listing: Option<&mut Listing>) -> Result<(), Bailout> {
+    let mut passes = Pipeline { unit, listing };
+    passes.run("parsing", clean);
+    if has_too_many_loops(&passes.unit.graph) {
         return Err(Bailout::TooLarge);
     }
     if tier == Tier::Baseline {
         return Ok(());
     }
-    if threading::thread_jumps(unit) {
-        clean(&mut unit.graph, "threading");
-    }
-    simplify(unit);
+    passes.run_and_clean("threading", threading::thread_jumps);
+    passes.simplify();
     if tier == Tier::Optimised {
         for _ in 0..ESCAPE_ROUNDS {
-            if !escape::replace_allocations(unit) {
+            if !passes.run_and_clean("escape", escape::replace_allocations) {
                 break;
             }
-            clean(&mut unit.graph, "escape analysis");
-            simplify(unit);
+            passes.simplify();
         }
-        if loops::optimise_loops(&mut unit.graph) {
-            verify(&unit.graph, "loops");
-            simplify(unit);
-            strips::mine_strips(&mut unit.graph);
-            verify(&unit.graph, "strip mining");
-            widen_loops(&mut unit.graph);
-            verify(&unit.graph, "vectorising and unrolling");
-            rotation::rotate_loops(&mut unit.graph);
-            simplify(unit);
+        if passes.unit.graph.nodes.values().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {
+            passes.run("hoisting and ranges", empty_loops);
+            passes.simplify();
+            passes.run("strips", strips::mine_strips);
+            passes.run("vectors and unrolling", widen_loops);
+            passes.run("rotation", rotation::rotate_loops);
+            passes.simplify();
         }
-        locks::coarsen_locks(&mut unit.graph);
-        sinking::sink_allocations(&mut unit.graph);
-        verify(&unit.graph, "sinking");
+        passes.run("locks", locks::coarsen_locks);
+        passes.run("sinking", sinking::sink_allocations);
     }
-    shorten_prologue(unit);
-    if invalidation::remove_needless_points(&mut unit.graph) {
-        clean(&mut unit.graph, "removing invalidation points");
-    }
-    anchors::anchor_classes(&mut unit.graph);
-    verify(&unit.graph, "anchoring");
+    passes.run("prologue", prologue::shorten_prologue);
+    passes.run_and_clean("invalidation", |unit| invalidation::remove_needless_points(&mut unit.graph));
+    passes.run("anchors", anchors::anchor_classes);
     Ok(())
+}
+
+/// Moves values and checks out of loops. What leaves an inner loop may then leave the one around it.
+fn empty_loops(graph: &mut Graph) {
+    for_each_loop(graph, |info| {
+        hoisting::hoist(info);
+        ranges::optimise_counted(info);
+    });
+    loop_edits::remove_checkpoints(graph);
+}
+
+/// Has counted loops do several iterations at once, in vectors if they can.
+fn widen_loops(graph: &mut Graph) {
+    let mut plans = Vec::new();
+    for_each_loop(graph, |info| {
+        if let Some(counter) = info.counter()
+            && !vectors::vectorise(info, counter)
+        {
+            plans.extend(unrolling::plan(info, counter));
+        }
+    });
+    plans.into_iter().for_each(|plan| unrolling::unroll(graph, plan));
 }
 
 fn has_too_many_loops(graph: &Graph) -> bool {
@@ -75,33 +94,31 @@ fn has_too_many_loops(graph: &Graph) -> bool {
     cfg.order.iter().filter(|&&block| cfg.is_reentered(block)).count() * cfg.order.len() > budget::LOOP_SEARCHES
 }
 
-/// Has counted loops do several iterations at once, in vectors if they can.
-fn widen_loops(graph: &mut Graph) {
-    let mut plans = Vec::new();
-    loops::for_each_loop(graph, |hoister| {
-        let scalar = hoister.counter().filter(|&counter| vectors::vectorise(hoister, counter).is_none());
-        plans.extend(scalar.and_then(|counter| unrolling::plan(hoister, counter)));
-    });
-    plans.into_iter().for_each(|plan| unrolling::unroll(graph, plan));
+struct Pipeline<'a, 'vm> {
+    unit: &'a mut Unit<'vm>,
+    listing: Option<&'a mut Listing>,
 }
 
-fn simplify(unit: &mut Unit) {
-    simplify::simplify(unit);
-    clean(&mut unit.graph, "simplifying");
-}
+impl Pipeline<'_, '_> {
+    fn run(&mut self, name: &'static str, pass: impl FnOnce(&mut Graph)) {
+        pass(&mut self.unit.graph);
+        verify(&self.unit.graph, name);
+        if let Some(listing) = &mut self.listing {
+            listing.stages.push((name, self.unit.graph.to_string()));
+        }
+    }
 
-/// A method that calls nothing cannot recurse, and its small frame fits in the margin below the stack's limit. If it
-/// has no loop or allocation either, the next tier would gain little, so it need not count.
-fn shorten_prologue(unit: &mut Unit) {
-    const SMALL: usize = 2000;
-    let Graph { blocks, nodes, .. } = &mut unit.graph;
-    let ops = blocks.iter().flat_map(|block| &block.nodes).map(|node| nodes[node.index()].op);
-    if nodes.len() < SMALL && ops.clone().all(|op| op != Op::Call) {
-        let may_improve = ops.filter(|op| matches!(op, Op::Count(_) | Op::New | Op::NewArray)).count() > 1;
-        blocks[0].nodes.retain(|node| match nodes[node.index()].op {
-            Op::StackCheck => false,
-            Op::Count(None) => may_improve,
-            _ => true,
-        });
+    /// For a pass that says whether it changed anything, and may leave aliases and dead code if it did.
+    fn run_and_clean(&mut self, name: &'static str, pass: impl FnOnce(&mut Unit) -> bool) -> bool {
+        let has_changed = pass(self.unit);
+        if has_changed {
+            self.run(name, clean);
+        }
+        has_changed
+    }
+
+    fn simplify(&mut self) {
+        simplify::simplify(self.unit);
+        self.run("simplify", clean);
     }
 }

@@ -1,24 +1,15 @@
-//! Counted loops: an int that moves by a fixed step towards a fixed limit. Range checks on it become one check
-//! before the loop, and an innermost one need not poll each time round.
+//! Counted loops: range checks on the counter become one check before the loop, and an innermost one polls seldom.
+//!
+//! Past its test, a counter that cannot wrap lies between its first value and its limit. So an index that is the counter
+//! plus an invariant is in range throughout if it is at both ends, which is worked out in longs. If that check fails,
+//! nothing has happened yet, and the interpreter runs the loop and throws at the proper time, if at all.
 
-use super::loops::Hoister;
-use super::strips::STRIP;
+use super::loop_edits::STRIP;
+use crate::analysis::counter::Counter;
+use crate::analysis::loops::LoopInfo;
 use crate::ir::{BlockId, Condition, End, Op, Test, Value};
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
-
-#[derive(Clone, Copy)]
-pub struct Counter {
-    pub param: Value,
-    pub first: Value,
-    pub step: Value,
-    pub limit: Value,
-    pub ascends: bool,
-    /// Whether the loop also runs when the counter equals the limit.
-    pub is_inclusive: bool,
-    /// Where the counter has just been found to be within its limit.
-    pub inside: BlockId,
-}
 
 /// The counter's range as longs, made before the loop.
 struct Range {
@@ -28,72 +19,43 @@ struct Range {
     runs: Value,
 }
 
-pub fn optimise_counted(hoister: &mut Hoister) {
-    let Some(counter) = hoister.counter() else { return };
-    let step = hoister.graph.as_bits(counter.step);
+pub fn optimise_counted(info: &mut LoopInfo) {
+    let Some(counter) = info.counter() else { return };
+    let step = info.graph.as_bits(counter.step);
     let mut cannot_wrap = step.is_some_and(|step| {
-        let (low, high) = hoister.graph.bounds(counter.limit);
+        let (low, high) = info.graph.bounds(counter.limit);
         let slack = i64::from(!counter.is_inclusive);
         if counter.ascends { high - slack + step <= i32::MAX.into() } else { low + slack + step >= i32::MIN.into() }
     });
-    if hoister.checkpoint.is_some() {
-        cannot_wrap |= hoister.predicate(counter, cannot_wrap);
+    if info.checkpoint.is_some() {
+        cannot_wrap |= info.predicate(counter, cannot_wrap);
     }
     if !cannot_wrap {
         return;
     }
-    if counter.ascends && hoister.graph.bounds(counter.first).0 >= 0 {
-        hoister.graph[counter.param].known.non_negative = true;
+    if counter.ascends && info.graph.bounds(counter.first).0 >= 0 {
+        info.graph[counter.param].known.non_negative = true;
     }
-    let is_innermost = !hoister.body.blocks[1..].iter().any(|&block| hoister.cfg.is_reentered(block));
+    let is_innermost = !info.body.blocks[1..].iter().any(|&block| info.cfg.is_reentered(block));
     // After such a node, the poll also serves as the next iteration's invalidation point.
-    let acquires = |(_, node): (BlockId, Value)| hoister.graph[node].op.acquires();
-    if let &[latch] = &hoister.body.latches[..]
-        && let Some(&poll) = hoister.graph[latch].nodes.last()
-        && let Op::Poll(Some(exit)) = hoister.graph[poll].op
+    let acquires = |(_, node): (BlockId, Value)| info.graph[node].op.acquires();
+    if let &[latch] = &info.body.latches[..]
+        && let Some(&poll) = info.graph[latch].nodes.last()
+        && let Op::Poll(Some(exit)) = info.graph[poll].op
         && is_innermost
-        && !hoister.nodes().any(acquires)
+        && !info.nodes().any(acquires)
     {
-        let (first, limit) = (hoister.graph.bounds(counter.first), hoister.graph.bounds(counter.limit));
-        if if counter.ascends { limit.1 - first.0 } else { first.1 - limit.0 } <= STRIP {
-            hoister.graph[latch].nodes.pop();
+        let (first, limit) = (info.graph.bounds(counter.first), info.graph.bounds(counter.limit));
+        let distance = if counter.ascends { limit.1 - first.0 } else { first.1 - limit.0 };
+        if distance <= STRIP {
+            info.graph[latch].nodes.pop();
         } else {
-            hoister.graph[poll].op = Op::RarePoll(exit);
+            info.graph[poll].op = Op::RarePoll(exit);
         }
     }
 }
 
-impl Hoister<'_> {
-    pub fn counter(&self) -> Option<Counter> {
-        self.body.blocks.iter().find_map(|&block| self.counter_tested_in(block))
-    }
-
-    fn counter_tested_in(&self, block: BlockId) -> Option<Counter> {
-        let graph = &*self.graph;
-        let End::Branch(Test::Less, expected) = graph[block].end else { return None };
-        let stays = [0, 1].map(|position| self.body.contains(self.cfg, graph[block].targets[position]));
-        let inside = graph[block].targets[usize::from(!stays[0])];
-        if stays[0] == stays[1] || !self.body.latches.iter().all(|&latch| self.cfg.dominates(inside, latch)) {
-            return None;
-        }
-        let params = &graph[self.body.header()].params;
-        let (side, position) =
-            (0..2).find_map(|side| Some((side, params.iter().position(|&p| p == graph[block].args[side])?)))?;
-        let (param, limit) = (params[position], graph[block].args[1 - side]);
-        let is_inclusive = expected != stays[0];
-        let ascends = (side == 0) != is_inclusive;
-        let step_at = |&latch: &BlockId| {
-            let next = &graph[graph[latch].args[position]];
-            (next.op == Op::Binary(BinaryOp::Add) && next.args[0] == param).then(|| next.args[1])
-        };
-        let step = step_at(&self.body.latches[0])
-            .filter(|&step| self.body.latches.iter().all(|latch| step_at(latch) == Some(step)))?;
-        let heads_for_limit = graph.as_bits(step).map_or(ascends, |step| step != 0 && (step > 0) == ascends);
-        (graph.kind(param) == Kind::Int && heads_for_limit && self.is_invariant(limit) && self.is_invariant(step)).then(
-            || Counter { param, first: graph[self.before].args[position], step, limit, ascends, is_inclusive, inside },
-        )
-    }
-
+impl LoopInfo<'_> {
     fn widen(&mut self, int: Value) -> Value {
         self.emit(Op::Convert(Type::Long), Kind::Long, &[int])
     }
@@ -105,18 +67,6 @@ impl Hoister<'_> {
     fn plus(&mut self, value: Value, constant: i64) -> Value {
         let constant = self.graph.long(constant);
         self.long(BinaryOp::Add, value, constant)
-    }
-
-    /// If the index is the counter plus or minus something invariant, that operation.
-    pub fn offset_from(&mut self, index: Value, counter: Value) -> Option<(BinaryOp, Value)> {
-        let (op, args) = (self.graph[index].op, &self.graph[index].args);
-        let (operation, offset) = match op {
-            _ if index == counter => (BinaryOp::Add, self.graph.int(0)),
-            Op::Binary(operation @ (BinaryOp::Add | BinaryOp::Sub)) if args[0] == counter => (operation, args[1]),
-            Op::Binary(BinaryOp::Add) if args[1] == counter => (BinaryOp::Add, args[0]),
-            _ => return None,
-        };
-        self.is_invariant(offset).then_some((operation, offset))
     }
 
     fn range(&mut self, counter: Counter) -> Range {
@@ -172,5 +122,113 @@ impl Hoister<'_> {
         let signs = self.long(BinaryOp::And, signs, range.runs);
         self.require(Condition::new(Test::Less, signs, zero).negated());
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::loops::for_each_loop;
+    use crate::ir::evaluate::{Bindings, edgy_int};
+    use crate::ir::{Failure, Graph};
+    use davit_abi::compiled::{Exit, Reason};
+    use davit_abi::stub::Stub;
+    use fastrand::Rng;
+
+    /// `for (i = first; i < limit; i += step) array[i + offset]`, or with another comparison or sign.
+    #[derive(Debug)]
+    struct Case {
+        first: i32,
+        limit: i32,
+        step: i32,
+        is_step_constant: bool,
+        ascends: bool,
+        is_inclusive: bool,
+        operation: BinaryOp,
+        offset: i32,
+        length: i32,
+    }
+
+    impl Case {
+        fn random(rng: &mut Rng) -> Case {
+            let (first, ascends, is_step_constant) = (edgy_int(rng), rng.bool(), rng.bool());
+            let size = if is_step_constant { rng.i32(1..6) } else { rng.i32(-1..6) };
+            let sign = if ascends { 1 } else { -1 };
+            let operation = rng.choice([BinaryOp::Add, BinaryOp::Sub]).unwrap();
+            let index = rng.i32(-2..24);
+            let offset = if operation == BinaryOp::Add { index.wrapping_sub(first) } else { first.wrapping_sub(index) };
+            let (limit, step) = (first.saturating_add(sign * rng.i32(-3..20)), sign * size);
+            let (is_inclusive, length) = (rng.bool(), rng.i32(0..40));
+            Case { first, limit, step, is_step_constant, ascends, is_inclusive, operation, offset, length }
+        }
+
+        /// Whether the loop ends without its counter wrapping or its index leaving the array.
+        fn is_safe(&self) -> bool {
+            let goes_on = |i: i32| if i == self.limit { self.is_inclusive } else { (i < self.limit) == self.ascends };
+            let mut i = self.first;
+            while goes_on(i) {
+                let index = i.wrapping_add(if self.operation == BinaryOp::Add {
+                    self.offset
+                } else {
+                    self.offset.wrapping_neg()
+                });
+                match i.checked_add(self.step) {
+                    Some(next) if next != i && (0..self.length).contains(&index) => i = next,
+                    _ => return false,
+                }
+            }
+            true
+        }
+
+        fn graph(&self) -> (Graph, Bindings) {
+            let (mut graph, mut inputs) = (Graph::default(), Bindings::default());
+            let [entry, header, body, after] = [(); 4].map(|()| graph.add_block(false));
+            let [first, limit, step, offset, length] = [self.first, self.limit, self.step, self.offset, self.length]
+                .map(|value| {
+                    let param = graph.add_param(entry, Some(Kind::Int));
+                    inputs.insert(param, value.into());
+                    param
+                });
+            let step = if self.is_step_constant { graph.int(self.step) } else { step };
+            let exit =
+                graph.add_exit(Exit { offset: 0, reason: Reason::LoopPredicate, frames: vec![], objects: vec![] });
+            let checkpoint = graph.add(Op::Checkpoint(exit), None, &[]);
+            graph[entry].nodes.push(checkpoint);
+            graph.set_end(entry, End::Goto, &[first], &[header]);
+
+            let counter = graph.add_param(header, Some(Kind::Int));
+            let tested = if self.ascends != self.is_inclusive { [counter, limit] } else { [limit, counter] };
+            graph.set_end(header, End::Branch(Test::Less, !self.is_inclusive), &tested, &[body, after]);
+            let index = graph.emit(body, Op::Binary(self.operation), Kind::Int, &[counter, offset]);
+            let check = Op::Check { test: Test::Below, expected: true, failure: Failure::Throw(Stub::ThrowIndex) };
+            let check = graph.add(check, None, &[index, length]);
+            graph[body].nodes.push(check);
+            let next = graph.emit(body, Op::Binary(BinaryOp::Add), Kind::Int, &[counter, step]);
+            graph.set_end(body, End::Goto, &[next], &[header]);
+            (graph, inputs)
+        }
+    }
+
+    #[test]
+    fn the_check_before_a_loop_passes_only_if_every_check_in_it_would() {
+        let (mut passed, mut failed) = (0, 0);
+        for seed in 0..50_000 {
+            let case = Case::random(&mut Rng::with_seed(seed));
+            let (mut graph, inputs) = case.graph();
+            for_each_loop(&mut graph, optimise_counted);
+            let last = &graph[*graph[BlockId::ENTRY].nodes.last().unwrap()];
+            let Op::Check { test: Test::Less, expected, .. } = last.op else { continue };
+            let [left, right] = [0, 1].map(|index| graph.evaluate(last.args[index], &inputs).unwrap());
+            if (left < right) == expected {
+                assert!(case.is_safe(), "seed {seed}: {case:?}");
+                passed += 1;
+            } else {
+                // The check is too cautious only for an index that wraps, or a step that passes over the last ones.
+                let may_wrap = case.offset.unsigned_abs() > i32::MAX as u32 - 64;
+                assert!(!case.is_safe() || may_wrap || case.step.abs() != 1, "seed {seed}: {case:?}");
+                failed += 1;
+            }
+        }
+        assert!(passed > 5000 && failed > 5000, "{passed} passed and {failed} failed");
     }
 }

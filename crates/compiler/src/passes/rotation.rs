@@ -1,4 +1,7 @@
 //! Moves a loop's test from its top to its bottom, with a copy before the loop, which saves a jump each time round.
+//!
+//! The header holds nothing but the test, so each edge into it can make the test itself, on the values that it passes.
+//! The loop's exit then has two predecessors, and takes the header's parameters as its own.
 
 use crate::ir::{Args, BlockId, Cfg, End, Graph, Loop, Value};
 
@@ -7,16 +10,19 @@ pub fn rotate_loops(graph: &mut Graph) {
     let headers: Vec<_> = cfg.order.iter().copied().filter(|&block| cfg.is_reentered(block)).collect();
     for header in headers {
         let is_innermost = |body: &Loop| !body.blocks[1..].iter().any(|&block| cfg.is_reentered(block));
-        if cfg.natural_loop(header).filter(is_innermost).and_then(|body| rotate(graph, &cfg, &body)).is_some() {
+        if cfg.natural_loop(header).filter(is_innermost).is_some_and(|body| rotate(graph, &cfg, &body)) {
             cfg = Cfg::with_dominators(graph);
         }
     }
 }
 
-fn rotate(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> Option<()> {
+/// Gives whether it could.
+fn rotate(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> bool {
     let header = body.header();
     let old = graph[header].clone();
-    (matches!(old.end, End::Branch(..)) && old.nodes.is_empty() && cfg.predecessors(header).len() == 2).then_some(())?;
+    if !matches!(old.end, End::Branch(..)) || !old.nodes.is_empty() || cfg.predecessors(header).len() != 2 {
+        return false;
+    }
     let stays = [0, 1].map(|position| body.contains(cfg, old.targets[position]));
     let (inside, after) = (old.targets[usize::from(!stays[0])], old.targets[usize::from(stays[0])]);
     let uses_param = |block: &&BlockId| {
@@ -25,7 +31,9 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> Option<()> {
     };
     let users = cfg.order[cfg.rank(header) as usize..].iter().filter(uses_param);
     let later: Vec<_> = users.copied().filter(|&block| !cfg.dominates(inside, block)).collect();
-    (stays[0] != stays[1] && later.iter().all(|&block| cfg.dominates(after, block))).then_some(())?;
+    if stays[0] == stays[1] || later.iter().any(|&block| !cfg.dominates(after, block)) {
+        return false;
+    }
 
     let finals: Vec<_> = old.params.iter().map(|&param| graph.add_param(after, graph[param].kind)).collect();
     let substitute = |args: &mut Args, values: &[Value]| {
@@ -35,7 +43,7 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> Option<()> {
     for block in later {
         substitute(&mut graph[block].args, &finals);
         let Graph { blocks, nodes, .. } = graph;
-        blocks[block.index()].nodes.iter().for_each(|node| substitute(&mut nodes[node.index()].args, &finals));
+        blocks[block].nodes.iter().for_each(|&node| substitute(&mut nodes[node].args, &finals));
     }
     for &from in cfg.predecessors(header) {
         let (values, mut tested) = (graph[from].args.clone(), old.args.clone());
@@ -48,5 +56,5 @@ fn rotate(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> Option<()> {
         graph.set_end(from, old.end.clone(), &tested, &edges);
     }
     graph.set_end(header, End::Goto, &[], &[inside]);
-    Some(())
+    true
 }

@@ -1,10 +1,15 @@
-//! One walk down the dominator tree that folds, numbers values, removes checks and branches whose outcome is
-//! already known, and forwards loads.
+//! One walk down the dominator tree that folds, numbers values, removes checks and branches whose outcome is already
+//! known, and forwards loads.
+//!
+//! What a block learns holds in the blocks that it dominates and in no other, so every fact is logged, and undone on the
+//! way back up. A check teaches only the path on which it passed. What memory holds follows edges instead: a merge keeps
+//! what its predecessors agree on, and a loop's header what the loop does not write.
 
 use crate::fold::Unit;
 use crate::ir::{
     Access, Args, BlockId, Cfg, Clobber, Condition, End, Failure, Known, Mode, Null, Op, Place, Test, Value,
 };
+use cranelift_entity::SecondaryMap;
 use davit_classfile::Type;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -43,15 +48,15 @@ struct Simplifier<'a, 'vm> {
     outcomes: FxHashMap<(Test, [Value; 2]), bool>,
     undo: Vec<Undo>,
     memory: Vec<Contents>,
-    /// By block, once it has been visited.
-    memory_at_end: Vec<Option<Vec<Contents>>>,
+    /// Once the block has been visited.
+    memory_at_end: SecondaryMap<BlockId, Option<Vec<Contents>>>,
 }
 
 pub fn simplify(unit: &mut Unit) {
     let cfg = Cfg::with_dominators(&unit.graph);
-    let mut children = vec![SmallVec::<[BlockId; 2]>::new(); unit.graph.blocks.len()];
-    cfg.order[1..].iter().for_each(|&block| children[cfg.dominator(block).index()].push(block));
-    let memory_at_end = vec![None; unit.graph.blocks.len()];
+    let mut children = unit.graph.block_table(SmallVec::<[BlockId; 2]>::new());
+    cfg.order[1..].iter().for_each(|&block| children[cfg.dominator(block)].push(block));
+    let memory_at_end = unit.graph.block_table(None);
     let (numbered, outcomes, undo, memory) = Default::default();
     let mut simplifier = Simplifier { unit, cfg, numbered, outcomes, undo, memory, memory_at_end };
     // Children in order, so that a block follows all its predecessors but those that close a loop.
@@ -60,7 +65,7 @@ pub fn simplify(unit: &mut Unit) {
         simplifier.rewind(mark);
         if simplifier.enter(block) {
             simplifier.visit(block);
-            pending.extend(children[block.index()].iter().rev().map(|&child| (child, simplifier.undo.len())));
+            pending.extend(children[block].iter().rev().map(|&child| (child, simplifier.undo.len())));
         }
     }
     simplifier.rewind(0);
@@ -93,12 +98,11 @@ impl Simplifier<'_, '_> {
             return true;
         }
         let graph = &self.unit.graph;
-        let arrives =
-            |from: &BlockId| self.memory_at_end[from.index()].is_some() && graph[*from].targets.contains(&block);
+        let arrives = |&from: &BlockId| self.memory_at_end[from].is_some() && graph[from].targets.contains(&block);
         let sources: SmallVec<[BlockId; 4]> = self.cfg.predecessors(block).iter().copied().filter(arrives).collect();
         let is_reentered = self.cfg.is_reentered(block);
         let natural_loop = if is_reentered { self.cfg.natural_loop(block) } else { None };
-        let mut memories = sources.iter().filter_map(|from| self.memory_at_end[from.index()].as_ref());
+        let mut memories = sources.iter().filter_map(|&from| self.memory_at_end[from].as_ref());
         match memories.next() {
             _ if is_reentered && natural_loop.is_none() => self.memory.clear(),
             Some(first) => self.memory.clone_from(first),
@@ -178,7 +182,7 @@ impl Simplifier<'_, '_> {
         }
         self.unit.graph[block].nodes = nodes;
         self.simplify_end(block);
-        self.memory_at_end[block.index()] = Some(std::mem::take(&mut self.memory));
+        self.memory_at_end[block] = Some(std::mem::take(&mut self.memory));
     }
 
     fn choose_target(&mut self, block: BlockId, position: usize) {
@@ -226,12 +230,17 @@ impl Simplifier<'_, '_> {
             return true;
         }
         let same = self.track_memory(node).or_else(|| self.unit.fold(node)).or_else(|| self.number(node));
-        same.inspect(|&same| self.unit.graph.replace(node, same)).is_none()
+        if let Some(same) = same {
+            self.unit.graph.replace(node, same);
+        }
+        same.is_none()
     }
 
     fn number(&mut self, node: Value) -> Option<Value> {
         let data = &self.unit.graph[node];
-        data.op.is_pure().then_some(())?;
+        if !data.op.is_pure() {
+            return None;
+        }
         let key = (data.op, data.args.clone());
         if let Some(&same) = self.numbered.get(&key) {
             return Some(same);

@@ -1,5 +1,8 @@
 //! Delays each allocation until its object is needed. `new` comes before its constructor's arguments are worked out;
 //! moved after them, the object is not a root meanwhile, and its first stores need no card marks.
+//!
+//! Nothing can tell when an object was made before its first use, and an exit on the way builds an untouched one itself.
+//! The new place must dominate every later use, and must not run more often than the old one.
 
 use super::escape::describe_as_fresh;
 use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
@@ -9,7 +12,7 @@ use rustc_hash::FxHashMap;
 type Use = (BlockId, Option<Value>);
 
 pub fn sink_allocations(graph: &mut Graph) {
-    let has = |wanted: fn(Op) -> bool| graph.nodes.iter().any(|node| wanted(node.op));
+    let has = |wanted: fn(Op) -> bool| graph.nodes.values().any(|node| wanted(node.op));
     // An allocation that fails inside a lock would have to release it.
     if !has(|op| op == Op::New) || has(|op| matches!(op, Op::MonitorEnter(_))) {
         return;
@@ -29,12 +32,14 @@ pub fn sink_allocations(graph: &mut Graph) {
         allocations.extend(block.nodes.iter().filter(is_movable).map(|&node| (id, node)));
     }
     for (home, allocation) in allocations {
-        uses.get(&allocation).and_then(|uses| sink(graph, &cfg, home, allocation, uses));
+        if let Some(uses) = uses.get(&allocation) {
+            sink(graph, &cfg, home, allocation, uses);
+        }
     }
 }
 
-fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[Use]) -> Option<()> {
-    let class = graph.as_class(graph[allocation].args[0])?;
+fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[Use]) {
+    let Some(class) = graph.as_class(graph[allocation].args[0]) else { return };
     let is_exit = |user: Option<Value>| {
         user.is_some_and(|user| {
             graph[user].op.exit().is_some_and(|(_, first)| !graph[user].args[..first].contains(&allocation))
@@ -42,7 +47,8 @@ fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[
     };
     // Exits before the first real use can build a fresh object themselves. Uses are in order, so none of them can
     // come after it but by a loop.
-    let (earlier, later) = uses.split_at(uses.iter().position(|&(_, user)| !is_exit(user))?);
+    let Some(first_real) = uses.iter().position(|&(_, user)| !is_exit(user)) else { return };
+    let (earlier, later) = uses.split_at(first_real);
     let (target, first_user) = later[0];
     // A loop with several entries may hold the target without its header being on the way there.
     let may_repeat = |&block: &BlockId| {
@@ -52,7 +58,7 @@ fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[
     // Another interior address may be waiting for the same leaf call, and would not survive the allocation.
     let splits_leaf_call = first_user.is_some_and(|user| graph[user].op == Op::Interior);
     if splits_leaf_call || between.iter().any(may_repeat) || later.iter().any(|used| !cfg.dominates(target, used.0)) {
-        return None;
+        return;
     }
 
     earlier.iter().filter_map(|&(_, user)| user).for_each(|user| describe_as_fresh(graph, user, allocation, class));
@@ -60,5 +66,4 @@ fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[
     let nodes = &mut graph[target].nodes;
     let position = nodes.iter().position(|&node| Some(node) == first_user).unwrap_or(nodes.len());
     nodes.insert(position, allocation);
-    Some(())
 }

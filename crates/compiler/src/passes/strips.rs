@@ -1,13 +1,14 @@
 //! Strip mining. A counted loop runs to a nearer limit without polling; a loop around it polls, and sets the next one.
+//!
+//! The inner loop ends at its header, where every value is as the next iteration needs it. There the original test decides
+//! between leaving and another strip, so the same iterations run. `ranges` marks only loops whose counter cannot wrap.
 
-use super::loops::{Hoister, for_each_loop};
-use super::ranges::Counter;
+use super::loop_edits::{STRIP, interpose};
+use crate::analysis::counter::Counter;
+use crate::analysis::loops::{LoopInfo, for_each_loop};
 use crate::ir::{Args, BlockId, End, Graph, Math, Op, Value};
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
-
-/// How far a counter moves between two polls.
-pub const STRIP: i64 = 1 << 14;
 
 struct Plan {
     before: BlockId,
@@ -20,40 +21,28 @@ struct Plan {
 
 pub fn mine_strips(graph: &mut Graph) {
     let mut plans = Vec::new();
-    for_each_loop(graph, |hoister| plans.extend(plan(hoister)));
+    for_each_loop(graph, |info| plans.extend(plan(info)));
     plans.into_iter().for_each(|plan| mine(graph, plan));
-    for node in &mut graph.nodes {
+    for node in graph.nodes.values_mut() {
         if let Op::RarePoll(exit) = node.op {
             node.op = Op::Poll(Some(exit));
         }
     }
 }
 
-fn plan(hoister: &Hoister) -> Option<Plan> {
-    let (graph, header) = (&*hoister.graph, hoister.body.header());
-    let &[latch] = &hoister.body.latches[..] else { return None };
+fn plan(info: &LoopInfo) -> Option<Plan> {
+    let (graph, header) = (&*info.graph, info.body.header());
+    let &[latch] = &info.body.latches[..] else { return None };
     let poll = graph[latch].nodes.last().filter(|&&node| matches!(graph[node].op, Op::RarePoll(_)))?;
     // The header runs once more for each strip.
     let is_repeatable = graph[header].nodes.iter().all(|&node| graph[node].op.is_pure());
-    let counter =
-        hoister.counter().filter(|counter| is_repeatable && graph[header].targets.contains(&counter.inside))?;
+    let counter = info.counter().filter(|counter| is_repeatable && graph[header].targets.contains(&counter.inside))?;
     let at_header = |&value: &Value| match graph[latch].args.iter().position(|&arg| arg == value) {
-        _ if hoister.is_invariant(value) => Some(value),
+        _ if info.is_invariant(value) => Some(value),
         position => Some(graph[header].params[position?]),
     };
     let state = graph[*poll].args.iter().map(at_header).collect::<Option<_>>()?;
-    Some(Plan { before: hoister.before, header, latch, counter, state })
-}
-
-/// Puts a block with the header's parameters between `before` and the header. It has no end yet.
-pub fn interpose(graph: &mut Graph, before: BlockId, header: BlockId) -> BlockId {
-    let block = graph.add_block(graph[header].is_cold);
-    for param in graph[header].params.clone() {
-        let copy = graph.add_param(block, graph[param].kind);
-        graph[copy].known = graph[param].known;
-    }
-    graph[before].targets[0] = block;
-    block
+    Some(Plan { before: info.before, header, latch, counter, state })
 }
 
 fn mine(graph: &mut Graph, Plan { before, header, latch, counter, state }: Plan) {

@@ -1,5 +1,7 @@
-//! Jump threading. An inlined predicate leaves a block that merges constants only to branch on them; each
-//! predecessor can go straight to where its constant leads.
+//! Jump threading. An inlined predicate leaves a block that merges constants only to branch on them; each predecessor can
+//! go straight to where its constant leads.
+//!
+//! The block does nothing else, and nothing else uses its parameter, so going round it loses no value and no effect.
 
 use crate::fold::Unit;
 use crate::ir::{BlockId, Cfg, Condition, End, Graph, Op, Value};
@@ -11,16 +13,16 @@ pub fn thread_jumps(unit: &mut Unit) -> bool {
         return false;
     }
     let candidates: Vec<_> = candidates.copied().collect();
-    let mut uses = vec![0u32; unit.graph.nodes.len()];
+    let mut uses = unit.graph.value_table(0u32);
     for block in cfg.order.iter().map(|&block| &unit.graph[block]) {
         let args = block.nodes.iter().flat_map(|&node| &unit.graph[node].args).chain(&block.args);
-        args.for_each(|arg| uses[arg.index()] += 1);
+        args.for_each(|&arg| uses[arg] += 1);
     }
     let mut changed = false;
     for block in candidates {
         let param = unit.graph[block].params[0];
         let local_uses = unit.graph[block].args.iter().filter(|&&arg| arg == param).count();
-        if uses[param.index()] as usize == local_uses {
+        if uses[param] as usize == local_uses {
             changed |= thread_block(unit, &cfg, block, param);
         }
     }

@@ -1,8 +1,11 @@
 //! Unrolls small counted loops that run long. The unrolled loop goes before the loop, which then does the rest.
+//!
+//! It goes round only while the counter of its last copy is below the limit, so the tests that it leaves out would all
+//! have passed. Its own limit is clamped, so that lowering it cannot wrap.
 
-use super::loops::Hoister;
-use super::ranges::Counter;
-use super::strips::interpose;
+use super::loop_edits::interpose;
+use crate::analysis::counter::Counter;
+use crate::analysis::loops::LoopInfo;
 use crate::ir::{Args, BlockId, End, Graph, Math, Op, Test, Value};
 use davit_classfile::Kind;
 use davit_classfile::bytecode::BinaryOp;
@@ -22,16 +25,16 @@ pub struct Plan {
     reach: i32,
 }
 
-pub fn plan(hoister: &Hoister, counter: Counter) -> Option<Plan> {
-    let graph = &*hoister.graph;
-    let &[header, body] = &hoister.body.blocks[..] else { return None };
+pub fn plan(info: &LoopInfo, counter: Counter) -> Option<Plan> {
+    let graph = &*info.graph;
+    let &[header, body] = &info.body.blocks[..] else { return None };
     let step = graph.as_bits(counter.step).filter(|step| (1..=LARGEST_STEP).contains(step))?;
     let copies = [4, 2].into_iter().find(|copies| copies * graph[body].nodes.len() <= BUDGET)?;
     let is_costly = |op: Op| op.is_safepoint() || matches!(op, Op::Leaf(_) | Op::Atomic(..) | Op::Random);
     let is_plain = graph[body].end == End::Goto && !graph[body].nodes.iter().any(|&node| is_costly(graph[node].op));
     (is_plain && graph[header].nodes.is_empty() && !counter.is_inclusive && graph.long_loops.contains(&header))
         .then_some(Plan {
-            before: hoister.before,
+            before: info.before,
             header,
             body,
             counter,

@@ -1,15 +1,19 @@
-//! Vectorises loops whose iterations are independent. A vector loop that does most of the iterations goes before
-//! the loop, which then does the rest.
+//! Vectorises loops whose iterations are independent. A vector loop that does most of the iterations goes before the
+//! loop, which then does the rest.
+//!
+//! The body is one block with no check left in it, so every access is in range. Any two arrays may be the same one, so a
+//! loop that stores must use one index throughout: then no iteration touches another's element. The only value that is
+//! carried round, beside the counter, is an integer sum, whose order does not matter.
 
-use super::loops::Hoister;
-use super::ranges::Counter;
+use crate::analysis::counter::Counter;
+use crate::analysis::loops::LoopInfo;
 use crate::ir::{Args, End, Lanes, Math, Op, Place, Step, VECTOR_STRIDE, Value};
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
 use rustc_hash::FxHashMap;
 
 struct Builder<'a, 'graph> {
-    hoister: &'a mut Hoister<'graph>,
+    info: &'a mut LoopInfo<'graph>,
     counter: Value,
     ty: Type,
     steps: Vec<Step>,
@@ -21,11 +25,18 @@ struct Builder<'a, 'graph> {
     offsets: Vec<Value>,
 }
 
-pub fn vectorise(hoister: &mut Hoister, counter: Counter) -> Option<()> {
-    let graph = &*hoister.graph;
-    let &[header, body] = &hoister.body.blocks[..] else { return None };
+/// Gives whether it could.
+pub fn vectorise(info: &mut LoopInfo, counter: Counter) -> bool {
+    try_vectorise(info, counter).is_some()
+}
+
+fn try_vectorise(info: &mut LoopInfo, counter: Counter) -> Option<()> {
+    let graph = &*info.graph;
+    let &[header, body] = &info.body.blocks[..] else { return None };
     let is_simple = graph[header].nodes.is_empty() && graph[body].end == End::Goto && graph[header].params.len() <= 2;
-    (is_simple && graph.as_bits(counter.step) == Some(1) && !counter.is_inclusive).then_some(())?;
+    if !is_simple || graph.as_bits(counter.step) != Some(1) || counter.is_inclusive {
+        return None;
+    }
     let ty = graph[body].nodes.iter().find_map(|&node| match graph[node].op {
         Op::Load(access) | Op::Store(access) if access.ty != Type::Reference => Some(access.ty),
         _ => None,
@@ -36,7 +47,7 @@ pub fn vectorise(hoister: &mut Hoister, counter: Counter) -> Option<()> {
 
     let (steps, vectors, offsets) = Default::default();
     let args = Args::from_elem(counter.first, 2);
-    let mut builder = Builder { hoister, counter: counter.param, ty, steps, args, vectors, offsets };
+    let mut builder = Builder { info, counter: counter.param, ty, steps, args, vectors, offsets };
     for node in nodes {
         match sum {
             Some((total, next)) if node == next => builder.add_sum(node, total)?,
@@ -48,37 +59,41 @@ pub fn vectorise(hoister: &mut Hoister, counter: Counter) -> Option<()> {
     let Builder { steps, mut args, offsets, .. } = builder;
     let has_store = steps.iter().any(|step| matches!(step, Step::Store { .. }));
     let has_sum = steps.iter().any(|step| matches!(step, Step::Sum(_)));
-    // Any two of the arrays may be the same one.
-    (has_sum == sum.is_some() && (!has_store || offsets.iter().all(|&offset| offset == offsets[0]))).then_some(())?;
+    if has_sum != sum.is_some() || (has_store && offsets.iter().any(|&offset| offset != offsets[0])) {
+        return None;
+    }
 
-    args[1] = whole_strides(hoister, counter, ty);
-    let (graph, before) = (&mut *hoister.graph, hoister.before);
+    args[1] = whole_strides(info, counter, ty);
+    let (graph, before) = (&mut *info.graph, info.before);
     graph.vector_loops.push(Lanes { ty, steps });
     let node = graph.add(Op::Vector(graph.vector_loops.len() as u32 - 1, ty), ty.kind().filter(|_| has_sum), &args);
     graph[before].nodes.push(node);
     for (position, amount) in [(position, args[1])].into_iter().chain(sum.map(|_| (1 - position, node))) {
-        let start = hoister.graph[before].args[position];
-        hoister.graph[before].args[position] =
-            hoister.emit(Op::Binary(BinaryOp::Add), hoister.graph.kind(start), &[start, amount]);
+        let start = info.graph[before].args[position];
+        info.graph[before].args[position] =
+            info.emit(Op::Binary(BinaryOp::Add), info.graph.kind(start), &[start, amount]);
     }
     Some(())
 }
 
 /// How many iterations the vector loop does. The counter indexes an array, so that fits an int.
-fn whole_strides(hoister: &mut Hoister, counter: Counter, ty: Type) -> Value {
-    let end = hoister.emit(Op::Math(Math::Max), Kind::Int, &[counter.first, counter.limit]);
-    let count = hoister.emit(Op::Binary(BinaryOp::Sub), Kind::Int, &[end, counter.first]);
-    let mask = hoister.graph.int(-((VECTOR_STRIDE / ty.size()) as i32));
-    hoister.emit(Op::Binary(BinaryOp::And), Kind::Int, &[count, mask])
+fn whole_strides(info: &mut LoopInfo, counter: Counter, ty: Type) -> Value {
+    let end = info.emit(Op::Math(Math::Max), Kind::Int, &[counter.first, counter.limit]);
+    let count = info.emit(Op::Binary(BinaryOp::Sub), Kind::Int, &[end, counter.first]);
+    let mask = info.graph.int(-((VECTOR_STRIDE / ty.size()) as i32));
+    info.emit(Op::Binary(BinaryOp::And), Kind::Int, &[count, mask])
 }
 
 impl Builder<'_, '_> {
     fn offset_of(&mut self, index: Value) -> Option<Value> {
-        self.hoister.offset_from(index, self.counter).filter(|found| found.0 == BinaryOp::Add).map(|found| found.1)
+        self.info.offset_from(index, self.counter).filter(|found| found.0 == BinaryOp::Add).map(|found| found.1)
     }
 
     fn argument(&mut self, value: Value) -> Option<usize> {
-        self.hoister.is_invariant(value).then(|| self.args.push(value))?;
+        if !self.info.is_invariant(value) {
+            return None;
+        }
+        self.args.push(value);
         Some(self.args.len() - 1)
     }
 
@@ -103,11 +118,11 @@ impl Builder<'_, '_> {
 
     /// Floating-point sums depend on their order.
     fn add_sum(&mut self, node: Value, total: Value) -> Option<()> {
-        let data = &self.hoister.graph[node];
-        (data.op == Op::Binary(BinaryOp::Add)
-            && matches!(self.ty, Type::Int | Type::Long)
-            && data.kind == self.ty.kind())
-        .then_some(())?;
+        let data = &self.info.graph[node];
+        let is_integer = matches!(self.ty, Type::Int | Type::Long) && data.kind == self.ty.kind();
+        if data.op != Op::Binary(BinaryOp::Add) || !is_integer {
+            return None;
+        }
         let term = data.args[1 - data.args.iter().position(|&arg| arg == total)?];
         let term = self.vector(term)?;
         self.steps.push(Step::Sum(term));
@@ -117,7 +132,7 @@ impl Builder<'_, '_> {
     /// Narrow lanes hold only the low bits, so they allow only operations whose low bits need no others.
     fn add(&mut self, node: Value) -> Option<()> {
         use BinaryOp::*;
-        let data = self.hoister.graph[node].clone();
+        let data = self.info.graph[node].clone();
         let (ty, args) = (self.ty, &data.args);
         let (is_float, is_narrow) = (matches!(ty, Type::Float | Type::Double), ty.size() < 4);
         let step = match data.op {
@@ -125,9 +140,10 @@ impl Builder<'_, '_> {
             Op::Load(_) => Step::Load(self.element(args)?),
             Op::Store(_) => Step::Store { element: self.element(args)?, value: self.vector(args[2])? },
             _ if data.kind != ty.kind() => return None,
-            Op::Convert(to) if is_narrow && to.size() >= ty.size() && self.hoister.graph.kind(args[0]) == Kind::Int => {
+            Op::Convert(to) if is_narrow && to.size() >= ty.size() && self.info.graph.kind(args[0]) == Kind::Int => {
                 let same = self.vector(args[0])?;
-                return self.vectors.insert(node, same).is_none().then_some(());
+                self.vectors.insert(node, same);
+                return Some(());
             }
             Op::Binary(operation @ (Shl | Shr | Ushr)) if !is_narrow => {
                 Step::Shift(operation, self.vector(args[0])?, self.argument(args[1])?)

@@ -217,7 +217,7 @@ impl Lowering<'_> {
         self.cursor.ins().store(TRUSTED, budget, cell, 0);
         let has_more = self.cursor.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, budget, 0);
         let (graph, exit) = (self.graph, self.graph[node].op.exit());
-        let may_upgrade = exit.is_some_and(|(exit, _)| graph.exits[exit.0 as usize].reason == Reason::Upgrade);
+        let may_upgrade = exit.is_some_and(|(exit, _)| graph.exits[exit].reason == Reason::Upgrade);
         let bci = if may_upgrade { graph.scopes[graph[node].scope as usize].bci.into() } else { -1 };
         self.pause_unless(has_more, node, Stub::Hot, Some(bci))
     }
@@ -250,7 +250,7 @@ impl Lowering<'_> {
         let cell = self.value(self.graph[node].args[0]);
         let last = self.cursor.ins().load(I32, TRUSTED, cell, 0);
         let scaled = self.cursor.ins().imul_imm_u(last, 1_664_525);
-        let next = self.cursor.ins().iadd_imm_u(scaled, 1_013_904_223 + i64::from(node.0));
+        let next = self.cursor.ins().iadd_imm_u(scaled, 1_013_904_223 + i64::from(node.as_u32()));
         self.cursor.ins().store(TRUSTED, next, cell, 0);
         next
     }
@@ -289,7 +289,7 @@ impl Lowering<'_> {
             }
         });
         let spots: SmallVec<[Spot; 16]> = spots.collect();
-        let exit = graph.exits[exit.0 as usize].map(|operand| match operand {
+        let exit = graph.exits[exit].map(|operand| match operand {
             Operand::Arg(index) => spots[index as usize],
             Operand::Virtual(index) => Spot::Virtual(index),
         });

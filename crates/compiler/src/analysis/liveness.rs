@@ -2,14 +2,15 @@
 
 use crate::budget;
 use crate::ir::{BlockId, Cfg, Graph, Value};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use davit_classfile::Kind;
 
 const NOT_A_ROOT: u32 = u32::MAX;
 
 /// Positions number each block's start, nodes and end, in the order of the blocks.
 pub struct Liveness {
-    /// By value: its bit in the sets.
-    bits: Vec<u32>,
+    /// Each reference's bit in the sets.
+    bits: SecondaryMap<Value, u32>,
     words: usize,
     on_entry: Vec<u64>,
     on_exit: Vec<u64>,
@@ -20,22 +21,22 @@ pub struct Liveness {
 impl Liveness {
     /// `None` past the budget.
     pub fn new(graph: &Graph, cfg: &Cfg) -> Option<Liveness> {
-        let mut bits = vec![NOT_A_ROOT; graph.nodes.len()];
+        let mut bits = graph.value_table(NOT_A_ROOT);
         let mut spans = Vec::new();
         let mut homes = Vec::new();
-        let mut ends = vec![0; graph.blocks.len()];
+        let mut ends = graph.block_table(0);
         let mut position = 0;
         for &id in &cfg.order {
             let positions = std::iter::repeat_n(position, graph[id].params.len()).chain(position + 1..);
             for (&value, position) in graph[id].params.iter().chain(&graph[id].nodes).zip(positions) {
                 if graph[value].kind == Some(Kind::Reference) {
-                    bits[value.index()] = spans.len() as u32;
+                    bits[value] = spans.len() as u32;
                     spans.push((position, position));
                     homes.push(id);
                 }
             }
             position += graph[id].nodes.len() as u32 + 2;
-            ends[id.index()] = position - 1;
+            ends[id] = position - 1;
         }
         if spans.len() * graph.blocks.len() > budget::LIVENESS_BITS {
             return None;
@@ -45,7 +46,7 @@ impl Liveness {
         let mut liveness = Liveness { bits, words, on_entry: empty.clone(), on_exit: empty, spans };
         let mut pending = Vec::new();
         for &id in &cfg.order {
-            let (block, end) = (&graph[id], ends[id.index()]);
+            let (block, end) = (&graph[id], ends[id]);
             let uses = block
                 .nodes
                 .iter()
@@ -64,7 +65,7 @@ impl Liveness {
                         *set |= mask;
                         for &from in cfg.predecessors(block) {
                             liveness.on_exit[from.index() * words + word] |= mask;
-                            *last = ends[from.index()].max(*last);
+                            *last = ends[from].max(*last);
                             pending.push(from);
                         }
                     }
@@ -76,7 +77,7 @@ impl Liveness {
 
     /// A dense number for a value that is a root.
     pub fn bit(&self, value: Value) -> Option<usize> {
-        Some(self.bits[value.index()]).filter(|&bit| bit != NOT_A_ROOT).map(|bit| bit as usize)
+        Some(self.bits[value]).filter(|&bit| bit != NOT_A_ROOT).map(|bit| bit as usize)
     }
 
     fn has(&self, sets: &[u64], block: BlockId, value: Value) -> bool {
@@ -93,6 +94,6 @@ impl Liveness {
     }
 
     pub fn span(&self, root: Value) -> (u32, u32) {
-        self.spans[self.bits[root.index()] as usize]
+        self.spans[self.bits[root] as usize]
     }
 }

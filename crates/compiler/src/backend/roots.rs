@@ -19,6 +19,7 @@ pub struct Held {
 }
 
 /// A Cranelift block that has yet to jump to an IR block.
+#[derive(Clone)]
 pub struct Arrival {
     pub block: clif::Block,
     pub held: Vec<Held>,
@@ -27,6 +28,7 @@ pub struct Arrival {
 }
 
 /// What a block expects of those that jump to it.
+#[derive(Clone)]
 pub struct Entry {
     block: clif::Block,
     /// Each with whether its register is a parameter, after the IR's own.
@@ -40,7 +42,7 @@ impl Lowering<'_> {
 
     /// References whose lives do not overlap share a slot.
     pub fn slot_of(&mut self, root: Value) -> StackSlot {
-        if let Some(slot) = self.slots[root.index()] {
+        if let Some(slot) = self.slots[root] {
             return slot;
         }
         let (first, last) = self.liveness.span(root);
@@ -50,7 +52,7 @@ impl Lowering<'_> {
             self.slot_pool.len() - 1
         });
         self.slot_pool[index].1 = last;
-        *self.slots[root.index()].insert(self.slot_pool[index].0)
+        *self.slots[root].insert(self.slot_pool[index].0)
     }
 
     fn position_of(&self, root: Value) -> usize {
@@ -78,7 +80,7 @@ impl Lowering<'_> {
     /// Forgets the references that no node from this position of the block on uses.
     pub fn release_dead(&mut self, position: u32) {
         let Self { held, liveness, last_uses, block, .. } = self;
-        held.retain(|held| last_uses[held.value.index()] >= position || liveness.is_live_on_exit(*block, held.value));
+        held.retain(|held| last_uses[held.value] >= position || liveness.is_live_on_exit(*block, held.value));
     }
 
     /// A slow path makes a new value of each reference that is in a register, and Cranelift gives each value that it
@@ -141,7 +143,7 @@ impl Lowering<'_> {
 
     /// Starts an IR block where its arrivals meet.
     pub fn enter(&mut self, id: BlockId) {
-        let mut arrivals = std::mem::take(&mut self.arrivals[id.index()]);
+        let mut arrivals = std::mem::take(&mut self.arrivals[id]);
         arrivals
             .iter_mut()
             .for_each(|arrival| arrival.held.retain(|held| self.liveness.is_live_on_entry(id, held.value)));
@@ -171,7 +173,7 @@ impl Lowering<'_> {
         self.switch_to(block);
         self.held = entry.held.iter().map(|held| held.0).collect();
         self.graph[id].params.iter().zip(params).for_each(|(&param, arg)| self.define(param, arg));
-        self.loop_entries[id.index()] = is_header.then_some(entry);
+        self.loop_entries[id] = is_header.then_some(entry);
     }
 
     /// Through a loop with safepoints, a reference stays in a register only if the loop uses it and makes no calls.

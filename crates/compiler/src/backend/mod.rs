@@ -1,28 +1,30 @@
 //! From the IR to machine code: one template of Cranelift instructions for each operation.
 
 mod arithmetic;
+mod barrier;
 mod calls;
 mod conditions;
 mod division;
 mod finish;
-mod liveness;
 mod memory;
 mod objects;
 mod roots;
 mod vectors;
 mod verify;
 
+use crate::analysis::liveness::Liveness;
+use crate::bailout::Bailout;
+use crate::budget;
 use crate::fold::Unit;
 use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
-use crate::{Bailout, budget};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_entity::SecondaryMap;
 use davit_abi::compiled::{CompiledMethod, Request, Target};
 use davit_classfile::Kind;
-use liveness::Liveness;
 use roots::{Arrival, Entry, Held};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -38,18 +40,18 @@ struct Lowering<'a> {
     liveness: Liveness,
     cursor: FuncCursor<'a>,
     uses_biased_locking: bool,
-    /// By value, for primitives.
-    values: Vec<Option<clif::Value>>,
+    /// For primitives.
+    values: SecondaryMap<Value, Option<clif::Value>>,
     /// The loop counters that index arrays. They are carried in 64 bits, which saves extending them at each use.
     wide: FxHashMap<Value, Option<clif::Value>>,
-    /// By value, for references.
-    slots: Vec<Option<clif::StackSlot>>,
+    /// For references.
+    slots: SecondaryMap<Value, Option<clif::StackSlot>>,
     /// Each with the last position at which it is in use.
     slot_pool: Vec<(clif::StackSlot, u32)>,
-    /// By value: the position of its last use in the blocks so far, the present one included.
-    last_uses: Vec<u32>,
-    arrivals: Vec<Vec<Arrival>>,
-    loop_entries: Vec<Option<Entry>>,
+    /// The position of each value's last use in the blocks so far, the present one included.
+    last_uses: SecondaryMap<Value, u32>,
+    arrivals: SecondaryMap<BlockId, Vec<Arrival>>,
+    loop_entries: SecondaryMap<BlockId, Option<Entry>>,
     block: BlockId,
     position: u32,
     held: Vec<Held>,
@@ -85,7 +87,7 @@ pub fn lower(
     isas: &[OwnedTargetIsa],
 ) -> Result<CompiledMethod, Bailout> {
     let graph = &unit.graph;
-    let locks = graph.nodes.iter().any(|node| matches!(node.op, Op::MonitorEnter(_)));
+    let locks = graph.nodes.values().any(|node| matches!(node.op, Op::MonitorEnter(_)));
     let cfg = Cfg::new(graph);
     let mut lowering = Lowering {
         graph,
@@ -93,13 +95,13 @@ pub fn lower(
         liveness: Liveness::new(graph, &cfg).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
-        values: vec![None; graph.nodes.len()],
+        values: graph.value_table(None),
         wide: memory::loop_indexes(graph, &cfg).map(|index| (index, None)).collect(),
-        slots: vec![None; graph.nodes.len()],
+        slots: graph.value_table(None),
         slot_pool: Vec::new(),
-        last_uses: vec![0; graph.nodes.len()],
-        arrivals: graph.blocks.iter().map(|_| Vec::new()).collect(),
-        loop_entries: graph.blocks.iter().map(|_| None).collect(),
+        last_uses: graph.value_table(0),
+        arrivals: graph.block_table(Vec::new()),
+        loop_entries: graph.block_table(None),
         block: BlockId::ENTRY,
         position: 0,
         held: Vec::new(),
@@ -138,7 +140,7 @@ impl Lowering<'_> {
         signature.params.extend(types.clone().map(clif::AbiParam::new));
         signature.returns.extend(graph.result.map(clif_type).map(clif::AbiParam::new));
         let args = types.map(|ty| self.cursor.func.dfg.append_block_param(block, ty)).collect();
-        self.arrivals[0].push(Arrival { block, held: Vec::new(), args, is_cold: false });
+        self.arrivals[BlockId::ENTRY].push(Arrival { block, held: Vec::new(), args, is_cold: false });
     }
 
     /// It is cold anyway in a cold IR block.
@@ -177,9 +179,9 @@ impl Lowering<'_> {
             self.held.push(Held { value, register: Some(register), is_saved: false });
         } else if let Some(wide) = self.wide.get_mut(&value) {
             *wide = Some(register);
-            self.values[value.index()] = Some(self.cursor.ins().ireduce(I32, register));
+            self.values[value] = Some(self.cursor.ins().ireduce(I32, register));
         } else {
-            self.values[value.index()] = Some(register);
+            self.values[value] = Some(register);
         }
     }
 
@@ -217,12 +219,11 @@ impl Lowering<'_> {
             Op::Mirror(class) => self.address(Target::Mirror(class)),
             Op::Object(object) => {
                 let slot = self.address(Target::Slot(object));
-                let compressed = self.cursor.ins().uload32(TRUSTED, slot, 0);
-                let address = self.decompress(compressed);
+                let address = self.load_reference(TRUSTED, (slot, 0));
                 self.note_reference(address)
             }
             _ if kind == Kind::Reference => self.in_register(value),
-            _ => self.values[value.index()].expect("a definition comes before its uses"),
+            _ => self.values[value].expect("a definition comes before its uses"),
         }
     }
 
@@ -251,7 +252,7 @@ impl Lowering<'_> {
         self.enter(id);
         let uses = block.nodes.iter().map(|&node| &graph[node].args).chain([&block.args]);
         for (args, position) in uses.zip(self.position + 1..) {
-            args.iter().for_each(|arg| self.last_uses[arg.index()] = position);
+            args.iter().for_each(|&arg| self.last_uses[arg] = position);
         }
         for (index, &node) in block.nodes.iter().enumerate() {
             self.position += 1;
@@ -326,7 +327,7 @@ impl Lowering<'_> {
     /// Leaves the present Cranelift block open, for `enter` to finish or go on with.
     fn arrive(&mut self, target: BlockId, block: clif::Block, args: &[clif::Value]) {
         let is_cold = self.cursor.func.layout.is_cold(block);
-        self.arrivals[target.index()].push(Arrival { block, held: self.held.clone(), args: args.into(), is_cold });
+        self.arrivals[target].push(Arrival { block, held: self.held.clone(), args: args.into(), is_cold });
     }
 
     fn branch_targets(&mut self, targets: &[BlockId]) -> SmallVec<[clif::Block; 2]> {
@@ -344,10 +345,10 @@ impl Lowering<'_> {
             }
         }
         match block.end {
-            End::Goto | End::Try(_) => match self.loop_entries[block.targets[0].index()].take() {
+            End::Goto | End::Try(_) => match self.loop_entries[block.targets[0]].take() {
                 Some(entry) => {
                     self.conform(&entry, &args);
-                    self.loop_entries[block.targets[0].index()] = Some(entry);
+                    self.loop_entries[block.targets[0]] = Some(entry);
                 }
                 None => self.arrive(block.targets[0], self.current(), &args),
             },

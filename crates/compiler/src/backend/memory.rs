@@ -1,15 +1,15 @@
-//! Loads, stores with the write barrier, and atomics.
+//! Loads, stores and atomics.
 //!
 //! Cranelift keeps accesses in order and so does x86, except that a load may pass an earlier store. So only a
 //! volatile store and a full fence need an instruction of their own.
 
+use super::barrier::Location;
 use super::finish::trap_code;
 use super::{Lowering, TRUSTED, clif, clif_type};
 use crate::ir::{Access, Atomic, Cfg, Graph, Mode, Op, Place, Value};
 use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, INTERFACE_HASH_SHIFT, MIRRORED_CLASS};
-use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
 use davit_abi::thread::NESTED_LOCK;
 use davit_abi::{ClassBlock, Header, ThreadBlock};
 use davit_classfile::Type;
@@ -56,21 +56,6 @@ impl Lowering<'_> {
     /// For an access to an object, which makes a null check if one is pending.
     fn object_flags(&mut self) -> MemFlagsData {
         self.pending_null_check.take().map_or(TRUSTED, |site| MemFlagsData::new().with_trap_code(Some(trap_code(site))))
-    }
-
-    pub fn decompress(&mut self, compressed: clif::Value) -> clif::Value {
-        self.cursor.ins().ishl_imm_u(compressed, i64::from(REFERENCE_SHIFT))
-    }
-
-    fn compress(&mut self, reference: Value) -> clif::Value {
-        match self.graph[reference].op {
-            Op::Const(_) => self.constant(I32, 0),
-            _ => {
-                let address = self.value(reference);
-                let compressed = self.cursor.ins().ushr_imm_u(address, i64::from(REFERENCE_SHIFT));
-                self.cursor.ins().ireduce(I32, compressed)
-            }
-        }
     }
 
     pub fn class_of(&mut self, object: clif::Value) -> clif::Value {
@@ -124,8 +109,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// A base and a displacement.
-    fn locate(&mut self, place: Place, ty: Type, args: &[Value]) -> (clif::Value, i32) {
+    fn locate(&mut self, place: Place, ty: Type, args: &[Value]) -> Location {
         let (scale, displacement) = match place {
             Place::Field(_, offset) => return (self.value(args[0]), offset as i32),
             Place::Raw if self.graph.as_bits(args[0]).is_some() => return (self.value(args[1]), 0),
@@ -147,7 +131,7 @@ impl Lowering<'_> {
         (self.cursor.ins().iadd(offset, base), (displacement + further * scale) as i32)
     }
 
-    fn displace(&mut self, (base, offset): (clif::Value, i32)) -> clif::Value {
+    pub fn displace(&mut self, (base, offset): Location) -> clif::Value {
         if offset == 0 { base } else { self.cursor.ins().iadd_imm_s(base, i64::from(offset)) }
     }
 
@@ -163,41 +147,27 @@ impl Lowering<'_> {
             Type::Float => builder.load(F32, flags, base, offset),
             Type::Long => builder.load(I64, flags, base, offset),
             Type::Double => builder.load(F64, flags, base, offset),
-            Type::Reference | Type::Void => {
-                let compressed = builder.uload32(flags, base, offset);
-                self.decompress(compressed)
-            }
+            Type::Reference | Type::Void => self.load_reference(flags, (base, offset)),
         }
-    }
-
-    fn in_memory_form(&mut self, ty: Type, value: Value) -> clif::Value {
-        if ty == Type::Reference { self.compress(value) } else { self.value(value) }
     }
 
     pub fn store(&mut self, access: Access, args: &[Value]) {
         let stored = args[args.len() - 1];
-        let (base, offset) = self.locate(access.place, access.ty, args);
-        let value = match ([I8, I16].get(access.ty.size() - 1), self.graph.as_bits(stored)) {
-            (Some(&narrow), Some(bits)) => self.constant(narrow, bits),
-            (Some(&narrow), None) => {
-                let value = self.value(stored);
-                self.cursor.ins().ireduce(narrow, value)
-            }
-            (None, _) => self.in_memory_form(access.ty, stored),
-        };
-        let flags = self.object_flags();
-        self.cursor.ins().store(flags, value, base, offset);
-        if access.ty == Type::Reference && self.graph.as_bits(stored).is_none() && self.unmarked != Some(args[0]) {
-            let slot = self.displace((base, offset));
-            self.mark_card(slot);
+        let (location, flags) = (self.locate(access.place, access.ty, args), self.object_flags());
+        if access.ty == Type::Reference {
+            self.store_reference(flags, args[0], location, stored);
+        } else {
+            let value = match ([I8, I16].get(access.ty.size() - 1), self.graph.as_bits(stored)) {
+                (Some(&narrow), Some(bits)) => self.constant(narrow, bits),
+                (Some(&narrow), None) => {
+                    let value = self.value(stored);
+                    self.cursor.ins().ireduce(narrow, value)
+                }
+                (None, _) => self.value(stored),
+            };
+            self.cursor.ins().store(flags, value, location.0, location.1);
         }
         self.fence(access.mode == Mode::Volatile);
-    }
-
-    fn mark_card(&mut self, slot: clif::Value) {
-        let (card, dirty) =
-            (self.cursor.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT)), self.constant(I8, DIRTY_CARD.into()));
-        self.cursor.ins().store(TRUSTED, dirty, card, CARD_TABLE.start as i32);
     }
 
     /// A locked addition of nothing is cheaper than `mfence`.
@@ -212,21 +182,16 @@ impl Lowering<'_> {
 
     pub fn atomic(&mut self, atomic: Atomic, ty: Type, args: &[Value]) -> clif::Value {
         let place = self.locate(Place::Raw, ty, args);
-        let (slot, operand) = (self.displace(place), self.in_memory_form(ty, args[2]));
-        let width = if ty == Type::Long { I64 } else { I32 };
-        let old = match atomic {
-            Atomic::Add => self.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Add, slot, operand),
-            Atomic::Swap => self.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Xchg, slot, operand),
-            Atomic::CompareAndExchange => {
-                let new = self.in_memory_form(ty, args[3]);
-                self.cursor.ins().atomic_cas(TRUSTED, slot, operand, new)
-            }
+        let slot = self.displace(place);
+        let exchange = |this: &mut Self, width, operands: &[clif::Value]| match atomic {
+            Atomic::Add => this.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Add, slot, operands[0]),
+            Atomic::Swap => this.cursor.ins().atomic_rmw(width, TRUSTED, AtomicRmwOp::Xchg, slot, operands[0]),
+            Atomic::CompareAndExchange => this.cursor.ins().atomic_cas(TRUSTED, slot, operands[0], operands[1]),
         };
-        if ty != Type::Reference {
-            return old;
+        if ty == Type::Reference {
+            return self.exchange_reference(slot, &args[2..], exchange);
         }
-        self.mark_card(slot);
-        let old = self.cursor.ins().uextend(I64, old);
-        self.decompress(old)
+        let operands = self.args(&args[2..]);
+        exchange(self, if ty == Type::Long { I64 } else { I32 }, &operands)
     }
 }

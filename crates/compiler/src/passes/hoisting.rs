@@ -1,86 +1,24 @@
-//! Moves what does not vary out of loops. A check moves only where the loop has a checkpoint: it then leaves for the
-//! interpreter, which runs the loop and throws at the proper time, if at all.
+//! Moves what does not vary out of loops.
+//!
+//! A hoisted node runs even where the loop would not have reached it, so it must be harmless there. Arithmetic is, unless
+//! it divides. A read of an object is if nothing that is left in the loop tests that object, for then whatever made the
+//! read safe came before the loop; and the loop must not write the place. A check moves only where the loop has a
+//! checkpoint: it then leaves for the interpreter, which runs the loop and throws at the proper time, if at all.
 
-use super::ranges;
-use crate::ir::{
-    Args, Block, BlockId, Cfg, Clobber, Condition, End, Failure, Graph, Loop, Mode, Null, Op, Place, Test, Value,
-};
+use crate::analysis::loops::LoopInfo;
+use crate::ir::{Block, BlockId, Clobber, Condition, End, Mode, Null, Op, Place, Test, Value};
 use davit_classfile::Kind;
 use davit_classfile::bytecode::BinaryOp;
 use rustc_hash::FxHashSet;
 
-/// A loop, and the end of the block before it.
-pub struct Hoister<'a> {
-    pub graph: &'a mut Graph,
-    pub cfg: &'a Cfg,
-    pub body: &'a Loop,
-    pub before: BlockId,
-    pub checkpoint: Option<Value>,
-    /// The values that the loop defines.
-    variants: FxHashSet<Value>,
-}
-
-/// Visits each loop that has one entry, inner ones first.
-pub fn for_each_loop(graph: &mut Graph, mut visit: impl FnMut(&mut Hoister)) {
-    let cfg = Cfg::with_dominators(graph);
-    for body in cfg.order.iter().rev().filter_map(|&block| cfg.natural_loop(block)) {
-        let &[before, ref latches @ ..] = cfg.predecessors(body.header()) else { continue };
-        if latches.len() != body.latches.len() {
-            continue;
-        }
-        let checkpoint =
-            graph[before].nodes.last().copied().filter(|&node| matches!(graph[node].op, Op::Checkpoint(_)));
-        let blocks = body.blocks.iter().map(|&block| &graph[block]);
-        let variants = blocks.flat_map(|block| block.params.iter().chain(&block.nodes)).copied().collect();
-        visit(&mut Hoister { graph, cfg: &cfg, body: &body, before, checkpoint, variants });
+pub fn hoist(info: &mut LoopInfo) {
+    // Across a call, a hoisted value would only be spilled.
+    if !info.nodes().any(|(block, node)| info.graph[node].op == Op::Call && info.runs_every_time(block)) {
+        info.hoist();
     }
 }
 
-/// Gives whether there were any loops.
-pub fn optimise_loops(graph: &mut Graph) -> bool {
-    if !graph.nodes.iter().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {
-        return false;
-    }
-    for_each_loop(graph, |hoister| {
-        // Across a call, a hoisted value would only be spilled.
-        if !hoister.nodes().any(|(block, node)| hoister.graph[node].op == Op::Call && hoister.runs_every_time(block)) {
-            hoister.hoist();
-        }
-        ranges::optimise_counted(hoister);
-    });
-    let Graph { blocks, nodes, .. } = graph;
-    blocks.iter_mut().for_each(|block| block.nodes.retain(|node| !matches!(nodes[node.index()].op, Op::Checkpoint(_))));
-    true
-}
-
-impl Hoister<'_> {
-    pub fn nodes(&self) -> impl Iterator<Item = (BlockId, Value)> {
-        self.body.blocks.iter().flat_map(|&block| self.graph[block].nodes.iter().map(move |&node| (block, node)))
-    }
-
-    pub fn is_invariant(&self, value: Value) -> bool {
-        !self.variants.contains(&value)
-    }
-
-    pub fn runs_every_time(&self, block: BlockId) -> bool {
-        self.body.latches.iter().all(|&latch| self.graph[latch].is_cold || self.cfg.dominates(block, latch))
-    }
-
-    pub fn emit(&mut self, op: Op, kind: Kind, args: &[Value]) -> Value {
-        self.graph.emit(self.before, op, kind, args)
-    }
-
-    /// Checks the condition before the loop, which has a checkpoint.
-    pub fn require(&mut self, condition: Condition) {
-        let checkpoint = self.graph[self.checkpoint.expect("the caller has looked")].clone();
-        let (exit, _) = checkpoint.op.exit().expect("a checkpoint has an exit");
-        let args: Args = condition.args.into_iter().chain(checkpoint.args).collect();
-        let op = Op::Check { test: condition.test, expected: condition.expected, failure: Failure::Exit(exit) };
-        let node = self.graph.add(op, None, &args);
-        self.graph[node].scope = checkpoint.scope;
-        self.graph[self.before].nodes.push(node);
-    }
-
+impl LoopInfo<'_> {
     /// The object or class that a value says something about.
     fn subject(&self, mut value: Value) -> Value {
         while matches!(self.graph[value].op, Op::ClassOf | Op::Meta(..) | Op::InterfaceEntry | Op::MirrorOf) {

@@ -4,9 +4,11 @@
 use davit_abi::query::*;
 use davit_classfile::bytecode::{Instruction, InvokeKind, decode};
 use davit_classfile::flow::Flow;
-use davit_classfile::{ClassFile, Code, Constant as Entry, MemberRef, Method, access, descriptor};
+use davit_classfile::{ClassFile, Code, Constant as Entry, MemberRef, Method, ParseOptions, access, descriptor};
+use davit_runtime::classes::Image;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 type Name = &'static [u8];
@@ -34,17 +36,45 @@ impl Class {
 
 pub type Library = FxHashMap<Name, Class>;
 
+pub fn java_home() -> PathBuf {
+    let on_path = || {
+        let java = std::env::split_paths(&std::env::var_os("PATH")?)
+            .find_map(|folder| folder.join("java").canonicalize().ok())?;
+        Some(java.parent()?.parent()?.to_owned())
+    };
+    std::env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path).expect("a JDK is installed")
+}
+
+/// The JDK's `java.base`, and these class files.
+pub fn library(more: impl Iterator<Item = Box<[u8]>>) -> Library {
+    let image: &Image = Box::leak(Box::new(Image::open(&java_home().join("lib/modules")).unwrap()));
+    let options = ParseOptions { name: None, trusted: true, max_major: u16::MAX, enable_preview: true };
+    let names = image.classes().filter(|(module, name)| *module == b"java.base" && name != b"module-info");
+    let files = names.map(|(module, name)| image.class(module, &name).unwrap()).chain(more);
+    let files = files.map(|bytes| ClassFile::parse(Box::leak(bytes), &options).unwrap());
+    files.map(|file| (file.name, Class::new(file))).collect()
+}
+
+/// What the program is supposed to have done so far.
+#[derive(Clone, Copy, PartialEq)]
+pub enum History {
+    NothingLinked,
+    /// Most sites are linked, and dice give the profile.
+    Random,
+    /// Every site is linked, every branch has mostly fallen through, and no guess has failed.
+    Uneventful,
+}
+
 pub struct Model {
     library: &'static Library,
-    /// Without this, no site is linked.
-    links: bool,
+    history: History,
     classes: Vec<Name>,
     methods: Vec<(&'static Class, usize)>,
 }
 
 impl Model {
-    pub fn new(library: &'static Library, root: (&'static Class, usize), links: bool) -> Model {
-        Model { library, links, classes: Vec::new(), methods: vec![root] }
+    pub fn new(library: &'static Library, root: (&'static Class, usize), history: History) -> Model {
+        Model { library, history, classes: Vec::new(), methods: vec![root] }
     }
 
     /// A number below `limit` that depends only on the site and the purpose.
@@ -86,7 +116,15 @@ impl Model {
         method: MethodRef,
         bci: u16,
     ) -> Option<(Instruction<'static>, &'static davit_classfile::Pool<'static>)> {
-        let body = (self.links && self.dice(method, bci, 50) != 0).then(|| self.body(method))?;
+        let is_linked = match self.history {
+            History::NothingLinked => false,
+            History::Random => self.dice(method, bci, 50) != 0,
+            History::Uneventful => true,
+        };
+        if !is_linked {
+            return None;
+        }
+        let body = self.body(method);
         Some((decode(&body.code.bytes, bci.into())?.0, body.pool))
     }
 
@@ -115,6 +153,9 @@ impl Unrecorded for Model {
     }
 
     fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]> {
+        if self.history == History::Uneventful {
+            return Some([10, 1000]);
+        }
         Some([0, 1].map(|side| 20 * self.dice(method, (bci, side), 8)))
     }
 
@@ -124,6 +165,9 @@ impl Unrecorded for Model {
     }
 
     fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers {
+        if self.history == History::Uneventful {
+            return Receivers::default();
+        }
         let named =
             self.member(method, bci).map(|(member, _)| (ClassName { name: member.class_name.to_vec(), ordinal: 0 }, 2));
         Receivers { classes: Vec::from_iter(named), others: self.dice(method, (bci, "others"), 2) }
@@ -134,7 +178,7 @@ impl Unrecorded for Model {
     }
 
     fn speculation_failed(&mut self, method: MethodRef, bci: u16) -> bool {
-        self.dice(method, (bci, "failed"), 10) == 0
+        self.history != History::Uneventful && self.dice(method, (bci, "failed"), 10) == 0
     }
 }
 
@@ -195,7 +239,7 @@ impl Queries for Model {
     }
 
     fn uses_biased_locking(&mut self) -> bool {
-        self.links
+        self.history == History::Random
     }
 
     fn is_initialised(&mut self, _: ClassRef) -> Option<bool> {
@@ -226,7 +270,8 @@ impl Queries for Model {
 
     fn catch_class(&mut self, method: MethodRef, row: u16) -> Option<ClassRef> {
         let body = self.body(method);
-        self.links.then(|| self.handle(body.pool.class_name(body.code.handlers[usize::from(row)].catch_type)))
+        (self.history != History::NothingLinked)
+            .then(|| self.handle(body.pool.class_name(body.code.handlers[usize::from(row)].catch_type)))
     }
 
     fn linked_field(&mut self, method: MethodRef, bci: u16) -> Option<FieldFacts> {

@@ -1,0 +1,132 @@
+/** One small method for each snapshot. It is compiled against a model of the VM, and never run. */
+final class Inputs {
+    interface Shape {
+        int area();
+    }
+
+    static class Cell {
+        int value;
+        Object item;
+
+        int weight() {
+            return value;
+        }
+    }
+
+    static volatile int shared;
+    static Object kept;
+
+    static native void opaque();
+
+    static boolean isDigit(int c) {
+        return c >= '0' && c <= '9';
+    }
+
+    static int twice(int x) {
+        return 2 * x;
+    }
+
+    static int threading(int c) {
+        return isDigit(c) ? c - '0' : -1;
+    }
+
+    static int simplify(int[] row, int i) {
+        row[i] = i + 1;
+        return row[i] * (i + 1);
+    }
+
+    static int escape(int x) {
+        Cell cell = new Cell();
+        if (x > 0) {
+            cell.value = x;
+        }
+        return cell.value;
+    }
+
+    static int hoisting(Cell cell, long count) {
+        int total = 0;
+        for (long i = 0; i < count; i++) {
+            total += cell.value * 3;
+        }
+        return total;
+    }
+
+    static int sum(int[] row, int count) {
+        int total = 0;
+        for (int i = 0; i < count; i++) {
+            total += row[i];
+        }
+        return total;
+    }
+
+    static int unrolling(int hash) {
+        for (int i = 0; i < 1000; i++) {
+            hash = hash * 31 + i;
+        }
+        return hash;
+    }
+
+    static void locks(Cell cell) {
+        synchronized (cell) {
+            kept = cell;
+        }
+        synchronized (cell) {
+            kept = null;
+        }
+    }
+
+    static Cell sinking() {
+        Cell cell = new Cell();
+        cell.item = new int[1];
+        return cell;
+    }
+
+    static int prologue(int x) {
+        return x + 1;
+    }
+
+    static int invalidation() {
+        int sum = twice(shared) + twice(shared);
+        opaque();
+        return twice(sum);
+    }
+
+    static Class<?> anchors(Cell cell) {
+        cell.weight();
+        return cell.getClass();
+    }
+
+    static Object allocation() {
+        return new Cell();
+    }
+
+    static Object arrayAllocation(int length) {
+        return new long[length];
+    }
+
+    static synchronized void locking() {
+        kept = null;
+    }
+
+    static int identityHash(Object object) {
+        return System.identityHashCode(object);
+    }
+
+    static Object barriers(Cell cell, Object item) {
+        Object old = cell.item;
+        cell.item = item;
+        return old;
+    }
+
+    static void staticCall() {
+        opaque();
+    }
+
+    static int virtualCall(Cell cell) {
+        return cell.weight();
+    }
+
+    static int interfaceCall(Shape shape) {
+        return shape.area();
+    }
+}
