@@ -19,7 +19,7 @@ class Statements extends Expressions {
             ;; X.setRelease(#point, (int) #int); ;; ELEMENT.set(#array, (int) #index, (int) #int); ;; NEXT.setVolatile(shared, #point);
             ;; VIEW.set(ba, #int & 31, (int) #int); ;; i1 += p.x; X.getAndAdd(#point, 1); i2 += p.x;""";
     private static final String THROWING = """
-            i1 += #int / z; ;; i1 += r.x; ;; r.x = #int; ;; i2 += ic[#index]; ;; ic[#counter] = #int; ;; i1 += ia[#counter + z]; ;; i1 += ic[#counter & 7];
+            i1 += #int / z; ;; i1 += r.x; ;; l1 += r.y; ;; i2 += ic.length; ;; r.x = #int; ;; i2 += ic[#index]; ;; ic[#counter] = #int; ;; i1 += ia[#counter + z]; ;; i1 += ic[#counter & 7];
             ;; i2 += ((Point) o).x; ;; ((Object[]) pa)[#int & 3] = #object; ;; i1 += fussy(z);""";
     private static final String BRANCHING = """
             if (#bool) { #block } ;; if (#bool) { #block } else { #block } ;; if (#bool) { #block } else if (#bool) { #block } else { #block }
@@ -39,6 +39,8 @@ class Statements extends Expressions {
             ;; try { #block } catch (RuntimeException @) { i1 += @.getClass().getName().length(); #block }
             ;; try { #block #throwing #block } catch (NullPointerException @) { i2 ^= 5; } catch (IndexOutOfBoundsException @) { #block }
             ;; try { #block } catch (ArithmeticException | IndexOutOfBoundsException @) { l1 += n % 16 == 0 ? describe(@) : 2; }
+            ;; try { #throwing } catch (RuntimeException @) { i1--; } for (int @k = 0; @k < z + 2; @k++) { #again }
+            ;; try { #throwing } catch (RuntimeException @) { for (int @k = 0; @k < z; @k++) { #again } } if (#bool) { #again }
             ;; try { #block } finally { #block } ;; try { #throwing } finally { si += i1; }""";
     private static final String LOCKING = """
             synchronized (#point) { #block } ;; synchronized (p) { #block } synchronized (p) { #block }
@@ -91,6 +93,8 @@ class Statements extends Expressions {
             ;; try { #throwing } catch (RuntimeException @e) { pa[@ & 3] = p; } ;; try { try { #throwing } finally { p.h++; } } catch (RuntimeException @e) { }""";
 
     private int names;
+    /** {@code #again} repeats it, as if its check had passed. */
+    private String lastThrowing;
     /** Whether loops may be made here. */
     boolean loops;
 
@@ -102,7 +106,8 @@ class Statements extends Expressions {
     Tree make(String kind, int depth) {
         return switch (kind) {
             case "block" -> block(1 + random.nextInt(2), depth);
-            case "throwing" -> line(pickAny(THROWING), 2);
+            case "throwing" -> line(lastThrowing = pickAny(THROWING), 2);
+            case "again" -> line(lastThrowing, 2);
             case "loop" -> loops && counters.size() < 2 ? loop(depth) : Tree.text("statement", "");
             case "same" -> Tree.text(kind, pickAny("== ;; !="));
             default -> super.make(kind, depth);

@@ -3,6 +3,7 @@
 use crate::code::FrameInfo;
 use crate::query::{ClassRef, Constant, Fact, MethodRef, ObjectRef};
 use serde::{Deserialize, Serialize};
+use strum::{EnumCount, VariantArray};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Tier {
@@ -64,7 +65,7 @@ pub enum Target {
 }
 
 /// Why compiled code gives up its frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumCount, VariantArray)]
 pub enum Reason {
     /// The instruction had not been linked, or its class initialised.
     Unlinked,
@@ -81,20 +82,6 @@ pub enum Reason {
     /// The code has been invalidated, or its thread has to throw.
     Lazy,
     Stress,
-}
-
-impl Reason {
-    pub const ALL: [Reason; 9] = [
-        Self::Unlinked,
-        Self::UntakenBranch,
-        Self::UnexpectedClass,
-        Self::Exception,
-        Self::LoopPredicate,
-        Self::NewTarget,
-        Self::Upgrade,
-        Self::Lazy,
-        Self::Stress,
-    ];
 }
 
 /// The Java frames that a call of `Stub::Exit` stands for. `S` says where a value is.

@@ -1,30 +1,12 @@
 //! What compiled code calls in the runtime. Both kinds of entry point are found in `ThreadBlock::stubs`.
 
 use crate::thread::STUB_CAPACITY;
+use strum::{EnumCount, VariantArray};
 
-macro_rules! entry_points {
-    ($(#[$doc:meta])* $name:ident from $first:expr; $($(#[$each:meta])* $variant:ident,)*) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name {
-            $($(#[$each])* $variant,)*
-        }
-
-        impl $name {
-            pub const ALL: &[$name] = &[$($name::$variant),*];
-
-            /// In `ThreadBlock::stubs`.
-            pub const fn index(self) -> usize {
-                $first + self as usize
-            }
-        }
-    };
-}
-
-entry_points! {
-    /// A slow path. It takes up to three integer arguments, preserves every register, and leaves its result in
-    /// `ThreadBlock::result`. Its call is a `Site`, and may reach a safepoint unless that says otherwise here.
-    Stub from 0;
+/// A slow path. It takes up to three integer arguments, preserves every register, and leaves its result in
+/// `ThreadBlock::result`. Its call is a `Site`, and may reach a safepoint unless that says otherwise here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, VariantArray)]
+pub enum Stub {
     /// The prologue's check failed: polls, or throws `StackOverflowError`.
     StackCheck,
     /// Gives whether to take the poll's exit. Never throws.
@@ -70,9 +52,9 @@ entry_points! {
     ThrowIncompatibleReceiver,
 }
 
-entry_points! {
-    /// A System V function that neither throws nor reaches a safepoint.
-    Leaf from Stub::ALL.len();
+/// A System V function that neither throws nor reaches a safepoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumCount, VariantArray)]
+pub enum Leaf {
     /// Takes the receiver's class and a method, and gives the method to run, or 0 if the class lacks the interface.
     Select,
     /// Takes two classes.
@@ -123,4 +105,18 @@ entry_points! {
     MontgomeryMultiply,
 }
 
-const _: () = assert!(Stub::ALL.len() + Leaf::ALL.len() <= STUB_CAPACITY);
+impl Stub {
+    /// In `ThreadBlock::stubs`.
+    pub const fn index(self) -> usize {
+        self as usize
+    }
+}
+
+impl Leaf {
+    /// In `ThreadBlock::stubs`.
+    pub const fn index(self) -> usize {
+        Stub::COUNT + self as usize
+    }
+}
+
+const _: () = assert!(Stub::COUNT + Leaf::COUNT <= STUB_CAPACITY);

@@ -8,6 +8,7 @@
 pub mod access;
 mod annotations;
 pub mod assemble;
+mod attributes;
 mod budget;
 pub mod bytecode;
 mod class;

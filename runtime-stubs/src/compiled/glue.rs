@@ -6,12 +6,13 @@ use davit_abi::ThreadBlock;
 use davit_abi::stub::Stub;
 use std::arch::naked_asm;
 use std::mem::offset_of;
+use strum::EnumCount;
 
 pub fn address(stub: Stub) -> usize {
     macro_rules! entries {
         ($($index:literal)*) => { [$(enter::<$index> as unsafe extern "C" fn()),*] };
     }
-    let entries: [_; Stub::ALL.len()] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
+    let entries: [_; Stub::COUNT] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
     (if stub == Stub::Exit { leave_frame } else { entries[stub.index()] }) as usize
 }
 

@@ -28,6 +28,7 @@ use davit_runtime::threads::code::CompiledMethod;
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use strum::{EnumCount, VariantArray};
 
 /// The tier policy, as compiled code sees it. Calls that get a thread may collect.
 pub trait Recompiler: Sync {
@@ -41,8 +42,8 @@ pub trait Recompiler: Sync {
 }
 
 static RECOMPILER: OnceLock<&'static dyn Recompiler> = OnceLock::new();
-static STUB_CALLS: [Counter; Stub::ALL.len()] = [const { Counter::new() }; Stub::ALL.len()];
-static EXITS: [Counter; Reason::ALL.len()] = [const { Counter::new() }; Reason::ALL.len()];
+static STUB_CALLS: [Counter; Stub::COUNT] = [const { Counter::new() }; Stub::COUNT];
+static EXITS: [Counter; Reason::COUNT] = [const { Counter::new() }; Reason::COUNT];
 
 pub fn set_recompiler(recompiler: &'static dyn Recompiler) {
     RECOMPILER.get_or_init(|| recompiler);
@@ -55,15 +56,16 @@ fn recompiler() -> &'static dyn Recompiler {
 /// For `ThreadBlock::stubs`.
 pub fn table() -> [usize; STUB_CAPACITY] {
     let mut table = [0; STUB_CAPACITY];
-    Stub::ALL.iter().for_each(|&stub| table[stub.index()] = glue::address(stub));
-    Leaf::ALL.iter().for_each(|&leaf| table[leaf.index()] = leaves::address(leaf));
+    Stub::VARIANTS.iter().for_each(|&stub| table[stub.index()] = glue::address(stub));
+    Leaf::VARIANTS.iter().for_each(|&leaf| table[leaf.index()] = leaves::address(leaf));
     table
 }
 
 /// Calls of each stub, and exits by their reason.
 pub fn counters() -> Vec<(String, u64)> {
-    let calls = Stub::ALL.iter().zip(&STUB_CALLS).map(|(stub, count)| (format!("stub calls {stub:?}"), count.get()));
-    let exits = Reason::ALL.iter().zip(&EXITS).map(|(&reason, count)| match reason {
+    let calls =
+        Stub::VARIANTS.iter().zip(&STUB_CALLS).map(|(stub, count)| (format!("stub calls {stub:?}"), count.get()));
+    let exits = Reason::VARIANTS.iter().zip(&EXITS).map(|(&reason, count)| match reason {
         Reason::Upgrade => ("loops moved to better code".to_owned(), count.get()),
         _ => (format!("deoptimisations {reason:?}"), count.get()),
     });

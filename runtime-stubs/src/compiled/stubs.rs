@@ -13,6 +13,7 @@ use davit_runtime::classes::primitive;
 use davit_runtime::threads::{CompiledFrame, JavaFrame};
 use davit_runtime::{Class, Handle, Result, Thread};
 use std::sync::atomic::{AtomicU64, Ordering::Release};
+use strum::VariantArray;
 
 /// What the glue does after a stub.
 #[repr(u8)]
@@ -32,7 +33,7 @@ pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, in
     // SAFETY: the caller's promise.
     let frame = || unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
     // SAFETY: the caller's promise.
-    match thread.scope(|| unsafe { perform(Stub::ALL[index], thread, *args, frame) }) {
+    match thread.scope(|| unsafe { perform(Stub::VARIANTS[index], thread, *args, frame) }) {
         Ok(result) => {
             thread.result.set(result);
             if thread.wants_to_suspend() { Next::Suspend } else { Next::Return }

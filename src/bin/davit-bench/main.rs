@@ -35,10 +35,3 @@ fn main() -> ExitCode {
         }
     }
 }
-
-fn positive(text: &str) -> Result<f64, String> {
-    text.parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite() && *number > 0.0)
-        .ok_or("it must be a positive number".into())
-}

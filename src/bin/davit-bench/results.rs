@@ -70,7 +70,7 @@ pub struct Run {
     pub counters: BTreeMap<String, u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Metric {
     Wall,
     Steady,
@@ -79,8 +79,6 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub const ALL: [Metric; 4] = [Metric::Wall, Metric::Steady, Metric::Cpu, Metric::Memory];
-
     pub fn label(self) -> &'static str {
         ["wall time", "steady state", "CPU time", "peak memory"][self as usize]
     }

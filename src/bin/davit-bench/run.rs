@@ -27,13 +27,13 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
     /// Fail a run that takes longer
-    #[arg(long, value_name = "SECONDS", default_value_t = 600.0, value_parser = crate::positive)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 600.0, value_parser = positive)]
     timeout: f64,
     /// Accept a program that does not print the same in every run
     #[arg(long)]
     output_varies: bool,
     /// Multiply the work in each iteration of the suite's benchmarks
-    #[arg(long, default_value_t = 1.0, value_parser = crate::positive)]
+    #[arg(long, default_value_t = 1.0, value_parser = positive)]
     scale: f64,
     /// What to call your program in the results [default: its command line]
     #[arg(long, requires = "program")]
@@ -276,4 +276,11 @@ fn machine() -> Machine {
         memory_gigabytes: kilobytes.div_ceil(1 << 20),
         kernel: entry("/proc/sys/kernel/osrelease", ""),
     }
+}
+
+fn positive(text: &str) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number > 0.0)
+        .ok_or("it must be a positive number".into())
 }

@@ -3,6 +3,7 @@
 use crate::results::{Benchmark, Contender, Metric};
 use crate::statistics::{Estimate, median};
 use comfy_table::{Table, presets};
+use strum::VariantArray;
 
 /// The first row is the heading.
 pub type Rows = Vec<Vec<String>>;
@@ -10,7 +11,7 @@ pub type Rows = Vec<Vec<String>>;
 pub fn summary(benchmark: &Benchmark) -> Rows {
     let is_measured =
         |&metric: &Metric| benchmark.contenders.iter().any(|contender| !contender.samples(metric).is_empty());
-    let metrics: Vec<_> = Metric::ALL.into_iter().filter(is_measured).collect();
+    let metrics: Vec<_> = Metric::VARIANTS.iter().copied().filter(is_measured).collect();
     let baseline = benchmark.baseline().filter(|_| benchmark.contenders.len() > 1);
     let mut heading = vec![String::new()];
     heading.extend(metrics.iter().map(|metric| metric.label().into()));
