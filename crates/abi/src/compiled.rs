@@ -1,7 +1,7 @@
 //! What the compiler produces: machine code that names no address, and all that is needed to install it.
 
 use crate::code::FrameInfo;
-use crate::query::{ClassRef, Constant, Fact, MethodRef, ObjectRef};
+use crate::query::{ClassKey, Constant, Fact, MethodKey, ObjectKey};
 use serde::{Deserialize, Serialize};
 use strum::{EnumCount, VariantArray};
 
@@ -30,12 +30,12 @@ pub struct Request {
 pub const BUDGET_CELL: u32 = 0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CompiledMethod {
+pub struct Compilation {
     pub request: Request,
     #[serde(with = "serde_bytes")]
     pub code: Vec<u8>,
     pub relocations: Vec<Relocation>,
-    /// Its scopes name methods by handle.
+    /// Its scopes name methods by key.
     pub frame: FrameInfo,
     /// Sorted by offset.
     pub exits: Vec<Exit>,
@@ -56,11 +56,11 @@ pub struct Relocation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Target {
-    Class(ClassRef),
-    Mirror(ClassRef),
-    Method(MethodRef),
+    Class(ClassKey),
+    Mirror(ClassKey),
+    Method(MethodKey),
     /// A pinned slot that holds the compressed reference.
-    Slot(ObjectRef),
+    Slot(ObjectKey),
     Cell(u32),
 }
 
@@ -99,7 +99,7 @@ pub struct Exit<S = Source> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ExitFrame<S = Source> {
-    pub method: MethodRef,
+    pub method: MethodKey,
     pub bci: u16,
     /// How many entries of the lock stack are this frame's.
     pub locks: u16,
@@ -110,7 +110,7 @@ pub struct ExitFrame<S = Source> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VirtualObject<S = Source> {
-    pub class: ClassRef,
+    pub class: ClassKey,
     /// For an array.
     pub length: Option<u32>,
     /// Where among all the frames' locks it belongs, in ascending order. The code has not taken these.

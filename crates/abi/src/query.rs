@@ -1,7 +1,7 @@
 //! The only way that the compiler sees the VM.
 //!
-//! A query never loads or initialises a class, and never runs Java. Classes, methods and heap constants are handles,
-//! numbered in the order in which answers first mention them, and distinct handles are distinct things. So asking the
+//! A query never loads or initialises a class, and never runs Java. Classes, methods and heap constants are keys,
+//! numbered in the order in which answers first mention them, and distinct keys are distinct things. So asking the
 //! recorded questions again, in any process, both validates the code and rebuilds the table that relocates it.
 //!
 //! Every answer stays true once given. `None` means "not known yet": the compiler then emits code that is right
@@ -19,16 +19,16 @@ macro_rules! data {
 }
 
 data! {
-    pub struct ClassRef(pub u32);
-    pub struct MethodRef(pub u32);
+    pub struct ClassKey(pub u32);
+    pub struct MethodKey(pub u32);
     /// A heap constant other than a class mirror.
-    pub struct ObjectRef(pub u32);
+    pub struct ObjectKey(pub u32);
 
     pub enum Constant {
         /// A primitive's bits, sign-extended unless it is a `char` or `float`. Null is 0.
         Bits(i64),
-        Object(ObjectRef),
-        Mirror(ClassRef),
+        Object(ObjectKey),
+        Mirror(ClassKey),
     }
 
     pub struct ClassFacts {
@@ -36,7 +36,7 @@ data! {
         pub depth: u32,
         pub instance_size: u32,
         /// An array's element class.
-        pub element: Option<ClassRef>,
+        pub element: Option<ClassKey>,
         /// The first character of the class's descriptor.
         pub letter: u8,
         pub is_finalizable: bool,
@@ -45,7 +45,7 @@ data! {
     }
 
     pub struct MethodFacts {
-        pub holder: ClassRef,
+        pub holder: ClassKey,
         pub access: u16,
         /// `MethodBlock::index`.
         pub index: i32,
@@ -64,7 +64,7 @@ data! {
     }
 
     pub struct FieldFacts {
-        pub holder: ClassRef,
+        pub holder: ClassKey,
         /// In the instance, or for a static field in the holder's mirror.
         pub offset: u32,
         pub is_volatile: bool,
@@ -79,13 +79,13 @@ data! {
     }
 
     pub struct CallFacts {
-        pub target: MethodRef,
+        pub target: MethodKey,
         /// Whether the receiver's class selects the method to run.
         pub is_dispatched: bool,
         /// A constant that is passed after the arguments.
         pub appendix: Option<Constant>,
         /// An interface that the receiver must be checked to implement.
-        pub interface: Option<ClassRef>,
+        pub interface: Option<ClassKey>,
     }
 
     pub enum KnownClass {
@@ -108,9 +108,9 @@ data! {
     }
 }
 
-impl MethodRef {
+impl MethodKey {
     /// The method being compiled.
-    pub const ROOT: MethodRef = MethodRef(0);
+    pub const ROOT: MethodKey = MethodKey(0);
 }
 
 impl ClassFacts {
@@ -163,18 +163,18 @@ pub struct Receivers {
 
 /// What needs no record: text that `MethodFacts::content` covers, and hints that only affect speed.
 pub trait Unrecorded {
-    fn names(&mut self, method: MethodRef) -> Names;
+    fn names(&mut self, method: MethodKey) -> Names;
     /// For a method that has bytecode.
-    fn body(&mut self, method: MethodRef) -> Body;
+    fn body(&mut self, method: MethodKey) -> Body;
     /// How often a conditional branch was taken, and how often not.
-    fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]>;
+    fn branch_counts(&mut self, method: MethodKey, bci: u16) -> Option<[u32; 2]>;
     /// A count for each case in the bytecode's order, and then the default's.
-    fn switch_counts(&mut self, method: MethodRef, bci: u16) -> Option<Vec<u32>>;
-    fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers;
+    fn switch_counts(&mut self, method: MethodKey, bci: u16) -> Option<Vec<u32>>;
+    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers;
     /// A class whose implementation of a dispatched method is the only one so far.
-    fn sole_implementor(&mut self, method: MethodRef) -> Option<ClassName>;
+    fn sole_implementor(&mut self, method: MethodKey) -> Option<ClassName>;
     /// Whether compiled code has had to leave for the interpreter here.
-    fn speculation_failed(&mut self, method: MethodRef, bci: u16) -> bool;
+    fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool;
 }
 
 /// Whether recorded code may run in this process.
@@ -258,36 +258,36 @@ macro_rules! queries {
 
 queries! {
     always {
-        Method: fn method(method: MethodRef) -> MethodFacts;
-        Class: fn class(class: ClassRef) -> ClassFacts;
-        Known: fn known_class(which: KnownClass) -> ClassRef;
-        Subtype: fn is_subtype(class: ClassRef, of: ClassRef) -> bool;
-        ClassOf: fn class_of(object: ObjectRef) -> ClassRef;
+        Method: fn method(method: MethodKey) -> MethodFacts;
+        Class: fn class(class: ClassKey) -> ClassFacts;
+        Known: fn known_class(which: KnownClass) -> ClassKey;
+        Subtype: fn is_subtype(class: ClassKey, of: ClassKey) -> bool;
+        ClassOf: fn class_of(object: ObjectKey) -> ClassKey;
         /// Of an array.
-        Length: fn length(array: ObjectRef) -> i32;
+        Length: fn length(array: ObjectKey) -> i32;
         BiasedLocking: fn uses_biased_locking() -> bool;
     }
     once known {
         /// Answers `true` or not at all.
-        Initialised: fn is_initialised(class: ClassRef) -> bool;
-        Named: fn class_named(name: ClassName) -> ClassRef;
-        ArrayOf: fn array_of(element: ClassRef) -> ClassRef;
+        Initialised: fn is_initialised(class: ClassKey) -> bool;
+        Named: fn class_named(name: ClassName) -> ClassKey;
+        ArrayOf: fn array_of(element: ClassKey) -> ClassKey;
         Offset: fn known_offset(field: KnownField) -> u32;
         /// The class that the instruction names, or for `anewarray` makes.
-        LinkedClass: fn linked_class(method: MethodRef, bci: u16) -> ClassRef;
+        LinkedClass: fn linked_class(method: MethodKey, bci: u16) -> ClassKey;
         /// The class that a row of the exception table catches.
-        CatchClass: fn catch_class(method: MethodRef, row: u16) -> ClassRef;
-        LinkedField: fn linked_field(method: MethodRef, bci: u16) -> FieldFacts;
-        LinkedCall: fn linked_call(method: MethodRef, bci: u16) -> CallFacts;
-        LinkedConstant: fn linked_constant(method: MethodRef, bci: u16) -> Constant;
+        CatchClass: fn catch_class(method: MethodKey, row: u16) -> ClassKey;
+        LinkedField: fn linked_field(method: MethodKey, bci: u16) -> FieldFacts;
+        LinkedCall: fn linked_call(method: MethodKey, bci: u16) -> CallFacts;
+        LinkedConstant: fn linked_constant(method: MethodKey, bci: u16) -> Constant;
         /// What a dispatched call runs on an instance of exactly `class`.
-        Select: fn select(class: ClassRef, method: MethodRef) -> MethodRef;
+        Select: fn select(class: ClassKey, method: MethodKey) -> MethodKey;
         /// A field or element that the caller knows to be constant, or stable if `unless_zero`, or that its code
         /// compares with the answer.
         Read: fn read(object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Constant;
         /// The method that a `MemberName` names.
-        MemberTarget: fn member_target(member: ObjectRef) -> MethodRef;
+        MemberTarget: fn member_target(member: ObjectKey) -> MethodKey;
         /// The method that `invokeBasic` on a `MethodHandle` may run.
-        HandleTarget: fn handle_target(handle: ObjectRef) -> MethodRef;
+        HandleTarget: fn handle_target(handle: ObjectKey) -> MethodKey;
     }
 }

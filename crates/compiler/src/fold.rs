@@ -4,11 +4,11 @@ use crate::analysis::bounds::range_of;
 use crate::ir::{Access, Condition, Graph, Known, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::Target;
 use davit_abi::layout::ARRAY_BASE;
-use davit_abi::query::{ClassRef, Constant, KnownClass, Recorder};
+use davit_abi::query::{ClassKey, Constant, KnownClass, Recorder};
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type, access};
 
-/// A graph, with the VM that its handles belong to.
+/// A graph, with the VM that its keys belong to.
 pub struct Unit<'vm> {
     pub graph: Graph,
     pub vm: Recorder<'vm>,
@@ -57,7 +57,7 @@ impl Unit<'_> {
         Known { class: Some(class), is_exact: true, ..known }
     }
 
-    pub fn search_for(&mut self, class: ClassRef) -> Search {
+    pub fn search_for(&mut self, class: ClassKey) -> Search {
         let facts = self.vm.class(class);
         match facts.element {
             Some(element) => match self.search_for(element) {

@@ -19,7 +19,7 @@ pub use listing::Listing;
 pub use processor::{Processor, host_isa};
 
 use cranelift_codegen::isa::OwnedTargetIsa;
-use davit_abi::compiled::{CompiledMethod, Request, Tier};
+use davit_abi::compiled::{Compilation, Request, Tier};
 use davit_abi::query::{Queries, Recorder};
 use processor::Features;
 
@@ -44,13 +44,13 @@ impl Compiler {
         Self { isas, features, context: cranelift_codegen::Context::new() }
     }
 
-    /// Compiles the method that `vm` calls `MethodRef::ROOT`, which has bytecode.
+    /// Compiles the method that `vm` calls `MethodKey::ROOT`, which has bytecode.
     pub fn compile(
         &mut self,
         vm: &mut dyn Queries,
         request: Request,
         mut listing: Option<&mut Listing>,
-    ) -> Result<CompiledMethod, Bailout> {
+    ) -> Result<Compilation, Bailout> {
         let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
         parse::parse(&mut unit, request, self.features)?;
         passes::optimise(&mut unit, request.tier, listing.as_deref_mut())?;

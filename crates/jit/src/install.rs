@@ -6,9 +6,9 @@ use crate::report;
 use crate::session::{Bindings, Session};
 use crate::versions::{Versions, retire};
 use davit_abi::MethodBlock;
-use davit_abi::compiled::{CompiledMethod, Request, Source, Target};
+use davit_abi::compiled::{Compilation, Request, Source, Target};
 use davit_abi::layout::NOT_DISPATCHED;
-use davit_abi::query::{Constant, ObjectRef};
+use davit_abi::query::{Constant, ObjectKey};
 use davit_compiler::{Bailout, Compiler, Listing};
 use davit_runtime::classes::{ConstantSlot, metadata};
 use davit_runtime::threads::code::{self, Registration};
@@ -35,7 +35,7 @@ pub enum Failure {
 pub struct Installed {
     registration: Registration,
     executable: Executable,
-    /// As in `CompiledMethod`.
+    /// As in `Compilation`.
     patch_points: Box<[u32]>,
     /// What stands for the method, in code that enters a loop.
     block: Box<MethodBlock>,
@@ -106,7 +106,7 @@ pub fn publish(method: MethodRef, entry_and_adapter: Option<(usize, usize)>) {
     }
 }
 
-fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(CompiledMethod, Bindings), Bailout> {
+fn compile(thread: &Thread, method: MethodRef, request: Request) -> Result<(Compilation, Bindings), Bailout> {
     if !method.flow().is_within_budget() {
         return Err(Bailout::TooLarge);
     }
@@ -143,7 +143,7 @@ pub fn reuse(thread: &Thread, method: MethodRef, request: Request) -> bool {
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.
 fn pin(
     thread: &Thread,
-    compiled: &CompiledMethod,
+    compiled: &Compilation,
     bindings: &Bindings,
     pins: &mut Pins,
 ) -> Result<Vec<Option<ConstantSlot>>, Thrown> {
@@ -154,12 +154,12 @@ fn pin(
         .try_for_each(|class| owner.depend_on(thread, class).map(|slot| pinned.extend(slot)))?;
     let mut is_used = vec![false; bindings.objects.len()];
     for relocation in &compiled.relocations {
-        if let Target::Slot(ObjectRef(index)) = relocation.target {
+        if let Target::Slot(ObjectKey(index)) = relocation.target {
             is_used[index as usize] = true;
         }
     }
     for source in compiled.exits.iter().flat_map(|exit| exit.sources()) {
-        if let Source::Constant(Constant::Object(ObjectRef(index))) = source {
+        if let Source::Constant(Constant::Object(ObjectKey(index))) = source {
             is_used[index as usize] = true;
         }
     }
@@ -173,7 +173,7 @@ fn pin(
 /// `redefinitions` is how many there had been before the code was made or found.
 fn install(
     thread: &Thread,
-    compiled: CompiledMethod,
+    compiled: Compilation,
     bindings: Bindings,
     redefinitions: u64,
 ) -> Result<Range<usize>, Failure> {
@@ -188,7 +188,7 @@ fn install(
         pins.release();
         return Err(Failure::Outdated);
     }
-    let CompiledMethod { request, code, relocations, frame, exits, patch_points, cells, .. } = compiled;
+    let Compilation { request, code, relocations, frame, exits, patch_points, cells, .. } = compiled;
     let (method, methods) = (bindings.methods[0], bindings.methods);
     let details = Details::new(request, exits, bindings.classes, slots, cells);
     if request.counts {

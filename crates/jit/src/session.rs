@@ -9,8 +9,10 @@ use crate::policy::jit;
 use crate::versions::Versions;
 use davit_abi::compiled::Request;
 use davit_abi::layout::Shape;
-use davit_abi::query::{self, Body, CallFacts, ClassFacts, ClassName, Constant, FieldFacts, KnownClass, KnownField};
-use davit_abi::query::{MethodFacts, Names, ObjectRef, Queries, Receivers, Unrecorded};
+use davit_abi::query::{
+    Body, CallFacts, ClassFacts, ClassKey, ClassName, Constant, FieldFacts, KnownClass, KnownField, MethodKey,
+};
+use davit_abi::query::{MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded};
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
@@ -36,10 +38,10 @@ pub struct Session<'t> {
     /// Of classes and methods, by address.
     handles: FxHashMap<u32, u32>,
     /// The compiler asks for these again and again.
-    method_facts: FxHashMap<query::MethodRef, MethodFacts>,
+    method_facts: FxHashMap<MethodKey, MethodFacts>,
     /// The classes that hints have named.
     offered: Vec<ClassRef>,
-    profiles: FxHashMap<query::MethodRef, BTreeMap<u16, SiteProfile>>,
+    profiles: FxHashMap<MethodKey, BTreeMap<u16, SiteProfile>>,
     purpose: Purpose,
     has_private_value: bool,
     has_unlinked_class: bool,
@@ -151,29 +153,29 @@ impl<'t> Session<'t> {
         self.thread.running(|| work(self))
     }
 
-    fn class_at(&self, class: query::ClassRef) -> ClassRef {
+    fn class_at(&self, class: ClassKey) -> ClassRef {
         self.bindings.classes[class.0 as usize]
     }
 
-    fn method_at(&self, method: query::MethodRef) -> MethodRef {
+    fn method_at(&self, method: MethodKey) -> MethodRef {
         self.bindings.methods[method.0 as usize]
     }
 
-    fn object_at(&self, object: ObjectRef) -> Handle {
+    fn object_at(&self, object: ObjectKey) -> Handle {
         self.bindings.objects[object.0 as usize].0
     }
 
     /// For a class that something already mentioned keeps loaded.
-    fn class_handle(&mut self, class: ClassRef) -> query::ClassRef {
+    fn class_handle(&mut self, class: ClassRef) -> ClassKey {
         let classes = &mut self.bindings.classes;
-        query::ClassRef(*self.handles.entry(class.address()).or_insert_with(|| {
+        ClassKey(*self.handles.entry(class.address()).or_insert_with(|| {
             classes.push(class);
             classes.len() as u32 - 1
         }))
     }
 
     /// For the version that a call runs.
-    fn method_handle(&mut self, method: MethodRef) -> query::MethodRef {
+    fn method_handle(&mut self, method: MethodRef) -> MethodKey {
         if method.holder().is_redefined() {
             self.running(|this| this.current_handle(method))
         } else {
@@ -182,14 +184,14 @@ impl<'t> Session<'t> {
     }
 
     /// The thread is running.
-    fn current_handle(&mut self, method: MethodRef) -> query::MethodRef {
+    fn current_handle(&mut self, method: MethodRef) -> MethodKey {
         method.current().source().held_by(self.thread);
         self.version_handle(method.current())
     }
 
-    fn version_handle(&mut self, method: MethodRef) -> query::MethodRef {
+    fn version_handle(&mut self, method: MethodRef) -> MethodKey {
         let methods = &mut self.bindings.methods;
-        query::MethodRef(*self.handles.entry(method.address()).or_insert_with(|| {
+        MethodKey(*self.handles.entry(method.address()).or_insert_with(|| {
             methods.push(method);
             methods.len() as u32 - 1
         }))
@@ -206,10 +208,10 @@ impl<'t> Session<'t> {
             objects.push((object, slot));
             objects.len() - 1
         });
-        Constant::Object(ObjectRef(index as u32))
+        Constant::Object(ObjectKey(index as u32))
     }
 
-    fn describe(&mut self, method: query::MethodRef) -> MethodFacts {
+    fn describe(&mut self, method: MethodKey) -> MethodFacts {
         let method = self.method_at(method);
         let holder = method.holder();
         // Until its class is linked, nothing says that the code is well-formed.
@@ -229,7 +231,7 @@ impl<'t> Session<'t> {
         }
     }
 
-    fn link(&mut self, method: query::MethodRef, bci: u16) -> Option<Link> {
+    fn link(&mut self, method: MethodKey, bci: u16) -> Option<Link> {
         self.running(|this| peek_site(this.method_at(method), bci)).map(|linked| linked.link)
     }
 
@@ -237,7 +239,7 @@ impl<'t> Session<'t> {
         self.running(|this| this.constant(slot.get(this.thread), Some(slot)))
     }
 
-    fn profile(&mut self, method: query::MethodRef, bci: u16) -> Option<&SiteProfile> {
+    fn profile(&mut self, method: MethodKey, bci: u16) -> Option<&SiteProfile> {
         let (profiled, thread) = (self.method_at(method), self.thread);
         let gather = || {
             let mut profile = davit_interpreter::profile(profiled);
@@ -262,7 +264,7 @@ impl<'t> Session<'t> {
     }
 
     /// The thread is running.
-    fn target_of(&mut self, member: Handle) -> Option<query::MethodRef> {
+    fn target_of(&mut self, member: Handle) -> Option<MethodKey> {
         let address = Some(member.get(&known::MEMBER_TARGET) as u32).filter(|&address| address != 0)?;
         // SAFETY: a resolved member keeps its method's class loaded, and a handle keeps the member.
         let method = unsafe { Method::at(address) };
@@ -271,27 +273,27 @@ impl<'t> Session<'t> {
 }
 
 impl Unrecorded for Session<'_> {
-    fn names(&mut self, method: query::MethodRef) -> Names {
+    fn names(&mut self, method: MethodKey) -> Names {
         let method = self.method_at(method);
         Names { class: &method.holder().name, method: method.name, descriptor: method.descriptor }
     }
 
-    fn body(&mut self, method: query::MethodRef) -> Body {
+    fn body(&mut self, method: MethodKey) -> Body {
         let method = self.method_at(method);
         Body { code: &method.body().expect("it has bytecode").code, pool: method.pool(), flow: method.flow() }
     }
 
-    fn branch_counts(&mut self, method: query::MethodRef, bci: u16) -> Option<[u32; 2]> {
+    fn branch_counts(&mut self, method: MethodKey, bci: u16) -> Option<[u32; 2]> {
         let &SiteProfile::Branch { taken, not_taken } = self.profile(method, bci)? else { return None };
         Some([taken, not_taken])
     }
 
-    fn switch_counts(&mut self, method: query::MethodRef, bci: u16) -> Option<Vec<u32>> {
+    fn switch_counts(&mut self, method: MethodKey, bci: u16) -> Option<Vec<u32>> {
         let SiteProfile::Switch(counts) = self.profile(method, bci)? else { return None };
         Some(counts.clone())
     }
 
-    fn receivers(&mut self, method: query::MethodRef, bci: u16) -> Receivers {
+    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers {
         let Some(SiteProfile::Receivers(seen)) = self.profile(method, bci).cloned() else {
             return Receivers::default();
         };
@@ -306,11 +308,11 @@ impl Unrecorded for Session<'_> {
         receivers
     }
 
-    fn sole_implementor(&mut self, method: query::MethodRef) -> Option<ClassName> {
+    fn sole_implementor(&mut self, method: MethodKey) -> Option<ClassName> {
         self.running(|this| this.offer(jit().hierarchy.sole_implementor(this.method_at(method).original())?))
     }
 
-    fn speculation_failed(&mut self, method: query::MethodRef, bci: u16) -> bool {
+    fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool {
         // Reading the profile also brings in the failures of earlier runs.
         self.profile(method, bci);
         Versions::of(self.method_at(method)).failures.contains(&bci)
@@ -318,7 +320,7 @@ impl Unrecorded for Session<'_> {
 }
 
 impl Queries for Session<'_> {
-    fn method(&mut self, method: query::MethodRef) -> MethodFacts {
+    fn method(&mut self, method: MethodKey) -> MethodFacts {
         self.method_facts.get(&method).copied().unwrap_or_else(|| {
             let facts = self.describe(method);
             self.method_facts.insert(method, facts);
@@ -326,7 +328,7 @@ impl Queries for Session<'_> {
         })
     }
 
-    fn class(&mut self, class: query::ClassRef) -> ClassFacts {
+    fn class(&mut self, class: ClassKey) -> ClassFacts {
         let class = self.class_at(class);
         ClassFacts {
             access: class.access,
@@ -339,7 +341,7 @@ impl Queries for Session<'_> {
         }
     }
 
-    fn known_class(&mut self, which: KnownClass) -> query::ClassRef {
+    fn known_class(&mut self, which: KnownClass) -> ClassKey {
         let class = match which {
             KnownClass::Object => known::OBJECT.get(),
             KnownClass::Class => known::CLASS.get(),
@@ -352,15 +354,15 @@ impl Queries for Session<'_> {
         self.class_handle(class)
     }
 
-    fn is_subtype(&mut self, class: query::ClassRef, of: query::ClassRef) -> bool {
+    fn is_subtype(&mut self, class: ClassKey, of: ClassKey) -> bool {
         self.class_at(class).is_subtype_of(self.class_at(of))
     }
 
-    fn class_of(&mut self, object: ObjectRef) -> query::ClassRef {
+    fn class_of(&mut self, object: ObjectKey) -> ClassKey {
         self.running(|this| this.class_handle(this.object_at(object).class()))
     }
 
-    fn length(&mut self, array: ObjectRef) -> i32 {
+    fn length(&mut self, array: ObjectKey) -> i32 {
         let length = |array: Handle| if array.class().is_array() { array.length() as i32 } else { 0 };
         self.running(|this| length(this.object_at(array)))
     }
@@ -369,11 +371,11 @@ impl Queries for Session<'_> {
         vm().config.biased_locking
     }
 
-    fn is_initialised(&mut self, class: query::ClassRef) -> Option<bool> {
+    fn is_initialised(&mut self, class: ClassKey) -> Option<bool> {
         self.class_at(class).is_initialised().then_some(true)
     }
 
-    fn class_named(&mut self, name: ClassName) -> Option<query::ClassRef> {
+    fn class_named(&mut self, name: ClassName) -> Option<ClassKey> {
         let find = |this: &mut Self| {
             let loader = this.bindings.methods[0].holder().loader;
             let own_namesake = |class: ClassRef| loader.find_loaded(&class.name).unwrap_or(class);
@@ -386,7 +388,7 @@ impl Queries for Session<'_> {
         Some(self.class_handle(class))
     }
 
-    fn array_of(&mut self, element: query::ClassRef) -> Option<query::ClassRef> {
+    fn array_of(&mut self, element: ClassKey) -> Option<ClassKey> {
         self.class_at(element).array_class_if_made().map(|class| self.class_handle(class))
     }
 
@@ -405,18 +407,18 @@ impl Queries for Session<'_> {
         Some(self.running(|_| Loader::boot().find_loaded(class.as_bytes()))?.field_named(name.as_bytes())?.offset)
     }
 
-    fn linked_class(&mut self, method: query::MethodRef, bci: u16) -> Option<query::ClassRef> {
+    fn linked_class(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {
         let Link::Class(class) = self.link(method, bci)? else { return None };
         Some(self.class_handle(class))
     }
 
-    fn catch_class(&mut self, method: query::MethodRef, row: u16) -> Option<query::ClassRef> {
+    fn catch_class(&mut self, method: MethodKey, row: u16) -> Option<ClassKey> {
         let (index, holder) =
             (self.body(method).code.handlers[usize::from(row)].catch_type, self.method_at(method).source());
         self.running(|_| holder.predict_class(index)).map(|class| self.class_handle(class))
     }
 
-    fn linked_field(&mut self, method: query::MethodRef, bci: u16) -> Option<FieldFacts> {
+    fn linked_field(&mut self, method: MethodKey, bci: u16) -> Option<FieldFacts> {
         let Link::Field(field) = self.link(method, bci)? else { return None };
         Some(FieldFacts {
             holder: self.class_handle(field.holder()),
@@ -429,7 +431,7 @@ impl Queries for Session<'_> {
         })
     }
 
-    fn linked_call(&mut self, method: query::MethodRef, bci: u16) -> Option<CallFacts> {
+    fn linked_call(&mut self, method: MethodKey, bci: u16) -> Option<CallFacts> {
         let Link::Call(call) = self.link(method, bci)? else { return None };
         Some(CallFacts {
             target: self.method_handle(call.method),
@@ -439,7 +441,7 @@ impl Queries for Session<'_> {
         })
     }
 
-    fn linked_constant(&mut self, method: query::MethodRef, bci: u16) -> Option<Constant> {
+    fn linked_constant(&mut self, method: MethodKey, bci: u16) -> Option<Constant> {
         if self.purpose == Purpose::Replaying {
             self.resolve_literal_ahead(self.method_at(method), bci);
         }
@@ -455,7 +457,7 @@ impl Queries for Session<'_> {
         }
     }
 
-    fn select(&mut self, class: query::ClassRef, method: query::MethodRef) -> Option<query::MethodRef> {
+    fn select(&mut self, class: ClassKey, method: MethodKey) -> Option<MethodKey> {
         let class =
             Some(self.class_at(class)).filter(|class| !class.is_interface() && class.state() != State::Loaded)?;
         class.select(self.method_at(method).original()).map(|selected| self.method_handle(selected))
@@ -480,11 +482,11 @@ impl Queries for Session<'_> {
         })
     }
 
-    fn member_target(&mut self, member: ObjectRef) -> Option<query::MethodRef> {
+    fn member_target(&mut self, member: ObjectKey) -> Option<MethodKey> {
         self.running(|this| this.target_of(this.object_at(member)))
     }
 
-    fn handle_target(&mut self, handle: ObjectRef) -> Option<query::MethodRef> {
+    fn handle_target(&mut self, handle: ObjectKey) -> Option<MethodKey> {
         self.running(|this| this.target_of(this.object_at(handle).get(&known::HANDLE_FORM)?.get(&known::FORM_ENTRY)?))
     }
 }

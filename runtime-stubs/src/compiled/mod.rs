@@ -17,7 +17,7 @@ pub use traps::redirect_trap;
 
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
-use davit_abi::query;
+use davit_abi::query::{ClassKey, ObjectKey};
 use davit_abi::stub::{Leaf, Stub};
 use davit_abi::thread::STUB_CAPACITY;
 use davit_runtime::classes::ConstantSlot;
@@ -88,7 +88,7 @@ pub struct Details {
 }
 
 impl Details {
-    /// `classes` and `slots` are indexed by handle.
+    /// `classes` and `slots` are indexed by key.
     pub fn new(
         request: Request,
         exits: Vec<Exit>,
@@ -124,11 +124,11 @@ impl Details {
         code.details.downcast_ref().expect("all code is installed with these")
     }
 
-    pub fn class(&self, class: query::ClassRef) -> ClassRef {
+    pub fn class(&self, class: ClassKey) -> ClassRef {
         self.classes[class.0 as usize]
     }
 
-    pub fn slot(&self, object: query::ObjectRef) -> ConstantSlot {
+    pub fn slot(&self, object: ObjectKey) -> ConstantSlot {
         self.slots[object.0 as usize].expect("each constant that the code uses has a slot")
     }
 

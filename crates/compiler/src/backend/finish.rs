@@ -1,11 +1,11 @@
-//! Turns Cranelift's output, and the notes made while lowering, into a `CompiledMethod`.
+//! Turns Cranelift's output, and the notes made while lowering, into a `Compilation`.
 
 use crate::fold::Unit;
 use cranelift_codegen::ir::{ExternalName, StackSlot, TrapCode};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use davit_abi::code::{CALLEE_SAVED, FrameInfo, Landing, Site};
-use davit_abi::compiled::{CompiledMethod, Exit, Relocation, Request, Source, Target};
+use davit_abi::compiled::{Compilation, Exit, Relocation, Request, Source, Target};
 use davit_abi::query::Constant;
 use smallvec::SmallVec;
 
@@ -47,7 +47,7 @@ pub fn trap_code(site: u32) -> TrapCode {
     TrapCode::unwrap_user((site % TRAP_CODES + 1) as u8)
 }
 
-pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request) -> CompiledMethod {
+pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request) -> Compilation {
     let buffer = &code.buffer;
     let layout = buffer.frame_layout().expect("a function has a frame");
     let offset_of = |slot: StackSlot| layout.stackslots[slot].offset as i32 - layout.frame_to_fp_offset as i32;
@@ -105,16 +105,7 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
     });
     let (code, relocations) = (buffer.data().to_vec(), relocations.collect());
     let patch_points = buffer.traps().iter().filter(|trap| trap.code == PATCH_MARK).map(|trap| trap.offset).collect();
-    CompiledMethod {
-        request,
-        code,
-        relocations,
-        frame,
-        exits,
-        patch_points,
-        cells: graph.cells,
-        record: unit.vm.finish(),
-    }
+    Compilation { request, code, relocations, frame, exits, patch_points, cells: graph.cells, record: unit.vm.finish() }
 }
 
 fn saved_registers(code: &CompiledCode) -> [i32; CALLEE_SAVED] {

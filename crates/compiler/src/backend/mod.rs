@@ -23,7 +23,7 @@ use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_entity::SecondaryMap;
-use davit_abi::compiled::{CompiledMethod, Request, Target};
+use davit_abi::compiled::{Compilation, Request, Target};
 use davit_classfile::Kind;
 use roots::{Arrival, Entry, Held};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -85,7 +85,7 @@ pub fn lower(
     request: Request,
     context: &mut cranelift_codegen::Context,
     isas: &[OwnedTargetIsa],
-) -> Result<CompiledMethod, Bailout> {
+) -> Result<Compilation, Bailout> {
     let graph = &unit.graph;
     let locks = graph.nodes.values().any(|node| matches!(node.op, Op::MonitorEnter(_)));
     let cfg = Cfg::new(graph);

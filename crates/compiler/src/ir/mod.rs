@@ -19,7 +19,7 @@ pub use verify::verify;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_abi::code::Scope;
 use davit_abi::compiled::{Exit, Target};
-use davit_abi::query::{ClassRef, Constant};
+use davit_abi::query::{ClassKey, Constant};
 use davit_classfile::Kind;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -48,7 +48,7 @@ pub type Args = SmallVec<[Value; 4]>;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Known {
     /// It is null, or an instance of this.
-    pub class: Option<ClassRef>,
+    pub class: Option<ClassKey>,
     pub is_exact: bool,
     pub non_null: bool,
     pub non_negative: bool,
@@ -62,11 +62,11 @@ impl Known {
     pub const NON_NULL: Known =
         Known { class: None, is_exact: false, non_null: true, non_negative: false, is_bit: false, is_stable: false };
 
-    pub fn instance(class: ClassRef, is_exact: bool) -> Known {
+    pub fn instance(class: ClassKey, is_exact: bool) -> Known {
         Known { class: Some(class), is_exact, ..Known::NON_NULL }
     }
 
-    pub fn exact_class(self) -> Option<ClassRef> {
+    pub fn exact_class(self) -> Option<ClassKey> {
         self.class.filter(|_| self.is_exact)
     }
 
@@ -259,7 +259,7 @@ impl Graph {
         if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
     }
 
-    pub fn as_class(&self, value: Value) -> Option<ClassRef> {
+    pub fn as_class(&self, value: Value) -> Option<ClassKey> {
         if let Op::Address(Target::Class(class)) = self[value].op { Some(class) } else { None }
     }
 

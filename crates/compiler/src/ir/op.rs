@@ -1,7 +1,7 @@
 //! The operations. Addresses of classes and methods are `Long` values; only `Reference` values are roots.
 
 use davit_abi::compiled::Target;
-use davit_abi::query::{ClassRef, ObjectRef};
+use davit_abi::query::{ClassKey, ObjectKey};
 use davit_abi::stub::{Leaf, Stub};
 use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
@@ -15,8 +15,8 @@ cranelift_entity::entity_impl!(ExitId, "exit");
 pub enum Op {
     /// The bits of a primitive, or null. Constants are in no block, and are made anew at each use.
     Const(i64),
-    Object(ObjectRef),
-    Mirror(ClassRef),
+    Object(ObjectKey),
+    Mirror(ClassKey),
     Address(Target),
     /// A block's parameter.
     Param,
@@ -178,7 +178,7 @@ pub struct Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// Takes the object. The class is the field's holder.
-    Field(ClassRef, u32),
+    Field(ClassKey, u32),
     /// Takes the array and a checked index.
     Element,
     /// Takes an object or null, and an offset. It may be anywhere.

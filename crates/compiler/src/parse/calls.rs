@@ -6,7 +6,7 @@ use crate::ir::{Access, Args, Condition, End, Mode, Null, Op, Place, Search, Tes
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Target, Tier};
 use davit_abi::layout::{InterfaceEntry, VTABLE};
-use davit_abi::query::{ClassRef, KnownField, MethodRef};
+use davit_abi::query::{ClassKey, KnownField, MethodKey};
 use davit_abi::stub::{Leaf, Stub};
 use davit_classfile::bytecode::{BinaryOp, InvokeKind};
 use davit_classfile::{Kind, MemberRef, Type, access, descriptor};
@@ -17,8 +17,8 @@ const WORTH_A_TEST: f32 = 0.2;
 
 /// A receiver that a dispatched call is likely to see.
 struct Guess {
-    class: ClassRef,
-    method: MethodRef,
+    class: ClassKey,
+    method: MethodKey,
     /// Whether to test the vtable's entry instead of the class, which admits subclasses too.
     tests_method: bool,
     share: f32,
@@ -97,13 +97,13 @@ impl Parser<'_, '_> {
         }
     }
 
-    pub fn call_method(&mut self, method: MethodRef, args: &[Value], result: &[u8]) {
+    pub fn call_method(&mut self, method: MethodKey, args: &[Value], result: &[u8]) {
         let target = self.graph.address(Target::Method(method));
         self.call(target, args, result);
     }
 
     /// Calls exactly this method, whose receiver has been checked.
-    fn invoke_bound(&mut self, method: MethodRef, args: &[Value], result: &[u8]) {
+    fn invoke_bound(&mut self, method: MethodKey, args: &[Value], result: &[u8]) {
         if self.expand_intrinsic(method, args, result).is_some() {
             return;
         }
@@ -134,14 +134,14 @@ impl Parser<'_, '_> {
         self.join(Vec::from_iter(holds));
     }
 
-    fn check_interface(&mut self, receiver: Value, interface: ClassRef) {
+    fn check_interface(&mut self, receiver: Value, interface: ClassKey) {
         let args = [receiver, self.graph.address(Target::Class(interface))];
         let test = Test::Instance(Search::Interface, Null::Impossible);
         self.check(Condition { test, args, expected: true }, Stub::ThrowIncompatibleReceiver);
     }
 
     /// What the receiver's class has in the method's place.
-    fn table_entry(&mut self, method: MethodRef, receiver: Value) -> Value {
+    fn table_entry(&mut self, method: MethodKey, receiver: Value) -> Value {
         let facts = self.vm.method(method);
         let (class, offset) = (self.class_of(receiver), 4 * facts.index as usize);
         if !self.vm.class(facts.holder).is_interface() {
@@ -158,12 +158,12 @@ impl Parser<'_, '_> {
     }
 
     /// The method that instances of exactly `class` run, if they can be this call's receiver.
-    fn selected(&mut self, class: ClassRef, method: MethodRef, interface: Option<ClassRef>) -> Option<MethodRef> {
+    fn selected(&mut self, class: ClassKey, method: MethodKey, interface: Option<ClassKey>) -> Option<MethodKey> {
         let needed = interface.unwrap_or(self.vm.method(method).holder);
         if self.vm.is_subtype(class, needed) { self.vm.select(class, method) } else { None }
     }
 
-    fn invoke_dispatched(&mut self, method: MethodRef, interface: Option<ClassRef>, args: &[Value], result: &[u8]) {
+    fn invoke_dispatched(&mut self, method: MethodKey, interface: Option<ClassKey>, args: &[Value], result: &[u8]) {
         let (receiver, known) = (args[0], self.known(args[0]));
         if let Some(selected) = known.class.and_then(|class| self.selected(class, method, interface))
             && (known.is_exact || self.vm.method(selected).has(access::FINAL))
@@ -206,7 +206,7 @@ impl Parser<'_, '_> {
     }
 
     /// The receivers worth a test, and whether no other has been seen.
-    fn guess(&mut self, method: MethodRef, interface: Option<ClassRef>, args: &[Value]) -> (Vec<Guess>, bool) {
+    fn guess(&mut self, method: MethodKey, interface: Option<ClassKey>, args: &[Value]) -> (Vec<Guess>, bool) {
         let holder = self.vm.method(method).holder;
         let has_vtable_entry = interface.is_none() && !self.vm.class(holder).is_interface();
         let (classes, mut is_complete) = self.likely_receivers(args[0]);
@@ -247,7 +247,7 @@ impl Parser<'_, '_> {
     }
 
     /// Classes with their shares of the calls, and whether that is all of them.
-    fn likely_receivers(&mut self, receiver: Value) -> (Vec<(ClassRef, f32)>, bool) {
+    fn likely_receivers(&mut self, receiver: Value) -> (Vec<(ClassKey, f32)>, bool) {
         if self.request.tier == Tier::Baseline {
             return (Vec::new(), false);
         }
@@ -329,7 +329,7 @@ impl Parser<'_, '_> {
     }
 
     /// Notes that a callee's receiver is an instance of the callee's class.
-    pub fn know_receiver(&mut self, receiver: Value, holder: ClassRef) {
+    pub fn know_receiver(&mut self, receiver: Value, holder: ClassKey) {
         let known = self.known(receiver);
         if !self.graph[receiver].op.is_constant() && !known.class.is_some_and(|class| self.vm.is_subtype(class, holder))
         {

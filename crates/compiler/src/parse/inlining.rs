@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::ir::{Op, Value};
 use davit_abi::compiled::Tier;
-use davit_abi::query::MethodRef;
+use davit_abi::query::MethodKey;
 use davit_classfile::{Kind, Type, access};
 
 /// Sizes in bytes of bytecode. A trivial method is no larger than its call.
@@ -18,7 +18,7 @@ const MAX_FORCED_BYTES: u32 = 20_000;
 
 impl Parser<'_, '_> {
     /// `share` is the part of this site's calls that would reach the method.
-    pub fn is_worth_inlining(&mut self, method: MethodRef, args: &[Value], share: f32) -> bool {
+    pub fn is_worth_inlining(&mut self, method: MethodKey, args: &[Value], share: f32) -> bool {
         let facts = self.vm.method(method);
         if facts.code_size == 0 || facts.never_inline || facts.changes_thread || self.frames.len() >= MAX_FORCED_DEPTH {
             return false;
@@ -52,7 +52,7 @@ impl Parser<'_, '_> {
         facts.code_size <= limit && self.plan(method).is_some()
     }
 
-    pub fn inline(&mut self, method: MethodRef, args: &[Value], result: Type) {
+    pub fn inline(&mut self, method: MethodKey, args: &[Value], result: Type) {
         let (facts, plan) = (self.vm.method(method), self.plan(method).expect("only methods with a plan are inlined"));
         self.inlined_bytes += facts.code_size;
         // The method may have been redefined.
@@ -95,7 +95,7 @@ impl Parser<'_, '_> {
     }
 
     /// Whether or not a box comes from the cache, unboxing it gives the argument back, and it may then be unused.
-    fn note_box(&mut self, method: MethodRef, args: &[Value], result: Value) {
+    fn note_box(&mut self, method: MethodKey, args: &[Value], result: Value) {
         let names = self.vm.vm.names(method);
         let is_wrapper = matches!(names.class, b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character");
         if let (b"valueOf", &[primitive], true) = (names.method, args, is_wrapper && self.is_as_shipped(method))

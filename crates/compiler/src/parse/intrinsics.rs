@@ -7,7 +7,7 @@ use super::state::{ALWAYS, NEVER, Path};
 use crate::ir::{Access, Atomic, Condition, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::Target;
 use davit_abi::layout::Shape;
-use davit_abi::query::{ClassFacts, KnownField, MethodRef, Names};
+use davit_abi::query::{ClassFacts, KnownField, MethodKey, Names};
 use davit_abi::stub::{Leaf, Stub};
 use davit_abi::{ClassBlock, ThreadBlock};
 use davit_classfile::{Kind, Type, access};
@@ -32,18 +32,18 @@ pub type Expanded = Result<Option<Value>, Stop>;
 
 impl Parser<'_, '_> {
     /// Whether the method is the JDK's own, so that its name says what it does.
-    pub fn is_as_shipped(&mut self, method: MethodRef) -> bool {
+    pub fn is_as_shipped(&mut self, method: MethodKey) -> bool {
         let facts = self.vm.method(method);
         facts.is_boot && !facts.is_revised
     }
 
-    pub fn is_identity_hash(&mut self, method: MethodRef) -> bool {
+    pub fn is_identity_hash(&mut self, method: MethodKey) -> bool {
         let names = self.vm.vm.names(method);
         names.method == b"hashCode" && names.class == b"java/lang/Object" && self.vm.method(method).is_boot
     }
 
     /// `None`, having done nothing, if the method is no intrinsic.
-    pub fn expand_intrinsic(&mut self, method: MethodRef, args: &[Value], result: &[u8]) -> Option<()> {
+    pub fn expand_intrinsic(&mut self, method: MethodKey, args: &[Value], result: &[u8]) -> Option<()> {
         if !self.is_as_shipped(method) {
             return None;
         }
@@ -131,7 +131,7 @@ impl Parser<'_, '_> {
 
     fn expand_thread(&mut self, call: &Expansion) -> Expanded {
         let op = match call.names.method {
-            b"currentThread" if !self.vm.method(MethodRef::ROOT).changes_thread => Op::CurrentThread,
+            b"currentThread" if !self.vm.method(MethodKey::ROOT).changes_thread => Op::CurrentThread,
             b"currentThread" => Op::ThreadRoot(offset_of!(ThreadBlock, current) as u32),
             b"currentCarrierThread" => Op::ThreadRoot(offset_of!(ThreadBlock, object) as u32),
             b"onSpinWait" => {
@@ -169,7 +169,7 @@ impl Parser<'_, '_> {
         self.emit(Op::Math(math), self.graph.kind(args[0]), args)
     }
 
-    fn expand_math(&mut self, method: MethodRef, call: &mut Expansion) -> Expanded {
+    fn expand_math(&mut self, method: MethodKey, call: &mut Expansion) -> Expanded {
         let math = match call.names.method {
             b"abs" => Math::Abs,
             b"min" => Math::Min,

@@ -19,7 +19,7 @@ use crate::ir::{BlockId, End, Known, Op, Value};
 use crate::processor::Features;
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
-use davit_abi::query::{Body, Constant, KnownClass, MethodRef};
+use davit_abi::query::{Body, Constant, KnownClass, MethodKey};
 use davit_classfile::{Kind, Type, access, descriptor};
 use plan::Plan;
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ use std::rc::Rc;
 
 /// A method being parsed: the root, or an inlined one.
 struct Frame {
-    method: MethodRef,
+    method: MethodKey,
     body: Body,
     plan: Rc<Plan>,
     result: Type,
@@ -62,7 +62,7 @@ struct Parser<'unit, 'vm> {
     request: Request,
     features: Features,
     frames: Vec<Frame>,
-    plans: FxHashMap<MethodRef, Option<Rc<Plan>>>,
+    plans: FxHashMap<MethodKey, Option<Rc<Plan>>>,
     /// `None` where the code is unreachable.
     block: Option<BlockId>,
     state: State,
@@ -73,7 +73,7 @@ struct Parser<'unit, 'vm> {
     /// The last value stored in each field of a new object, and whether that is sure to be its only one.
     initial_values: FxHashMap<(Value, u32), (Value, bool)>,
     /// For a load of such a field, the class that it probably gives.
-    likely_classes: FxHashMap<Value, davit_abi::query::ClassRef>,
+    likely_classes: FxHashMap<Value, davit_abi::query::ClassKey>,
     /// What each result of a wrapper class's `valueOf` holds.
     unboxed: FxHashMap<Value, Value>,
     inlined_bytes: u32,
@@ -128,7 +128,7 @@ impl Parser<'_, '_> {
     }
 
     /// The present instruction.
-    fn site(&self) -> (MethodRef, u16) {
+    fn site(&self) -> (MethodKey, u16) {
         (self.frame().method, self.frame().bci)
     }
 
@@ -148,11 +148,11 @@ impl Parser<'_, '_> {
         self.graph.size() + self.copied_slots / 16 > budget::PARSED
     }
 
-    fn plan(&mut self, method: MethodRef) -> Option<Rc<Plan>> {
+    fn plan(&mut self, method: MethodKey) -> Option<Rc<Plan>> {
         self.plans.entry(method).or_insert_with(|| Plan::new(self.unit.vm.vm.body(method)).map(Rc::new)).clone()
     }
 
-    fn push_frame(&mut self, method: MethodRef, plan: Rc<Plan>) {
+    fn push_frame(&mut self, method: MethodKey, plan: Rc<Plan>) {
         let (caller, is_guarded) =
             if self.frames.is_empty() { (None, false) } else { (Some(self.scope()), self.is_guarded()) };
         let body = self.vm.vm.body(method);
@@ -201,9 +201,9 @@ impl Parser<'_, '_> {
 
     fn parse_root(&mut self) -> Result<(), Bailout> {
         // Asking puts the method's content in the record.
-        self.vm.method(MethodRef::ROOT);
-        let plan = self.plan(MethodRef::ROOT).ok_or(Bailout::UnbalancedMonitors)?;
-        self.push_frame(MethodRef::ROOT, plan);
+        self.vm.method(MethodKey::ROOT);
+        let plan = self.plan(MethodKey::ROOT).ok_or(Bailout::UnbalancedMonitors)?;
+        self.push_frame(MethodKey::ROOT, plan);
         self.graph.result = self.frame().result.kind();
         self.graph.add_param(BlockId::ENTRY, Some(Kind::Long));
         let start = match self.request.osr_bci {
@@ -218,13 +218,13 @@ impl Parser<'_, '_> {
     }
 
     fn enter_at_start(&mut self) -> usize {
-        let facts = self.vm.method(MethodRef::ROOT);
+        let facts = self.vm.method(MethodKey::ROOT);
         let mut args = Vec::new();
         if !facts.has(access::STATIC) {
             args.push(self.graph.add_param(BlockId::ENTRY, Some(Kind::Reference)));
             self.graph[args[0]].known = self.receiver_of(facts.holder);
         }
-        for parameter in descriptor::parameters(self.vm.vm.names(MethodRef::ROOT).descriptor) {
+        for parameter in descriptor::parameters(self.vm.vm.names(MethodKey::ROOT).descriptor) {
             let param = self.graph.add_param(BlockId::ENTRY, Type::of(parameter).kind());
             // Unlike a field or a result, an argument is not narrowed: a `boolean` may be any int.
             if parameter != b"Z" {
@@ -248,7 +248,7 @@ impl Parser<'_, '_> {
             let value = self.append(Op::Incoming { index, is_lock: false }, Some(kind), &[locals]);
             self.state.locals[usize::from(index)] = value;
         }
-        if self.vm.method(MethodRef::ROOT).has(access::SYNCHRONIZED) {
+        if self.vm.method(MethodKey::ROOT).has(access::SYNCHRONIZED) {
             let index = self.frame().plan.regions[region].locks;
             let monitor = self.append(Op::Incoming { index, is_lock: true }, Some(Kind::Reference), &[]);
             self.frame_mut().monitor = Some(monitor);
@@ -256,7 +256,7 @@ impl Parser<'_, '_> {
         region
     }
 
-    fn receiver_of(&mut self, class: davit_abi::query::ClassRef) -> Known {
+    fn receiver_of(&mut self, class: davit_abi::query::ClassKey) -> Known {
         Known::instance(class, self.search_for(class) == crate::ir::Search::Exact)
     }
 

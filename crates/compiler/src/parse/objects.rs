@@ -5,7 +5,7 @@ use super::state::{ALWAYS, EVEN};
 use crate::ir::{Access, Condition, Known, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::ClassBlock;
 use davit_abi::compiled::{Reason, Target};
-use davit_abi::query::{ClassRef, Constant, FieldFacts, KnownClass, MethodRef};
+use davit_abi::query::{ClassKey, Constant, FieldFacts, KnownClass, MethodKey};
 use davit_abi::stub::Stub;
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Constant as Entry, Kind, Type, access};
@@ -56,8 +56,8 @@ impl Parser<'_, '_> {
 
     /// Whether code here may use the class without a check. A static method runs only once its class has been
     /// initialised, or in the thread that is doing so.
-    pub fn is_ready(&mut self, class: ClassRef) -> bool {
-        let root = self.vm.method(MethodRef::ROOT);
+    pub fn is_ready(&mut self, class: ClassKey) -> bool {
+        let root = self.vm.method(MethodKey::ROOT);
         (root.holder == class && root.has(access::STATIC)) || self.vm.is_initialised(class).is_some()
     }
 
@@ -140,7 +140,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    pub fn likely_class(&mut self, object: Value) -> Option<ClassRef> {
+    pub fn likely_class(&mut self, object: Value) -> Option<ClassKey> {
         self.known(object).exact_class().or_else(|| self.likely_classes.get(&object).copied())
     }
 
@@ -212,7 +212,7 @@ impl Parser<'_, '_> {
         self.check(Condition::new(Test::Instance(search, Null::Passes), value, element), Stub::ThrowArrayStore);
     }
 
-    pub fn allocate(&mut self, class: ClassRef) -> Value {
+    pub fn allocate(&mut self, class: ClassKey) -> Value {
         let size = self.vm.class(class).instance_size;
         let args = [self.graph.address(Target::Class(class)), self.graph.long(size.into())];
         let object = self.append_throwing(Op::New, Some(Kind::Reference), &args);
@@ -220,7 +220,7 @@ impl Parser<'_, '_> {
         object
     }
 
-    fn linked_class(&mut self) -> Option<ClassRef> {
+    fn linked_class(&mut self) -> Option<ClassKey> {
         let (method, bci) = self.site();
         self.vm.linked_class(method, bci)
     }
@@ -254,7 +254,7 @@ impl Parser<'_, '_> {
         self.new_array(class, element)
     }
 
-    fn address_or_link(&mut self, class: Option<ClassRef>) -> Option<Value> {
+    fn address_or_link(&mut self, class: Option<ClassKey>) -> Option<Value> {
         class.map(|class| self.graph.address(Target::Class(class))).or_else(|| self.link_late())
     }
 

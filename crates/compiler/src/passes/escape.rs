@@ -9,7 +9,7 @@ use crate::fold::Unit;
 use crate::ir::{Args, BlockId, Cfg, End, ExitId, Graph, Mode, Op, Operand, Place, Value};
 use davit_abi::compiled::VirtualObject;
 use davit_abi::layout::ARRAY_BASE;
-use davit_abi::query::ClassRef;
+use davit_abi::query::ClassKey;
 use davit_classfile::Type;
 use rustc_hash::FxHashMap;
 
@@ -18,7 +18,7 @@ const MAX_ELEMENTS: i64 = 8;
 struct Candidate {
     allocation: Value,
     block: BlockId,
-    class: ClassRef,
+    class: ClassKey,
     length: Option<u32>,
     /// Offsets and types of the fields that are used.
     fields: Vec<(u32, Type)>,
@@ -189,7 +189,7 @@ fn rewrite(
 }
 
 /// Has a node's exit, if it holds the object, build one that nothing has been done to.
-pub fn describe_as_fresh(graph: &mut Graph, node: Value, allocation: Value, class: ClassRef) {
+pub fn describe_as_fresh(graph: &mut Graph, node: Value, allocation: Value, class: ClassKey) {
     let (fields, users) = Default::default();
     let candidate = Candidate { allocation, block: BlockId::ENTRY, class, length: None, fields, users };
     rewrite(graph, &candidate, node, &mut Contents { fields: Vec::new(), locks: Vec::new() }, &mut None);

@@ -78,15 +78,15 @@ impl Model {
     }
 
     /// A number below `limit` that depends only on the site and the purpose.
-    fn dice(&self, method: MethodRef, purpose: impl Hash, limit: u64) -> u32 {
+    fn dice(&self, method: MethodKey, purpose: impl Hash, limit: u64) -> u32 {
         let (class, index) = self.methods[method.0 as usize];
         ((FxBuildHasher.hash_one((class.file.name, index, purpose)) >> 8) % limit) as u32
     }
 
-    fn handle(&mut self, name: Name) -> ClassRef {
+    fn handle(&mut self, name: Name) -> ClassKey {
         let known = self.classes.iter().position(|&known| known == name);
         self.classes.extend(known.is_none().then_some(name));
-        ClassRef(known.unwrap_or(self.classes.len() - 1) as u32)
+        ClassKey(known.unwrap_or(self.classes.len() - 1) as u32)
     }
 
     fn supertypes(&self, name: Name) -> Vec<&'static Class> {
@@ -100,7 +100,7 @@ impl Model {
         std::iter::once(class).chain(direct.flat_map(|name| self.supertypes(name))).collect()
     }
 
-    fn find_method(&mut self, class: Name, name: Name, descriptor: Name) -> Option<MethodRef> {
+    fn find_method(&mut self, class: Name, name: Name, descriptor: Name) -> Option<MethodKey> {
         let declares = |method: &Method| method.name == name && method.descriptor == descriptor;
         let found = self
             .supertypes(class)
@@ -108,12 +108,12 @@ impl Model {
             .find_map(|class| Some((class, class.file.methods.iter().position(declares)?)))?;
         let known = self.methods.iter().position(|known| std::ptr::eq(known.0, found.0) && known.1 == found.1);
         self.methods.extend(known.is_none().then_some(found));
-        Some(MethodRef(known.unwrap_or(self.methods.len() - 1) as u32))
+        Some(MethodKey(known.unwrap_or(self.methods.len() - 1) as u32))
     }
 
     fn instruction(
         &mut self,
-        method: MethodRef,
+        method: MethodKey,
         bci: u16,
     ) -> Option<(Instruction<'static>, &'static davit_classfile::Pool<'static>)> {
         let is_linked = match self.history {
@@ -128,7 +128,7 @@ impl Model {
         Some((decode(&body.code.bytes, bci.into())?.0, body.pool))
     }
 
-    fn member(&mut self, method: MethodRef, bci: u16) -> Option<(MemberRef<'static>, Option<InvokeKind>)> {
+    fn member(&mut self, method: MethodKey, bci: u16) -> Option<(MemberRef<'static>, Option<InvokeKind>)> {
         use Instruction::*;
         match self.instruction(method, bci)? {
             (GetField(index) | PutField(index) | GetStatic(index) | PutStatic(index), pool) => {
@@ -141,30 +141,30 @@ impl Model {
 }
 
 impl Unrecorded for Model {
-    fn names(&mut self, method: MethodRef) -> Names {
+    fn names(&mut self, method: MethodKey) -> Names {
         let (class, index) = self.methods[method.0 as usize];
         let method = &class.file.methods[index];
         Names { class: class.file.name, method: method.name, descriptor: method.descriptor }
     }
 
-    fn body(&mut self, method: MethodRef) -> Body {
+    fn body(&mut self, method: MethodKey) -> Body {
         let (class, index) = self.methods[method.0 as usize];
         class.body(index).expect("the compiler asks only for methods with code")
     }
 
-    fn branch_counts(&mut self, method: MethodRef, bci: u16) -> Option<[u32; 2]> {
+    fn branch_counts(&mut self, method: MethodKey, bci: u16) -> Option<[u32; 2]> {
         if self.history == History::Uneventful {
             return Some([10, 1000]);
         }
         Some([0, 1].map(|side| 20 * self.dice(method, (bci, side), 8)))
     }
 
-    fn switch_counts(&mut self, method: MethodRef, bci: u16) -> Option<Vec<u32>> {
+    fn switch_counts(&mut self, method: MethodKey, bci: u16) -> Option<Vec<u32>> {
         let (Instruction::Switch(switch), _) = self.instruction(method, bci)? else { return None };
         Some((0..=switch.cases().len()).map(|case| 20 * self.dice(method, (bci, case), 4)).collect())
     }
 
-    fn receivers(&mut self, method: MethodRef, bci: u16) -> Receivers {
+    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers {
         if self.history == History::Uneventful {
             return Receivers::default();
         }
@@ -173,17 +173,17 @@ impl Unrecorded for Model {
         Receivers { classes: Vec::from_iter(named), others: self.dice(method, (bci, "others"), 2) }
     }
 
-    fn sole_implementor(&mut self, _: MethodRef) -> Option<ClassName> {
+    fn sole_implementor(&mut self, _: MethodKey) -> Option<ClassName> {
         None
     }
 
-    fn speculation_failed(&mut self, method: MethodRef, bci: u16) -> bool {
+    fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool {
         self.history != History::Uneventful && self.dice(method, (bci, "failed"), 10) == 0
     }
 }
 
 impl Queries for Model {
-    fn method(&mut self, method: MethodRef) -> MethodFacts {
+    fn method(&mut self, method: MethodKey) -> MethodFacts {
         let (class, index) = self.methods[method.0 as usize];
         let method = &class.file.methods[index];
         MethodFacts {
@@ -200,7 +200,7 @@ impl Queries for Model {
         }
     }
 
-    fn class(&mut self, class: ClassRef) -> ClassFacts {
+    fn class(&mut self, class: ClassKey) -> ClassFacts {
         let (name, library) = (self.classes[class.0 as usize], self.library);
         let file = library.get(name).map(|class| &class.file);
         ClassFacts {
@@ -215,7 +215,7 @@ impl Queries for Model {
         }
     }
 
-    fn known_class(&mut self, which: KnownClass) -> ClassRef {
+    fn known_class(&mut self, which: KnownClass) -> ClassKey {
         self.handle(match which {
             KnownClass::Object => b"java/lang/Object",
             KnownClass::Class => b"java/lang/Class",
@@ -225,16 +225,16 @@ impl Queries for Model {
         })
     }
 
-    fn is_subtype(&mut self, class: ClassRef, of: ClassRef) -> bool {
+    fn is_subtype(&mut self, class: ClassKey, of: ClassKey) -> bool {
         let wanted = self.classes[of.0 as usize];
         class == of || self.supertypes(self.classes[class.0 as usize]).iter().any(|class| class.file.name == wanted)
     }
 
-    fn class_of(&mut self, _: ObjectRef) -> ClassRef {
+    fn class_of(&mut self, _: ObjectKey) -> ClassKey {
         self.handle(b"java/lang/String")
     }
 
-    fn length(&mut self, _: ObjectRef) -> i32 {
+    fn length(&mut self, _: ObjectKey) -> i32 {
         0
     }
 
@@ -242,15 +242,15 @@ impl Queries for Model {
         self.history == History::Random
     }
 
-    fn is_initialised(&mut self, _: ClassRef) -> Option<bool> {
+    fn is_initialised(&mut self, _: ClassKey) -> Option<bool> {
         Some(true)
     }
 
-    fn class_named(&mut self, name: ClassName) -> Option<ClassRef> {
+    fn class_named(&mut self, name: ClassName) -> Option<ClassKey> {
         self.library.get(&name.name[..]).map(|class| self.handle(class.file.name))
     }
 
-    fn array_of(&mut self, _: ClassRef) -> Option<ClassRef> {
+    fn array_of(&mut self, _: ClassKey) -> Option<ClassKey> {
         None
     }
 
@@ -258,7 +258,7 @@ impl Queries for Model {
         Some(8)
     }
 
-    fn linked_class(&mut self, method: MethodRef, bci: u16) -> Option<ClassRef> {
+    fn linked_class(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {
         use Instruction::*;
         let (New(index) | CheckCast(index) | InstanceOf(index) | NewMultiArray(index, _), pool) =
             self.instruction(method, bci)?
@@ -268,13 +268,13 @@ impl Queries for Model {
         Some(self.handle(pool.class_name(index)))
     }
 
-    fn catch_class(&mut self, method: MethodRef, row: u16) -> Option<ClassRef> {
+    fn catch_class(&mut self, method: MethodKey, row: u16) -> Option<ClassKey> {
         let body = self.body(method);
         (self.history != History::NothingLinked)
             .then(|| self.handle(body.pool.class_name(body.code.handlers[usize::from(row)].catch_type)))
     }
 
-    fn linked_field(&mut self, method: MethodRef, bci: u16) -> Option<FieldFacts> {
+    fn linked_field(&mut self, method: MethodKey, bci: u16) -> Option<FieldFacts> {
         let (member, _) = self.member(method, bci)?;
         let position = |class: &Class| class.file.fields.iter().position(|field| field.name == member.name);
         let (holder, index) =
@@ -291,7 +291,7 @@ impl Queries for Model {
         })
     }
 
-    fn linked_call(&mut self, method: MethodRef, bci: u16) -> Option<CallFacts> {
+    fn linked_call(&mut self, method: MethodKey, bci: u16) -> Option<CallFacts> {
         let (member, kind) = self.member(method, bci)?;
         let target = self.find_method(member.class_name, member.name, member.descriptor)?;
         let is_bound = self.method(target).has(access::FINAL | access::PRIVATE);
@@ -300,15 +300,15 @@ impl Queries for Model {
         Some(CallFacts { target, is_dispatched, appendix: None, interface })
     }
 
-    fn linked_constant(&mut self, method: MethodRef, bci: u16) -> Option<Constant> {
+    fn linked_constant(&mut self, method: MethodKey, bci: u16) -> Option<Constant> {
         let (Instruction::Ldc(index), pool) = self.instruction(method, bci)? else { return None };
         Some(match pool.get(index) {
             Entry::Class(name) => Constant::Mirror(self.handle(name)),
-            _ => Constant::Object(ObjectRef(index.into())),
+            _ => Constant::Object(ObjectKey(index.into())),
         })
     }
 
-    fn select(&mut self, class: ClassRef, method: MethodRef) -> Option<MethodRef> {
+    fn select(&mut self, class: ClassKey, method: MethodKey) -> Option<MethodKey> {
         let names = self.names(method);
         self.find_method(self.classes[class.0 as usize], names.method, names.descriptor)
     }
@@ -317,11 +317,11 @@ impl Queries for Model {
         None
     }
 
-    fn member_target(&mut self, _: ObjectRef) -> Option<MethodRef> {
+    fn member_target(&mut self, _: ObjectKey) -> Option<MethodKey> {
         None
     }
 
-    fn handle_target(&mut self, _: ObjectRef) -> Option<MethodRef> {
+    fn handle_target(&mut self, _: ObjectKey) -> Option<MethodKey> {
         None
     }
 }

@@ -18,7 +18,7 @@ mod seal;
 use crate::policy::jit;
 use crate::report::CACHE_REFUSED;
 use crate::session::{Bindings, Session};
-use davit_abi::compiled::{CompiledMethod, Request, Tier};
+use davit_abi::compiled::{Compilation, Request, Tier};
 use davit_abi::query::{Fact, Validity, replay};
 use davit_interpreter::SiteProfile;
 use davit_runtime::resolve::CONCATENATION_CLASS;
@@ -108,7 +108,7 @@ impl Cache {
     }
 
     /// The best code that would do for `request` and is valid now. The thread is not running.
-    pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(CompiledMethod, Bindings)> {
+    pub fn find(&self, thread: &Thread, method: MethodRef, request: Request) -> Option<(Compilation, Bindings)> {
         let will_do = |made: Request| {
             made.tier >= request.tier && made.osr_bci == request.osr_bci && (request.speculates || !made.speculates)
         };
@@ -144,7 +144,7 @@ impl Cache {
     }
 
     /// Keeps code that took `cost` to compile. This takes its record.
-    pub fn add(&self, compiled: &mut CompiledMethod, bindings: &Bindings, cost: Duration) {
+    pub fn add(&self, compiled: &mut Compilation, bindings: &Bindings, cost: Duration) {
         let record = std::mem::take(&mut compiled.record);
         let (Ok(mut bytes), Ok(code)) = (postcard::to_stdvec(&record), postcard::to_stdvec(&*compiled)) else { return };
         bytes.extend(match seal_for(&record, bindings) {
