@@ -95,7 +95,11 @@ impl Entries {
 
     /// `None` when the entry is damaged.
     pub fn read(&self, row: &Row) -> Option<Vec<u8>> {
-        read_at(&self.file, row.offset, row.length as usize).filter(|bytes| checksum(bytes) == row.checksum)
+        self.read_unchecked(row).filter(|bytes| checksum(bytes) == row.checksum)
+    }
+
+    pub fn read_unchecked(&self, row: &Row) -> Option<Vec<u8>> {
+        read_at(&self.file, row.offset, row.length as usize)
     }
 }
 

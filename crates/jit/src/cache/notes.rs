@@ -30,17 +30,22 @@ impl Cache {
     }
 
     pub fn note(&self, key: u64) -> Option<Vec<u8>> {
+        self.use_note(key, Entries::read)
+    }
+
+    /// Opening a seal finds damage too, so the checksum is spared.
+    pub fn sealed_note(&self, seal: Seal) -> Option<Vec<u8>> {
+        self.use_note(seal.name, |file, row| seal.open(file.read_unchecked(row)?))
+    }
+
+    fn use_note(&self, key: u64, read: impl FnOnce(&Entries, &Row) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
         let (file, row) = self.note_row(key)?;
-        let bytes = file.read(row)?;
+        let bytes = read(file, row)?;
         let mut news = self.news.lock();
         if news.used_notes.insert(row.key) {
             news.note_bytes += row.length();
         }
         Some(bytes)
-    }
-
-    pub fn sealed_note(&self, seal: Seal) -> Option<Vec<u8>> {
-        seal.open(self.note(seal.name)?)
     }
 
     pub fn add_note(&self, key: u64, bytes: Vec<u8>, cost: Duration) {
