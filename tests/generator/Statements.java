@@ -53,6 +53,8 @@ class Statements extends Expressions {
             ;; { Point @ = new Point(#int); @.x += #int; #block if (#bool) shared = @; i1 += @.x; }
             ;; { Point @ = new Point(#int); @.h = (short) #int; if (n > #late) shared.next = @; @.x = #int; #block i1 += @.h + @.x; }
             ;; { Point @ = #bool ? new Point(#int) : #point; @.x++; #block i2 += @.x + p.x; }
+            ;; { Point @ = new Point(#int), @2 = #bool ? @ : #point; i1 += @2.x; @.x = #int; i2 += @2.x; @2.x++; i1 ^= @.x; }
+            ;; { int[] @ = new int[4], @2 = #bool ? @ : ia; i1 += @2[1]; @[#int & 3] = #int; i2 += @2[1]; @2[2]++; i1 ^= @[2]; }
             ;; { Point @ = new Point(#int); @.next = new Corner(#int); @.next.z = #double; #block i1 += @.next.x; d0 += @.next.z; }
             ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { @.x += #int; if (#bool) @ = @.moved(@k); } i1 += @.x; }
             ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { pa[@k] = @; @.x++; } i1 += pa[0].x; }
