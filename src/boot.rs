@@ -1,10 +1,15 @@
 //! Creates the VM and starts the class library, in the order that the JDK's own code requires.
 
+use crate::ending::Ending;
 use crate::options::Options;
-use crate::{ergonomics, hooks, jdk, machine, settings};
+use crate::run_ahead::Itinerary;
+use crate::{archive, ergonomics, hooks, jdk, machine, settings};
+use davit_jit::Jit;
 use davit_runtime::classes::boot_layer;
 use davit_runtime::exceptions::*;
-use davit_runtime::{Engine, Handle, KnownClass, KnownMethod, Thread, Vm, classes, console, known, strings};
+use davit_runtime::{
+    Engine, Events, Handle, KnownClass, KnownMethod, Listener, Thread, TierPolicy, Vm, classes, console, known, strings,
+};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -42,22 +47,36 @@ pub fn start(options: &mut Options) -> std::result::Result<&'static Thread, Stri
         interpreter_entry: davit_interpreter::interpreter_entry(),
         first_instruction: davit_interpreter::first_instruction(),
         revised_instruction: davit_interpreter::revised_instruction(),
+        resumption: davit_interpreter::resume_entry(),
         enter_continuation: davit_interpreter::enter_continuation,
         bind_native: davit_natives::bind_native,
         stubs: davit_runtime_stubs::compiled::table(),
     };
+    let jit = settings::jit(options).map(Jit::create);
+    let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
+    let listeners = [jit.map(|jit| jit as &dyn Listener), itinerary.map(|itinerary| itinerary as &dyn Listener)];
     let create = || {
-        Vm::create(settings::runtime(options, &jdk), engine, settings::jit(options).map(davit_jit::create))?;
-        davit_natives::configure(settings::natives(options, &jdk));
+        let (policy, events) =
+            (jit.map(|jit| jit as &dyn TierPolicy), Events(listeners.into_iter().flatten().collect()));
+        Vm::create(settings::runtime(options, &jdk), engine, policy, events)?;
+        if let Some(jit) = jit.filter(|_| options.cache) {
+            archive::open(jit.settings(), &settings::program_name(options), itinerary);
+        }
+        let ending = Ending { itinerary, prints_stats: options.stats.into() };
+        davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
         let thread = Thread::attach().map_err(|error| error.to_string())?;
         classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
-        davit_jit::run_ahead();
+        if let Some(itinerary) = itinerary {
+            archive::run_ahead(itinerary);
+        }
         davit_natives::load_libjava(thread)?;
-        if !thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
+        if !thread.scope(|| start_library(thread, options, itinerary).map_err(|thrown| describe(thread, thrown)))? {
             // The module system has said why.
             std::process::exit(1);
         }
-        davit_jit::finish_boot();
+        if let Some(itinerary) = itinerary {
+            itinerary.finish_boot();
+        }
         if options.flags.is_on("StartAttachListener") && davit_natives::settings().attach {
             davit_natives::start_listener();
         }
@@ -94,7 +113,7 @@ fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), S
 }
 
 /// Says whether the module system has started.
-fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
+fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
     let initialise = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialised(thread).map(drop));
     initialise(&[&known::OBJECT, &STRING])?;
     COMPACT_STRINGS.set_static(davit_runtime::vm().config.compact_strings.into());
@@ -121,7 +140,7 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     if davit_runtime::release::reflects_through_method_handles() {
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }
-    if !thread.scope(|| start_modules(thread, options))? {
+    if !thread.scope(|| start_modules(thread, options, itinerary))? {
         return Ok(false);
     }
     // Identity hashes are then the same whether or not the boot layer came from the cache.
@@ -129,13 +148,18 @@ fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
 }
 
-fn start_modules(thread: &Thread, options: &Options) -> Result<bool> {
+fn start_modules(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
     let is_default = settings::has_default_boot_layer(options);
     let is_restored = is_default && thread.scope(|| boot_layer::restore(thread))?;
     // The arguments ask for errors on standard output, without a stack trace.
     let has_started = thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() == 0;
-    if has_started && is_default && !is_restored {
-        boot_layer::keep(thread)?.inspect(|classes| davit_jit::expect_boot_layer(classes));
+    if has_started
+        && is_default
+        && !is_restored
+        && let Some(classes) = boot_layer::keep(thread)?
+        && let Some(itinerary) = itinerary
+    {
+        itinerary.forget_module_system(&classes);
     }
     Ok(has_started)
 }

@@ -1,6 +1,6 @@
 //! `--cache-info` and `--cache-clear`.
 
-use davit_jit::cache::{CAPACITY, Folder};
+use davit_archive::{CAPACITY, Folder};
 use davit_runtime::console;
 
 pub fn manage(clear: bool) -> Result<(), String> {

@@ -52,7 +52,7 @@ pub fn run(thread: &'static Thread, options: &Options) -> ! {
         threads::await_other_user_threads(thread);
         thread.call(SHUT_DOWN.get(), &[])
     });
-    settings::before_exit();
+    (davit_natives::settings().before_exit)();
     thread.exit_process(if succeeded { 0 } else { 1 })
 }
 

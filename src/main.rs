@@ -3,8 +3,10 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod allocator;
+mod archive;
 mod boot;
 mod cache;
+mod ending;
 mod ergonomics;
 mod fatal;
 mod home;
@@ -14,6 +16,7 @@ mod launch;
 mod log;
 mod machine;
 mod options;
+mod run_ahead;
 mod settings;
 
 use davit_runtime::console;

@@ -6,10 +6,7 @@ use crate::jdk::Jdk;
 use crate::log::Log;
 use crate::options::{Mode, Options, Target};
 use davit_flags::Flags;
-use davit_runtime::{Config, LogTopic, Thread, Verification, console, stats, threads};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-static PRINT_STATS: AtomicBool = AtomicBool::new(false);
+use davit_runtime::{Config, LogTopic, Verification};
 
 pub fn stack_size(options: &Options) -> usize {
     (options.flags.positive("ThreadStackSize").unwrap_or(1024) << 10) as usize
@@ -95,16 +92,23 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
         threshold_scale: scale * flags.real("CompileThresholdScaling"),
         prints_compilations: flags.is_on("PrintCompilation"),
         writes_perf_map: options.perf_map,
-        cached_program: options.cache.then(|| program_name(options)),
-        may_run_ahead: options.mode == Mode::Mixed
-            && processor_count(flags)() > 1
-            && verification(flags) != Verification::All
-            && !options.log.has(LogTopic::ClassLoading)
-            && options.agents.is_empty()
-            && options.boot_class_path_append.is_empty()
-            && options.property("jdk.module.patch.0").is_none()
-            && flags.positive("GCStressInterval").is_none(),
+        inlines: flags.is_on("Inline"),
+        enters_loops: flags.is_on("UseOnStackReplacement"),
     })
+}
+
+/// Whether there is a core to run ahead on, and nothing that would show it.
+pub fn may_run_ahead(options: &Options) -> bool {
+    let flags = &options.flags;
+    options.cache
+        && options.mode == Mode::Mixed
+        && processor_count(flags)() > 1
+        && verification(flags) != Verification::All
+        && !options.log.has(LogTopic::ClassLoading)
+        && options.agents.is_empty()
+        && options.boot_class_path_append.is_empty()
+        && options.property("jdk.module.patch.0").is_none()
+        && flags.positive("GCStressInterval").is_none()
 }
 
 fn has_property_under(options: &Options, prefixes: &[&str]) -> bool {
@@ -121,7 +125,7 @@ pub fn has_default_boot_layer(options: &Options) -> bool {
 }
 
 /// The main class, jar or module. The class path is left out, since it may name fresh temporary files every time.
-fn program_name(options: &Options) -> Vec<u8> {
+pub fn program_name(options: &Options) -> Vec<u8> {
     match &options.target {
         // Most of what a source file's run compiles is javac.
         Target::Source(_) => b"source".into(),
@@ -129,8 +133,7 @@ fn program_name(options: &Options) -> Vec<u8> {
     }
 }
 
-pub fn natives(options: &Options, jdk: &Jdk) -> davit_natives::Settings {
-    PRINT_STATS.store(options.stats, Relaxed);
+pub fn natives(options: &Options, jdk: &Jdk, before_exit: Box<dyn Fn() + Send + Sync>) -> davit_natives::Settings {
     let (flags, assertions) = (&options.flags, &options.assertions);
     let packages = assertions.packages.iter().map(|(package, enabled)| (format!("{package}..."), *enabled));
     davit_natives::Settings {
@@ -157,19 +160,5 @@ pub fn natives(options: &Options, jdk: &Jdk) -> davit_natives::Settings {
         attach: !flags.is_on("DisableAttachMechanism"),
         dynamic_agents: flags.is_set("EnableDynamicAgentLoading").then(|| flags.is_on("EnableDynamicAgentLoading")),
         before_exit,
-    }
-}
-
-/// Writes the cache, and prints `--stats` as lines of a label, a colon and a number. The current thread is running.
-pub fn before_exit() {
-    davit_jit::finish();
-    davit_natives::detach_listener();
-    if PRINT_STATS.swap(false, Relaxed) {
-        let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
-        let compiler = davit_jit::counters();
-        counters.extend(stats::all());
-        counters.extend(compiler.iter().map(|(label, count)| (label.as_str(), *count)));
-        let lines: String = counters.iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
-        console::error(lines.trim_end());
     }
 }

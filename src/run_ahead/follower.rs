@@ -1,14 +1,15 @@
 //! The thread that takes an itinerary's steps.
 
-use super::identity::name_hash;
-use super::itinerary::{BOOTED, Itinerary, Step, steps};
-use crate::report::STEPS_AHEAD;
+use super::itinerary::{Itinerary, LONGEST, Step, steps};
 use davit_runtime::classes::transform;
+use davit_runtime::stats::Counter;
+use davit_runtime::threads::spawn_native;
 use davit_runtime::{ClassRef, Loader, MethodRef, Thread};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+const STACK_SIZE: usize = 1 << 20;
 /// How many steps to leave to a program that has caught up, rather than repeat each as the program takes it.
 const LEAD: u32 = 800;
 /// The thread looks for linked classes, because waking it would cost the program about as much as it saves.
@@ -17,6 +18,26 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// In place of a bci.
 const START: u16 = u16::MAX;
 
+pub static STEPS_AHEAD: Counter = Counter::new();
+
+/// Starts the thread that takes the steps.
+pub fn follow(itinerary: &'static Itinerary, read: impl FnOnce() -> Vec<u8> + Send + 'static) {
+    *itinerary.arrivals.lock() = Some(Vec::new());
+    // Without the thread, the program only has more to do.
+    _ = spawn_native("class preloader", STACK_SIZE, move || {
+        let (stored, Ok(thread)) = (itinerary.stored.get_or_init(read), Thread::attach()) else { return };
+        thread.without_transformers(|| {
+            let mut follower = Follower::new(thread, itinerary, stored);
+            itinerary.awaited.get_or_init(|| follower.awaited().collect());
+            follower.take_all(stored);
+            itinerary.is_recording.store(stored.len() < LONGEST, Relaxed);
+            follower.await_the_rest();
+        });
+        *itinerary.arrivals.lock() = None;
+        thread.detach();
+    });
+}
+
 enum Known<'a> {
     Named(&'a [u8]),
     Found(Option<ClassRef>),
@@ -24,7 +45,7 @@ enum Known<'a> {
     Awaited(Vec<(u16, u16)>),
 }
 
-pub struct Follower<'a> {
+struct Follower<'a> {
     thread: &'static Thread,
     itinerary: &'a Itinerary,
     /// By number.
@@ -33,7 +54,7 @@ pub struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(thread: &'static Thread, itinerary: &'a Itinerary, stored: &'a [u8]) -> Follower<'a> {
+    fn new(thread: &'static Thread, itinerary: &'a Itinerary, stored: &'a [u8]) -> Follower<'a> {
         let (mut classes, mut awaited) = (Vec::new(), FxHashMap::default());
         for step in steps(stored) {
             match (step, step.class().and_then(|number| classes.get_mut(number as usize))) {
@@ -50,12 +71,12 @@ impl<'a> Follower<'a> {
         Follower { thread, itinerary, classes, awaited }
     }
 
-    pub fn awaited(&self) -> impl Iterator<Item = u64> {
+    fn awaited(&self) -> impl Iterator<Item = u64> {
         self.awaited.keys().copied()
     }
 
     /// Takes the steps of the boot loader's classes, and those of the others that arrive meanwhile.
-    pub fn take_all(&mut self, stored: &'a [u8]) {
+    fn take_all(&mut self, stored: &'a [u8]) {
         let (mut to_skip, mut numbered) = (0, 0);
         // An agent must see the classes that are loaded after it.
         for step in steps(stored).take_while(|_| !transform::is_installed()) {
@@ -70,7 +91,7 @@ impl<'a> Follower<'a> {
         }
     }
 
-    pub fn await_the_rest(&mut self) {
+    fn await_the_rest(&mut self) {
         let mut last_arrival = Instant::now();
         while !self.awaited.is_empty() && last_arrival.elapsed() < PATIENCE && !transform::is_installed() {
             match self.serve_arrivals() {
@@ -85,7 +106,7 @@ impl<'a> Follower<'a> {
         self.poll();
         let arrivals = self.itinerary.take_arrivals();
         for class in &arrivals {
-            let known = self.awaited.remove(&name_hash(class)).map(|number| &mut self.classes[number as usize]);
+            let known = self.awaited.remove(&class.name_hash()).map(|number| &mut self.classes[number as usize]);
             let Some(Known::Awaited(own)) = known else { continue };
             for (position, bci) in std::mem::take(own) {
                 self.poll();
@@ -127,11 +148,11 @@ impl<'a> Follower<'a> {
     }
 
     fn class(&mut self, number: u32) -> Option<ClassRef> {
-        let (thread, known) = (self.thread, &mut self.classes[number as usize]);
+        let (thread, booted, known) = (self.thread, &self.itinerary.booted, &mut self.classes[number as usize]);
         if let Known::Named(name) = *known {
             let find = || Loader::boot().find(thread, name).map_err(|thrown| thread.take_exception(thrown)).ok()?;
             // Only `java.base` can be loaded from until the boot modules have been defined.
-            *known = Known::Found(find().or_else(|| (thread.blocking(|| BOOTED.wait()), find()).1));
+            *known = Known::Found(find().or_else(|| (thread.blocking(|| booted.wait()), find()).1));
         }
         if let Known::Found(class) = *known { class } else { None }
     }

@@ -1,13 +1,6 @@
 //! The order in which a program loads classes, first calls their methods, and links their instructions.
-//!
-//! For the boot loader none of that runs Java or has an effect that a program can see, and it is a third of a short run.
-//! So in later runs another thread does it ahead of the program, which does for itself whatever it reaches first. The
-//! other built-in loaders do run Java, so their classes' steps wait until the program has linked them.
 
-use super::follower::Follower;
-use super::identity::name_hash;
-use davit_runtime::threads::spawn_native;
-use davit_runtime::{ClassRef, MethodRef, Thread};
+use davit_runtime::{ClassRef, Event, Listener, MethodRef};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -15,17 +8,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-const STACK_SIZE: usize = 1 << 20;
-const MOST_EVENTS: usize = 200_000;
+const MOST_VISITS: usize = 200_000;
 /// In bytes. A program that does something new in every run stops extending its itinerary here.
-const LONGEST: usize = 1 << 20;
+pub(super) const LONGEST: usize = 1 << 20;
 /// About what preparing a method saves, with its share of loading and linking.
 const WORTH_OF_A_METHOD: Duration = Duration::from_micros(10);
 
-pub static BOOTED: OnceLock<()> = OnceLock::new();
-
 #[derive(Clone, Copy)]
-pub enum Event {
+enum Visit {
     Load(ClassRef),
     Start(MethodRef),
     Link(MethodRef, u16),
@@ -44,14 +34,16 @@ pub(super) enum Step<'a> {
 #[derive(Default)]
 pub struct Itinerary {
     /// From the start in a first run, and otherwise once the stored steps have been taken.
-    is_recording: AtomicBool,
-    stored: OnceLock<Vec<u8>>,
-    /// The stored steps of these classes may be taken at any time, so their events are not news.
-    awaited: OnceLock<FxHashSet<u64>>,
-    events: Mutex<Vec<Event>>,
+    pub(super) is_recording: AtomicBool,
+    pub(super) stored: OnceLock<Vec<u8>>,
+    /// The stored steps of these classes may be taken at any time, so their visits are not news.
+    pub(super) awaited: OnceLock<FxHashSet<u64>>,
+    visits: Mutex<Vec<Visit>>,
     /// Classes of the other loaders that have been linked, for as long as the thread wants to know.
-    arrivals: Mutex<Option<Vec<ClassRef>>>,
+    pub(super) arrivals: Mutex<Option<Vec<ClassRef>>>,
     has_arrivals: AtomicBool,
+    /// Set when the boot modules have been defined.
+    pub(super) booted: OnceLock<()>,
 }
 
 impl Step<'_> {
@@ -72,11 +64,11 @@ fn is_followed(class: ClassRef) -> bool {
     if class.loader.is_boot() { class.bytes.is_from_image } else { class.permanent && !class.hidden }
 }
 
-impl Event {
+impl Visit {
     fn class(self) -> ClassRef {
         match self {
-            Event::Load(class) => class,
-            Event::Start(method) | Event::Link(method, _) => method.source(),
+            Visit::Load(class) => class,
+            Visit::Start(method) | Visit::Link(method, _) => method.source(),
         }
     }
 }
@@ -86,18 +78,22 @@ impl Itinerary {
         self.is_recording.store(true, Relaxed);
     }
 
-    pub fn note(&self, event: Event) {
+    pub fn finish_boot(&self) {
+        self.booted.get_or_init(|| ());
+    }
+
+    fn note(&self, visit: Visit) {
         let is_awaited = |class: ClassRef| {
-            !class.loader.is_boot() && self.awaited.get().is_some_and(|names| names.contains(&name_hash(class)))
+            !class.loader.is_boot() && self.awaited.get().is_some_and(|names| names.contains(&class.name_hash()))
         };
-        if self.is_recording.load(Relaxed) && is_followed(event.class()) && !is_awaited(event.class()) {
-            let mut events = self.events.lock();
-            events.push(event);
-            self.is_recording.store(events.len() < MOST_EVENTS, Relaxed);
+        if self.is_recording.load(Relaxed) && is_followed(visit.class()) && !is_awaited(visit.class()) {
+            let mut visits = self.visits.lock();
+            visits.push(visit);
+            self.is_recording.store(visits.len() < MOST_VISITS, Relaxed);
         }
     }
 
-    pub fn class_linked(&self, class: ClassRef) {
+    fn class_linked(&self, class: ClassRef) {
         if !class.loader.is_boot()
             && is_followed(class)
             && let Some(arrivals) = &mut *self.arrivals.lock()
@@ -117,49 +113,46 @@ impl Itinerary {
         let is_of_it = |class: ClassRef| {
             [&b"jdk/internal/module/"[..], b"java/lang/module/"].iter().any(|package| class.name.starts_with(package))
         };
-        let is_needed = |event: &Event| matches!(event, Event::Load(class) if restored.contains(class));
-        self.events.lock().retain(|event| !is_of_it(event.class()) || is_needed(event));
-    }
-
-    /// Starts the thread that takes the steps.
-    pub fn follow(&'static self, read: impl FnOnce() -> Vec<u8> + Send + 'static) {
-        *self.arrivals.lock() = Some(Vec::new());
-        // Without the thread, the program only has more to do.
-        _ = spawn_native("class preloader", STACK_SIZE, move || {
-            let (stored, Ok(thread)) = (self.stored.get_or_init(read), Thread::attach()) else { return };
-            thread.without_transformers(|| {
-                let mut follower = Follower::new(thread, self, stored);
-                self.awaited.get_or_init(|| follower.awaited().collect());
-                follower.take_all(stored);
-                self.is_recording.store(stored.len() < LONGEST, Relaxed);
-                follower.await_the_rest();
-            });
-            *self.arrivals.lock() = None;
-            thread.detach();
-        });
+        let is_needed = |visit: &Visit| matches!(visit, Visit::Load(class) if restored.contains(class));
+        self.visits.lock().retain(|visit| !is_of_it(visit.class()) || is_needed(visit));
     }
 
     /// The stored steps and then this run's, with what the latter are worth, if that is enough to keep them.
     pub fn extended(&self) -> Option<(Vec<u8>, Duration)> {
         const FEWEST_METHODS: u32 = 200;
-        let events = std::mem::take(&mut *self.events.lock());
-        let methods = events.iter().filter(|event| matches!(event, Event::Start(_))).count() as u32;
-        let mut bytes = (methods >= FEWEST_METHODS).then(|| self.stored.get().cloned().unwrap_or_default())?;
+        let visits = std::mem::take(&mut *self.visits.lock());
+        let methods = visits.iter().filter(|visit| matches!(visit, Visit::Start(_))).count() as u32;
+        if methods < FEWEST_METHODS {
+            return None;
+        }
+        let mut bytes = self.stored.get().cloned().unwrap_or_default();
         let stored = self.stored.get().into_iter().flat_map(|stored| steps(stored));
         let mut numbers: FxHashMap<Step, u32> = stored.filter(|step| step.class().is_none()).zip(0..).collect();
         let mut add =
             |step: Step| bytes = postcard::to_extend(&step, std::mem::take(&mut bytes)).expect("a vector grows");
-        for event in events {
-            let (name, next) = (&*event.class().name, numbers.len() as u32);
+        for visit in visits {
+            let (name, next) = (&*visit.class().name, numbers.len() as u32);
             let first =
-                if event.class().loader.is_boot() { Step::Load(name) } else { Step::Await(name_hash(event.class())) };
+                if visit.class().loader.is_boot() { Step::Load(name) } else { Step::Await(visit.class().name_hash()) };
             let class = *numbers.entry(first).or_insert_with(|| (add(first), next).1);
-            match event {
-                Event::Load(_) => {}
-                Event::Start(method) => add(Step::Start(class, method.slot() as u16)),
-                Event::Link(method, bci) => add(Step::Link(class, method.slot() as u16, bci)),
+            match visit {
+                Visit::Load(_) => {}
+                Visit::Start(method) => add(Step::Start(class, method.slot() as u16)),
+                Visit::Link(method, bci) => add(Step::Link(class, method.slot() as u16, bci)),
             }
         }
         Some((bytes, WORTH_OF_A_METHOD * methods))
+    }
+}
+
+impl Listener for Itinerary {
+    fn hear(&self, event: Event) {
+        match event {
+            Event::ClassDefined(class) => self.note(Visit::Load(class)),
+            Event::MethodStarted(method) => self.note(Visit::Start(method)),
+            Event::InstructionLinked(method, bci) => self.note(Visit::Link(method, bci)),
+            Event::ClassLinked(class) => self.class_linked(class),
+            Event::ClassesUnloaded(_) => {}
+        }
     }
 }

@@ -7,9 +7,10 @@
 //! The index has each entry's checksum, and its own is seeded with the file's key. So a file that is damaged, or that
 //! another build wrote, yields nothing.
 
-use super::folder::{DRAFT_SUFFIX, Folder};
-use davit_abi::compiled::Request;
+use crate::folder::{DRAFT_SUFFIX, Folder};
+use davit_abi::compiled::{Request, Tier};
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
@@ -106,6 +107,11 @@ impl Entries {
 impl Row {
     pub fn request(&self) -> Option<Request> {
         if let Kind::Code(request) = self.kind { Some(request) } else { None }
+    }
+
+    /// Sorts the best version of a method first.
+    pub fn rank(&self) -> Reverse<(Option<Tier>, u32)> {
+        Reverse((self.request().map(|request| request.tier), self.facts))
     }
 
     pub fn length(&self) -> u64 {

@@ -1,40 +1,87 @@
 //! Entries that are neither code nor profiles. Those about a class are sealed.
 
-use super::Cache;
-use super::file::{Entries, Kind, Row};
-use super::news::PROGRAM_CAPACITY;
-use super::seal::Seal;
+use crate::archive::Archive;
+use crate::file::{Entries, Kind, Row};
+use crate::limits::{NOTE_BYTES_KEPT, NOTES_KEPT};
+use crate::seal::Seal;
 use std::time::Duration;
 
-/// Beyond either limit, the notes that a run has not used are dropped. Generated classes may differ in every run.
-pub const NOTES_KEPT: usize = 40_000;
-pub const NOTE_BYTES_KEPT: u64 = PROGRAM_CAPACITY / 4;
 /// The keys of the notes that are not sealed.
-pub const ITINERARY: u64 = 0;
-pub const BOOT_LAYER: u64 = 1;
-pub const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
+const ITINERARY: u64 = 0;
+const BOOT_LAYER: u64 = 1;
+const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
 
 /// Not by the hash itself, which seals a verification, since a program may try to inflate bytes that are a class file.
-pub fn inflation_seal(deflated: u128) -> Seal {
+fn inflation_seal(deflated: u128) -> Seal {
     Seal::new(!deflated)
 }
 
-impl Cache {
+/// `content` is the hash of a class file, and `deflated` that of the bytes that it was inflated from. What is kept can be
+/// read only with the hash that it was kept under.
+impl Archive {
+    /// Whether the file has passed the format checks.
+    pub fn is_well_formed(&self, content: u128) -> bool {
+        self.has_note(Seal::new(content).name)
+    }
+
+    /// What its verification rested on. This is empty if the file was only parsed.
+    pub fn verification(&self, content: u128) -> Option<Vec<u8>> {
+        self.sealed_note(Seal::new(content))
+    }
+
+    pub fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
+        let seal = Seal::new(content);
+        self.add_note(seal.name, seal.close(record.to_vec()), cost);
+    }
+
+    pub fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
+        self.sealed_note(inflation_seal(deflated))
+    }
+
+    pub fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
+        // A program that runs only once should not pay for writing its classes.
+        if self.is_warm() {
+            self.add_large_note(inflation_seal(deflated), record, cost);
+        }
+    }
+
+    pub fn boot_layer(&self) -> Option<Vec<u8>> {
+        self.note(BOOT_LAYER)
+    }
+
+    pub fn keep_boot_layer(&self, record: &[u8]) {
+        self.add_note(BOOT_LAYER, record.to_vec(), WORTH_OF_THE_BOOT_LAYER);
+    }
+
+    pub fn has_itinerary(&self) -> bool {
+        self.has_note(ITINERARY)
+    }
+
+    pub fn itinerary(&self) -> Option<Vec<u8>> {
+        self.note(ITINERARY)
+    }
+
+    pub fn keep_itinerary(&self, steps: Vec<u8>, worth: Duration) {
+        let mut news = self.news.lock();
+        news.notes.insert(ITINERARY, steps);
+        news.cost_of_notes += worth;
+    }
+
     fn note_row(&self, key: u64) -> Option<(&Entries, &Row)> {
         let file = self.files[0].as_ref()?;
         Some((file, file.of(key).iter().find(|row| row.kind == Kind::Note)?))
     }
 
-    pub fn has_note(&self, key: u64) -> bool {
+    fn has_note(&self, key: u64) -> bool {
         self.note_row(key).is_some()
     }
 
-    pub fn note(&self, key: u64) -> Option<Vec<u8>> {
+    fn note(&self, key: u64) -> Option<Vec<u8>> {
         self.use_note(key, Entries::read)
     }
 
     /// Opening a seal finds damage too, so the checksum is spared.
-    pub fn sealed_note(&self, seal: Seal) -> Option<Vec<u8>> {
+    fn sealed_note(&self, seal: Seal) -> Option<Vec<u8>> {
         self.use_note(seal.name, |file, row| seal.open(file.read_unchecked(row)?))
     }
 
@@ -48,7 +95,7 @@ impl Cache {
         Some(bytes)
     }
 
-    pub fn add_note(&self, key: u64, bytes: Vec<u8>, cost: Duration) {
+    fn add_note(&self, key: u64, bytes: Vec<u8>, cost: Duration) {
         let mut news = self.news.lock();
         if news.notes.len() < NOTES_KEPT {
             news.notes.insert(key, bytes);
@@ -57,7 +104,7 @@ impl Cache {
     }
 
     /// Adds a note that is too large to wait in memory.
-    pub fn add_large_note(&self, seal: Seal, bytes: &[u8], cost: Duration) {
+    fn add_large_note(&self, seal: Seal, bytes: &[u8], cost: Duration) {
         let mut news = self.news.lock();
         if news.note_bytes < NOTE_BYTES_KEPT && news.used_notes.insert(seal.name) {
             news.note_bytes += bytes.len() as u64;

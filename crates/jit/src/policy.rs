@@ -3,29 +3,25 @@
 //! A failed guess leaves for the interpreter each time it fails, so old code runs until its replacement is ready. Only
 //! redefining a class invalidates code.
 
-use crate::cache::itinerary::Event;
-use crate::cache::{BOOT_LAYER, Cache, Seal, WORTH_OF_THE_BOOT_LAYER, inflation_seal};
-use crate::hierarchy::Hierarchy;
+use crate::code::installed::Installed;
+use crate::code::versions::Versions;
+use crate::compile::Installer;
 use crate::queue::{Queue, Task};
-use crate::versions::{self, Versions};
-use crate::{Settings, install, report};
+use crate::saved;
+use crate::settings::Settings;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
 use davit_runtime::objects::Weak;
 use davit_runtime::threads::code::CompiledMethod;
 use davit_runtime::threads::{JavaFrame, World};
-use davit_runtime::{Archive, ClassRef, MethodRef, Thread, TierPolicy};
-use davit_runtime_stubs::compiled::{Details, Recompiler};
-use std::sync::OnceLock;
+use davit_runtime::{Event, Listener, MethodRef, Thread, TierPolicy};
+use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
 /// Budgets, in calls and loop iterations.
 const INTERPRETED: i32 = 600;
 /// Before the first look for cached code. Each later look, until the method is hot, waits three times as long.
 const CACHED: i32 = 3;
-const BASELINE: i32 = 2000;
-const QUICK: i32 = 30_000;
 /// For compiled code whose replacement has been asked for.
 const WAITING: i32 = 10_000;
 /// Between two looks at a loop that is still running in slower code than its method has.
@@ -47,47 +43,26 @@ const COMPILED_HEAT: u32 = 1;
 const URGENT_HEAT: u32 = 64;
 
 pub struct Jit {
-    pub settings: Settings,
-    pub hierarchy: Hierarchy,
-    queue: Queue,
-    cache: OnceLock<Option<Cache>>,
-}
-
-static JIT: OnceLock<Jit> = OnceLock::new();
-
-pub fn jit() -> &'static Jit {
-    created().expect("the policy has been created")
-}
-
-pub fn created() -> Option<&'static Jit> {
-    JIT.get()
+    settings: &'static Settings,
+    installer: &'static Installer,
+    queue: &'static Queue,
 }
 
 impl Jit {
+    /// It lasts as long as the process, as its threads do. It starts none, and maps no memory, until something is hot.
     pub fn create(settings: Settings) -> &'static Jit {
-        JIT.get_or_init(|| Jit {
-            settings,
-            hierarchy: Hierarchy::default(),
-            queue: Queue::default(),
-            cache: OnceLock::new(),
-        })
+        let installer: &Installer = Box::leak(Box::new(Installer::new(settings)));
+        let queue =
+            Queue::new(Box::new(|thread, method, request| installer.compile_and_install(thread, method, request)));
+        Box::leak(Box::new(Jit { settings: &installer.settings, installer, queue: Box::leak(Box::new(queue)) }))
     }
 
-    pub fn cache(&self) -> Option<&Cache> {
-        self.cache.get_or_init(|| Cache::open(self.settings.cached_program.as_ref()?)).as_ref()
+    pub fn settings(&self) -> &Settings {
+        self.settings
     }
 
-    fn note(&self, event: Event) {
-        self.cache().inspect(|cache| cache.itinerary.note(event));
-    }
-
-    pub fn scaled(&self, count: i32) -> i32 {
-        ((f64::from(count) * self.settings.threshold_scale) as i32).max(1)
-    }
-
-    /// What newly installed code may spend.
-    pub fn budget(&self, tier: Tier) -> i32 {
-        self.scaled(if tier == Tier::Baseline { BASELINE } else { QUICK })
+    fn scaled(&self, count: i32) -> i32 {
+        self.settings.scaled(count)
     }
 
     fn top_tier(&self) -> Tier {
@@ -101,7 +76,7 @@ impl Jit {
         let version = versions.entering_at(osr_bci);
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
             drop(versions);
-            return jit().queue.warm(method, osr_bci, heat);
+            return self.queue.warm(method, osr_bci, heat);
         }
         drop(versions);
         let request = Request {
@@ -112,14 +87,14 @@ impl Jit {
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
-        if install::reuse(thread, method, request) || is_early {
+        if self.installer.reuse(thread, method, request) || is_early {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
         let task = Task { method: method.address(), request, heat, mirror: Weak::new(method.source().mirror()) };
-        let unqueued = if self.settings.is_batch { Err(task) } else { jit().queue.push(task) };
+        let unqueued = if self.settings.is_batch { Err(task) } else { self.queue.push(task) };
         if unqueued.is_err() {
-            run(thread, method, request);
+            self.installer.compile_and_install(thread, method, request);
         }
     }
 
@@ -129,7 +104,7 @@ impl Jit {
         let has_other = versions.loops.iter().any(|(_, version)| version.code.is_some());
         let is_waiting = versions.start.is_requested || versions.loops.iter().any(|(_, version)| version.is_requested);
         let budget = self.scaled(if has_other { NEARBY_LOOP } else { LOOP });
-        if versions.entering_at(Some(bci)).code.is_none() && !is_waiting {
+        if versions.entering_at(Some(bci)).code.is_none() && !is_waiting && self.settings.enters_loops {
             versions.loop_misses += 1;
             if versions.loop_misses >= if has_other { NEARBY_LOOP_MISSES } else { LOOP_MISSES } {
                 versions.loop_misses = 0;
@@ -138,72 +113,37 @@ impl Jit {
                 versions = Versions::of(method);
             }
         }
-        (versions.entering_at(Some(bci)).code.as_ref().map(install::Installed::loop_entry), budget)
+        (versions.entering_at(Some(bci)).code.as_ref().map(Installed::loop_entry), budget)
     }
 }
 
-pub fn run(thread: &Thread, method: MethodRef, request: Request) {
-    let started = Instant::now();
-    let outcome = install::compile_and_install(thread, method, request);
-    report::compiled(method, request, &outcome, started.elapsed());
-    let mut versions = Versions::of(method);
-    let version = versions.entering_at(request.osr_bci);
-    (version.is_requested, version.is_hopeless) = (false, !matches!(outcome, Ok(_) | Err(install::Failure::Outdated)));
-}
-
-impl Archive for Jit {
-    fn is_well_formed(&self, content: u128) -> bool {
-        self.cache().is_some_and(|cache| cache.has_note(Seal::new(content).name))
-    }
-
-    fn verification(&self, content: u128) -> Option<Vec<u8>> {
-        self.cache()?.sealed_note(Seal::new(content))
-    }
-
-    fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
-        let seal = Seal::new(content);
-        self.cache().inspect(|cache| cache.add_note(seal.name, seal.close(record.to_vec()), cost));
-    }
-
-    fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
-        self.cache()?.sealed_note(inflation_seal(deflated))
-    }
-
-    fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
-        // A program that runs only once should not pay for writing its classes.
-        self.cache()
-            .filter(|cache| cache.is_warm())
-            .inspect(|cache| cache.add_large_note(inflation_seal(deflated), record, cost));
-    }
-
-    fn is_open(&self) -> bool {
-        self.cache().is_some()
-    }
-
-    fn boot_layer(&self) -> Option<Vec<u8>> {
-        self.cache()?.note(BOOT_LAYER)
-    }
-
-    fn keep_boot_layer(&self, record: &[u8]) {
-        self.cache().inspect(|cache| cache.add_note(BOOT_LAYER, record.to_vec(), WORTH_OF_THE_BOOT_LAYER));
+impl Listener for Jit {
+    fn hear(&self, event: Event) {
+        match event {
+            Event::ClassDefined(class) => self.installer.hierarchy.add(class),
+            Event::ClassesUnloaded(classes) => {
+                self.installer.hierarchy.remove(classes);
+                self.installer.retired.forget(classes);
+            }
+            Event::ClassLinked(_) | Event::MethodStarted(_) | Event::InstructionLinked(..) => {}
+        }
     }
 }
 
 impl TierPolicy for Jit {
     fn first_call(&self, thread: &Thread, method: MethodRef) {
-        let is_cached = !self.settings.compiles_everything && self.cache().is_some_and(|cache| cache.has_code(method));
+        let is_cached = !self.settings.compiles_everything && saved::has_code(method);
         method.block.budget.store(if is_cached { CACHED } else { self.scaled(INTERPRETED) }, Relaxed);
         if is_cached {
             let mut versions = Versions::of(method);
             versions.early_budget = versions.start.code.is_none().then_some(CACHED);
         }
-        self.note(Event::Start(method));
         if self.settings.compiles_everything && Versions::of(method).start.code.is_none() {
             let request =
                 Request { tier: Tier::Baseline, speculates: false, counts: true, is_stressed: false, osr_bci: None };
             // Threads that arrive together each compile it, so that none has to interpret or wait.
-            if !install::reuse(thread, method, request) {
-                run(thread, method, request);
+            if !self.installer.reuse(thread, method, request) {
+                self.installer.compile_and_install(thread, method, request);
             }
         }
     }
@@ -230,36 +170,10 @@ impl TierPolicy for Jit {
         entry
     }
 
-    fn instruction_linked(&self, method: MethodRef, bci: u16) {
-        self.note(Event::Link(method, bci));
-    }
-
-    fn class_defined(&self, class: ClassRef) {
-        self.hierarchy.add(class);
-        self.note(Event::Load(class));
-    }
-
-    fn class_linked(&self, class: ClassRef) {
-        self.cache().inspect(|cache| cache.itinerary.class_linked(class));
-    }
-
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
-        versions::invalidate(world, is_stale);
+        self.installer.retired.invalidate(world, is_stale);
     }
 
-    fn classes_unloaded(&self, classes: &[ClassRef]) {
-        self.hierarchy.remove(classes);
-        versions::forget_retired(classes);
-    }
-}
-
-fn is_current(code: &CompiledMethod) -> bool {
-    let mut versions = Versions::of(code.methods[0]);
-    let current = versions.entering_at(Details::of(code).request.osr_bci).code.as_ref();
-    current.is_some_and(|current| current.addresses() == code.addresses)
-}
-
-impl Recompiler for Jit {
     fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool {
         let (method, details) = (code.methods[0], Details::of(code));
         details.set_budget(self.scaled(WAITING));
@@ -274,11 +188,7 @@ impl Recompiler for Jit {
     }
 
     fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock> {
-        Versions::of(method).entering_at(Some(bci)).code.as_ref().map(install::Installed::loop_entry)
-    }
-
-    fn interpreter_resumption(&self) -> usize {
-        davit_interpreter::resume_entry()
+        Versions::of(method).entering_at(Some(bci)).code.as_ref().map(Installed::loop_entry)
     }
 
     fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool {
@@ -299,4 +209,10 @@ impl Recompiler for Jit {
         }
         count < limit
     }
+}
+
+fn is_current(code: &CompiledMethod) -> bool {
+    let mut versions = Versions::of(code.methods[0]);
+    let current = versions.entering_at(Details::of(code).request.osr_bci).code.as_ref();
+    current.is_some_and(|current| current.addresses() == code.addresses)
 }

@@ -1,11 +1,10 @@
 //! Compilations that wait for a background thread.
 
-use crate::cache::Cache;
-use crate::policy::{jit, run};
 use davit_abi::compiled::Request;
+use davit_archive::Archive;
 use davit_runtime::objects::Weak;
 use davit_runtime::threads::spawn_native;
-use davit_runtime::{Method, MethodRef, Thread};
+use davit_runtime::{Method, MethodRef, Thread, vm};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 
@@ -35,13 +34,19 @@ struct Waiting {
     heat: u32,
 }
 
-#[derive(Default)]
+type Job = dyn Fn(&Thread, MethodRef, Request) + Send + Sync;
+
 pub struct Queue {
+    job: Box<Job>,
     waiting: Mutex<Waiting>,
     has_work: Condvar,
 }
 
 impl Queue {
+    pub fn new(job: Box<Job>) -> Queue {
+        Queue { job, waiting: Mutex::default(), has_work: Condvar::new() }
+    }
+
     /// Gives the task back if there is no thread to run it and none can be started.
     pub fn push(&'static self, task: Task) -> Result<(), Task> {
         let mut waiting = self.waiting.lock();
@@ -57,7 +62,8 @@ impl Queue {
         let mut waiting = self.waiting.lock();
         let task =
             waiting.tasks.iter_mut().find(|task| task.method == method.address() && task.request.osr_bci == osr_bci);
-        if task.map(|task| task.heat = task.heat.saturating_add(heat)).is_some() {
+        if let Some(task) = task {
+            task.heat = task.heat.saturating_add(heat);
             self.has_threads(&mut waiting, heat);
         }
     }
@@ -65,7 +71,7 @@ impl Queue {
     /// Starts a thread if one is due. Fails when one is due and there is none.
     fn has_threads(&'static self, waiting: &mut Waiting, heat: u32) -> bool {
         waiting.heat = waiting.heat.saturating_add(heat);
-        if waiting.heat < PATIENCE && jit().cache().is_some_and(Cache::is_warm) {
+        if waiting.heat < PATIENCE && vm().archive.get().is_some_and(Archive::is_warm) {
             return true;
         }
         if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
@@ -79,8 +85,10 @@ impl Queue {
         loop {
             let task = thread.blocking(|| self.take());
             thread.scope(|| {
-                // SAFETY: the handle keeps the method's class loaded.
-                task.mirror.get(thread).inspect(|_| run(thread, unsafe { Method::at(task.method) }, task.request));
+                if task.mirror.get(thread).is_some() {
+                    // SAFETY: the handle keeps the method's class loaded.
+                    (self.job)(thread, unsafe { Method::at(task.method) }, task.request);
+                }
             });
         }
     }

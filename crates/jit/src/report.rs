@@ -1,7 +1,6 @@
 //! What `--stats`, `-XX:+PrintCompilation` and Linux perf are told about compilations.
 
-use crate::install::Failure;
-use crate::policy::jit;
+use crate::settings::Settings;
 use davit_abi::compiled::Request;
 use davit_compiler::{Bailout, Listing};
 use davit_runtime::stats::Counter;
@@ -13,6 +12,14 @@ use std::ops::Range;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+#[derive(Debug)]
+pub enum Failure {
+    Bailout(Bailout),
+    NoMemory,
+    /// Classes were redefined meanwhile.
+    Outdated,
+}
+
 const TIERS: [&str; 3] = ["baseline", "quick", "optimised"];
 const FAILURES: [&str; 4] = ["unbalanced monitors", "too large", "back end", "no memory"];
 
@@ -22,10 +29,8 @@ static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
 static LOOP_ENTRIES: Counter = Counter::new();
 static CODE_BYTES: Counter = Counter::new();
 pub static FREED_BYTES: Counter = Counter::new();
-pub static STEPS_AHEAD: Counter = Counter::new();
 static CACHE_LOADED: Counter = Counter::new();
 pub static CACHE_REFUSED: Counter = Counter::new();
-pub static CACHE_STORED: Counter = Counter::new();
 
 static PERF_MAP: LazyLock<Option<Mutex<File>>> =
     LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().map(Mutex::new));
@@ -42,10 +47,8 @@ pub fn counters() -> Vec<(String, u64)> {
         ("compilation microseconds", total(&MICROSECONDS)),
         ("compiled code bytes", CODE_BYTES.get()),
         ("replaced code bytes freed", FREED_BYTES.get()),
-        ("steps taken ahead", STEPS_AHEAD.get()),
         ("cached methods used", CACHE_LOADED.get()),
         ("cached methods refused", CACHE_REFUSED.get()),
-        ("cache files written", CACHE_STORED.get()),
         ("bail-outs", total(&BAILOUTS)),
     ];
     [
@@ -63,8 +66,8 @@ fn name_of(method: &Method, osr_bci: Option<u16>) -> String {
     format!("{}::{}{at}", method.holder(), davit_classfile::mutf8::to_string(method.name))
 }
 
-pub fn is_listed(method: &Method) -> bool {
-    jit().settings.listed.as_ref().is_some_and(|suffix| name_of(method, None).ends_with(suffix))
+pub fn is_listed(settings: &Settings, method: &Method) -> bool {
+    settings.listed.as_ref().is_some_and(|suffix| name_of(method, None).ends_with(suffix))
 }
 
 pub fn list(method: &Method, request: Request, listing: &Listing) {
@@ -78,7 +81,13 @@ pub fn list(method: &Method, request: Request, listing: &Listing) {
     _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>, Failure>, time: Duration) {
+pub fn compiled(
+    settings: &Settings,
+    method: &Method,
+    request: Request,
+    outcome: &Result<Range<usize>, Failure>,
+    time: Duration,
+) {
     let tier = request.tier;
     MICROSECONDS[tier as usize].add(time.as_micros() as u64);
     match outcome {
@@ -93,27 +102,35 @@ pub fn compiled(method: &Method, request: Request, outcome: &Result<Range<usize>
         Err(Failure::NoMemory) => BAILOUTS[3].add(1),
         Err(Failure::Outdated) => {}
     }
-    announce(method, request, outcome.as_ref().ok(), || match outcome {
+    announce(settings, method, request, outcome.as_ref().ok(), || match outcome {
         Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),
         Err(failure) => format!("not compiled: {failure:?}"),
     });
 }
 
-pub fn reused(method: &Method, request: Request, addresses: &Range<usize>) {
+pub fn reused(settings: &Settings, method: &Method, request: Request, addresses: &Range<usize>) {
     CACHE_LOADED.add(1);
-    announce(method, request, Some(addresses), || format!("{} bytes of code from the cache", addresses.len()));
+    announce(settings, method, request, Some(addresses), || {
+        format!("{} bytes of code from the cache", addresses.len())
+    });
 }
 
 /// Neither report is worth failing the program for.
-fn announce(method: &Method, request: Request, addresses: Option<&Range<usize>>, result: impl FnOnce() -> String) {
+fn announce(
+    settings: &Settings,
+    method: &Method,
+    request: Request,
+    addresses: Option<&Range<usize>>,
+    result: impl FnOnce() -> String,
+) {
     let (name, tier) = (|| name_of(method, request.osr_bci), TIERS[request.tier as usize]);
-    if jit().settings.prints_compilations {
+    if settings.prints_compilations {
         let size = method.body().map_or(0, |body| body.code.bytes.len());
         let line =
             format!("{:7} {tier:9} {} ({size} bytes)  {}\n", vm().started.elapsed().as_millis(), name(), result());
         _ = std::io::stdout().write_all(line.as_bytes());
     }
-    if let (true, Some(addresses)) = (jit().settings.writes_perf_map, addresses)
+    if let (true, Some(addresses)) = (settings.writes_perf_map, addresses)
         && let Some(map) = &*PERF_MAP
     {
         let line = format!("{:x} {:x} {} [{tier}]\n", addresses.start, addresses.len(), name());

@@ -33,8 +33,8 @@ pub struct Settings {
     pub attach: bool,
     /// Whether they may load agents. Unless that is said, the JDK warns of each.
     pub dynamic_agents: Option<bool>,
-    /// Runs when `Runtime.halt` is about to end the process.
-    pub before_exit: fn(),
+    /// Runs when the VM is about to end, on a thread that is running.
+    pub before_exit: Box<dyn Fn() + Send + Sync>,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();

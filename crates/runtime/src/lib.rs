@@ -19,4 +19,4 @@ pub use classes::{Class, ClassRef, Field, FieldRef, Loader, LoaderRef, Method, M
 pub use objects::exceptions::{self, Result, Thrown};
 pub use objects::{Global, Handle, KnownClass, KnownField, KnownMethod, Value, known, strings};
 pub use threads::Thread;
-pub use vm::{Archive, Config, Engine, LogTopic, TierPolicy, Verification, Vm, vm};
+pub use vm::{Config, Engine, Event, Events, Listener, LogTopic, TierPolicy, Verification, Vm, vm};

@@ -1,15 +1,18 @@
 //! The one VM of this process, and what the layers above plug into it.
 
 use crate::classes::{BootPath, Image};
-use crate::threads::World;
+use crate::threads::code::CompiledMethod;
+use crate::threads::{JavaFrame, World};
 use crate::{ClassRef, Handle, MethodRef, Result, Thread, Value};
 use davit_abi::MethodBlock;
+use davit_abi::compiled::Reason;
 use davit_abi::thread::STUB_CAPACITY;
+use davit_archive::Archive;
 use davit_heap::Heap;
 use std::fmt::Arguments;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verification {
@@ -71,6 +74,8 @@ pub struct Engine {
     pub first_instruction: usize,
     /// `Method::start` of a method whose class has been redefined.
     pub revised_instruction: usize,
+    /// Glue that takes a `Box<Vec<DeoptimisedFrame>>`, oldest first, in place of the compiled frame that they were.
+    pub resumption: usize,
     /// Runs a `Continuation`, which may be a virtual thread's, until it ends or is suspended.
     pub enter_continuation: fn(&Thread, Handle, is_virtual: bool) -> Result<()>,
     /// Links a native method, and sets its `native` call.
@@ -78,39 +83,47 @@ pub struct Engine {
     pub stubs: [usize; STUB_CAPACITY],
 }
 
-/// What earlier runs have found out about class files, which `Class::content` identifies. What is kept can be
-/// read only with the hash that it was kept under.
-pub trait Archive {
-    /// Whether the file has passed the format checks.
-    fn is_well_formed(&self, content: u128) -> bool;
-    /// What its verification rested on. This is empty if the file was only parsed.
-    fn verification(&self, content: u128) -> Option<Vec<u8>>;
-    fn keep_verification(&self, content: u128, record: &[u8], cost: Duration);
-    /// The class file that was inflated from the bytes with this hash.
-    fn inflation(&self, deflated: u128) -> Option<Vec<u8>>;
-    fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration);
-    /// Whether anything is kept.
-    fn is_open(&self) -> bool;
-    fn boot_layer(&self) -> Option<Vec<u8>>;
-    fn keep_boot_layer(&self, record: &[u8]);
-}
-
 /// Decides what is compiled, and when. Calls that get a thread may block and collect.
-pub trait TierPolicy: Archive + Send + Sync {
+pub trait TierPolicy: Send + Sync {
     /// A method with bytecode is about to run for the first time. This sets its `budget`.
     fn first_call(&self, thread: &Thread, method: MethodRef);
     /// The budget ran out at a call. This sets a new one.
     fn hot_method(&self, thread: &Thread, method: MethodRef);
     /// The budget ran out on a jump back to `bci`. This sets a new one, and may give code that takes the frame over.
     fn hot_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
-    /// The interpreter has linked the instruction at `bci`.
-    fn instruction_linked(&self, method: MethodRef, bci: u16);
-    fn class_defined(&self, class: ClassRef);
-    fn class_linked(&self, class: ClassRef);
-    /// With the world stopped: these classes are about to be freed.
-    fn classes_unloaded(&self, classes: &[ClassRef]);
-    /// Drops the code that may hold one of these methods. Its frames leave at their next poll.
+    /// Compiled code's budget has run out. Sets a new one, and gives whether `loop_entry` has better code for the root
+    /// method's loop.
+    fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool;
+    fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
+    /// The code has met something that it was not compiled for. Gives whether further times are of interest.
+    fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool;
+    /// Drops the code that may hold one of these methods. Its frames leave at their next poll or invalidation point.
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool);
+}
+
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    ClassDefined(ClassRef),
+    ClassLinked(ClassRef),
+    /// With the world stopped: they are about to be freed.
+    ClassesUnloaded(&'a [ClassRef]),
+    /// It has bytecode, and is about to run for the first time.
+    MethodStarted(MethodRef),
+    /// The interpreter has linked the instruction at this bci.
+    InstructionLinked(MethodRef, u16),
+}
+
+pub trait Listener: Send + Sync {
+    /// Must neither collect nor throw.
+    fn hear(&self, event: Event);
+}
+
+pub struct Events(pub Vec<&'static dyn Listener>);
+
+impl Events {
+    pub fn post(&self, event: Event) {
+        self.0.iter().for_each(|listener| listener.hear(event));
+    }
 }
 
 pub struct Vm {
@@ -118,6 +131,9 @@ pub struct Vm {
     pub engine: Engine,
     /// `None` when the VM only interprets.
     pub policy: Option<&'static dyn TierPolicy>,
+    pub events: Events,
+    /// Set before the first class is loaded, if anything is kept between runs.
+    pub archive: OnceLock<Archive>,
     pub heap: Heap,
     pub image: Image,
     pub boot_path: BootPath,
@@ -137,13 +153,24 @@ impl Vm {
         config: Config,
         engine: Engine,
         policy: Option<&'static dyn TierPolicy>,
+        events: Events,
     ) -> std::result::Result<&'static Vm, String> {
         let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
         let heap = Heap::new(config.heap).map_err(reserving)?;
         davit_heap::memory::reserve(davit_abi::space::METADATA).map_err(reserving)?;
         let image = Image::open(&config.java_home.join("lib/modules"))?;
         let boot_path = BootPath::new(&config);
-        let created = Vm { config, engine, policy, heap, image, boot_path, started: Instant::now() };
+        let created = Vm {
+            config,
+            engine,
+            policy,
+            events,
+            archive: OnceLock::new(),
+            heap,
+            image,
+            boot_path,
+            started: Instant::now(),
+        };
         VM.set(created).map_err(|_| "A process can hold one VM only".to_string())?;
         Ok(vm())
     }

@@ -1,7 +1,7 @@
 //! Replaces a compiled frame by the interpreter's frames, or by better code for the loop that it is in.
 
 use super::stubs::position;
-use super::{Details, EXITS, recompiler};
+use super::{Details, EXITS, policy};
 use crate::unwind::Resumption;
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Source};
 use davit_abi::query::Constant;
@@ -25,7 +25,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     let reason = if is_lazy { Reason::Lazy } else { exit.reason };
     EXITS[reason as usize].add(1);
     if !matches!(reason, Reason::Upgrade | Reason::Lazy | Reason::Stress) {
-        recompiler().set_back(thread, frame.code, position(&frame), reason);
+        policy().set_back(thread, frame.code, position(&frame), reason);
     }
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
     let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;
@@ -36,14 +36,14 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
         return true;
     };
     let upgrades = exit.reason == Reason::Upgrade && !thread.has_to_throw();
-    let better = upgrades.then(|| recompiler().loop_entry(frames[0].method, frames[0].bci)).flatten();
+    let better = upgrades.then(|| policy().loop_entry(frames[0].method, frames[0].bci)).flatten();
     (registers.rip, registers.rax) = if let Some(block) = better {
         let root = frames.remove(0);
         thread.result.set(root.locals.as_ptr() as u64);
         thread.loop_locals.set(root.locals);
         (block.entry.load(Relaxed), std::ptr::from_ref(block) as usize)
     } else {
-        (recompiler().interpreter_resumption(), Box::into_raw(Box::new(frames)) as usize)
+        (davit_runtime::vm().engine.resumption, Box::into_raw(Box::new(frames)) as usize)
     };
     // SAFETY: the frame is live, and starts with its caller's rbp.
     unsafe {

@@ -15,7 +15,6 @@ pub use exit::DeoptimisedFrame;
 pub use instruction::arm;
 pub use traps::redirect_trap;
 
-use davit_abi::MethodBlock;
 use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
 use davit_abi::query::{ClassKey, ObjectKey};
 use davit_abi::stub::{Leaf, Stub};
@@ -23,34 +22,16 @@ use davit_abi::thread::STUB_CAPACITY;
 use davit_runtime::classes::ConstantSlot;
 use davit_runtime::classes::metadata::Array;
 use davit_runtime::stats::Counter;
-use davit_runtime::threads::JavaFrame;
 use davit_runtime::threads::code::CompiledMethod;
-use davit_runtime::{ClassRef, MethodRef, Thread};
-use std::sync::OnceLock;
+use davit_runtime::{ClassRef, Thread, TierPolicy, vm};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use strum::{EnumCount, VariantArray};
 
-/// The tier policy, as compiled code sees it. Calls that get a thread may collect.
-pub trait Recompiler: Sync {
-    /// Sets a new budget, and gives whether `loop_entry` has better code for the root method's loop.
-    fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool;
-    fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
-    /// Glue that takes a `Box<Vec<DeoptimisedFrame>>`, oldest first, in place of the compiled frame that they were.
-    fn interpreter_resumption(&self) -> usize;
-    /// The code has met something that it was not compiled for. Gives whether further times are of interest.
-    fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool;
-}
-
-static RECOMPILER: OnceLock<&'static dyn Recompiler> = OnceLock::new();
 static STUB_CALLS: [Counter; Stub::COUNT] = [const { Counter::new() }; Stub::COUNT];
 static EXITS: [Counter; Reason::COUNT] = [const { Counter::new() }; Reason::COUNT];
 
-pub fn set_recompiler(recompiler: &'static dyn Recompiler) {
-    RECOMPILER.get_or_init(|| recompiler);
-}
-
-fn recompiler() -> &'static dyn Recompiler {
-    *RECOMPILER.get().expect("whoever installs code sets it")
+fn policy() -> &'static dyn TierPolicy {
+    vm().policy.expect("only a tier policy installs code")
 }
 
 /// For `ThreadBlock::stubs`.
@@ -75,7 +56,7 @@ pub fn counters() -> Vec<(String, u64)> {
 /// What the stubs need of installed code, in its `CompiledMethod::details`.
 pub struct Details {
     pub request: Request,
-    /// How often `Recompiler::set_back` has been told of it.
+    /// How often `TierPolicy::set_back` has been told of it.
     pub setbacks: AtomicU32,
     /// Its frames must leave at their next poll or invalidation point.
     pub is_invalid: AtomicBool,

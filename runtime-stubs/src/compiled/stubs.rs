@@ -1,6 +1,6 @@
 //! What each `Stub` does.
 
-use super::{Details, STUB_CALLS, recompiler};
+use super::{Details, STUB_CALLS, policy};
 use crate::linking::{Link, link_site};
 use crate::{allocation, raise};
 use davit_abi::ObjRef;
@@ -80,7 +80,7 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
             thread.yield_to_safepoint();
             let (code, loop_bci) = (frame().code, int(0).try_into().ok());
             let must_leave = || Details::of(code).must_leave(thread);
-            let leaves = must_leave() || recompiler().budget_spent(thread, code, loop_bci);
+            let leaves = must_leave() || policy().budget_spent(thread, code, loop_bci);
             // Asking may have reached a safepoint.
             Ok((leaves || must_leave()).into())
         }
@@ -147,7 +147,7 @@ fn resolve(thread: &Thread, cell: &AtomicU64, frame: &CompiledFrame) -> Result<u
     };
     // Code without a budget learns that this site is hot by coming back here.
     let is_watched =
-        || !Details::of(frame.code).request.counts && recompiler().set_back(thread, frame.code, at, Reason::Unlinked);
+        || !Details::of(frame.code).request.counts && policy().set_back(thread, frame.code, at, Reason::Unlinked);
     if linked.needs.is_none_or(|class| class.is_initialised()) && !is_watched() {
         cell.store(contents, Release);
     }

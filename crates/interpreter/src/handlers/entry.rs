@@ -109,6 +109,13 @@ handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, me
     }
 });
 
+fn announce_first_call(thread: &Thread, method: MethodRef) {
+    vm().events.post(davit_runtime::Event::MethodStarted(method));
+    if let Some(policy) = vm().policy {
+        policy.first_call(thread, method);
+    }
+}
+
 /// The class may have been redefined while the method was being prepared.
 fn set_start(method: MethodRef, first: Ip) {
     _ = method.start.compare_exchange(Ip::of(&FIRST_CALL).address(), first.address(), Release, Relaxed);
@@ -120,7 +127,7 @@ pub fn prepare_ahead(thread: &Thread, method: MethodRef) -> bool {
     let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address() && Translation::existing(method).is_none();
     if is_new {
         let first = Translation::of(method).start();
-        vm().policy.inspect(|policy| policy.first_call(thread, method));
+        announce_first_call(thread, method);
         set_start(method, first);
     }
     is_new
@@ -147,7 +154,7 @@ handler!(first_call(_, caller, thread, arguments, method) {
                 Special::No if !method.has(access::ABSTRACT) => {
                     // Unsafe and JNI can reach a method before anything has initialised its class.
                     method.holder().link(thread)?;
-                    vm().policy.inspect(|policy| policy.first_call(thread, method));
+                    announce_first_call(thread, method);
                     if method.block.adapter.load(Acquire) != 0 {
                         return Ok(());
                     }

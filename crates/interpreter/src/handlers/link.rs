@@ -36,7 +36,7 @@ slow_handler!(link(ip, fp, thread) Preparing {
     let linked = link_site(thread, method, ip.bci);
     homes().for_each(|(home, operand)| fp.set(operand, fp.get::<u64>(home)));
     install(ip, method, bytecode, linked?);
-    vm().policy.inspect(|policy| policy.instruction_linked(method, ip.bci));
+    vm().events.post(davit_runtime::Event::InstructionLinked(method, ip.bci));
     Ok(ip)
 });
 

@@ -1,7 +1,7 @@
 //! Which loaded classes extend which, as a hint for guarded inlining. Defining a class only notes it; the index is
 //! brought up to date when the compiler asks.
 
-use crate::cache::identity::{decode_name, name_hash};
+use super::names::decode_name;
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Constant, access};
 use davit_runtime::classes::State;
@@ -65,7 +65,7 @@ impl Hierarchy {
         for class in std::mem::take(&mut *self.unindexed.lock()) {
             let supertypes = class.superclass.iter().chain(&class.interfaces);
             supertypes.for_each(|supertype| subtypes.entry(supertype.address()).or_default().push(class));
-            by_name.insert(name_hash(class), class);
+            by_name.insert(class.name_hash(), class);
         }
         subtypes
     }
@@ -94,7 +94,10 @@ impl Hierarchy {
                 }
             }
             let below = subtypes.get(&class.address()).map_or(&[][..], Vec::as_slice);
-            (below.len() <= MAX_VISITED).then(|| pending.extend(below))?;
+            if below.len() > MAX_VISITED {
+                return None;
+            }
+            pending.extend(below);
         }
         None
     }

@@ -3,8 +3,9 @@
 //! Cached code spares a method most of its time in the interpreter. Without the earlier profile, compiling it again,
 //! or inlining it, would guess from next to nothing.
 
-use super::identity::portable_name;
-use crate::policy::jit;
+use super::hierarchy::Hierarchy;
+use super::names::{method_key, portable_name};
+use davit_archive::Archive;
 use davit_interpreter::{Receivers, SiteProfile};
 use davit_runtime::MethodRef;
 use serde::{Deserialize, Serialize};
@@ -18,17 +19,39 @@ enum Site {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Stored {
+struct Stored {
     /// Of the class file.
     fingerprint: u128,
     sites: Vec<(u16, Site)>,
     /// Where speculation has failed.
-    pub failures: Vec<u16>,
+    failures: Vec<u16>,
+}
+
+/// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
+pub fn complete(
+    archive: &Archive,
+    hierarchy: &Hierarchy,
+    method: MethodRef,
+    profile: &mut BTreeMap<u16, SiteProfile>,
+    failures: &mut Vec<u16>,
+) {
+    let key = method_key(method);
+    let earlier = archive.profile(key).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
+    if let Some(mut earlier) = earlier.filter(|earlier| earlier.suits(method)) {
+        earlier.failures.retain(|bci| !failures.contains(bci));
+        failures.append(&mut earlier.failures);
+        earlier.merge_into(hierarchy, method, profile);
+    }
+    if !profile.is_empty()
+        && let Ok(bytes) = postcard::to_stdvec(&Stored::new(method, profile, failures.clone()))
+    {
+        archive.keep_profile(key, bytes);
+    }
 }
 
 impl Stored {
     /// The thread is running.
-    pub fn new(method: MethodRef, profile: &BTreeMap<u16, SiteProfile>, failures: Vec<u16>) -> Stored {
+    fn new(method: MethodRef, profile: &BTreeMap<u16, SiteProfile>, failures: Vec<u16>) -> Stored {
         let portable = |site: &SiteProfile| match site {
             &SiteProfile::Branch { taken, not_taken } => Site::Branch(taken, not_taken),
             SiteProfile::Switch(counts) => Site::Switch(counts.clone()),
@@ -41,12 +64,12 @@ impl Stored {
         Stored { fingerprint: method.source().bytes.fingerprint(), sites, failures }
     }
 
-    pub fn suits(&self, method: MethodRef) -> bool {
+    fn suits(&self, method: MethodRef) -> bool {
         self.fingerprint == method.source().bytes.fingerprint()
     }
 
     /// Each count becomes the larger of the two, so that none grows from run to run. The thread is running.
-    pub fn merge_into(self, method: MethodRef, profile: &mut BTreeMap<u16, SiteProfile>) {
+    fn merge_into(self, hierarchy: &Hierarchy, method: MethodRef, profile: &mut BTreeMap<u16, SiteProfile>) {
         for (bci, site) in self.sites {
             let empty = match &site {
                 Site::Branch(..) => SiteProfile::Branch { taken: 0, not_taken: 0 },
@@ -61,7 +84,7 @@ impl Stored {
                     counts.iter_mut().zip(old).for_each(|(count, old)| *count = old.max(*count));
                 }
                 (Site::Receivers(classes, others), SiteProfile::Receivers(seen)) => {
-                    merge_receivers(method, seen, classes, others)
+                    merge_receivers(hierarchy, method, seen, classes, others)
                 }
                 _ => {}
             }
@@ -69,9 +92,15 @@ impl Stored {
     }
 }
 
-fn merge_receivers(method: MethodRef, seen: &mut Receivers, classes: Vec<(Vec<u8>, u32)>, mut others: u32) {
+fn merge_receivers(
+    hierarchy: &Hierarchy,
+    method: MethodRef,
+    seen: &mut Receivers,
+    classes: Vec<(Vec<u8>, u32)>,
+    mut others: u32,
+) {
     for (name, count) in classes {
-        let class = jit().hierarchy.named(&name).filter(|class| method.holder().keeps_alive(class));
+        let class = hierarchy.named(&name).filter(|class| method.holder().keeps_alive(class));
         match (seen.classes.iter().position(|known| Some(known.0) == class), class) {
             (Some(position), _) => seen.classes[position].1 = count.max(seen.classes[position].1),
             (None, Some(class)) => seen.classes.push((class, count)),

@@ -3,10 +3,10 @@
 //! The asking thread does not hold up collections: it is running only inside the answers that look at the heap or
 //! at other classes. Handles keep what has been mentioned.
 
-use crate::cache::identity::portable_name;
-use crate::cache::privacy;
-use crate::policy::jit;
-use crate::versions::Versions;
+use super::hierarchy::Hierarchy;
+use super::names::portable_name;
+use super::{privacy, profiles};
+use crate::code::versions::Versions;
 use davit_abi::compiled::Request;
 use davit_abi::layout::Shape;
 use davit_abi::query::{
@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-/// What each handle stands for.
+/// What each key stands for.
 #[derive(Default)]
 pub struct Bindings {
     pub classes: Vec<ClassRef>,
@@ -34,9 +34,11 @@ pub struct Bindings {
 
 pub struct Session<'t> {
     thread: &'t Thread,
+    hierarchy: &'t Hierarchy,
+    inlines: bool,
     bindings: Bindings,
     /// Of classes and methods, by address.
-    handles: FxHashMap<u32, u32>,
+    keys: FxHashMap<u32, u32>,
     /// The compiler asks for these again and again.
     method_facts: FxHashMap<MethodKey, MethodFacts>,
     /// The classes that hints have named.
@@ -48,13 +50,13 @@ pub struct Session<'t> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+pub enum Purpose {
     Compiling(Request),
     Replaying,
 }
 
 /// Whether the field keeps its value once its object or class has been initialised.
-fn is_constant(field: FieldRef) -> bool {
+fn is_constant(hierarchy: &Hierarchy, field: FieldRef) -> bool {
     let holder = field.holder();
     let is_trusted_package =
         || holder.loader.is_boot() && matches!(holder.package(), b"java/lang" | b"java/lang/invoke");
@@ -67,7 +69,7 @@ fn is_constant(field: FieldRef) -> bool {
     field.has(access::FINAL)
         && (field.is_trusted_final() || is_trusted_package() || is_updater())
         && !is_changed_by_natives
-        && !jit().hierarchy.rewrites_finals(holder)
+        && !hierarchy.rewrites_finals(holder)
 }
 
 /// Natives look for some methods' frames, and read their references.
@@ -82,21 +84,15 @@ fn is_session_state(field: FieldRef) -> bool {
 }
 
 impl<'t> Session<'t> {
-    pub fn compiling(thread: &'t Thread, root: MethodRef, request: Request) -> Self {
-        Session::new(thread, root, Purpose::Compiling(request))
-    }
-
-    pub fn replaying(thread: &'t Thread, root: MethodRef) -> Self {
-        Session::new(thread, root, Purpose::Replaying)
-    }
-
-    fn new(thread: &'t Thread, root: MethodRef, purpose: Purpose) -> Self {
-        let (bindings, handles, method_facts, offered, profiles, has_private_value, has_unlinked_class) =
+    pub fn new(thread: &'t Thread, hierarchy: &'t Hierarchy, inlines: bool, root: MethodRef, purpose: Purpose) -> Self {
+        let (bindings, keys, method_facts, offered, profiles, has_private_value, has_unlinked_class) =
             Default::default();
         let mut session = Session {
             thread,
+            hierarchy,
+            inlines,
             bindings,
-            handles,
+            keys,
             method_facts,
             offered,
             profiles,
@@ -104,7 +100,7 @@ impl<'t> Session<'t> {
             has_private_value,
             has_unlinked_class,
         };
-        session.version_handle(root);
+        session.version_key(root);
         session
     }
 
@@ -122,7 +118,7 @@ impl<'t> Session<'t> {
     /// constant in its hottest code, where folding pays more than caching does.
     fn may_fold(&mut self, object: Handle, is_static: bool, value_type: Type, value: Value) -> bool {
         let Purpose::Compiling(request) = self.purpose else { return true };
-        if jit().cache().is_none() || privacy::may_store(object, is_static, value_type, value) {
+        if vm().archive.get().is_none() || privacy::may_store(object, is_static, value_type, value) {
             return true;
         }
         let is_worth_it = !request.counts && is_static && !object.as_class().loader.is_boot();
@@ -166,32 +162,32 @@ impl<'t> Session<'t> {
     }
 
     /// For a class that something already mentioned keeps loaded.
-    fn class_handle(&mut self, class: ClassRef) -> ClassKey {
+    fn class_key(&mut self, class: ClassRef) -> ClassKey {
         let classes = &mut self.bindings.classes;
-        ClassKey(*self.handles.entry(class.address()).or_insert_with(|| {
+        ClassKey(*self.keys.entry(class.address()).or_insert_with(|| {
             classes.push(class);
             classes.len() as u32 - 1
         }))
     }
 
     /// For the version that a call runs.
-    fn method_handle(&mut self, method: MethodRef) -> MethodKey {
+    fn method_key(&mut self, method: MethodRef) -> MethodKey {
         if method.holder().is_redefined() {
-            self.running(|this| this.current_handle(method))
+            self.running(|this| this.current_key(method))
         } else {
-            self.version_handle(method)
+            self.version_key(method)
         }
     }
 
     /// The thread is running.
-    fn current_handle(&mut self, method: MethodRef) -> MethodKey {
+    fn current_key(&mut self, method: MethodRef) -> MethodKey {
         method.current().source().held_by(self.thread);
-        self.version_handle(method.current())
+        self.version_key(method.current())
     }
 
-    fn version_handle(&mut self, method: MethodRef) -> MethodKey {
+    fn version_key(&mut self, method: MethodRef) -> MethodKey {
         let methods = &mut self.bindings.methods;
-        MethodKey(*self.handles.entry(method.address()).or_insert_with(|| {
+        MethodKey(*self.keys.entry(method.address()).or_insert_with(|| {
             methods.push(method);
             methods.len() as u32 - 1
         }))
@@ -201,7 +197,7 @@ impl<'t> Session<'t> {
     fn constant(&mut self, object: Option<Handle>, slot: Option<ConstantSlot>) -> Constant {
         let Some(object) = object else { return Constant::Bits(0) };
         if object.class().block.shape == Shape::Mirror {
-            return Constant::Mirror(self.class_handle(object.as_class()));
+            return Constant::Mirror(self.class_key(object.as_class()));
         }
         let objects = &mut self.bindings.objects;
         let index = objects.iter().position(|known| known.0.raw() == object.raw()).unwrap_or_else(|| {
@@ -218,14 +214,14 @@ impl<'t> Session<'t> {
         let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
         self.has_unlinked_class |= !is_verified;
         MethodFacts {
-            holder: self.class_handle(holder),
+            holder: self.class_key(holder),
             access: method.access,
             index: method.index(),
             code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
             is_boot: holder.loader.is_boot(),
             is_revised: method.source() != holder && !method.has(access::NATIVE),
             force_inline: method.is_annotated(Annotation::ForceInline),
-            never_inline: needs_own_frame(method),
+            never_inline: !self.inlines || needs_own_frame(method),
             changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),
             content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().bytes.fingerprint(),
         }
@@ -240,11 +236,11 @@ impl<'t> Session<'t> {
     }
 
     fn profile(&mut self, method: MethodKey, bci: u16) -> Option<&SiteProfile> {
-        let (profiled, thread) = (self.method_at(method), self.thread);
+        let (profiled, thread, hierarchy) = (self.method_at(method), self.thread, self.hierarchy);
         let gather = || {
             let mut profile = davit_interpreter::profile(profiled);
-            if let Some(cache) = jit().cache() {
-                cache.complete_profile(profiled, &mut profile, &mut Versions::of(profiled).failures);
+            if let Some(archive) = vm().archive.get() {
+                profiles::complete(archive, hierarchy, profiled, &mut profile, &mut Versions::of(profiled).failures);
             }
             profile
         };
@@ -268,7 +264,7 @@ impl<'t> Session<'t> {
         let address = Some(member.get(&known::MEMBER_TARGET) as u32).filter(|&address| address != 0)?;
         // SAFETY: a resolved member keeps its method's class loaded, and a handle keeps the member.
         let method = unsafe { Method::at(address) };
-        Some(self.current_handle(method))
+        Some(self.current_key(method))
     }
 }
 
@@ -309,7 +305,7 @@ impl Unrecorded for Session<'_> {
     }
 
     fn sole_implementor(&mut self, method: MethodKey) -> Option<ClassName> {
-        self.running(|this| this.offer(jit().hierarchy.sole_implementor(this.method_at(method).original())?))
+        self.running(|this| this.offer(this.hierarchy.sole_implementor(this.method_at(method).original())?))
     }
 
     fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool {
@@ -334,7 +330,7 @@ impl Queries for Session<'_> {
             access: class.access,
             depth: class.block.depth,
             instance_size: class.block.instance_size,
-            element: class.element().map(|element| self.class_handle(element)),
+            element: class.element().map(|element| self.class_key(element)),
             letter: class.value_type().letter(),
             is_finalizable: class.block.finalizable,
             is_special: class.block.shape != Shape::Instance && !class.is_array(),
@@ -351,7 +347,7 @@ impl Queries for Session<'_> {
                 element.array_class_if_made().or_else(made).expect("there is room for eight array classes")
             }
         };
-        self.class_handle(class)
+        self.class_key(class)
     }
 
     fn is_subtype(&mut self, class: ClassKey, of: ClassKey) -> bool {
@@ -359,7 +355,7 @@ impl Queries for Session<'_> {
     }
 
     fn class_of(&mut self, object: ObjectKey) -> ClassKey {
-        self.running(|this| this.class_handle(this.object_at(object).class()))
+        self.running(|this| this.class_key(this.object_at(object).class()))
     }
 
     fn length(&mut self, array: ObjectKey) -> i32 {
@@ -380,16 +376,16 @@ impl Queries for Session<'_> {
             let loader = this.bindings.methods[0].holder().loader;
             let own_namesake = |class: ClassRef| loader.find_loaded(&class.name).unwrap_or(class);
             let class =
-                loader.find_loaded(&name.name).or_else(|| jit().hierarchy.named(&name.name).map(own_namesake))?;
+                loader.find_loaded(&name.name).or_else(|| this.hierarchy.named(&name.name).map(own_namesake))?;
             this.offer(class).map(|_| class)
         };
         let offered = self.offered.get(name.ordinal as usize).copied().filter(|_| self.purpose != Purpose::Replaying);
         let class = offered.or_else(|| self.running(find))?;
-        Some(self.class_handle(class))
+        Some(self.class_key(class))
     }
 
     fn array_of(&mut self, element: ClassKey) -> Option<ClassKey> {
-        self.class_at(element).array_class_if_made().map(|class| self.class_handle(class))
+        self.class_at(element).array_class_if_made().map(|class| self.class_key(class))
     }
 
     fn known_offset(&mut self, field: KnownField) -> Option<u32> {
@@ -409,22 +405,22 @@ impl Queries for Session<'_> {
 
     fn linked_class(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {
         let Link::Class(class) = self.link(method, bci)? else { return None };
-        Some(self.class_handle(class))
+        Some(self.class_key(class))
     }
 
     fn catch_class(&mut self, method: MethodKey, row: u16) -> Option<ClassKey> {
         let (index, holder) =
             (self.body(method).code.handlers[usize::from(row)].catch_type, self.method_at(method).source());
-        self.running(|_| holder.predict_class(index)).map(|class| self.class_handle(class))
+        self.running(|_| holder.predict_class(index)).map(|class| self.class_key(class))
     }
 
     fn linked_field(&mut self, method: MethodKey, bci: u16) -> Option<FieldFacts> {
         let Link::Field(field) = self.link(method, bci)? else { return None };
         Some(FieldFacts {
-            holder: self.class_handle(field.holder()),
+            holder: self.class_key(field.holder()),
             offset: field.offset,
             is_volatile: field.has(access::VOLATILE),
-            is_constant: is_constant(field),
+            is_constant: is_constant(self.hierarchy, field),
             is_stable: field.is_stable(),
             is_target: field.name == b"target" && &*field.holder().name == b"java/lang/invoke/CallSite",
             is_watched: is_session_state(field),
@@ -434,10 +430,10 @@ impl Queries for Session<'_> {
     fn linked_call(&mut self, method: MethodKey, bci: u16) -> Option<CallFacts> {
         let Link::Call(call) = self.link(method, bci)? else { return None };
         Some(CallFacts {
-            target: self.method_handle(call.method),
+            target: self.method_key(call.method),
             is_dispatched: matches!(call.dispatch, Dispatch::Virtual | Dispatch::Interface),
             appendix: call.appendix.map(|slot| self.constant_in(slot)),
-            interface: call.interface.map(|interface| self.class_handle(interface)),
+            interface: call.interface.map(|interface| self.class_key(interface)),
         })
     }
 
@@ -446,7 +442,7 @@ impl Queries for Session<'_> {
             self.resolve_literal_ahead(self.method_at(method), bci);
         }
         match self.link(method, bci)? {
-            Link::Class(class) => Some(Constant::Mirror(self.class_handle(class))),
+            Link::Class(class) => Some(Constant::Mirror(self.class_key(class))),
             Link::Reference(slot) => Some(self.constant_in(slot)),
             Link::Bits(bits) => {
                 // A bootstrap method may have computed it from anything.
@@ -460,7 +456,7 @@ impl Queries for Session<'_> {
     fn select(&mut self, class: ClassKey, method: MethodKey) -> Option<MethodKey> {
         let class =
             Some(self.class_at(class)).filter(|class| !class.is_interface() && class.state() != State::Loaded)?;
-        class.select(self.method_at(method).original()).map(|selected| self.method_handle(selected))
+        class.select(self.method_at(method).original()).map(|selected| self.method_key(selected))
     }
 
     fn read(&mut self, object: Constant, offset: u32, letter: u8, unless_zero: bool) -> Option<Constant> {

@@ -52,7 +52,7 @@ impl Memo {
     /// Stands in for zlib if it can. Gives the bytes read and written, and whether the stream has ended.
     pub fn recall(&mut self, input: &[u8], output: &mut [u8]) -> Option<(usize, usize, bool)> {
         if matches!(self, Memo::Untouched) && (1..=LARGEST).contains(&input.len()) {
-            let mut class = vm().policy?.inflation(xxh3_128(input))?;
+            let mut class = vm().archive.get()?.inflation(xxh3_128(input))?;
             let unread = u32::from_le_bytes(*class.last_chunk()?) as usize;
             class.truncate(class.len() - size_of::<u32>());
             stats::CLASS_FILES_REUSED.add(1);
@@ -72,7 +72,7 @@ impl Memo {
     /// zlib has turned the first `read` bytes of the input into this output.
     pub fn record(&mut self, input: &[u8], read: usize, output: &[u8], has_ended: bool) {
         if matches!(self, Memo::Untouched) && !input.is_empty() {
-            let is_class = output.starts_with(&MAGIC) && input.len() <= LARGEST && vm().policy.is_some();
+            let is_class = output.starts_with(&MAGIC) && input.len() <= LARGEST && vm().archive.get().is_some();
             *self = if is_class { Memo::Recording(Box::default()) } else { Memo::Off };
         }
         let Memo::Recording(recording) = self else { return };
@@ -93,7 +93,9 @@ impl Memo {
 
 /// The program is defining this class.
 pub fn keep(bytes: &ClassBytes) {
-    if let (Some(last), Some(archive)) = (LAST.take().filter(|last| last.content == bytes.content()), vm().policy) {
+    if let (Some(last), Some(archive)) =
+        (LAST.take().filter(|last| last.content == bytes.content()), vm().archive.get())
+    {
         let record = [bytes, &last.read.to_le_bytes()[..]].concat();
         archive.keep_inflation(last.deflated, &record, WORTH_OF_A_BYTE * bytes.len() as u32);
     }

@@ -86,7 +86,7 @@ static UNDEFINED: Mutex<Vec<(Global, Standing)>> = Mutex::new(Vec::new());
 
 /// Call this when the module system has just started, with no options. Gives the classes that `restore` will load.
 pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
-    let Some(archive) = vm().policy.filter(|archive| archive.is_open()) else { return Ok(None) };
+    let Some(archive) = vm().archive.get() else { return Ok(None) };
     thread.call(ARCHIVE_LAYER.get(), &[BOOT_LAYER.get_static().into()])?;
     let roots: Vec<_> = ROOTS.iter().filter_map(|root| root.get_static()).collect();
     let Some((snapshot, objects)) = Snapshot::take(&roots, &RULES) else { return Ok(None) };
@@ -104,7 +104,7 @@ pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
 
 /// Call this just before the module system starts, with no options. Says whether there was a layer to restore.
 pub fn restore(thread: &Thread) -> Result<bool> {
-    let bytes = vm().policy.and_then(|archive| archive.boot_layer()).unwrap_or_default();
+    let bytes = vm().archive.get().and_then(|archive| archive.boot_layer()).unwrap_or_default();
     let stored = postcard::from_bytes::<Stored>(&bytes).ok().filter(|stored| stored.origin.holds());
     let Some(Stored { snapshot, modules, .. }) = stored else { return Ok(false) };
     let Some(objects) = snapshot.restore(thread, &RULES) else { return Ok(false) };

@@ -134,6 +134,12 @@ impl std::fmt::Debug for Class {
 }
 
 impl Class {
+    /// The same in every run. A hidden class's own name has its address and may have a counter, and many share the rest, so
+    /// its file stands for it.
+    pub fn name_hash(&self) -> u64 {
+        if self.hidden { self.bytes.fingerprint() as u64 } else { xxhash_rust::xxh3::xxh3_64(&self.name) }
+    }
+
     /// # Safety
     /// `address` is that of a class that has not been unloaded.
     #[inline(always)]

@@ -146,7 +146,7 @@ impl Loader {
                 format!("loader {self} attempted duplicate {kind} definition for {class}. ({class} is in {place})");
             return Err(thread.throw(&LINKAGE, message));
         }
-        vm().policy.inspect(|policy| policy.class_defined(class));
+        vm().events.post(crate::Event::ClassDefined(class));
         stats::CLASSES_LOADED.add(1);
         if vm().config.log_class_loading {
             let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
@@ -177,7 +177,7 @@ impl Loader {
         how: &Definition,
     ) -> Result<ClassFile<'static>> {
         let config = &vm().config;
-        let archive = vm().policy.filter(|_| !bytes.is_from_image).map(|archive| (archive, bytes.content()));
+        let archive = vm().archive.get().filter(|_| !bytes.is_from_image).map(|archive| (archive, bytes.content()));
         let trusted = match archive {
             Some((archive, content)) => archive.is_well_formed(content),
             None => bytes.is_from_image && config.verification != Verification::All,

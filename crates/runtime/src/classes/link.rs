@@ -20,7 +20,7 @@ impl Class {
             self.constrain_overriding(thread)?;
         }
         _ = self.block.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
-        vm().policy.inspect(|policy| policy.class_linked(self));
+        vm().events.post(crate::Event::ClassLinked(self));
         Ok(())
     }
 

@@ -65,8 +65,8 @@ pub(crate) fn sweep(is_live: impl Fn(ObjRef) -> bool) {
 
     let is_dead = |loader: &Loader| loader.object.as_ref().is_some_and(|object| object.is_cleared());
     constraints::forget(is_dead);
-    if let Some(policy) = vm().policy.filter(|_| !dead.is_empty()) {
-        policy.classes_unloaded(&dead);
+    if !dead.is_empty() {
+        vm().events.post(crate::Event::ClassesUnloaded(&dead));
     }
     METASPACE_USED.fetch_sub(dead.iter().map(|class| metaspace_size(class.loader, &class.bytes)).sum(), Relaxed);
     let freed: usize = dead.iter().map(|class| weight(class.bytes.len())).sum();

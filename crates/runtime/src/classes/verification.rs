@@ -34,7 +34,7 @@ struct Hierarchy<'t> {
 
 pub fn verify(thread: &Thread, class: ClassRef) -> Result<()> {
     let mut hierarchy = Hierarchy { thread, class, record: Vec::new() };
-    let archive = vm().policy.filter(|_| !class.bytes.is_from_image);
+    let archive = vm().archive.get().filter(|_| !class.bytes.is_from_image);
     if let Some(record) = archive.and_then(|archive| archive.verification(class.content()))
         && !record.is_empty()
         && hierarchy.agrees_with(&record)?

@@ -1,0 +1,77 @@
+//! Code that is bound to this process.
+
+use super::arena::Executable;
+use davit_abi::MethodBlock;
+use davit_runtime::classes::ConstantSlot;
+use davit_runtime::threads::code::{self, Registration};
+use davit_runtime::{ClassRef, MethodRef, vm};
+use davit_runtime_stubs::compiled::{Details, arm};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// The fields drop in order, so the walker forgets the code before its memory is reused.
+pub struct Installed {
+    pub registration: Registration,
+    pub executable: Executable,
+    /// As in `Compilation`.
+    pub patch_points: Box<[u32]>,
+    /// What stands for the method, in code that enters a loop.
+    pub block: Box<MethodBlock>,
+    pub pins: Pins,
+}
+
+/// The slots by which a class keeps what a piece of its code refers to.
+pub struct Pins {
+    pub owner: ClassRef,
+    pub slots: Vec<ConstantSlot>,
+}
+
+impl Pins {
+    pub fn release(&mut self) {
+        self.slots.drain(..).for_each(|slot| self.owner.release_constant(slot));
+    }
+}
+
+impl Installed {
+    pub fn addresses(&self) -> Range<usize> {
+        self.executable.addresses()
+    }
+
+    pub fn code(&self) -> &code::CompiledMethod {
+        self.registration.code()
+    }
+
+    /// Frees code whose class lives on, and lets go of what that kept for it.
+    pub fn free(mut self) {
+        self.pins.release();
+    }
+
+    /// Has every frame of it, suspended ones too, leave for the interpreter at its next poll or invalidation point.
+    pub fn invalidate(&self) {
+        let details = Details::of(self.code());
+        if !details.is_invalid.swap(true, Relaxed) {
+            self.executable.patch(|code| self.patch_points.iter().for_each(|&at| arm(&mut code[at as usize..])));
+            if details.request.counts {
+                details.set_budget(-1);
+            }
+        }
+    }
+
+    /// Good until the caller's next safepoint, and then for as long as a frame is in the code.
+    pub fn loop_entry(&self) -> &'static MethodBlock {
+        // SAFETY: `Retired` frees code only after a safepoint at which no frame is in it.
+        unsafe { &*std::ptr::from_ref(&*self.block) }
+    }
+}
+
+/// Makes calls run this code, or without any the interpreter, unless the method has been redefined.
+pub fn publish(method: MethodRef, entry_and_adapter: Option<(usize, usize)>) {
+    if method == method.current() {
+        let (entry, adapter) = entry_and_adapter.unwrap_or((vm().engine.interpreter_entry, 0));
+        [method, method.original()].iter().for_each(|version| version.block.entry.store(entry, Release));
+        method.block.adapter.store(adapter, Release);
+        if entry_and_adapter.is_none() {
+            method.start.store(vm().engine.first_instruction, Release);
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The machine code that this process has: its memory, which method has which, and when it is freed.
+
+pub mod arena;
+pub mod installed;
+pub mod retired;
+pub mod versions;

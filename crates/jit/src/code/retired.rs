@@ -1,0 +1,104 @@
+//! Replaced code, which frames may still be running.
+
+use super::installed::{Installed, publish};
+use super::versions::Versions;
+use crate::report::FREED_BYTES;
+use crate::settings::Settings;
+use davit_runtime::classes::all_classes;
+use davit_runtime::threads::{PhysicalFrame, World};
+use davit_runtime::{ClassRef, MethodRef, Thread};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Looking for frames stops the world, so it waits for this many bytes of replaced code.
+const WORTH_SWEEPING: i32 = 2 << 20;
+/// Looking for suspended frames traces the heap, so it waits for this many bytes more of code that may have some.
+const WORTH_TRACING: i32 = 8 << 20;
+
+#[derive(Default)]
+pub struct Retired(Mutex<Waiting>);
+
+#[derive(Default)]
+struct Waiting {
+    code: Vec<Installed>,
+    bytes_since_sweep: usize,
+    /// Of the code that had suspended frames at the last look.
+    suspended_bytes: usize,
+}
+
+impl Retired {
+    /// Frees code once no frame is in it. Nothing can enter it any more, since no safepoint lies between loading a
+    /// method's entry and calling it.
+    pub fn add(&self, thread: &Thread, settings: &Settings, code: Installed) {
+        let mut retired = self.0.lock();
+        retired.bytes_since_sweep += code.addresses().len();
+        retired.code.push(code);
+        if retired.bytes_since_sweep < settings.scaled(WORTH_SWEEPING) as usize {
+            return;
+        }
+        retired.bytes_since_sweep = 0;
+        drop(retired);
+        let world = World::stop(thread);
+        let mut in_use = FxHashSet::default();
+        let mut note = |frame: PhysicalFrame| {
+            if let PhysicalFrame::Compiled(frame) = frame {
+                in_use.insert(frame.code.addresses.start);
+            }
+        };
+        world.threads().iter().flat_map(|thread| thread.physical_frames()).for_each(&mut note);
+        let mut retired = self.0.lock();
+        let traces =
+            retired.once_frozen_bytes() >= 2 * retired.suspended_bytes + settings.scaled(WORTH_TRACING) as usize;
+        if traces {
+            world.for_each_suspended_frame(note);
+        }
+        let is_unused = |it: &mut Installed| {
+            !in_use.contains(&it.addresses().start) && (traces || !it.code().has_been_frozen.load(Relaxed))
+        };
+        retired.code.extract_if(.., is_unused).for_each(free);
+        if traces {
+            retired.suspended_bytes = retired.once_frozen_bytes();
+        }
+    }
+
+    /// These classes and revisions are about to be freed, so nothing runs code that has one of their methods.
+    pub fn forget(&self, dead: &[ClassRef]) {
+        let dead: FxHashSet<_> = dead.iter().map(|class| class.address()).collect();
+        let is_dead = |method: &MethodRef| dead.contains(&method.source().address());
+        let retired = &mut self.0.lock().code;
+        let unusable = retired.extract_if(.., |installed| installed.code().methods.iter().any(is_dead));
+        unusable.filter(|installed| !is_dead(&installed.code().methods[0])).for_each(free);
+    }
+
+    /// Retires and invalidates the code that mentions one of these methods.
+    pub fn invalidate(&self, _: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
+        let is_affected = |installed: &Installed| installed.code().methods.iter().any(|&method| is_stale(method));
+        let retired = &mut self.0.lock().code;
+        let methods = all_classes().into_iter().flat_map(|class| class.methods());
+        for method in
+            methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()))
+        {
+            let versions = &mut *Versions::of(method);
+            if let Some(code) = versions.start.code.take_if(|code| is_affected(code)) {
+                publish(method, None);
+                retired.push(code);
+            }
+            retired.extend(
+                versions.loops.iter_mut().filter_map(|(_, version)| version.code.take_if(|code| is_affected(code))),
+            );
+        }
+        retired.iter().filter(|code| is_affected(code)).for_each(Installed::invalidate);
+    }
+}
+
+fn free(code: Installed) {
+    FREED_BYTES.add(code.addresses().len() as u64);
+    code.free();
+}
+
+impl Waiting {
+    fn once_frozen_bytes(&self) -> usize {
+        self.code.iter().filter(|it| it.code().has_been_frozen.load(Relaxed)).map(|it| it.addresses().len()).sum()
+    }
+}
