@@ -1,3 +1,5 @@
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -31,6 +33,8 @@ public class CompareTiers {
     private static final String REFERENCE_OPTIONS = "-Xint -XX:+UseSerialGC";
     private static final String REFERENCE = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     private static final String SUCCESS = "status 0";
+    /** i2s, i2c, and i2b or i2s, before bastore, sastore or putfield. */
+    private static final String THREE_CASTS = "\\x93\\x92[\\x91\\x93](?=[\\x54\\x56\\xB5])";
     private static final int SHRINKING_MINUTES = 5;
     private static final Path WORK = Path.of("work");
 
@@ -73,8 +77,11 @@ public class CompareTiers {
         }
     }
 
+    /** Leaves the source and its classes in a folder of this name. */
     private static Path keep(String folder, String source) throws IOException {
-        return Files.writeString(Files.createDirectories(Path.of(folder)).resolve("Generated.java"), source);
+        compile(source);
+        delete(Path.of(folder));
+        return Files.move(WORK, Path.of(folder)).resolve("Generated.java");
     }
 
     private static boolean fails(String source, List<String> way) {
@@ -103,8 +110,16 @@ public class CompareTiers {
         delete(WORK);
         StringWriter errors = new StringWriter();
         PrintWriter out = new PrintWriter(errors);
-        int status = ToolProvider.findFirst("javac").orElseThrow().run(out, out, "-g", "-nowarn", "-proc:none", keep(WORK.toString(), source).toString());
-        return status == 0 ? Optional.empty() : Optional.of(errors.toString());
+        Path saved = Files.writeString(Files.createDirectories(WORK).resolve("Generated.java"), source);
+        int status = ToolProvider.findFirst("javac").orElseThrow().run(out, out, "-g", "-nowarn", "-proc:none", saved.toString());
+        if (status != 0) {
+            return Optional.of(errors.toString());
+        }
+        // javac narrows every value that it stores, which other compilers leave to the store.
+        Path file = WORK.resolve("Generated.class");
+        String withoutCasts = Files.readString(file, ISO_8859_1).replaceAll(THREE_CASTS, "\0\0\0");
+        Files.writeString(file, withoutCasts, ISO_8859_1);
+        return Optional.empty();
     }
 
     private static void delete(Path folder) throws IOException {

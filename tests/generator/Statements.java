@@ -3,6 +3,7 @@ import java.util.List;
 
 /** Random statements. In a form, {@code @} is a new name, and {@code #block} is more statements. */
 class Statements extends Expressions {
+    /** {@link CompareTiers} removes three casts in a row, which stand only before a store that narrows anyway. */
     private static final String SIMPLE = """
             i0 = #int; ;; i1 += #int; ;; i1 = i1 * 31 + #int; ;; i2 #op= #int; ;; i2 += #int; ;; i0 += #small; ;; i1 += #bool ? 1 : 2;
             ;; l0 = #long; ;; l1 #op= #long; ;; d0 = #double; ;; f0 = #float; ;; #array[#index] = #int; ;; #array[#index] #op= #int;
@@ -11,6 +12,7 @@ class Statements extends Expressions {
             ;; p.x = #int; ;; q.x += #int; ;; shared.x++; ;; q.y = #long; ;; p.z = #double; ;; q.b += #int; ;; q.h = (short) #int; ;; si = #int; ;; sl += #long;
             ;; q.next = #point; ;; shared.next = #point; ;; pa[#int & 3] = #point; ;; oa[#int & 3] = #object; ;; q = #point; ;; o = #object; ;; s = #string;
             ;; i1 += p.x; #point.x = #int; i2 += p.x; ;; i1 += ia[1]; ib[#index] = #int; i2 += ia[1]; ;; i1 += si; i2 += #int; i1 ^= si;
+            ;; ba[2] = (byte) (char) (short) #int; i1 += ba[2]; ;; p.h = (short) (char) (short) #int; i2 += p.h; ;; q.b = (byte) (char) (short) #int;
             ;; #point.bump(#int); ;; p.bump(1); p.bump(z); ;; if (#bool) shared = q; ;; if (#bool) ib = ia; ;; if (#bool) r = #point; ;; if (#bool) q = p;
             ;; if (n > #late) ib = new int[#small & 63]; ;; ib = ia.clone(); ;; if (n > #late) return #int; ;; if (n == #late) r = null;
             ;; if ((n & 31) == 3 && #bool) throw new IllegalStateException(); ;; if (#bool) throw FAILURE;
@@ -51,7 +53,7 @@ class Statements extends Expressions {
     private static final String ALLOCATING = """
             { Point @ = new Point(#int); if (#bool) @.x++; #block @.b += #int; i2 += @.x + @.y + @.b; }
             ;; { Point @ = new Point(#int); @.x += #int; #block if (#bool) shared = @; i1 += @.x; }
-            ;; { Point @ = new Point(#int); @.h = (short) #int; if (n > #late) shared.next = @; @.x = #int; #block i1 += @.h + @.x; }
+            ;; { Point @ = new Point(#int); @.h = (short) (char) (short) #int; if (n > #late) shared.next = @; @.x = #int; #block i1 += @.h + @.x; }
             ;; { Point @ = #bool ? new Point(#int) : #point; @.x++; #block i2 += @.x + p.x; }
             ;; { Point @ = new Point(#int), @2 = #bool ? @ : #point; i1 += @2.x; @.x = #int; i2 += @2.x; @2.x++; i1 ^= @.x; }
             ;; { int[] @ = new int[4], @2 = #bool ? @ : ia; i1 += @2[1]; @[#int & 3] = #int; i2 += @2[1]; @2[2]++; i1 ^= @[2]; }
@@ -61,7 +63,7 @@ class Statements extends Expressions {
             ;; { Point @ = new Point(#int), @2 = new Point(#int); @.next = @2; @2.x = #int; @.x++; oa[0] = @; i1 += @2.x + @.next.x; }
             ;; { Point @ = new Point(#int); oa[1] = @; i1 += #string.length(); @.next = new Point(#int); }
             ;; { int[] @ = {#int, #int, 3}; @[1] += #int; #block i1 += @[0] - @[1] + @.length; }
-            ;; { byte[] @ = new byte[4]; @[2] += #int; #block i1 += @[2] + @[3]; }
+            ;; { byte[] @ = new byte[4]; @[2] += #int; @[3] = (byte) (char) (short) #int; #block i1 += @[2] + @[3]; }
             ;; { Pair @ = new Pair(#int, #long); #block l1 += @.second() + @.first(); }""";
 
     private static final String OUTER_LOOPS = """
