@@ -1,12 +1,11 @@
 //! Runs the program's main method, and then ends the VM as `java` does.
 
-use crate::options::{Options, Stream, Target};
-use crate::settings;
 use davit_classfile::access::{ABSTRACT, PRIVATE};
 use davit_flags::Origin;
-use davit_natives::{become_java_thread, main_group, platform_string};
+use davit_natives::platform_string;
 use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings, threads};
+use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings};
+use davit_vm::options::{Options, Stream, Target};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -14,7 +13,6 @@ use std::os::unix::fs::FileExt;
 known! {
     HELPER = "sun/launcher/LauncherHelper" {}
     VERSION = "java/lang/VersionProps" {}
-    SHUTDOWN = "java/lang/Shutdown" {}
 }
 
 static LOAD_MAIN: KnownMethod =
@@ -23,7 +21,6 @@ static SHOW_SETTINGS: KnownMethod = KnownMethod::new(&HELPER, "showSettings", "(
 static LIST_MODULES: KnownMethod = KnownMethod::new(&HELPER, "listModules", "()V");
 static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(&HELPER, "describeModule", "(Ljava/lang/String;)V");
 static PRINT_VERSION: KnownMethod = KnownMethod::new(&VERSION, "print", "(Z)V");
-static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
 
 /// Before the VM starts, `java` refuses a jar that it cannot open, or that lacks the record which ends a zip file.
 pub fn check_jar(target: &Target) -> std::result::Result<(), String> {
@@ -39,20 +36,12 @@ pub fn check_jar(target: &Target) -> std::result::Result<(), String> {
     };
     // A comment may follow the record.
     let is_zip = ends_within(END_SIZE) || ends_within(END_SIZE + u64::from(u16::MAX));
-    is_zip.then_some(()).ok_or_else(|| format!("Error: Invalid or corrupt jarfile {}", path.display()))
+    if is_zip { Ok(()) } else { Err(format!("Error: Invalid or corrupt jarfile {}", path.display())) }
 }
 
 pub fn run(thread: &'static Thread, options: &Options) -> ! {
     let succeeded = thread.scope(|| run_target(thread, options)).unwrap_or(false);
-    thread.terminate();
-
-    // Shutdown hooks are started by a thread, and the main one has ended.
-    let name = strings::from_rust(thread, "DestroyJavaVM");
-    _ = name.and_then(|name| become_java_thread(thread, main_group(thread), Some(name), false)).and_then(|()| {
-        threads::await_other_user_threads(thread);
-        thread.call(SHUT_DOWN.get(), &[])
-    });
-    (davit_natives::settings().before_exit)();
+    davit_vm::destroy(thread);
     thread.exit_process(if succeeded { 0 } else { 1 })
 }
 
@@ -62,7 +51,7 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
         // For a size of 0, the JDK gives its own estimate.
         let given =
             |name| if options.flags.get(name).1 == Origin::CommandLine { options.flags.number(name) } else { 0 };
-        let sizes = [given("InitialHeapSize"), given("MaxHeapSize"), settings::stack_size(options) as u64];
+        let sizes = [given("InitialHeapSize"), given("MaxHeapSize"), davit_vm::stack_size(options) as u64];
         let [initial, max, stack] = sizes.map(|size| Value::Long(size as i64));
         thread.call(
             SHOW_SETTINGS.get(),

@@ -1,5 +1,6 @@
 //! Calls from Java to C. A stub is called as a compiled static method is.
 
+use crate::arch::call_variadic;
 use crate::module::{ALL_RESULTS, address, call, define};
 use crate::{INTEGER_REGISTERS, Place};
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -155,10 +156,4 @@ extern "C" fn become_safe(thread: &Thread) {
 
 extern "C" fn resume_running(thread: &Thread) {
     thread.resume_running();
-}
-
-/// Goes on to the function in the thread's `result`. Cranelift cannot set al, and any upper bound will do there.
-#[unsafe(naked)]
-unsafe extern "C" fn call_variadic() {
-    std::arch::naked_asm!("mov eax, 8", "jmp [r15 + {}]", const offset_of!(ThreadBlock, result))
 }

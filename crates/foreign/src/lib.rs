@@ -2,6 +2,7 @@
 //!
 //! None is ever freed: downcalls of one shape share a stub, and an upcall's is used again.
 
+mod arch;
 mod downcall;
 mod module;
 mod upcall;

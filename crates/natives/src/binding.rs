@@ -1,7 +1,8 @@
 //! Finds the code of a native method.
 
 use crate::library::Library;
-use crate::{agents, builtin, jni};
+use crate::settings::settings;
+use crate::{builtin, outbound};
 use davit_classfile::{descriptor, mutf8};
 use davit_runtime::exceptions::UNSATISFIED_LINK;
 use davit_runtime::{Method, MethodRef, Result, Thread, Value, known, strings};
@@ -14,7 +15,7 @@ pub fn bind_native(thread: &Thread, method: MethodRef) -> Result<()> {
         method.set_native(Some(native.call));
         return Ok(());
     }
-    let unprefixed = agents::without_native_prefixes(method.name);
+    let unprefixed = (settings().without_native_prefixes)(method.name);
     let java_names = [method.name].into_iter().chain(unprefixed);
     let names: Vec<_> = java_names.flat_map(|name| symbol_names(method, name).unwrap_or_default()).collect();
     let in_libjava = |name: &String| Library::java().symbol(&CString::new(name.as_str()).ok()?);
@@ -24,7 +25,7 @@ pub fn bind_native(thread: &Thread, method: MethodRef) -> Result<()> {
             function = thread.scope(|| ask_loader(thread, method, name))?;
         }
     }
-    jni::link(method, function.ok_or_else(|| thread.throw(&UNSATISFIED_LINK, format!("'{method}'")))?);
+    outbound::link(method, function.ok_or_else(|| thread.throw(&UNSATISFIED_LINK, format!("'{method}'")))?);
     Ok(())
 }
 

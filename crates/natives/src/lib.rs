@@ -3,27 +3,32 @@
 //!
 //! A native method that libjava would only pass on to a `JVM_*` function is [`builtin`] instead. That saves two
 //! changes of thread state on each call, and most of those functions need no implementation.
+//!
+//! `builtin`, `jni`, `exports` and `binding` each use those before them. The other modules lie below them all.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-mod agents;
+mod arch;
+pub mod attachment;
 mod binding;
-mod builtin;
-mod exports;
+pub mod builtin;
+mod env;
+pub mod exports;
 mod jni;
 mod library;
-mod machine;
-mod management;
-mod settings;
-mod signals;
-mod support;
-mod typed;
+mod outbound;
+mod platform;
+mod reflection;
+pub mod settings;
+pub mod support;
+pub mod typed;
 
-pub use agents::{detach_listener, load_agent, start_listener};
 pub use binding::bind_native;
-pub use builtin::system::nano_time;
-pub use jni::invocation::{become_java_thread, main_group};
-pub use jni::platform_string;
 pub use library::load_libjava;
-pub use settings::{Settings, VM_NAME, configure, settings};
-pub use signals::start_signal_dispatcher;
+pub use platform::platform_string;
+
+/// Must come after `Vm::create`, and before any native method runs.
+pub fn configure(settings: settings::Settings) {
+    settings::set(settings);
+    env::set_functions(jni::functions());
+}

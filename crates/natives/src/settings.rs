@@ -1,5 +1,6 @@
 //! What the command line decides for native methods, and the system properties that come from the VM.
 
+use crate::typed::Native;
 use davit_flags::Flags;
 use davit_runtime::vm;
 use parking_lot::RwLock;
@@ -33,14 +34,17 @@ pub struct Settings {
     pub attach: bool,
     /// Whether they may load agents. Unless that is said, the JDK warns of each.
     pub dynamic_agents: Option<bool>,
+    /// The native methods that the layers above implement, by the name of their class.
+    pub more_natives: fn(&[u8]) -> &'static [Native],
+    /// A native method's name without what agents have put before it, if they have.
+    pub without_native_prefixes: fn(&[u8]) -> Option<&[u8]>,
     /// Runs when the VM is about to end, on a thread that is running.
     pub before_exit: Box<dyn Fn() + Send + Sync>,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
 
-/// Must come after `Vm::create`, and before any native method runs.
-pub fn configure(settings: Settings) {
+pub(crate) fn set(settings: Settings) {
     assert!(SETTINGS.set(settings).is_ok(), "native methods are configured once");
 }
 

@@ -87,8 +87,9 @@ fn merge(code: &Code, pool: &Pool, copies: &[InstructionCopy]) -> Option<BTreeMa
             let stores_address = copy.stores_address;
             let facts = merged.entry(bci).or_insert(Merged { depth, stores_address, ..Merged::default() });
             let is_switch = matches!(instruction, Instruction::Jsr(_) | Instruction::Ret(_));
-            (facts.depth == depth && facts.stores_address == stores_address && !(is_switch && depth > 0))
-                .then_some(())?;
+            if facts.depth != depth || facts.stores_address != stores_address || (is_switch && depth > 0) {
+                return None;
+            }
             if matches!(instruction, Instruction::Ret(_)) {
                 facts.returns_to.insert(copies[copy.next?].bci);
             }

@@ -198,7 +198,11 @@ impl<'a, 'o> Types<'a, 'o> {
     #[inline]
     fn named(&mut self, index: u16, find: impl FnOnce(&mut Self) -> Checked<Value>) -> Checked<Value> {
         match self.named.get(usize::from(index)) {
-            Some(&Value::TOP) => find(self).inspect(|&value| self.named[usize::from(index)] = value),
+            Some(&Value::TOP) => {
+                let value = find(self)?;
+                self.named[usize::from(index)] = value;
+                Ok(value)
+            }
             known => Ok(known.copied().unwrap_or_default()),
         }
     }

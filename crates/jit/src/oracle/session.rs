@@ -250,7 +250,9 @@ impl<'t> Session<'t> {
     /// Names a class for a hint, unless code that names it would keep it loaded for good. The thread is running.
     fn offer(&mut self, class: ClassRef) -> Option<ClassName> {
         let root = self.bindings.methods[0].holder();
-        (!root.permanent || root.keeps_alive(class)).then_some(())?;
+        if root.permanent && !root.keeps_alive(class) {
+            return None;
+        }
         self.thread.handle(class.mirror().raw());
         let ordinal = self.offered.iter().position(|&offered| offered == class).unwrap_or_else(|| {
             self.offered.push(class);

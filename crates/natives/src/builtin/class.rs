@@ -1,6 +1,7 @@
 //! `java.lang.Class`.
 
-use super::{constant_pool, loader, members, nesting};
+use super::{constant_pool, loader, nesting};
+use crate::reflection;
 use crate::settings::settings;
 use crate::support::{class_array, optional_bytes, optional_string};
 use crate::typed::{Native, native};
@@ -47,10 +48,10 @@ pub static CLASS: &[Native] = &[
         optional_bytes(thread, this.current().held_by(thread).file.type_annotations)
     }),
     native("getConstantPool", constant_pool::of),
-    native("getDeclaredFields0", members::declared_fields),
-    native("getDeclaredMethods0", members::declared_methods::<false>),
-    native("getDeclaredConstructors0", members::declared_methods::<true>),
-    native("getRecordComponents0", members::record_components),
+    native("getDeclaredFields0", reflection::declared_fields),
+    native("getDeclaredMethods0", reflection::declared_methods::<false>),
+    native("getDeclaredConstructors0", reflection::declared_methods::<true>),
+    native("getRecordComponents0", reflection::record_components),
     native("getDeclaredClasses0", nesting::member_classes),
     native("getDeclaringClass0", nesting::declaring_class),
     native("getSimpleBinaryName0", nesting::simple_name),
@@ -69,7 +70,9 @@ pub fn name(thread: &Thread, class: ClassRef) -> Result<Handle> {
     if let Some(suffix) = dotted.iter_mut().rfind(|byte| **byte == b'+').filter(|_| class.innermost().hidden) {
         *suffix = b'/';
     }
-    strings::intern_mutf8(thread, &dotted).inspect(|&name| class.mirror().set(&CACHED_NAME, Some(name)))
+    let name = strings::intern_mutf8(thread, &dotted)?;
+    class.mirror().set(&CACHED_NAME, Some(name));
+    Ok(name)
 }
 
 pub fn superclass(class: ClassRef) -> Option<ClassRef> {

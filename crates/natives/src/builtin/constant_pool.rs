@@ -1,6 +1,6 @@
 //! `jdk.internal.reflect.ConstantPool`, through which the class library reads annotations.
 
-use super::members::{reflect_field, reflect_method};
+use crate::reflection::{reflect_field, reflect_method};
 use crate::support::{illegal_argument, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::{Constant, MemberRef};

@@ -1,6 +1,7 @@
 //! The foreign function API's stubs.
 
-use crate::jni::{Env, invocation};
+use crate::attachment;
+use crate::env::Env;
 use crate::support::{elements, required};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, access};
@@ -85,7 +86,11 @@ fn make_downcall(
     };
     let find_or_make = || {
         let made = &mut *MADE.lock();
-        made.get(&downcall).copied().or_else(|| make(&downcall).inspect(|&method| _ = made.insert(downcall, method)))
+        made.get(&downcall).copied().or_else(|| {
+            let method = make(&downcall)?;
+            made.insert(downcall, method);
+            Some(method)
+        })
     };
     let method = thread.blocking(find_or_make);
     Ok(method.ok_or_else(|| thread.throw(&OUT_OF_MEMORY, "Failed to allocate downcall stub"))?.address().into())
@@ -131,7 +136,9 @@ fn bind_stub(upcall: Upcall) -> Option<usize> {
     let stubs = &mut *STUBS.lock();
     let address = stubs.free.pop().or_else(|| {
         let binding = &*Box::leak(Box::default());
-        upcall_stub(receive, binding).inspect(|&address| _ = stubs.all.insert(address, binding))
+        let address = upcall_stub(receive, binding)?;
+        stubs.all.insert(address, binding);
+        Some(address)
     })?;
     *stubs.all[&address].lock() = Some(Arc::new(upcall));
     Some(address)
@@ -147,7 +154,7 @@ fn free_upcall(address: i64) -> bool {
 /// C code has called the stub with the arguments that its upcall describes.
 unsafe extern "C" fn receive(binding: &'static Binding, registers: &mut Registers, stack: *const u64) {
     let thread =
-        Thread::try_current().or_else(invocation::attach_until_exit).expect("the thread can attach for an upcall");
+        Thread::try_current().or_else(attachment::attach_until_exit).expect("the thread can attach for an upcall");
     Env::of(thread).enter(|thread| {
         let upcall = binding.lock().clone().expect("an upcall's arena is still open");
         // SAFETY: the caller's promise.

@@ -1,7 +1,7 @@
 //! The small internal interfaces between the JDK and its VM.
 
 use super::system;
-use crate::jni::platform_string;
+use crate::platform::platform_string;
 use crate::settings::settings;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};

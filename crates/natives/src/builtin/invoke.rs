@@ -1,6 +1,6 @@
 //! `Method.invoke` and `Constructor.newInstance`, and the conversions that reflection applies to values.
 
-use super::members::{method_of, parameter_types};
+use crate::reflection::{method_of, parameter_types};
 use crate::support::{allocate_instance, elements, illegal_argument, required};
 use crate::typed::{Native, native};
 use davit_classfile::Type;

@@ -1,6 +1,6 @@
 //! `MethodHandleNatives`: resolving the `MemberName`s that method handles are made of.
 
-use super::members::{self, FIELD_FLAGS, METHOD_FLAGS};
+use crate::reflection::{self, FIELD_FLAGS, METHOD_FLAGS};
 use crate::support::{elements, illegal_argument, required};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, access, descriptor, mutf8};
@@ -99,12 +99,13 @@ fn set_field(member: Handle, field: FieldRef, is_setter: bool) {
 
 /// From a `Field`, `Method` or `Constructor`. A signature-polymorphic method is left for the JDK to deal with.
 fn initialise(thread: &Thread, member: Handle, reflected: Handle) -> Result<()> {
-    if members::is_field(reflected) {
-        let field = members::field_of(reflected);
+    if reflection::is_field(reflected) {
+        let field = reflection::field_of(reflected);
         set_field(member, field, false);
         member.set(&NAME, Some(strings::intern_mutf8(thread, field.name)?));
-        member.set(&TYPE, members::field_type(reflected));
-    } else if let Some(method) = Some(members::method_of(reflected)).filter(|it| !resolve::is_signature_polymorphic(it))
+        member.set(&TYPE, reflection::field_type(reflected));
+    } else if let Some(method) =
+        Some(reflection::method_of(reflected)).filter(|it| !resolve::is_signature_polymorphic(it))
     {
         set_method(member, method, method.holder(), true);
     }

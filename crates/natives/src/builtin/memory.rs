@@ -1,7 +1,8 @@
 //! `jdk.internal.misc.Unsafe`. Its callers vouch for every address, as its name says.
 
-use super::{loader, members, system};
-use crate::machine;
+use super::{loader, system};
+use crate::arch;
+use crate::reflection;
 use crate::support::{allocate_instance, required};
 use crate::typed::{Argument, Native, Outcome, native};
 use davit_abi::ObjRef;
@@ -60,7 +61,7 @@ pub static UNSAFE: &[Native] = unsafe_natives![
     native("objectFieldOffset0", field_offset),
     native("staticFieldOffset0", field_offset),
     native("objectFieldOffset1", offset_of_named),
-    native("staticFieldBase0", |_: This, field: Handle| members::field_of(field).holder()),
+    native("staticFieldBase0", |_: This, field: Handle| reflection::field_of(field).holder()),
     native("arrayBaseOffset0", |thread: &Thread, _: This, class: ClassRef| element_size(thread, class).map(|_| ARRAY_BASE as i32)),
     native("arrayIndexScale0", |thread: &Thread, _: This, class: ClassRef| element_size(thread, class)),
     native("shouldBeInitialized0", |_: This, class: ClassRef| !class.is_initialised()),
@@ -86,12 +87,12 @@ fn completed<T>(thread: &Thread, access: Option<T>) -> Result<T> {
 /// A plain load is also a volatile one on this machine.
 fn get<T: Argument>(thread: &Thread, _: This, base: Base, offset: i64) -> Result<T> {
     // SAFETY: the caller vouches for the address, and the bits then lie as in a slot.
-    unsafe { T::read(thread, &mut completed(thread, machine::load(thread, address(base, offset), size_of::<T>()))?) }
+    unsafe { T::read(thread, &mut completed(thread, arch::load(thread, address(base, offset), size_of::<T>()))?) }
 }
 
 fn put<T: Outcome, const VOLATILE: bool>(thread: &Thread, _: This, base: Base, offset: i64, value: T) -> Result<()> {
     // SAFETY: the caller vouches for the address.
-    let stored = unsafe { machine::store(thread, address(base, offset), size_of::<T>(), value.bits()?) };
+    let stored = unsafe { arch::store(thread, address(base, offset), size_of::<T>(), value.bits()?) };
     if VOLATILE {
         fence(SeqCst);
     }
@@ -146,13 +147,13 @@ fn free(_: This, address: i64) {
 fn fill(thread: &Thread, _: This, base: Base, offset: i64, size: i64, value: i8) -> Result<()> {
     let arguments = [address(base, offset), value as usize, size as usize];
     // SAFETY: the caller vouches for the range.
-    completed(thread, unsafe { machine::bulk_access(thread, libc::memset as _, arguments) })
+    completed(thread, unsafe { arch::bulk_access(thread, libc::memset as _, arguments) })
 }
 
 fn copy(thread: &Thread, _: This, source: Base, from: i64, target: Base, to: i64, size: i64) -> Result<()> {
     let arguments = [address(target, to), address(source, from), size as usize];
     // SAFETY: the caller vouches for both ranges.
-    completed(thread, unsafe { machine::bulk_access(thread, libc::memmove as _, arguments) })
+    completed(thread, unsafe { arch::bulk_access(thread, libc::memmove as _, arguments) })
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
@@ -181,7 +182,7 @@ fn copy_swapping(
 }
 
 fn field_offset(_: This, field: Handle) -> i64 {
-    members::field_of(field).offset.into()
+    reflection::field_of(field).offset.into()
 }
 
 fn offset_of_named(thread: &Thread, _: This, class: ClassRef, name: Handle) -> Result<i64> {

@@ -2,7 +2,7 @@
 
 mod access_control;
 mod array;
-pub mod class;
+pub(crate) mod class;
 mod constant_pool;
 mod continuation;
 mod foreign;
@@ -11,7 +11,6 @@ mod internal;
 mod invoke;
 mod loader;
 mod member_name;
-pub mod members;
 mod memory;
 mod module;
 mod nesting;
@@ -23,6 +22,8 @@ pub mod thread;
 pub mod trace;
 mod zip;
 
+use crate::reflection;
+use crate::settings::settings;
 use crate::typed::{Native, native};
 use davit_runtime::Method;
 
@@ -47,8 +48,8 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"java/lang/invoke/MethodHandleNatives" => member_name::NATIVES,
         b"java/lang/ref/PhantomReference" | b"java/lang/ref/Reference" => object::REFERENCE,
         b"java/lang/reflect/Array" => array::ARRAY,
-        b"java/lang/reflect/Executable" => members::EXECUTABLE_NATIVES,
-        b"java/lang/reflect/Field" => members::FIELD_NATIVES,
+        b"java/lang/reflect/Executable" => reflection::EXECUTABLE_NATIVES,
+        b"java/lang/reflect/Field" => reflection::FIELD_NATIVES,
         b"java/util/concurrent/atomic/AtomicLong" => internal::ATOMIC_LONG,
         b"java/util/zip/CRC32" => zip::CRC32,
         b"java/util/zip/Inflater" => zip::INFLATING,
@@ -56,7 +57,6 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"jdk/internal/loader/BootLoader" => module::BOOT_LOADER,
         b"jdk/internal/misc/CDS" => internal::CLASS_DATA_SHARING,
         b"jdk/internal/misc/ScopedMemoryAccess" => internal::SCOPED_MEMORY,
-        b"jdk/internal/misc/Signal" => crate::signals::NATIVES,
         b"jdk/internal/misc/Unsafe" => memory::UNSAFE,
         b"jdk/internal/misc/VM" | b"jdk/internal/util/SystemProps$Raw" => system::VM,
         b"jdk/internal/perf/Perf" => internal::PERF,
@@ -65,14 +65,13 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
             invoke::ACCESSOR
         }
         b"jdk/internal/reflect/Reflection" => stack_walk::REFLECTION,
-        b"sun/instrument/InstrumentationImpl" => crate::agents::NATIVES,
         b"jdk/internal/vm/VMSupport" => internal::VM_SUPPORT,
         b"jdk/internal/vm/vector/VectorSupport" => internal::VECTOR_SUPPORT,
-        _ => crate::management::natives_of(class),
+        _ => (settings().more_natives)(class),
     }
 }
 
-pub fn find(method: &Method) -> Option<&'static Native> {
+pub(crate) fn find(method: &Method) -> Option<&'static Native> {
     let class = Some(method.holder()).filter(|class| class.loader.is_boot())?;
     let tables = [natives_of(&class.name), releases::natives_of(&class.name)];
     let registration = tables.iter().any(|table| !table.is_empty()).then_some(&REGISTER_NOTHING);

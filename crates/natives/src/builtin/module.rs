@@ -1,6 +1,6 @@
 //! `java.lang.Module`, and the boot loader's packages.
 
-use crate::jni::platform_string;
+use crate::platform::platform_string;
 use crate::support::{elements, illegal_argument, internal_name, required, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::mutf8;

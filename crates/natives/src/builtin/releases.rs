@@ -1,9 +1,7 @@
 //! The native methods that JDK 21 and 25 add or change. A method's name and parameters choose among the forms.
 
-use super::members::METHOD_FLAGS;
-use super::{continuation, foreign, internal, invoke, member_name, object, stack_walk, thread, trace};
+use super::{continuation, foreign, internal, invoke, object, stack_walk, thread, trace};
 use crate::typed::{Native, native};
-use davit_runtime::classes::Annotation;
 use davit_runtime::objects::backtrace;
 use davit_runtime::threads::JavaFrame;
 use davit_runtime::threads::continuation::Frozen;
@@ -14,9 +12,7 @@ use std::time::Duration;
 
 davit_runtime::known! {
     THREAD = "java/lang/Thread" { SCOPED_VALUE_CACHE: Reference = "vmscopedvalues" }
-    CLASS_FRAME_INFO = "java/lang/ClassFrameInfo" { FRAME_SUBJECT: Reference = "classOrMemberName", FRAME_FLAGS: i32 = "flags" }
     STACK_FRAME_INFO = "java/lang/StackFrameInfo" { FRAME_NAME: Reference = "name", FRAME_TYPE: Reference = "type" }
-    RESOLVED_METHOD = "java/lang/invoke/ResolvedMethodName" { RESOLVED_HOLDER: Reference = "vmholder" }
 }
 
 type Nullable = Option<Handle>;
@@ -146,27 +142,6 @@ fn fetch_frames(
     buffer: Handle,
 ) -> Result<i32> {
     stack_walk::fill_batch(thread, anchor, buffer_size - start, start, buffer).map(|end| end - start)
-}
-
-/// Records a frame's method as JDK 25 does, without a `MemberName`, and says whether this release does so. Unless the
-/// description `is_full`, it has only the class.
-pub fn describe_frame(thread: &Thread, info: Handle, method: MethodRef, is_full: bool) -> Result<bool> {
-    const HIDDEN_MEMBER: i32 = 1 << 22;
-    const METHOD_BITS: i32 = 0x00FF_FFFF;
-    if vm().config.release < 25 {
-        return Ok(false);
-    }
-    let mut subject = method.holder().mirror();
-    if is_full {
-        subject = thread.new_instance(RESOLVED_METHOD.initialised(thread)?)?;
-        subject.set(&RESOLVED_HOLDER, Some(method.holder().mirror()));
-    }
-    let sensitive = if method.is_annotated(Annotation::CallerSensitive) { member_name::CALLER_SENSITIVE } else { 0 };
-    let flags =
-        i32::from(method.access & METHOD_FLAGS) | sensitive | if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
-    info.set(&FRAME_SUBJECT, Some(subject));
-    info.set(&FRAME_FLAGS, info.get(&FRAME_FLAGS) & !METHOD_BITS | flags);
-    Ok(true)
 }
 
 static INTERNAL: &[Native] = &[

@@ -1,16 +1,19 @@
 //! `StackWalker`, and finding the caller of a caller-sensitive method.
 
-use super::{member_name, releases};
+use super::member_name;
+use crate::reflection::METHOD_FLAGS;
 use crate::support::required;
 use crate::typed::{Native, native};
 use davit_runtime::classes::{Annotation, Special};
 use davit_runtime::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
 use davit_runtime::threads::JavaFrame;
-use davit_runtime::{ClassRef, Handle, Method, Result, Thread, Value, known};
+use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value, known, vm};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
 davit_runtime::known! {
+    CLASS_FRAME_INFO = "java/lang/ClassFrameInfo" { FRAME_SUBJECT: Reference = "classOrMemberName", FRAME_FLAGS: i32 = "flags" }
+    RESOLVED_METHOD = "java/lang/invoke/ResolvedMethodName" { RESOLVED_HOLDER: Reference = "vmholder" }
     FRAME_INFO = "java/lang/StackFrameInfo" {
         FRAME_MEMBER: Reference = "memberName",
         FRAME_BCI: i32 = "bci",
@@ -140,7 +143,7 @@ pub fn fill_batch(thread: &Thread, anchor: i64, count: i32, start: i32, buffer: 
 
 fn describe(thread: &Thread, info: Handle, frame: JavaFrame) -> Result<()> {
     let is_full = info.is_instance_of(FRAME_INFO.get());
-    if !releases::describe_frame(thread, info, frame.method, is_full)? {
+    if !describe_without_member_name(thread, info, frame.method, is_full)? {
         member_name::set_method(
             required(thread, info.get(&FRAME_MEMBER))?,
             frame.method.original(),
@@ -160,4 +163,25 @@ fn describe(thread: &Thread, info: Handle, frame: JavaFrame) -> Result<()> {
 pub fn frame_of(info: Handle) -> JavaFrame {
     // SAFETY: `describe` has stored the address, and the object keeps the method's class loaded.
     JavaFrame { method: unsafe { Method::at(info.get(&FRAME_METHOD) as u32) }, bci: info.get(&FRAME_BCI) as u16 }
+}
+
+/// Records a frame's method as JDK 25 does, without a `MemberName`, and says whether this release does so. Unless the
+/// description `is_full`, it has only the class.
+fn describe_without_member_name(thread: &Thread, info: Handle, method: MethodRef, is_full: bool) -> Result<bool> {
+    const HIDDEN_MEMBER: i32 = 1 << 22;
+    const METHOD_BITS: i32 = 0x00FF_FFFF;
+    if vm().config.release < 25 {
+        return Ok(false);
+    }
+    let mut subject = method.holder().mirror();
+    if is_full {
+        subject = thread.new_instance(RESOLVED_METHOD.initialised(thread)?)?;
+        subject.set(&RESOLVED_HOLDER, Some(method.holder().mirror()));
+    }
+    let sensitive = if method.is_annotated(Annotation::CallerSensitive) { member_name::CALLER_SENSITIVE } else { 0 };
+    let flags =
+        i32::from(method.access & METHOD_FLAGS) | sensitive | if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
+    info.set(&FRAME_SUBJECT, Some(subject));
+    info.set(&FRAME_FLAGS, info.get(&FRAME_FLAGS) & !METHOD_BITS | flags);
+    Ok(true)
 }

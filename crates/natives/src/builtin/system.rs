@@ -1,6 +1,6 @@
 //! `System`, `Runtime` and `VM`: clocks, memory, properties and the end of the process.
 
-use crate::jni::platform_string;
+use crate::platform::platform_string;
 use crate::settings::settings;
 use crate::support::array_from;
 use crate::typed::{Native, native};

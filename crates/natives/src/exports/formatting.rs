@@ -1,6 +1,6 @@
 //! The `jio_*` forms of `printf`.
 
-use crate::machine::{VaList, variadic};
+use crate::arch::{VaList, variadic};
 use libc::{FILE, c_char, c_int};
 
 unsafe extern "C" {

@@ -1,7 +1,8 @@
 //! The `JVM_*` functions that the JDK's libraries call for work of their own.
 
 use crate::builtin::system;
-use crate::jni::{self, Env, JObject, Text};
+use crate::env::{Env, JObject, Text};
+use crate::jni;
 use crate::library::Library;
 use crate::settings::settings;
 use davit_runtime::exceptions::UNSATISFIED_LINK;

@@ -2,7 +2,7 @@
 //!
 //! Nearly all serve native methods that are built in, or libverify, whose work the VM's own verifier does.
 
-use crate::jni::Env;
+use crate::env::Env;
 use davit_runtime::Thread;
 use davit_runtime::exceptions::INTERNAL;
 

@@ -1,7 +1,7 @@
 //! Arrays and direct buffers.
 
-use super::boundary::{Buffer, Lent};
 use super::{Env, JObject};
+use crate::env::{Buffer, Lent};
 use crate::support::{self, BUFFER_ADDRESS, BUFFER_CAPACITY, DIRECT_BUFFER, range_within};
 use davit_abi::layout::ARRAY_BASE;
 use davit_classfile::{Type, descriptor};

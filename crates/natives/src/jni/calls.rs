@@ -1,8 +1,8 @@
 //! Calls from C to Java. One function serves every result type, by filling both result registers.
 
-use super::boundary::Buffer;
 use super::{Env, JObject};
-use crate::machine::{Returned, VaList, variadic};
+use crate::arch::{Returned, VaList, variadic};
+use crate::env::Buffer;
 use crate::support::allocate_instance;
 use davit_classfile::{Type, descriptor};
 use davit_runtime::{Handle, MethodRef, Result, Thread, Value};

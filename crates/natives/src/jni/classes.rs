@@ -1,8 +1,9 @@
 //! Classes, the IDs of their members, and the registration of native methods. An ID is the member's address.
 
-use super::boundary::Buffer;
-use super::{Env, JObject, Text, link};
-use crate::builtin::{self, members};
+use super::{Env, JObject, Text};
+use crate::env::Buffer;
+use crate::outbound::link;
+use crate::{builtin, reflection};
 use davit_classfile::{access, descriptor, mutf8};
 use davit_runtime::classes::Definition;
 use davit_runtime::exceptions::{NO_CLASS_DEF_FOUND, NO_SUCH_FIELD, NO_SUCH_METHOD};
@@ -109,24 +110,24 @@ pub extern "C" fn get_field_id<const STATIC: bool>(
 
 pub extern "C" fn from_reflected_method(env: Env, method: JObject) -> Option<MethodRef> {
     env.value(|thread| {
-        let method = members::method_of(method.required(thread)?);
+        let method = reflection::method_of(method.required(thread)?);
         method.holder().initialise(thread).map(|()| Some(method))
     })
 }
 
 pub extern "C" fn from_reflected_field(env: Env, field: JObject) -> Option<FieldRef> {
     env.value(|thread| {
-        let field = members::field_of(field.required(thread)?);
+        let field = reflection::field_of(field.required(thread)?);
         field.holder().initialise(thread).map(|()| Some(field))
     })
 }
 
 pub extern "C" fn to_reflected_method(env: Env, _: JObject, method: MethodRef) -> JObject {
-    env.object(|thread| members::reflect_method(thread, method))
+    env.object(|thread| reflection::reflect_method(thread, method))
 }
 
 pub extern "C" fn to_reflected_field(env: Env, _: JObject, field: FieldRef) -> JObject {
-    env.object(|thread| members::reflect_field(thread, field))
+    env.object(|thread| reflection::reflect_field(thread, field))
 }
 
 #[repr(C)]

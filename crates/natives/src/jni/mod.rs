@@ -1,33 +1,28 @@
 //! The Java Native Interface.
 //!
 //! Its functions are called only from C, whose arguments are trusted as far as the specification requires. The types
-//! in `boundary` carry that trust, so that most functions need no `unsafe`.
+//! in `env` carry that trust, so that most functions need no `unsafe`.
 
 mod arrays;
-mod boundary;
 mod calls;
 mod classes;
 mod exceptions;
 mod fields;
-pub mod invocation;
-mod outbound;
+mod invocation;
 mod references;
 mod strings;
 mod table;
 
-pub use boundary::{Env, JObject, Text};
-pub use outbound::link;
-pub use strings::platform_string;
+pub use table::functions;
 
-const OK: i32 = 0;
-const FAILED: i32 = -1;
+use crate::env::{Env, JObject, Text};
 
 /// The newest version that the JDK in use knows.
 fn version() -> i32 {
     match davit_runtime::vm().config.release {
-        24.. => 24 << 16,
-        21.. => 21 << 16,
-        _ => 10 << 16,
+        24.. => jni_sys::JNI_VERSION_24,
+        21.. => jni_sys::JNI_VERSION_21,
+        _ => jni_sys::JNI_VERSION_10,
     }
 }
 

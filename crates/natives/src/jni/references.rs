@@ -1,19 +1,20 @@
 //! Local, global and weak references, and monitors.
 
-use super::boundary::Strength;
-use super::{Env, FAILED, JObject, OK};
+use super::{Env, JObject};
+use crate::env::Strength;
 use crate::settings::settings;
 use davit_runtime::objects::Weak;
 use davit_runtime::{Global, Handle};
+use jni_sys::{JNI_ERR, JNI_OK};
 
 /// Local references need no reserving. As in HotSpot, a request for too many fails all the same.
 pub extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
-    if (0..=settings().max_local_capacity).contains(&capacity) { OK } else { FAILED }
+    if (0..=settings().max_local_capacity).contains(&capacity) { JNI_OK } else { JNI_ERR }
 }
 
 pub extern "C" fn push_local_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_local_capacity(env, capacity);
-    if status == OK {
+    if status == JNI_OK {
         env.enter(|thread| thread.push_local_frame());
     }
     status

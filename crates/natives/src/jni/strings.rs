@@ -1,16 +1,10 @@
 //! Strings. C code always gets a copy, in critical regions too.
 
 use super::arrays::region;
-use super::boundary::{Buffer, Lent};
-use super::outbound::call_foreign;
 use super::{Env, JObject, Text};
-use crate::library::Library;
-use crate::machine::CArguments;
-use crate::support::required;
+use crate::env::{Buffer, Lent};
 use davit_classfile::mutf8;
 use davit_runtime::{Handle, KnownClass, Result, Thread, strings};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 
 static OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexOutOfBoundsException");
 
@@ -69,23 +63,4 @@ pub extern "C" fn get_utf_region(env: Env, string: JObject, start: i32, count: i
         into.fill_from(&bytes);
         Ok(())
     });
-}
-
-/// Decodes text from the operating system in the locale's encoding, as libjava does for file names.
-pub fn platform_string(thread: &Thread, text: &OsStr) -> Result<Handle> {
-    if text.is_ascii() {
-        return strings::from_mutf8(thread, text.as_bytes());
-    }
-    let decode = Library::java().symbol(c"JNU_NewStringPlatform").expect("libjava decodes platform strings");
-    let terminated = [text.as_bytes(), b"\0"].concat();
-    let mut arguments = CArguments::default();
-    arguments.push(Env::of(thread).bits(), false);
-    arguments.push(terminated.as_ptr() as u64, false);
-    // SAFETY: it takes an environment and a C string, and returns a `jstring`.
-    let string = unsafe {
-        call_foreign(thread, &arguments, decode, |returned| {
-            JObject::from_bits(returned.integer).get(thread).map(Handle::raw)
-        })
-    };
-    required(thread, string?).map(|string| thread.handle(string))
 }

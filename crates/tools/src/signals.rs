@@ -1,0 +1,129 @@
+//! Signals that Java code handles, and the thread that tells it of them.
+
+use crate::attach;
+use davit_natives::attachment;
+use davit_natives::settings::settings;
+use davit_natives::typed::{Native, native};
+use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, console, strings, threads, vm};
+use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+static SIGNAL: KnownClass = KnownClass::new("jdk/internal/misc/Signal");
+static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
+
+/// By signal number, how many have arrived and not been dispatched.
+static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
+/// Has a permit while any are pending. Giving one is a futex call, which a signal handler may make.
+static ARRIVALS: threads::Parker = threads::Parker::new();
+
+const DISPATCHER: &str = "Signal Dispatcher";
+/// How `Signal.handle0` names the handler that dispatches to Java.
+const JAVA_HANDLER: i64 = 2;
+const REFUSED: i64 = -1;
+const TERMINATING: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+const RESERVED: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGQUIT];
+
+/// In order of their numbers, from 1.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
+                     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+
+pub(crate) static NATIVES: &[Native] = &[
+    native("findSignal0", |name: Handle| number_of(&strings::to_rust(name)).unwrap_or(-1)),
+    native("handle0", handle),
+    native("raise0", |thread: &Thread, signal: i32| {
+        // SAFETY: it has no preconditions.
+        thread.blocking(|| unsafe { libc::raise(signal) });
+    }),
+];
+
+fn number_of(name: &str) -> Option<c_int> {
+    let name = match name {
+        "IOT" => "ABRT",
+        "CLD" => "CHLD",
+        "POLL" => "IO",
+        other => other,
+    };
+    (1..).zip(NAMES.split(' ')).find_map(|(number, known)| (known == name).then_some(number))
+}
+
+extern "C" fn note_arrival(signal: c_int) {
+    // SAFETY: the location is this thread's own. The interrupted code must find it unchanged.
+    let errno = unsafe { &mut *libc::__errno_location() };
+    let saved = *errno;
+    PENDING[signal as usize].fetch_add(1, SeqCst);
+    ARRIVALS.unpark();
+    *errno = saved;
+}
+
+/// Unlike `SIG_IGN`, child processes do not inherit this.
+extern "C" fn do_nothing(_: c_int) {}
+
+/// Gives the previous handler, and installs `new` if there is one.
+fn exchange_handler(signal: c_int, new: Option<sighandler_t>) -> Option<sighandler_t> {
+    // SAFETY: zero is an empty `sigaction`, and the handlers are this module's or ones that the program names.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        let new = new.map(|handler| libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESTART, ..old });
+        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        (libc::sigaction(signal, new, &mut old) == 0).then_some(old.sa_sigaction)
+    }
+}
+
+fn handle(signal: i32, handler: i64) -> i64 {
+    let is_terminating = TERMINATING.contains(&signal);
+    if RESERVED.contains(&signal) || is_terminating && settings().reduce_signal_usage {
+        return REFUSED;
+    }
+    // As under `nohup`.
+    if is_terminating && exchange_handler(signal, None) == Some(SIG_IGN) {
+        return SIG_IGN as i64;
+    }
+    let java = note_arrival as *const () as sighandler_t;
+    match exchange_handler(signal, Some(if handler == JAVA_HANDLER { java } else { handler as sighandler_t })) {
+        Some(old) if old == java => JAVA_HANDLER,
+        Some(old) if old == do_nothing as *const () as sighandler_t => SIG_DFL as i64,
+        Some(old) => old as i64,
+        None => REFUSED,
+    }
+}
+
+/// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives.
+pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
+    attachment::remember_main_group(thread)?;
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        exchange_handler(signal, Some(do_nothing as *const () as sighandler_t));
+    }
+    if !settings().reduce_signal_usage {
+        exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
+        // A parent's mask is inherited.
+        threads::unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
+    }
+    let started = threads::spawn_native(DISPATCHER, vm().config.stack_size, || {
+        attach::remove_stale_socket();
+        ARRIVALS.park(None);
+        if let Some(thread) = attachment::attach_service_thread(DISPATCHER) {
+            loop {
+                dispatch_pending(thread);
+                thread.blocking(|| ARRIVALS.park(None));
+            }
+        }
+    });
+    started.map(drop).map_err(|error| thread.out_of_memory(&format!("unable to create native thread: {error}")))
+}
+
+fn dispatch_pending(thread: &Thread) {
+    for (signal, pending) in (0..).zip(&PENDING) {
+        for _ in 0..pending.swap(0, SeqCst) {
+            thread.scope(|| {
+                if signal == libc::SIGQUIT {
+                    if !attach::listen_if_asked() {
+                        crate::management::print_thread_dump(thread);
+                    }
+                } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
+                    let class = thread.take_exception(thrown).class();
+                    console::warn(format_args!("{class} was thrown while dispatching signal {signal}"));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Opens what earlier runs have left, and writes what this one adds.
+
+use crate::run_ahead::{self, Itinerary};
+use davit_archive::Archive;
+use davit_runtime::stats::Counter;
+use davit_runtime::vm;
+use std::hash::Hash;
+use xxhash_rust::xxh3::Xxh3Default;
+
+pub static FILES_WRITTEN: Counter = Counter::new();
+
+/// `program` tells programs apart; if it tells too few apart, they share a file. No class has been loaded yet.
+pub fn open(settings: &davit_jit::Settings, program: &[u8], itinerary: Option<&Itinerary>) {
+    let keys = environment(settings).map(|environment| [program_key(environment, program), environment]);
+    let Some(opened) = keys.and_then(Archive::open) else { return };
+    let archive = vm().archive.get_or_init(|| opened);
+    if let Some(itinerary) = itinerary.filter(|_| !archive.has_itinerary()) {
+        itinerary.start_recording();
+    }
+}
+
+/// The first classes must have been loaded.
+pub fn run_ahead(itinerary: &'static Itinerary) {
+    if let Some(archive) = vm().archive.get().filter(|archive| archive.has_itinerary()) {
+        run_ahead::follow(itinerary, || archive.itinerary().unwrap_or_default());
+    }
+}
+
+/// The process is about to end.
+pub fn close(itinerary: Option<&Itinerary>) {
+    let Some(archive) = vm().archive.get() else { return };
+    if let Some((steps, worth)) = itinerary.and_then(Itinerary::extended) {
+        archive.keep_itinerary(steps, worth);
+    }
+    FILES_WRITTEN.add(archive.close());
+}
+
+/// Everything that code depends on and that its record does not cover. `None` if some of it cannot be told.
+///
+/// A copy of the JDK gives the same key, and so may one that has been patched: each entry answers for the classes that
+/// it rests on.
+fn environment(settings: &davit_jit::Settings) -> Option<u128> {
+    let config = &vm().config;
+    let release = std::fs::read(config.java_home.join("release")).ok()?;
+    let mut hasher = Xxh3Default::new();
+    (buildid::build_id()?, release, vm().image.bytes().len()).hash(&mut hasher);
+    crate::arch::processor_features().hash(&mut hasher);
+    (config.compact_strings, config.biased_locking, config.links_call_sites, &config.module_patches).hash(&mut hasher);
+    settings.hash_what_shapes_code(&mut hasher);
+    Some(hasher.digest128())
+}
+
+fn program_key(environment: u128, program: &[u8]) -> u128 {
+    let mut hasher = Xxh3Default::new();
+    (environment, program).hash(&mut hasher);
+    hasher.digest128()
+}

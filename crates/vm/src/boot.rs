@@ -1,0 +1,183 @@
+//! Creates the VM and starts the class library, in the order that the JDK's own code requires.
+
+use crate::ending::Ending;
+use crate::options::Options;
+use crate::run_ahead::Itinerary;
+use crate::{archive, ergonomics, hooks, jdk, machine, settings};
+use davit_jit::Jit;
+use davit_runtime::classes::boot_layer;
+use davit_runtime::exceptions::*;
+use davit_runtime::{
+    Engine, Events, Handle, KnownClass, KnownMethod, Listener, Thread, TierPolicy, Vm, classes, console, known, strings,
+};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+known! {
+    UNSAFE_CONSTANTS = "jdk/internal/misc/UnsafeConstants" {
+        ADDRESS_SIZE: i32 = "ADDRESS_SIZE0",
+        PAGE_SIZE: i32 = "PAGE_SIZE",
+        UNALIGNED_ACCESS: u8 = "UNALIGNED_ACCESS",
+    }
+    STRING = "java/lang/String" { COMPACT_STRINGS: u8 = "COMPACT_STRINGS" }
+    REFLECTED_METHOD = "java/lang/reflect/Method" {}
+}
+
+static INIT_PHASE_1: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase1", "()V");
+static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2", "(ZZ)I");
+static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
+
+const FAILURE: &str = "Error occurred during initialization of VM";
+const JAVA_AGENT: &[u8] = b"-javaagent:";
+
+/// A whole message for the user, unless the class library has printed one.
+pub struct BootError(pub Option<String>);
+
+impl From<String> for BootError {
+    fn from(cause: String) -> BootError {
+        BootError(Some(format!("{FAILURE}\n{cause}")))
+    }
+}
+
+/// Makes the current thread Java's main thread. A process can do this once.
+pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, BootError> {
+    if let Some(agent) = options.agents.iter().find(|agent| !agent.as_bytes().starts_with(JAVA_AGENT)) {
+        let agent = agent.display();
+        return Err(
+            format!("davit has no JVM TI, which native agents and debuggers need, so it cannot load {agent}").into()
+        );
+    }
+    let jdk = jdk::find(options.java_home.as_deref()).map_err(|message| BootError(Some(message)))?;
+    ergonomics::conclude(options, jdk.major)?;
+    let options = &*options;
+    prepare_process(options);
+    let engine = Engine {
+        run: davit_interpreter::run,
+        interpreter_entry: davit_interpreter::interpreter_entry(),
+        first_instruction: davit_interpreter::first_instruction(),
+        revised_instruction: davit_interpreter::revised_instruction(),
+        resumption: davit_interpreter::resume_entry(),
+        enter_continuation: davit_interpreter::enter_continuation,
+        bind_native: davit_natives::bind_native,
+        stubs: davit_runtime_stubs::compiled::table(),
+    };
+    let jit = settings::jit(options).map(Jit::create);
+    let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
+    let listeners = [jit.map(|jit| jit as &dyn Listener), itinerary.map(|itinerary| itinerary as &dyn Listener)];
+    let (policy, events) = (jit.map(|jit| jit as &dyn TierPolicy), Events(listeners.into_iter().flatten().collect()));
+    Vm::create(settings::runtime(options, &jdk), engine, policy, events)?;
+    if let Some(jit) = jit.filter(|_| options.cache) {
+        archive::open(jit.settings(), &settings::program_name(options), itinerary);
+    }
+    let ending = Ending { itinerary, prints_stats: options.stats.into() };
+    davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
+    let thread = Thread::attach().map_err(|error| error.to_string())?;
+    classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
+    if let Some(itinerary) = itinerary {
+        archive::run_ahead(itinerary);
+    }
+    davit_natives::load_libjava(thread)?;
+    if !thread.scope(|| start_library(thread, options, itinerary).map_err(|thrown| describe(thread, thrown)))? {
+        // The module system has said why.
+        return Err(BootError(None));
+    }
+    if let Some(itinerary) = itinerary {
+        itinerary.finish_boot();
+    }
+    if options.flags.is_on("StartAttachListener") && davit_natives::settings::settings().attach {
+        davit_tools::attach::start_listener();
+    }
+    start_agents(thread, options)?;
+    Ok(thread)
+}
+
+/// Does what flags ask for before there is a VM.
+fn prepare_process(Options { flags, vm_arguments, .. }: &Options) {
+    if flags.is_on("PrintVMOptions") {
+        let given = vm_arguments.iter().filter_map(|word| word.to_str()?.strip_prefix("-XX:"));
+        given.for_each(|flag| console::out(format_args!("VM option '{flag}'")));
+    }
+    if flags.is_on("PrintCommandLineFlags") {
+        console::out(flags.command_line());
+    }
+    if flags.is_on("PrintFlagsFinal") {
+        console::out(flags.table());
+    }
+    if flags.is_on("MaxFDLimit") {
+        machine::raise_open_file_limit();
+    }
+    if flags.real("SelfDestructTimer") > 0.0 {
+        hooks::exit_after(flags.real("SelfDestructTimer"));
+    }
+}
+
+fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), String> {
+    options.agents.iter().try_for_each(|agent| {
+        let load = || davit_tools::agents::load_agent(thread, OsStr::from_bytes(&agent.as_bytes()[JAVA_AGENT.len()..]));
+        thread.scope(|| load().map_err(|thrown| format!("{} failed: {}", agent.display(), describe(thread, thrown))))
+    })
+}
+
+/// Says whether the module system has started.
+fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
+    let initialise = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialised(thread).map(drop));
+    initialise(&[&known::OBJECT, &STRING])?;
+    COMPACT_STRINGS.set_static(davit_runtime::vm().config.compact_strings.into());
+    initialise(&[&known::SYSTEM, &known::CLASS, &OUT_OF_MEMORY, &STACK_OVERFLOW])?;
+    thread.make_spare_errors()?;
+
+    let system = thread.construct(known::THREAD_GROUP_CLASS.get(), "()V", &[])?;
+    let name = strings::from_rust(thread, "main")?;
+    let arguments = [system.into(), name.into()];
+    let group = thread.construct(
+        known::THREAD_GROUP_CLASS.get(),
+        "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+        &arguments,
+    )?;
+    davit_natives::attachment::become_java_thread(thread, Some(group), Some(name), false)?;
+
+    initialise(&[&known::MODULE, &UNSAFE_CONSTANTS])?;
+    ADDRESS_SIZE.set_static(size_of::<usize>() as i32);
+    PAGE_SIZE.set_static(davit_heap::memory::PAGE as i32);
+    UNALIGNED_ACCESS.set_static(1);
+    initialise(&[&REFLECTED_METHOD, &known::FINALIZER])?;
+    thread.call(INIT_PHASE_1.get(), &[])?;
+    davit_tools::signals::start_signal_dispatcher(thread)?;
+    if davit_runtime::release::reflects_through_method_handles() {
+        initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
+    }
+    if !thread.scope(|| start_modules(thread, options, itinerary))? {
+        return Ok(false);
+    }
+    // Identity hashes are then the same whether or not the boot layer came from the cache.
+    thread.restart_hashes();
+    thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
+}
+
+fn start_modules(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
+    let is_default = settings::has_default_boot_layer(options);
+    let is_restored = is_default && thread.scope(|| boot_layer::restore(thread))?;
+    // The arguments ask for errors on standard output, without a stack trace.
+    let has_started = thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() == 0;
+    if has_started
+        && is_default
+        && !is_restored
+        && let Some(classes) = boot_layer::keep(thread)?
+        && let Some(itinerary) = itinerary
+    {
+        itinerary.forget_module_system(&classes);
+    }
+    Ok(has_started)
+}
+
+/// An exception and its causes, without running Java, which may not work yet.
+fn describe(thread: &Thread, thrown: Thrown) -> String {
+    let cause = |&exception: &Handle| exception.get(&known::THROWABLE_CAUSE).filter(|&cause| cause != exception);
+    let chain = std::iter::successors(Some(thread.take_exception(thrown)), cause).take(16).map(|exception| {
+        let message = exception.get(&known::THROWABLE_MESSAGE).map(|text| format!(": {}", strings::to_rust(text)));
+        let frames = davit_runtime::objects::backtrace::frames(exception);
+        let trace: String = frames.iter().map(|frame| format!("\n\tat {frame}")).collect();
+        format!("{}{}{trace}", exception.class(), message.unwrap_or_default())
+    });
+    chain.collect::<Vec<_>>().join("\nCaused by: ")
+}

@@ -1,0 +1,49 @@
+//! Ends the VM.
+
+use crate::archive;
+use crate::run_ahead::{Itinerary, STEPS_AHEAD};
+use davit_natives::attachment::{become_java_thread, main_group};
+use davit_runtime::{KnownClass, KnownMethod, Thread, console, stats, strings, threads};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static SHUTDOWN: KnownClass = KnownClass::new("java/lang/Shutdown");
+static SHUT_DOWN: KnownMethod = KnownMethod::new(&SHUTDOWN, "shutdown", "()V");
+
+/// Ends the main thread, waits for the others that are no daemons, and runs the shutdown hooks.
+pub fn destroy(thread: &Thread) {
+    thread.terminate();
+    // Shutdown hooks are started by a thread, and the main one has ended.
+    let name = strings::from_rust(thread, "DestroyJavaVM");
+    _ = name.and_then(|name| become_java_thread(thread, main_group(thread), Some(name), false)).and_then(|()| {
+        threads::await_other_user_threads(thread);
+        thread.call(SHUT_DOWN.get(), &[])
+    });
+    (davit_natives::settings::settings().before_exit)();
+}
+
+/// The VM's own last work, after the shutdown hooks or at `Runtime.halt`.
+pub struct Ending {
+    pub itinerary: Option<&'static Itinerary>,
+    /// Cleared once they have been printed, since two threads may end the VM at once.
+    pub prints_stats: AtomicBool,
+}
+
+impl Ending {
+    /// Writes the cache, and prints `--stats` as lines of a label, a colon and a number.
+    pub fn run(&self) {
+        archive::close(self.itinerary);
+        davit_tools::attach::detach_listener();
+        if self.prints_stats.swap(false, Relaxed) {
+            let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
+            let compiler = davit_jit::counters();
+            counters.extend(stats::all());
+            counters.extend([
+                ("steps taken ahead", STEPS_AHEAD.get()),
+                ("cache files written", archive::FILES_WRITTEN.get()),
+            ]);
+            counters.extend(compiler.iter().map(|(label, count)| (label.as_str(), *count)));
+            let lines: String = counters.iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
+            console::error(lines.trim_end());
+        }
+    }
+}

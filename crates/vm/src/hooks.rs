@@ -1,0 +1,58 @@
+//! What flags ask for when something goes wrong: shell commands, a crash or an exit.
+
+use davit_runtime::{Thread, console};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Runs the commands of `OnError` or `OnOutOfMemoryError` in turn. `%p` in them is the process id.
+pub fn run_commands(flag: &str, commands: &OsStr) {
+    console::out(format_args!("# -XX:{flag}=\"{}\"", commands.display()));
+    for command in commands.as_bytes().split(|byte| b";\n".contains(byte)).map(<[u8]>::trim_ascii_start) {
+        let command = String::from_utf8_lossy(command);
+        let pieces: Vec<_> = command.split("%%").map(|it| it.replace("%p", &std::process::id().to_string())).collect();
+        let command = pieces.join("%");
+        if !command.is_empty() {
+            // HotSpot's two messages differ in this space.
+            let gap = if flag == "OnError" { " " } else { "" };
+            console::out(format_args!("#   Executing /bin/sh -c \"{command}\"{gap}..."));
+            if let Err(error) = Command::new("/bin/sh").args(["-c", &command]).status() {
+                console::warn(format_args!("cannot run -XX:{flag}: {error}"));
+            }
+        }
+    }
+}
+
+/// Acts on the first `OutOfMemoryError` only.
+pub fn on_out_of_memory(message: &str) {
+    static HAS_ACTED: AtomicBool = AtomicBool::new(false);
+    if HAS_ACTED.swap(true, Relaxed) {
+        return;
+    }
+    let flags = davit_natives::settings::settings().flags.read().clone();
+    if flags.is_on("HeapDumpOnOutOfMemoryError") {
+        console::warn("-XX:+HeapDumpOnOutOfMemoryError is set, but davit cannot write heap dumps");
+    }
+    if let Some(commands) = flags.text("OnOutOfMemoryError") {
+        console::out(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
+        // A command such as `jstack %p` waits for the VM to stop this thread.
+        Thread::current().blocking(|| run_commands("OnOutOfMemoryError", &commands));
+    }
+    assert!(!flags.is_on("CrashOnOutOfMemoryError"), "aborting due to java.lang.OutOfMemoryError: {message}");
+    if flags.is_on("ExitOnOutOfMemoryError") {
+        console::out(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+        // SAFETY: it ends the process.
+        unsafe { libc::_exit(3) }
+    }
+}
+
+/// `SelfDestructTimer`.
+pub fn exit_after(minutes: f64) {
+    _ = davit_runtime::threads::spawn_native("self-destruct", 0, move || {
+        std::thread::sleep(std::time::Duration::from_secs_f64(minutes * 60.0));
+        console::out("VM self-destructed");
+        // SAFETY: it ends the process.
+        unsafe { libc::_exit(255) }
+    });
+}

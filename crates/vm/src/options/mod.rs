@@ -1,0 +1,191 @@
+//! The command line: `java`'s options and davit's own, as plain data.
+//!
+//! [`words`] splits argument files and environment variables. [`spelling`] finds where the program's arguments
+//! start, and rewrites `java`'s spellings as long options for clap's [`grammar`]. [`flags`] applies `-X` and `-XX`
+//! options, and [`properties`] translates what the class library expects as system properties.
+
+mod flags;
+mod grammar;
+mod hints;
+pub mod log;
+mod properties;
+mod spelling;
+#[cfg(test)]
+mod tests;
+pub mod tools;
+mod words;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use davit_flags::Flags;
+use davit_runtime::console;
+
+/// What to run. Each variant holds what `LauncherHelper` expects for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Class(OsString),
+    Jar(OsString),
+    /// `module` or `module/class`.
+    Module(OsString),
+    /// The source launcher takes this file as its first argument, before [`Options::arguments`].
+    Source(OsString),
+    ListModules,
+    DescribeModule(OsString),
+    /// Create a JDK home in this folder, without starting a VM.
+    MakeHome(PathBuf),
+    CacheInfo,
+    CacheClear,
+    /// Print the JDK's version in one line, without starting a VM.
+    FullVersion(Stream),
+    InternalVersion,
+    /// Boot, and exit. This serves `-version` and `--validate-modules`.
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+impl Stream {
+    pub fn print(self, line: &str) {
+        match self {
+            Stream::Stdout => console::out(line),
+            Stream::Stderr => console::error(line),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Interpret,
+    Compile,
+    Mixed,
+}
+
+/// Names are in the order given and in the form that `AssertionStatusDirectives` wants: with dots, and without a
+/// package's `...`. Later entries win.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assertions {
+    pub user_default: bool,
+    pub system_default: bool,
+    pub classes: Vec<(String, bool)>,
+    pub packages: Vec<(String, bool)>,
+}
+
+#[derive(Clone, Debug, PartialEq, smart_default::SmartDefault)]
+pub struct Options {
+    #[default(Target::Nothing)]
+    pub target: Target,
+    /// The target that a `-X` or `-XX` option asks for.
+    pub(super) in_place_of_program: Option<Target>,
+    /// The arguments of `main`.
+    pub arguments: Vec<OsString>,
+    /// Load the main class, but do not run it.
+    pub dry_run: bool,
+    /// Where to print the version, before running the target.
+    pub show_version: Option<Stream>,
+    /// The whole `-XshowSettings` option, as `LauncherHelper.showSettings` takes it.
+    pub show_settings: Option<String>,
+    pub java_home: Option<PathBuf>,
+    /// System properties, each once. They include `java.class.path`, `sun.java.command` and the module options.
+    pub properties: Vec<(OsString, OsString)>,
+    /// The VM's options as `RuntimeMXBean.getInputArguments` reports them.
+    pub vm_arguments: Vec<OsString>,
+    /// Each `-javaagent`, `-agentlib` and `-agentpath` option, whole.
+    pub agents: Vec<OsString>,
+    pub assertions: Assertions,
+    pub boot_class_path_append: Vec<PathBuf>,
+    pub enable_preview: bool,
+    #[default(true)]
+    pub finalization: bool,
+    #[default(Mode::Mixed)]
+    pub mode: Mode,
+    /// Whether profiles and code may be kept between runs.
+    #[default(true)]
+    pub cache: bool,
+    pub stats: bool,
+    pub perf_map: bool,
+    pub log: log::LogOptions,
+    /// The `-XX` flags, and the `-X` options that stand for one.
+    pub flags: Flags,
+}
+
+impl Options {
+    pub fn property(&self, name: &str) -> Option<&OsStr> {
+        self.properties.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_os_str())
+    }
+
+    pub fn set_property(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        let (name, value) = (name.into(), value.into());
+        match self.properties.iter_mut().find(|(key, _)| *key == name) {
+            Some((_, old)) => *old = value,
+            None => self.properties.push((name, value)),
+        }
+    }
+}
+
+/// There is nothing to run: the command line is wrong, or asks for help.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exit {
+    pub status: u8,
+    pub message: String,
+    pub stream: Stream,
+}
+
+impl Exit {
+    fn error(message: String) -> Exit {
+        Exit { status: 1, message, stream: Stream::Stderr }
+    }
+
+    fn printing(message: String, stream: Stream) -> Exit {
+        Exit { status: 0, message, stream }
+    }
+
+    /// An error in an option that `java` leaves to the VM.
+    fn cannot_create_vm(problem: String) -> Exit {
+        Exit::error(format!(
+            "{problem}\nError: Could not create the Java Virtual Machine.\n\
+             Error: A fatal exception has occurred. Program will exit."
+        ))
+    }
+
+    /// Prints the message, and returns the status.
+    pub fn report(&self) -> u8 {
+        self.stream.print(&self.message);
+        self.status
+    }
+}
+
+/// Parses a whole command line, the program's name included, together with the environment's options.
+/// Notices and warnings go to standard error.
+pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Options, Exit> {
+    let mut notices = Vec::new();
+    let result = parse_in(arguments.into_iter().skip(1).collect(), &|name| std::env::var_os(name), &mut notices);
+    notices.into_iter().for_each(console::error);
+    result
+}
+
+type Environment<'e> = &'e dyn Fn(&str) -> Option<OsString>;
+
+fn parse_in(arguments: Vec<OsString>, environment: Environment, notices: &mut Vec<String>) -> Result<Options, Exit> {
+    if let Some(rewritten) = tools::rewrite(&arguments, environment) {
+        // This variable is for the `java` command alone.
+        return parse_in(
+            rewritten?,
+            &|name| environment(name).filter(|_| name != spelling::LAUNCHER_VARIABLE),
+            notices,
+        );
+    }
+    let command = <grammar::Grammar as clap::CommandFactory>::command();
+    let mut line = spelling::normalise(&command, arguments, environment, notices)?;
+    let mut parsed = grammar::parse(command, std::mem::take(&mut line.options))?;
+    let mut options = parsed.take_options();
+    flags::apply(&line, &mut options, notices)?;
+    (options.vm_arguments, options.arguments) = (line.vm_arguments, line.arguments);
+    options.target = options.in_place_of_program.take().map_or_else(|| parsed.target(line.main), Ok)?;
+    properties::define(&parsed, environment, &mut options, notices);
+    Ok(options)
+}
