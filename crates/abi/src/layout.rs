@@ -1,7 +1,7 @@
 //! Objects, and the parts of classes and methods that generated code and the collector read.
 
 use crate::header::Header;
-use crate::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
+use crate::space::REFERENCE_SHIFT;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
@@ -45,19 +45,6 @@ impl ObjRef {
         Self(unsafe { NonZeroUsize::new_unchecked(address) })
     }
 
-    /// # Safety
-    /// As for `from_address`.
-    #[inline(always)]
-    pub const unsafe fn decompress(compressed: u32) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Self::from_address((compressed as usize) << REFERENCE_SHIFT) }
-    }
-
-    #[inline(always)]
-    pub fn compress(object: Option<Self>) -> u32 {
-        (object.map_or(0, Self::address) >> REFERENCE_SHIFT) as u32
-    }
-
     #[inline(always)]
     pub const fn address(self) -> usize {
         self.0.get()
@@ -97,22 +84,6 @@ impl ObjRef {
     }
 
     /// # Safety
-    /// The object has a reference at `offset`.
-    #[inline(always)]
-    pub unsafe fn read_ref(self, offset: usize) -> Option<Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Self::decompress(self.read(offset)) }
-    }
-
-    /// # Safety
-    /// The object has a reference at `offset`, whose type admits `value`.
-    #[inline(always)]
-    pub unsafe fn write_ref(self, offset: usize, value: Option<Self>) {
-        // SAFETY: the caller's promise.
-        unsafe { store_reference(self.address() + offset, value) }
-    }
-
-    /// # Safety
     /// The object is an array.
     #[inline(always)]
     pub unsafe fn length(self) -> usize {
@@ -140,27 +111,6 @@ impl ObjRef {
             }
         }
     }
-}
-
-/// Stores a reference with the write barrier.
-///
-/// # Safety
-/// `slot` is the address of a reference field or element.
-#[inline(always)]
-pub unsafe fn store_reference(slot: usize, value: Option<ObjRef>) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        (slot as *mut u32).write_volatile(ObjRef::compress(value));
-        dirty_card(slot);
-    }
-}
-
-/// # Safety
-/// The heap is set up, and `slot` lies in an object.
-#[inline(always)]
-pub unsafe fn dirty_card(slot: usize) {
-    // SAFETY: the table covers every address that a reference can name.
-    unsafe { ((CARD_TABLE.start + (slot >> CARD_SHIFT)) as *mut u8).write_volatile(DIRTY_CARD) }
 }
 
 /// How the collector finds an object's size and references.

@@ -68,7 +68,7 @@ fn read<T: Copy>(card: usize) -> T {
 #[inline(always)]
 pub fn dirty(slot: usize) {
     // SAFETY: the heap exists, and the collector passes slots of objects.
-    unsafe { davit_abi::layout::dirty_card(slot) }
+    unsafe { davit_abi::barrier::remember(slot) }
 }
 
 pub fn is_dirty(slot: usize) -> bool {

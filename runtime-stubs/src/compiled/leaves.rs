@@ -3,9 +3,9 @@
 //! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
 
 use super::{big_integer, ciphers, search};
-use davit_abi::ObjRef;
-use davit_abi::layout::{FIRST_FIELD, Shape};
+use davit_abi::layout::Shape;
 use davit_abi::stub::Leaf;
+use davit_abi::{ObjRef, barrier};
 use davit_runtime::objects::copy;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
@@ -82,9 +82,12 @@ extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
     let (class, size) = (Class::of(original), original.size());
     let is_plain =
         class.is_array() || (class.block.shape == Shape::Instance && !class.block.finalizable && class.is_cloneable());
-    let copy = is_plain.then(|| Thread::current().try_allocate(class.address(), size))??;
-    // SAFETY: the two have one size and layout, and a young object needs no card marks.
-    unsafe { copy::move_untorn(original.address() + FIRST_FIELD, copy.address() + FIRST_FIELD, size - FIRST_FIELD, 3) };
+    if !is_plain {
+        return None;
+    }
+    let copy = Thread::current().try_allocate(class.address(), size)?;
+    // SAFETY: the two have one size and layout, and a thread's buffer lies in eden.
+    unsafe { barrier::clone(original, copy, size, true) };
     Some(copy)
 }
 

@@ -3,10 +3,10 @@
 use super::{Details, STUB_CALLS, policy};
 use crate::linking::{Link, link_site};
 use crate::{allocation, raise};
-use davit_abi::ObjRef;
 use davit_abi::code::Landing;
 use davit_abi::compiled::Reason;
 use davit_abi::stub::Stub;
+use davit_abi::{ObjRef, barrier};
 use davit_classfile::Type;
 use davit_classfile::bytecode::op;
 use davit_runtime::classes::primitive;
@@ -137,7 +137,7 @@ fn resolve(thread: &Thread, cell: &AtomicU64, frame: &CompiledFrame) -> Result<u
     let contents = match linked.link {
         Link::Field(field) if field.is_static() => field.static_address().into(),
         Link::Field(field) => field.offset.into(),
-        Link::Class(class) if is_constant => in_next_cell(ObjRef::compress(Some(class.mirror().raw())).into()),
+        Link::Class(class) if is_constant => in_next_cell(barrier::encode(class.mirror().raw().address()).into()),
         Link::Class(class) => class.address().into(),
         Link::Call(call) => {
             u64::from(call.appendix.map_or(0, |slot| slot.address())) << 32 | u64::from(call.method.address())

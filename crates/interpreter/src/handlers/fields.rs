@@ -2,8 +2,7 @@
 
 use super::exceptions::null_pointer;
 use crate::machine::{Fp, Handler, handler, jump};
-use davit_abi::ObjRef;
-use davit_abi::layout::store_reference;
+use davit_abi::{ObjRef, barrier};
 use davit_classfile::Type;
 use std::sync::atomic::{Ordering, fence};
 
@@ -51,17 +50,18 @@ impl Stored for bool {
 }
 
 impl Stored for ObjRef {
-    const SHIFT: usize = 2;
+    const SHIFT: usize = barrier::SLOT_SHIFT as usize;
 
     #[inline(always)]
     fn load(address: usize) -> u64 {
-        u32::load(address) << davit_abi::space::REFERENCE_SHIFT
+        // SAFETY: see the trait.
+        unsafe { barrier::load(address) }.map_or(0, ObjRef::address) as u64
     }
 
     #[inline(always)]
     fn store(address: usize, fp: Fp, slot: u32) {
         // SAFETY: see the trait.
-        unsafe { store_reference(address, fp.object(slot)) }
+        unsafe { barrier::store(address, fp.object(slot)) }
     }
 }
 

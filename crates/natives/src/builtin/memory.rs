@@ -5,11 +5,11 @@ use crate::arch;
 use crate::reflection;
 use crate::support::{allocate_instance, required};
 use crate::typed::{Argument, Native, Outcome, native};
-use davit_abi::ObjRef;
-use davit_abi::layout::{ARRAY_BASE, dirty_card, store_reference};
+use davit_abi::barrier;
+use davit_abi::layout::ARRAY_BASE;
 use davit_runtime::exceptions::INTERNAL;
 use davit_runtime::{ClassRef, Handle, KnownClass, Result, Thread, Value, strings};
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, Ordering::SeqCst, fence};
+use std::sync::atomic::{AtomicI32, AtomicI64, Ordering::SeqCst, fence};
 use std::time::Duration;
 
 static INVALID_CLASS: KnownClass = KnownClass::new("java/io/InvalidClassException");
@@ -101,12 +101,12 @@ fn put<T: Outcome, const VOLATILE: bool>(thread: &Thread, _: This, base: Base, o
 
 fn get_reference(thread: &Thread, _: This, base: Base, offset: i64) -> Option<Handle> {
     // SAFETY: the caller vouches that a reference is there.
-    unsafe { ObjRef::decompress((address(base, offset) as *const u32).read_volatile()) }.map(|it| thread.handle(it))
+    unsafe { barrier::load(address(base, offset)) }.map(|it| thread.handle(it))
 }
 
 fn put_reference<const VOLATILE: bool>(_: This, base: Base, offset: i64, value: Option<Handle>) {
     // SAFETY: the caller vouches that a reference belongs there.
-    unsafe { store_reference(address(base, offset), value.map(Handle::raw)) };
+    unsafe { barrier::store(address(base, offset), value.map(Handle::raw)) };
     if VOLATILE {
         fence(SeqCst);
     }
@@ -125,13 +125,10 @@ fn exchange_long(_: This, base: Base, offset: i64, old: i64, new: i64) -> i64 {
 }
 
 fn exchange_reference(_: This, base: Base, offset: i64, old: Option<Handle>, new: Option<Handle>) -> Option<Handle> {
-    let (slot, compress) = (address(base, offset), |value: Option<Handle>| ObjRef::compress(value.map(Handle::raw)));
+    let expected = old.map(Handle::raw);
     // SAFETY: the caller vouches that a reference is there.
-    unsafe {
-        let outcome = AtomicU32::from_ptr(slot as _).compare_exchange(compress(old), compress(new), SeqCst, SeqCst);
-        dirty_card(slot);
-        outcome.map_or_else(|found| ObjRef::decompress(found).map(|it| Thread::current().handle(it)), |_| old)
-    }
+    let found = unsafe { barrier::compare_exchange(address(base, offset), expected, new.map(Handle::raw)) };
+    if found == expected { old } else { found.map(|it| Thread::current().handle(it)) }
 }
 
 fn reallocate(_: This, address: i64, size: i64) -> i64 {

@@ -10,6 +10,7 @@ use super::{mirror, unload};
 use crate::exceptions::INCOMPATIBLE_CLASS_CHANGE;
 use crate::{Handle, Result, Thread, vm};
 use davit_abi::ClassBlock;
+use davit_abi::barrier::SLOT_SHIFT;
 use davit_abi::layout::{DISPLAY_SIZE, Shape, VTABLE};
 use davit_classfile::{ClassFile, Type, access, descriptor, mutf8};
 use std::sync::OnceLock;
@@ -147,7 +148,7 @@ impl Blueprint {
         let inherited = self.superclass.map(|superclass| &superclass.block);
         let boot_name = if self.loader.is_boot() { &*self.name } else { b"" };
         let (shape, element_shift) = match (self.kind, boot_name) {
-            (ClassKind::Array(Type::Reference), _) => (Shape::References, 2),
+            (ClassKind::Array(Type::Reference), _) => (Shape::References, SLOT_SHIFT),
             (ClassKind::Array(element), _) => (Shape::Primitives, element.size().ilog2() as u8),
             (_, b"java/lang/Class") => (Shape::Mirror, 0),
             (_, b"java/lang/ref/SoftReference") => (Shape::SoftReference, 0),
@@ -159,7 +160,7 @@ impl Blueprint {
         let mut near_references = inherited.map_or(0, |block| block.near_references);
         let mut far_references = inherited.map_or_else(Vec::new, |block| block.far_references.to_vec());
         for field in fields.iter().filter(|field| field.value_type == Type::Reference && !field.is_static()) {
-            match 1u64.checked_shl(field.offset / 4) {
+            match 1u64.checked_shl(field.offset >> SLOT_SHIFT) {
                 _ if boot_name == b"java/lang/ref/Reference" && field.name == b"referent" => {}
                 Some(bit) => near_references |= bit,
                 None => far_references.push(field.offset),

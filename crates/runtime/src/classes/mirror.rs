@@ -2,6 +2,7 @@
 
 use super::{Class, ClassRef, Definition};
 use crate::{Handle, Result, Thread, known, release};
+use davit_abi::barrier::{self, SLOT_SHIFT, SLOT_SIZE};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, MIRROR_SIZE, MIRRORED_CLASS, array_size};
 use davit_abi::{Header, ObjRef};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -69,7 +70,7 @@ impl ConstantSlot {
     #[inline(always)]
     pub fn raw(self) -> Option<ObjRef> {
         // SAFETY: the slot is an element of a pinned array.
-        unsafe { ObjRef::decompress((self.0 as usize as *const u32).read_volatile()) }
+        unsafe { barrier::load(self.0 as usize) }
     }
 
     pub fn get(self, thread: &Thread) -> Option<Handle> {
@@ -78,7 +79,7 @@ impl ConstantSlot {
 
     pub(super) fn set(self, value: Option<Handle>) {
         // SAFETY: the slot is an element of an `Object[]`.
-        unsafe { davit_abi::layout::store_reference(self.0 as usize, value.map(Handle::raw)) };
+        unsafe { barrier::store(self.0 as usize, value.map(Handle::raw)) };
     }
 }
 
@@ -112,7 +113,8 @@ impl Class {
         }
         if constants.free.is_empty() {
             let length = (2 * constants.length).clamp(8, 1024);
-            let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, 2), false) else {
+            let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, SLOT_SHIFT), false)
+            else {
                 drop(constants);
                 return Err(thread.out_of_memory("Metaspace"));
             };
@@ -123,10 +125,11 @@ impl Class {
                 self.mirror().raw().write_ref(newest, Some(table));
             }
             let first = (table.address() + ARRAY_BASE) as u32;
-            (constants.free, constants.length) = (first + 4..first + 4 * length as u32, length);
+            (constants.free, constants.length) =
+                (first + SLOT_SIZE as u32..first + (SLOT_SIZE * length) as u32, length);
         }
         let slot = ConstantSlot(constants.free.start);
-        constants.free.start += 4;
+        constants.free.start += SLOT_SIZE as u32;
         slot.set(value);
         Ok(slot)
     }

@@ -3,9 +3,8 @@
 use super::Primitive;
 use crate::classes::primitive;
 use crate::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, vm};
-use davit_abi::layout::{ARRAY_LENGTH, FIRST_FIELD, Shape, array_size, dirty_card};
-use davit_abi::space::CARD_SHIFT;
-use davit_abi::{Header, ObjRef};
+use davit_abi::layout::{ARRAY_LENGTH, Shape, array_size};
+use davit_abi::{Header, ObjRef, barrier};
 use davit_classfile::Type;
 use davit_heap::Collection;
 use std::sync::atomic::Ordering::Relaxed;
@@ -139,14 +138,8 @@ impl Thread {
     pub fn copy_object(&self, original: Handle) -> Result<Handle> {
         let (class, size) = (original.class(), original.raw().size());
         let copy = self.allocate(class, size)?;
-        let (from, to) = (original.raw().address() + FIRST_FIELD, copy.address() + FIRST_FIELD);
-        // SAFETY: both objects have this size and one layout. Cards are marked below.
-        unsafe { super::copy::move_untorn(from, to, size - FIRST_FIELD, 3) };
-        if class.block.shape != Shape::Primitives && !vm().heap.is_young(copy) {
-            let slots = (copy.address()..copy.address() + size).step_by(1 << CARD_SHIFT);
-            // SAFETY: the addresses lie in the copy.
-            slots.chain([copy.address() + size - 4]).for_each(|slot| unsafe { dirty_card(slot) });
-        }
+        // SAFETY: both objects have this size and one layout.
+        unsafe { barrier::clone(original.raw(), copy, size, vm().heap.is_young(copy)) };
         let copy = self.handle(copy);
         if class.block.finalizable {
             self.register_finalizer(copy)?;

@@ -2,13 +2,8 @@
 
 use crate::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, NULL_POINTER};
 use crate::{Class, Result, Thread, Thrown};
-use davit_abi::ObjRef;
-use davit_abi::layout::{ARRAY_BASE, Shape, dirty_card, store_reference};
-use davit_abi::space::CARD_SHIFT;
-
-/// Up to this size `memmove` uses plain loads and stores, which never split an aligned element. Beyond it, it may use
-/// string instructions, which promise that for bytes only.
-const UNTORN_BYTES: usize = 2048;
+use davit_abi::layout::{ARRAY_BASE, Shape};
+use davit_abi::{ObjRef, barrier, untorn};
 
 /// Gives `false`, having changed nothing, if the copy needs its elements checked or must throw.
 #[inline]
@@ -18,12 +13,13 @@ pub fn try_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i
     if target_class.block.shape < Shape::References || !(class == target_class || class.is_subtype_of(target_class)) {
         return false;
     }
-    // SAFETY: both are arrays, and every element of one fits the other. References are carded.
+    // SAFETY: both are arrays, and every element of one fits the other.
     unsafe {
         let Some((from, to, size)) = locate(source, from, target, to, count) else { return false };
-        move_untorn(from, to, size, class.block.element_shift);
-        if class.block.shape == Shape::References && size > 0 {
-            (to >> CARD_SHIFT..=(to + size - 1) >> CARD_SHIFT).for_each(|card| dirty_card(card << CARD_SHIFT));
+        if class.block.shape == Shape::References {
+            barrier::copy(from, to, size);
+        } else {
+            untorn::copy(from, to, size, class.block.element_shift);
         }
     }
     true
@@ -41,22 +37,6 @@ unsafe fn locate(source: ObjRef, from: i32, target: ObjRef, to: i32, count: i32)
     let address = |array: ObjRef, start: i32| array.address() + ARRAY_BASE + ((start as usize) << shift);
     ((from | to | count) >= 0 && fits(source, from) && fits(target, to))
         .then(|| (address(source, from), address(target, to), (count as usize) << shift))
-}
-
-/// Moves items of `1 << shift` bytes so that another thread never sees a part of one.
-///
-/// # Safety
-/// As for `ptr::copy`.
-#[inline]
-pub unsafe fn move_untorn(from: usize, to: usize, size: usize, shift: u8) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if size <= UNTORN_BYTES || shift == 0 {
-            std::ptr::copy(from as *const u8, to as *mut u8, size);
-        } else {
-            copy_in_pieces(from, to, size);
-        }
-    }
 }
 
 impl Thread {
@@ -120,9 +100,9 @@ impl Thread {
         size: usize,
     ) -> Result<()> {
         let (Some(held), Some(wanted)) = (source.element(), target.element()) else { unreachable!() };
-        for offset in (0..size).step_by(4) {
+        for offset in (0..size).step_by(barrier::SLOT_SIZE) {
             // SAFETY: the caller's promise.
-            let element = unsafe { ObjRef::decompress(((from + offset) as *const u32).read_volatile()) };
+            let element = unsafe { barrier::load(from + offset) };
             if element.is_some_and(|element| !Class::of(element).is_subtype_of(wanted)) {
                 let problem = if wanted.is_subtype_of(held) {
                     format!(
@@ -135,7 +115,7 @@ impl Thread {
                 return Err(self.throw(&ARRAY_STORE, format!("arraycopy: {problem}")));
             }
             // SAFETY: the caller's promise, and the check above.
-            unsafe { store_reference(to + offset, element) };
+            unsafe { barrier::store(to + offset, element) };
         }
         Ok(())
     }
@@ -174,18 +154,4 @@ fn element_label(array: &Class) -> &'static str {
         .element()
         .filter(|element| element.is_primitive())
         .map_or("object array", |element| element.value_type().name())
-}
-
-/// # Safety
-/// As for `ptr::copy`.
-#[inline(never)]
-unsafe fn copy_in_pieces(from: usize, to: usize, size: usize) {
-    let piece = |offset: usize| {
-        // SAFETY: the caller's promise. The order below reads each byte before it is overwritten.
-        unsafe {
-            std::ptr::copy((from + offset) as *const u8, (to + offset) as *mut u8, UNTORN_BYTES.min(size - offset))
-        }
-    };
-    let offsets = (0..size).step_by(UNTORN_BYTES);
-    if to.wrapping_sub(from) >= size { offsets.for_each(piece) } else { offsets.rev().for_each(piece) }
 }

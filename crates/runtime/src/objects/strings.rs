@@ -2,6 +2,7 @@
 
 use crate::{Handle, Result, Thread, known, vm};
 use davit_abi::ObjRef;
+use davit_abi::barrier::{self, Encoded};
 use davit_classfile::{Type, mutf8};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -91,7 +92,7 @@ pub fn to_rust(string: Handle) -> String {
 #[derive(Clone, Copy)]
 struct Entry {
     hash: u32,
-    string: u32,
+    string: Encoded,
 }
 
 impl Entry {
@@ -102,7 +103,7 @@ impl Entry {
 
     fn object(self) -> ObjRef {
         // SAFETY: `sweep` keeps entries up to date.
-        unsafe { ObjRef::at((self.string as usize) << davit_abi::space::REFERENCE_SHIFT) }
+        unsafe { ObjRef::at(barrier::decode(self.string)) }
     }
 
     fn insert(self, table: &mut HashTable<Entry>) {
@@ -129,7 +130,7 @@ fn find_or_add(thread: &Thread, contents: &Contents, candidate: Option<Handle>) 
     if let Some(entry) = [&table.old, &table.young].iter().find_map(|part| part.find(Entry::spread(hash), is_equal)) {
         return Some(thread.handle(entry.object()));
     }
-    Entry { hash, string: ObjRef::compress(Some(candidate?.raw())) }.insert(&mut table.young);
+    Entry { hash, string: barrier::encode(candidate?.raw().address()) }.insert(&mut table.young);
     candidate
 }
 
@@ -155,7 +156,7 @@ impl Contents<'_> {
 pub(crate) fn sweep(full: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
     let Table { young, old } = &mut *TABLE.lock();
     let update = |entry: &mut Entry| {
-        entry.string = ObjRef::compress(survivor(entry.object()));
+        entry.string = barrier::encode(survivor(entry.object()).map_or(0, ObjRef::address));
         entry.string != 0
     };
     if full {

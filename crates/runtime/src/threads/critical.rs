@@ -8,8 +8,7 @@ use super::parker::{wait, wake_all};
 use super::safepoint::Registry;
 use super::{Thread, World};
 use crate::vm;
-use davit_abi::layout::dirty_card;
-use davit_abi::space::CARD_SHIFT;
+use davit_abi::barrier;
 use davit_heap::Collection;
 use parking_lot::MutexGuard;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -93,12 +92,14 @@ impl Thread {
 
     /// Zeroed memory for one object, if a region holds off the collection that would make room in eden.
     pub(crate) fn allocate_despite_critical_region(&self, size: usize) -> Option<usize> {
-        let start = self.cannot_await_collection().then(|| vm().heap.allocate_old(size, true))??;
+        if !self.cannot_await_collection() {
+            return None;
+        }
+        let start = vm().heap.allocate_old(size, true)?;
         self.owes_collection.set(self.is_in_critical_region());
         // Compiled code takes a small new object to be young, and marks no cards as it fills it.
-        let slots = (start..start + size).step_by(1 << CARD_SHIFT).chain([start + size - 1]);
         // SAFETY: the addresses lie in the object.
-        slots.for_each(|slot| unsafe { dirty_card(slot) });
+        unsafe { barrier::remember_all(start..start + size) };
         Some(start)
     }
 

@@ -11,6 +11,7 @@ use crate::threads::walk::{java_frames, walk};
 use crate::threads::{Frame, JavaFrame, PhysicalFrame};
 use crate::{Handle, KnownField, Result, Thread, classes, known};
 use davit_abi::ObjRef;
+use davit_abi::barrier::{self, SLOT_SIZE};
 use davit_abi::layout::ARRAY_BASE;
 use davit_abi::thread::NESTED_LOCK;
 use davit_classfile::Type;
@@ -209,7 +210,7 @@ impl Frozen {
                 ObjRef::from_address(address)
             });
             held.chain(others)
-                .zip((ARRAY_BASE..).step_by(4))
+                .zip((ARRAY_BASE..).step_by(SLOT_SIZE))
                 .for_each(|(object, at)| self.references.raw().write_ref(at, object));
 
             let boundary = &*(mount.boundary as *const Frame);
@@ -290,7 +291,7 @@ impl Frozen {
             let (exit_frame, frame) = self.place(base, mount.boundary, mount.lock_depth);
             thread.exit_frame.set(exit_frame);
             thread.frame.set(frame);
-            let object = |index: usize| references.read_ref(ARRAY_BASE + 4 * index).map_or(0, ObjRef::address);
+            let object = |index: usize| references.read_ref(ARRAY_BASE + SLOT_SIZE * index).map_or(0, ObjRef::address);
             for (index, &place) in std::slice::from_raw_parts(self.places(), summary.monitor_index()).iter().enumerate()
             {
                 match place as usize {
@@ -302,7 +303,7 @@ impl Frozen {
             if summary.stage == Stage::Entering {
                 thread.adopt_lock(object(summary.monitor_index()));
             }
-            std::ptr::write_bytes((references.address() + ARRAY_BASE) as *mut u32, 0, references.length());
+            barrier::clear(references.address() + ARRAY_BASE, references.length());
         }
         self.chunk.set(&BOTTOM, 0);
         summary.stage == Stage::Unnotified
