@@ -1,6 +1,6 @@
 //! Hands out pieces of a range of addresses, and joins those that come back.
 
-use crate::memory::BATCH;
+use super::BATCH;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -25,7 +25,10 @@ impl Ranges {
     /// The start of a piece, from the smallest gap that has room. It is aligned to whatever divides all sizes.
     pub fn take(&mut self, size: usize) -> Option<usize> {
         let Some(&(room, start)) = self.by_size.range((size, 0)..).next() else {
-            self.unused.start += Some(size).filter(|&size| size <= self.unused.len())?;
+            if size > self.unused.len() {
+                return None;
+            }
+            self.unused.start += size;
             return Some(self.unused.start - size);
         };
         self.close_gap(start);
@@ -57,7 +60,9 @@ impl Ranges {
 
     /// Gives its size, which is 0 if none starts there.
     fn close_gap(&mut self, start: usize) -> usize {
-        self.gaps.remove(&start).inspect(|&size| _ = self.by_size.remove(&(size, start))).unwrap_or(0)
+        let Some(size) = self.gaps.remove(&start) else { return 0 };
+        self.by_size.remove(&(size, start));
+        size
     }
 }
 

@@ -3,6 +3,8 @@
 use crate::memory::{self, HUGE_PAGE};
 use std::ops::Range;
 
+const POISON: u8 = 0xDB;
+
 pub struct Space {
     pub start: usize,
     pub top: usize,
@@ -24,6 +26,7 @@ impl Space {
     }
 
     pub fn set_top(&mut self, top: usize) {
+        debug_assert!(top >= self.start);
         self.top = top;
         self.touched = self.touched.max(top);
     }
@@ -40,7 +43,7 @@ impl Space {
     pub fn truncate(&mut self, top: usize, poison: bool) {
         if poison && top < self.top {
             // SAFETY: nothing live is left there.
-            unsafe { memory::fill(top..self.top, crate::POISON) };
+            unsafe { memory::fill(top..self.top, POISON) };
         }
         self.set_top(top);
     }

@@ -1,6 +1,8 @@
 //! Shares a collection's work among threads, which exist only for that collection.
 
+use davit_abi::barrier::Encoded;
 use parking_lot::{Condvar, Mutex};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// Runs `work` on `size` threads, this one included, and gives their results. Fewer run when the system has no more.
@@ -39,7 +41,7 @@ pub struct Exchange {
 
 #[derive(Default)]
 struct State {
-    spare: Vec<Vec<u32>>,
+    spare: Vec<Vec<Encoded>>,
     busy: usize,
 }
 
@@ -56,21 +58,21 @@ impl Exchange {
 
     /// Gives away the older half of a stack, which leads to the most work, if another thread has run out.
     #[inline(always)]
-    pub fn offer(&self, stack: &mut Vec<u32>) {
+    pub fn offer(&self, stack: &mut Vec<Encoded>) {
         if self.wanted.load(Relaxed) && stack.len() > 4 {
             self.give(stack);
         }
     }
 
     #[cold]
-    fn give(&self, stack: &mut Vec<u32>) {
+    fn give(&self, stack: &mut Vec<Encoded>) {
         self.wanted.store(false, Relaxed);
         self.state.lock().spare.push(stack.drain(..stack.len() / 2).collect());
         self.changed.notify_one();
     }
 
     /// Waits for work to put on an empty stack. False when there will be no more.
-    pub fn refill(&self, stack: &mut Vec<u32>) -> bool {
+    pub fn refill(&self, stack: &mut Vec<Encoded>) -> bool {
         let mut state = self.state.lock();
         state.busy -= 1;
         loop {
@@ -86,4 +88,9 @@ impl Exchange {
             self.changed.wait(&mut state);
         }
     }
+}
+
+/// Cuts a range into pieces of at most `size`.
+pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
 }

@@ -1,6 +1,6 @@
 //! The space of objects that never move.
 
-use crate::{Ranges, memory};
+use crate::memory::{self, Ranges};
 use davit_abi::space::PINNED;
 use std::collections::BTreeMap;
 use std::ops::Range;

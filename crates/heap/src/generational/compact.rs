@@ -2,10 +2,12 @@
 //!
 //! New addresses come from the bitmap alone, so headers stay as they are.
 
-use crate::bitmap::Bitmap;
-use crate::crew::{self, Tasks};
+use super::bitmap::Bitmap;
+use super::cards;
+use super::spaces::Spaces;
+use crate::interface::Roots;
 use crate::trace::{self, Root, Slot, object_at};
-use crate::{Roots, Spaces, cards};
+use crate::workers::{self, Tasks};
 use davit_abi::ObjRef;
 use std::ops::Range;
 
@@ -38,9 +40,9 @@ pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: b
     spaces.pinned.all().for_each(|address| update_fields(object_at(address)));
     // Each task starts and ends where an object, live or dead, starts.
     let boundary = |address| if address < spaces.old.top { table.object_covering(address) } else { address };
-    let old = trace::pieces(spaces.old.range(), TASK_SIZE).map(|piece| boundary(piece.start)..boundary(piece.end));
+    let old = workers::pieces(spaces.old.range(), TASK_SIZE).map(|piece| boundary(piece.start)..boundary(piece.end));
     let tasks = Tasks::new([spaces.eden.range(), spaces.from.range()].into_iter().chain(old).collect());
-    crew::run(threads, || {
+    workers::run(threads, || {
         while let Some(range) = tasks.take() {
             for_each_marked(marks, range.clone(), |object, _| update_fields(object));
         }
@@ -49,12 +51,14 @@ pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: b
     let mut destination = first_gap;
     for space in [first_gap..spaces.old.top, spaces.eden.range(), spaces.from.range()] {
         for_each_marked(marks, space, |object, size| {
+            debug_assert_eq!(destination, forward(object.address()));
             // SAFETY: objects only slide down, over space that has been dealt with.
             unsafe { std::ptr::copy(object.address() as *const u8, destination as *mut u8, size) };
             table.record_object(destination, size);
             destination += size;
         });
     }
+    debug_assert_eq!(destination, top, "the objects and the marks disagree on what is live");
     roots.sweep(true, &|object| marks.is_marked(object.address()).then(|| object_at(forward(object.address()))));
 
     cards::clean(spaces.pinned.range());

@@ -1,7 +1,9 @@
 //! Checks everything that is reachable, and panics at the first broken invariant.
 
+use super::cards;
+use super::spaces::Spaces;
+use crate::interface::Roots;
 use crate::trace::{self, Root, Slot, object_at};
-use crate::{Roots, Spaces, cards};
 use davit_abi::Header;
 use davit_abi::space::METADATA;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,7 +32,7 @@ pub fn check(spaces: &mut Spaces, roots: &dyn Roots, when: &str) {
         require(!header.has(Header::BIASED) || !header.has(Header::LOCKED | Header::INFLATED), "has two lock states");
         require(space.is_none_or(|space| address + object.size() <= space.end), "reaches past its space");
         work.push((object.class().mirror.load(Relaxed) as usize, 0));
-        let mut follow = |slot: Slot| work.extend((slot.target() != 0).then(|| (slot.target(), slot.0)));
+        let mut follow = |slot: Slot| work.extend((slot.target() != 0).then(|| (slot.target(), slot.address())));
         trace::for_each_slot(object, &mut follow);
         if trace::is_reference(object.class().shape) {
             follow(Slot::of(object, spaces.references.referent));

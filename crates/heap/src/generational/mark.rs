@@ -1,11 +1,13 @@
 //! The first half of a full collection: marks what is live, and clears references to what is not.
 
-use crate::bitmap::Bitmap;
-use crate::crew::{self, Exchange};
-use crate::references::{self, ReferenceLayout, Tracer};
-use crate::trace::{self, Root, Slot, compress, expand, object_at};
-use crate::{Roots, Spaces};
+use super::bitmap::Bitmap;
+use super::spaces::Spaces;
+use crate::interface::Roots;
+use crate::trace::references::{self, ReferenceLayout, Tracer};
+use crate::trace::{self, Root, Slot, object_at};
+use crate::workers::{self, Exchange};
 use davit_abi::ObjRef;
+use davit_abi::barrier::{Encoded, decode, encode};
 use std::sync::atomic::Ordering::Relaxed;
 
 struct Marker<'a, const PARALLEL: bool> {
@@ -13,7 +15,7 @@ struct Marker<'a, const PARALLEL: bool> {
     exchange: &'a Exchange,
     layout: ReferenceLayout,
     soft_cutoff: i64,
-    unscanned: Vec<u32>,
+    unscanned: Vec<Encoded>,
     discovered: Vec<ObjRef>,
 }
 
@@ -25,7 +27,7 @@ pub fn run<const PARALLEL: bool>(spaces: &mut Spaces, roots: &dyn Roots, soft_cu
     roots.pinned().iter().for_each(|object| first.reach(object.address()));
     spaces.pinned.permanent().for_each(|address| first.reach(address));
     let first = parking_lot::Mutex::new(Some(first));
-    let discovered = crew::run(threads, || {
+    let discovered = workers::run(threads, || {
         let mut marker = first.lock().take().unwrap_or_else(new);
         exchange.join();
         marker.drain();
@@ -43,14 +45,14 @@ impl<const PARALLEL: bool> Marker<'_, PARALLEL> {
     #[inline(always)]
     fn reach(&mut self, address: usize) {
         if address != 0 && self.marks.claim::<PARALLEL>(address) {
-            self.unscanned.push(compress(address));
+            self.unscanned.push(encode(address));
         }
     }
 
     fn drain(&mut self) {
         let mut last_class = 0;
-        while let Some(compressed) = self.unscanned.pop() {
-            let object = object_at(expand(compressed));
+        while let Some(encoded) = self.unscanned.pop() {
+            let object = object_at(decode(encoded));
             let class = object.class();
             self.marks.mark::<PARALLEL>(object.address(), object.size());
             // A class lives as long as its mirror, so an instance holds that.

@@ -1,7 +1,8 @@
 //! Finds objects without collecting, for the management interface and for freeing code.
 
+use super::Heap;
+use crate::interface::Roots;
 use crate::trace::{self, Root, Slot, object_at};
-use crate::{Heap, Roots};
 use davit_abi::ObjRef;
 use std::sync::atomic::Ordering::Relaxed;
 

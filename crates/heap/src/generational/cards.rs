@@ -1,7 +1,8 @@
 //! The card table, and the table that finds the object under a card.
 
 use crate::memory::{self, Table};
-use crate::trace::{compress, expand, object_at};
+use crate::trace::object_at;
+use davit_abi::barrier::{decode, encode};
 use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use davit_abi::{Header, ObjRef};
 use std::io;
@@ -25,19 +26,19 @@ impl Cards {
     pub fn record_object(&self, start: usize, size: usize) {
         let mut card = (start + CARD_SIZE - 1) >> CARD_SHIFT;
         while card << CARD_SHIFT < start + size {
-            self.first_objects[card].store(compress(start), Relaxed);
+            self.first_objects[card].store(encode(start), Relaxed);
             card += 1;
         }
     }
 
     /// Lets a walk step over unused memory, by a header with no class and the size in its upper half.
     pub fn record_gap(&self, gap: Range<usize>) {
-        object_at(gap.start).mark_word().store(Header(0).with_upper(compress(gap.len())).0, Relaxed);
+        object_at(gap.start).mark_word().store(Header(0).with_upper(encode(gap.len())).0, Relaxed);
         self.record_object(gap.start, gap.len());
     }
 
     pub fn object_covering(&self, card_start: usize) -> usize {
-        expand(self.first_objects[card_start >> CARD_SHIFT].load(Relaxed))
+        decode(self.first_objects[card_start >> CARD_SHIFT].load(Relaxed))
     }
 
     /// Visits the old objects that overlap `window`, which starts at a card.
@@ -47,7 +48,7 @@ impl Cards {
         while address < window.end {
             let object = object_at(address);
             if object.header().class_address() == 0 {
-                address += expand(object.header().upper());
+                address += decode(object.header().upper());
             } else {
                 visit(object);
                 address += object.size();

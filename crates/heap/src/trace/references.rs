@@ -1,6 +1,6 @@
 //! Soft, weak, final and phantom references, for both kinds of collection.
 
-use crate::trace::Slot;
+use super::Slot;
 use davit_abi::ObjRef;
 use davit_abi::layout::Shape;
 

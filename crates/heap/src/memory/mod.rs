@@ -1,5 +1,8 @@
 //! Address space from the kernel.
 
+mod ranges;
+
+pub use ranges::Ranges;
 use std::io;
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! How large the spaces are, and when a full collection is due.
 
-use crate::Config;
+use crate::interface::Config;
 use crate::memory::{HUGE_PAGE, PAGE};
 use std::time::Instant;
 

@@ -1,11 +1,14 @@
 //! The minor collection: copies the live young objects to a survivor space or to the old space.
 
-use crate::cards::{self, Cards};
-use crate::crew::{self, Exchange, Tasks};
-use crate::references::{self, ReferenceLayout, Tracer};
-use crate::trace::{self, Root, Slot, compress, expand, object_at};
-use crate::{Roots, Spaces};
+use super::cards::{self, Cards};
+use super::spaces::Spaces;
+use crate::interface::Roots;
+use crate::trace::references::{self, ReferenceLayout, Tracer};
+use crate::trace::{self, Root, Slot, object_at};
+use crate::workers::{self, Exchange, Tasks};
+use davit_abi::barrier::{Encoded, decode, encode};
 use davit_abi::layout::Shape;
+use davit_abi::space::METADATA;
 use davit_abi::{Header, ObjRef};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -40,7 +43,7 @@ struct Scavenger<'a, const PARALLEL: bool> {
     survivors: Range<usize>,
     old: Range<usize>,
     /// Copies whose fields still refer to the spaces being emptied. Last in, first out keeps relatives together.
-    unscanned: Vec<u32>,
+    unscanned: Vec<Encoded>,
     discovered: Vec<ObjRef>,
 }
 
@@ -56,7 +59,7 @@ pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: b
 fn run_with<const PARALLEL: bool>(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: bool) -> usize {
     let dirty_pinned = cards::take_dirty(spaces.pinned.range());
     let dirty_old =
-        cards::take_dirty(spaces.old.range()).into_iter().flat_map(|run| trace::pieces(run, LARGEST_WINDOW));
+        cards::take_dirty(spaces.old.range()).into_iter().flat_map(|run| workers::pieces(run, LARGEST_WINDOW));
     let dirty_old = Tasks::new(dirty_old.collect());
     let shared = Scavenge {
         young_start: spaces.eden.start,
@@ -78,7 +81,7 @@ fn run_with<const PARALLEL: bool>(spaces: &mut Spaces, roots: &mut dyn Roots, th
         spaces.pinned.overlapping(window.clone()).for_each(|object| first.scan_old(object_at(object), window.clone()));
     }
     let first = parking_lot::Mutex::new(Some(first));
-    let mut scavengers = crew::run(threads, || {
+    let mut scavengers = workers::run(threads, || {
         let mut scavenger = first.lock().take().unwrap_or_else(|| Scavenger::new(&shared));
         scavenger.work(&dirty_old);
         scavenger
@@ -155,7 +158,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             return Some(address);
         }
         let header = object_at(address).header();
-        header.has(Header::MOVED).then(|| expand(header.upper()))
+        header.has(Header::MOVED).then(|| decode(header.upper()))
     }
 
     /// Makes the portion of the survivor space hold `size` bytes, if the space has room.
@@ -180,8 +183,9 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         let object = object_at(address);
         let header = object.header();
         if header.has(Header::MOVED) {
-            return expand(header.upper());
+            return decode(header.upper());
         }
+        debug_assert!(METADATA.contains(&(header.class_address() as usize)), "{address:#x} has no class");
         let (size, shape) = trace::size_and_shape(object, header);
         let stays_young = header.age() < self.shared.tenuring_age
             && (self.survivors.start + size <= self.survivors.end || self.renew_survivors(size));
@@ -190,11 +194,11 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         }
         let copy = if stays_young { self.survivors.start } else { self.old.start };
         // Only the thread whose forwarding stands goes on to copy, and to scan the copy.
-        let forwarding = Header(Header::MOVED).with_upper(compress(copy)).0;
+        let forwarding = Header(Header::MOVED).with_upper(encode(copy)).0;
         if !PARALLEL {
             object.mark_word().store(forwarding, Relaxed);
         } else if let Err(winner) = object.mark_word().compare_exchange(header.0, forwarding, Relaxed, Relaxed) {
-            return expand(Header(winner).upper());
+            return decode(Header(winner).upper());
         }
         // SAFETY: `copy` is fresh space of the object's size.
         unsafe { copy_fields(address, copy, size) };
@@ -206,7 +210,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         }
         object_at(copy).mark_word().store(if stays_young { header.aged() } else { header }.0, Relaxed);
         if shape != Shape::Primitives {
-            self.unscanned.push(compress(copy));
+            self.unscanned.push(encode(copy));
         }
         copy
     }
@@ -229,8 +233,8 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
     }
 
     fn drain(&mut self) {
-        while let Some(compressed) = self.unscanned.pop() {
-            let object = object_at(expand(compressed));
+        while let Some(encoded) = self.unscanned.pop() {
+            let object = object_at(decode(encoded));
             trace::for_each_slot(
                 object,
                 #[inline(always)]
@@ -262,7 +266,9 @@ impl<const PARALLEL: bool> Tracer for Scavenger<'_, PARALLEL> {
     }
 
     fn reached(&mut self, slot: Slot) -> bool {
-        self.survivor(slot.target()).map(|copy| self.store(slot, copy)).is_some()
+        let Some(copy) = self.survivor(slot.target()) else { return false };
+        self.store(slot, copy);
+        true
     }
 
     fn revive(&mut self, slot: Slot) {
@@ -273,8 +279,8 @@ impl<const PARALLEL: bool> Tracer for Scavenger<'_, PARALLEL> {
     #[inline(always)]
     fn store(&mut self, slot: Slot, target: usize) {
         slot.set(target);
-        if slot.0 < self.young_start && target >= self.young_start {
-            cards::dirty(slot.0);
+        if slot.address() < self.young_start && target >= self.young_start {
+            cards::dirty(slot.address());
         }
     }
 }

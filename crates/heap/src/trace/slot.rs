@@ -1,0 +1,74 @@
+//! The collector's own accesses to references, which need no barrier because the world is stopped.
+
+use davit_abi::ObjRef;
+use davit_abi::barrier::{Encoded, decode, encode};
+use davit_abi::layout::OBJECT_ALIGNMENT;
+use davit_abi::space::{HEAP, PINNED};
+
+/// Whether an object could start there.
+#[inline(always)]
+pub fn is_plausible(address: usize) -> bool {
+    address.is_multiple_of(OBJECT_ALIGNMENT) && (PINNED.start..HEAP.end).contains(&address)
+}
+
+/// A reference in an object.
+#[derive(Clone, Copy)]
+pub struct Slot(usize);
+
+impl Slot {
+    #[inline(always)]
+    pub fn of(object: ObjRef, offset: usize) -> Slot {
+        Slot::at(object.address() + offset)
+    }
+
+    #[inline(always)]
+    pub(super) fn at(address: usize) -> Slot {
+        Slot(address)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0
+    }
+
+    /// The address that it refers to, or 0.
+    #[inline(always)]
+    pub fn target(self) -> usize {
+        // SAFETY: slots come from class layouts, and the world is stopped.
+        decode(unsafe { *(self.0 as *const Encoded) })
+    }
+
+    #[inline(always)]
+    pub fn set(self, target: usize) {
+        debug_assert!(target == 0 || is_plausible(target), "{target:#x} is no object's address");
+        // SAFETY: as in `target`.
+        unsafe { *(self.0 as *mut Encoded) = encode(target) }
+    }
+}
+
+/// A word outside the heap that holds a reference, with what it held when the collection began.
+#[derive(Clone, Copy)]
+pub struct Root {
+    word: *mut usize,
+    value: usize,
+}
+
+impl Root {
+    const TAGS: usize = 7;
+
+    /// Reads them all first, so that a slot that is listed twice is still moved once.
+    pub fn all(slots: &[*mut usize], pending: &mut usize) -> Vec<Root> {
+        let words = slots.iter().copied().chain([std::ptr::from_mut(pending)]);
+        // SAFETY: the promise of `Heap::collect`.
+        words.map(|word| Root { word, value: unsafe { *word } }).filter(|root| root.target() != 0).collect()
+    }
+
+    pub fn target(self) -> usize {
+        self.value & !Self::TAGS
+    }
+
+    pub fn set(self, target: usize) {
+        // SAFETY: as in `all`.
+        unsafe { *self.word = target | self.value & Self::TAGS }
+    }
+}
