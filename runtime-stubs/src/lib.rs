@@ -2,8 +2,11 @@
 //! one implementation.
 
 pub mod allocation;
+pub mod arch;
 pub mod compiled;
-pub mod continuation;
+mod leaves;
 pub mod linking;
 pub mod raise;
-pub mod unwind;
+mod table;
+
+pub use table::table;

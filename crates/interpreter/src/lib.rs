@@ -4,17 +4,21 @@
 //! loads, stores and constants disappear. Each instruction holds its handler, which ends by jumping to the next one's.
 //! An instruction that names something in the constant pool links it on first use, and rewrites itself.
 
-mod continuation;
+mod arch;
+mod boundary;
 mod deoptimise;
 mod driver;
+mod first_call;
 mod handlers;
 mod machine;
+mod operands;
 mod profile;
 mod translate;
+mod translation;
 
-pub use continuation::enter_continuation;
-pub use deoptimise::resume_entry;
-pub use driver::{first_instruction, interpreter_entry, revised_instruction, run};
-pub use handlers::entry::prepare_ahead;
+pub use arch::{interpreter_entry, resume_entry};
+pub use driver::{enter_continuation, run};
+pub use first_call::{first_instruction, prepare_ahead};
+pub use handlers::entry::revised_instruction;
 pub use handlers::link::link_ahead;
 pub use profile::{Receivers, SiteProfile, profile};

@@ -1,6 +1,6 @@
 //! The interpreter's registers, and how handlers pass control.
 //!
-//! `Ip` and `Fp` are the unsafe core. Their accessors are sound because the translator makes operands only from
+//! `Ip` and `Fp` are the unsafe core, and never leave this crate. Their accessors are sound because the translator makes operands only from
 //! verified bytecode: every offset lies in the frame, and every slot holds the type that its reader expects.
 
 use davit_abi::ObjRef;
@@ -30,7 +30,7 @@ pub struct Exit {
 #[repr(C)]
 pub struct Instruction {
     handler: AtomicPtr<()>,
-    /// By convention: the result's slot, the operands' slots or an immediate, then links and profile counts.
+    /// The module `operands` says which is which.
     pub operands: [AtomicU32; 5],
     /// The operand stack's depth, in slots, below the instruction's operands.
     pub depth: u16,
@@ -47,6 +47,11 @@ impl Instruction {
             depth: 0,
             bci,
         }
+    }
+
+    pub const fn with(mut self, operand: usize, value: u32) -> Instruction {
+        self.operands[operand] = AtomicU32::new(value);
+        self
     }
 
     #[inline(always)]
@@ -125,8 +130,10 @@ impl std::ops::Deref for Ip {
 }
 
 impl Ip {
+    /// # Safety
+    /// An instruction lies at `address` for as long as the result is used.
     #[inline(always)]
-    pub fn at(address: usize) -> Ip {
+    pub unsafe fn at(address: usize) -> Ip {
         Ip(address as *const Instruction)
     }
 
@@ -146,7 +153,7 @@ impl Ip {
 
     #[inline(always)]
     pub fn target(self, operand: usize) -> Ip {
-        Ip::at(expand(self.get(operand)))
+        Ip(expand(self.get(operand)) as _)
     }
 
     #[inline(always)]
@@ -201,15 +208,17 @@ impl std::ops::Deref for Fp {
 }
 
 impl Fp {
+    /// # Safety
+    /// `address` is in the current thread's interpreter stack. Unless a frame lies there, only the slots above it are used.
     #[inline(always)]
-    pub fn at(address: usize) -> Fp {
+    pub unsafe fn at(address: usize) -> Fp {
         Fp(address as *mut Frame)
     }
 
     /// The frame that the thread last published.
     #[inline(always)]
     pub fn of(thread: &Thread) -> Fp {
-        Fp::at(thread.frame.get())
+        Fp(thread.frame.get() as _)
     }
 
     /// Makes a frame at `address`, above this one. Its stack has room, by a check or by its reserve.
@@ -224,6 +233,12 @@ impl Fp {
     #[inline(always)]
     pub fn caller(self) -> Fp {
         Fp(self.0.wrapping_byte_sub(self.link as usize))
+    }
+
+    /// The instruction that the frame last noted.
+    #[inline(always)]
+    pub fn ip(self) -> Ip {
+        Ip(self.current_instruction() as _)
     }
 
     pub fn running_method(self) -> MethodRef {
@@ -276,7 +291,7 @@ impl Fp {
     /// Goes on after this frame's call.
     #[inline(always)]
     pub fn resume(self, thread: &Thread) -> Exit {
-        Ip::at(self.instruction).run(self, thread)
+        Ip(self.instruction as _).run(self, thread)
     }
 }
 
@@ -305,23 +320,6 @@ macro_rules! handler {
     };
 }
 
-/// Defines a handler that may collect or throw. Its body gives a `Result` with the instruction to go on at.
-macro_rules! slow_handler {
-    ($(#[$attribute:meta])* $name:ident ($ip:ident, $fp:ident, $thread:ident) $activity:ident $body:block) => {
-        $crate::machine::handler!($(#[$attribute])* #[cold] #[inline(never)] $name(ip, fp, thread) {
-            #[inline(never)]
-            fn work($ip: Ip, $fp: Fp, $thread: &davit_runtime::Thread) -> davit_runtime::Result<Ip> {
-                $fp.publish($ip, davit_runtime::threads::Activity::$activity, $thread);
-                $thread.scope(|| $body)
-            }
-            match work(ip, fp, thread) {
-                Ok(next) => next.run(fp, thread),
-                Err(_) => $crate::machine::jump!($crate::handlers::exceptions::unwind, ip, fp, thread),
-            }
-        });
-    };
-}
-
 /// Passes control to a handler that takes nothing in the spare registers.
 macro_rules! jump {
     ($handler:expr, $ip:expr, $fp:expr, $thread:expr) => {
@@ -329,4 +327,4 @@ macro_rules! jump {
     };
 }
 
-pub(crate) use {handler, jump, slow_handler};
+pub(crate) use {handler, jump};

@@ -1,15 +1,12 @@
 //! What the interpreter has seen at branches, calls and type checks.
 
-use crate::handlers::branches::{NOT_TAKEN, TAKEN, cases};
 use crate::machine::{Fp, Ip};
-use crate::translate::{Profiled, Translation};
+use crate::operands::{NOT_TAKEN, SEEN_CLASSES, SEEN_COUNTS, TAKEN};
+use crate::translation::{Profiled, Translation, cases};
 use davit_runtime::{Class, ClassRef, MethodRef};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A call or type check has the first two classes that it saw in these operands, and its counts in the third.
-const CLASSES: [usize; 2] = [2, 3];
-const COUNTS: usize = 4;
 /// There are three counts: the two classes', and all others'. They are halved when one reaches its top bit.
 const COUNT_BITS: u32 = 10;
 const TOP_BITS: u32 = (1 | 1 << COUNT_BITS | 1 << (2 * COUNT_BITS)) << (COUNT_BITS - 1);
@@ -17,22 +14,22 @@ const NULL_SEEN: u32 = 1 << (3 * COUNT_BITS);
 
 #[inline(always)]
 pub(crate) fn record_receiver(ip: Ip, fp: Fp, class: ClassRef) {
-    let which = if ip.get(CLASSES[0]) == class.address() {
+    let which = if ip.get(SEEN_CLASSES[0]) == class.address() {
         0
-    } else if ip.get(CLASSES[1]) == class.address() {
+    } else if ip.get(SEEN_CLASSES[1]) == class.address() {
         1
-    } else if ip.get(CLASSES[1]) != 0 {
+    } else if ip.get(SEEN_CLASSES[1]) != 0 {
         2
     } else {
         admit(ip, fp, class)
     };
-    let counts = ip.get(COUNTS) + (1 << (which * COUNT_BITS));
-    ip.set(COUNTS, if counts & TOP_BITS == 0 { counts } else { halve(counts) });
+    let counts = ip.get(SEEN_COUNTS) + (1 << (which * COUNT_BITS));
+    ip.set(SEEN_COUNTS, if counts & TOP_BITS == 0 { counts } else { halve(counts) });
 }
 
 #[inline(always)]
 pub(crate) fn record_null(ip: Ip) {
-    ip.set(COUNTS, ip.get(COUNTS) | NULL_SEEN);
+    ip.set(SEEN_COUNTS, ip.get(SEEN_COUNTS) | NULL_SEEN);
 }
 
 /// Rounds up, so that what has happened once is not forgotten.
@@ -48,8 +45,8 @@ fn admit(ip: Ip, fp: Fp, class: ClassRef) -> u32 {
     if !fp.running_method().holder().keeps_alive(class) {
         return 2;
     }
-    let which = u32::from(ip.get(CLASSES[0]) != 0);
-    ip.set(CLASSES[which as usize], class.address());
+    let which = u32::from(ip.get(SEEN_CLASSES[0]) != 0);
+    ip.set(SEEN_CLASSES[which as usize], class.address());
     which
 }
 
@@ -101,11 +98,11 @@ pub fn profile(method: MethodRef) -> BTreeMap<u16, SiteProfile> {
 }
 
 fn add_receivers(receivers: &mut Receivers, ip: Ip) {
-    let counts = ip.get(COUNTS);
+    let counts = ip.get(SEEN_COUNTS);
     let count = |which: u32| counts >> (which * COUNT_BITS) & ((1 << COUNT_BITS) - 1);
     for which in 0..2 {
         // Calls that do not profile use these operands for other things, and have no counts.
-        let address = ip.get(CLASSES[which as usize]);
+        let address = ip.get(SEEN_CLASSES[which as usize]);
         if count(which) != 0 && address != 0 {
             // SAFETY: `admit` records only classes that the method's class keeps loaded.
             let class = unsafe { Class::at(address) };

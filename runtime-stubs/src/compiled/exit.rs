@@ -2,7 +2,6 @@
 
 use super::stubs::position;
 use super::{Details, EXITS, policy};
-use crate::unwind::Resumption;
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Source};
 use davit_abi::query::Constant;
 use davit_classfile::Type;
@@ -11,13 +10,14 @@ use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Gives whether to unwind instead, which is when there is no memory for the objects that the code did without.
-///
-/// # Safety
-/// Compiled code has called `Stub::Exit` through the glue whose rbp is `glue`, and `registers.saved` is as it left them.
-pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Resumption) -> bool {
-    // SAFETY: the caller's promise.
-    let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
+/// What to jump to once the frame has been popped.
+pub struct Successor {
+    pub entry: usize,
+    pub argument: usize,
+}
+
+/// For a frame that has called `Stub::Exit`. Fails when there is no memory for the objects that the code did without.
+pub fn leave(thread: &Thread, frame: CompiledFrame) -> Result<Successor> {
     let details = Details::of(frame.code);
     let exit = &details.exit(frame.site.offset);
     // An invalidation point may share the exit of a guard that has not failed.
@@ -29,15 +29,17 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     }
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
     let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;
-    let Ok(mut frames) =
-        thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit, first_lock))
-    else {
-        thread.unlock_down_to(first_lock);
-        return true;
-    };
+    let mut frames =
+        match thread.scope(|| Reader { frame, details, objects: Vec::new() }.frames(thread, exit, first_lock)) {
+            Ok(frames) => frames,
+            Err(thrown) => {
+                thread.unlock_down_to(first_lock);
+                return Err(thrown);
+            }
+        };
     let upgrades = exit.reason == Reason::Upgrade && !thread.has_to_throw();
-    let better = upgrades.then(|| policy().loop_entry(frames[0].method, frames[0].bci)).flatten();
-    (registers.rip, registers.rax) = if let Some(block) = better {
+    let better = if upgrades { policy().loop_entry(frames[0].method, frames[0].bci) } else { None };
+    let (entry, argument) = if let Some(block) = better {
         let root = frames.remove(0);
         thread.result.set(root.locals.as_ptr() as u64);
         thread.loop_locals.set(root.locals);
@@ -45,12 +47,7 @@ pub unsafe extern "C" fn leave(thread: &Thread, glue: usize, registers: &mut Res
     } else {
         (davit_runtime::vm().engine.resumption, Box::into_raw(Box::new(frames)) as usize)
     };
-    // SAFETY: the frame is live, and starts with its caller's rbp.
-    unsafe {
-        registers.pop(&frame);
-        (registers.rbp, registers.rsp) = (*(frame.base as *const usize), frame.base + 8);
-    }
-    false
+    Ok(Successor { entry, argument })
 }
 
 struct Reader<'a> {

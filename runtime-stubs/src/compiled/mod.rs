@@ -1,24 +1,15 @@
-//! What compiled code calls: the stubs and their glue, the leaf functions, and the handler of its traps.
+//! What the stubs do for compiled code, and what they keep with it.
 
-pub mod adapters;
-mod big_integer;
-mod ciphers;
-mod exit;
-mod glue;
-mod instruction;
-mod leaves;
-mod search;
-mod stubs;
-mod traps;
+pub(crate) mod exit;
+pub(crate) mod stubs;
 
+pub use crate::arch::{adapters, arm, redirect_trap};
+pub use crate::table::table;
 pub use exit::DeoptimisedFrame;
-pub use instruction::arm;
-pub use traps::redirect_trap;
 
 use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
 use davit_abi::query::{ClassKey, ObjectKey};
-use davit_abi::stub::{Leaf, Stub};
-use davit_abi::thread::STUB_CAPACITY;
+use davit_abi::stub::Stub;
 use davit_runtime::classes::ConstantSlot;
 use davit_runtime::classes::metadata::Array;
 use davit_runtime::stats::Counter;
@@ -32,14 +23,6 @@ static EXITS: [Counter; Reason::COUNT] = [const { Counter::new() }; Reason::COUN
 
 fn policy() -> &'static dyn TierPolicy {
     vm().policy.expect("only a tier policy installs code")
-}
-
-/// For `ThreadBlock::stubs`.
-pub fn table() -> [usize; STUB_CAPACITY] {
-    let mut table = [0; STUB_CAPACITY];
-    Stub::VARIANTS.iter().for_each(|&stub| table[stub.index()] = glue::address(stub));
-    Leaf::VARIANTS.iter().for_each(|&leaf| table[leaf.index()] = leaves::address(leaf));
-    table
 }
 
 /// Calls of each stub, and exits by their reason.

@@ -94,11 +94,10 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
                 .source()
                 .resolve_class(thread, handler.catch_type)
                 .map_err(|thrown| thread.take_exception(thrown));
-            Ok(caught
-                .inspect(|class| cell().store(class.address().into(), Release))
-                .unwrap_or(primitive(Type::Void))
-                .address()
-                .into())
+            if let Ok(class) = caught {
+                cell().store(class.address().into(), Release);
+            }
+            Ok(caught.unwrap_or(primitive(Type::Void)).address().into())
         }
         Stub::New => thread.new_instance(class(0)).map(bits),
         Stub::RegisterFinalizer => thread.register_finalizer(object()).map(|()| 0),

@@ -1,7 +1,8 @@
-//! Arithmetic, conversions and comparisons. Operand 0 is the result.
+//! Arithmetic, conversions and comparisons.
 
 use super::exceptions::division_by_zero;
 use crate::machine::{Fp, Handler, Ip, SlotValue, handler, jump};
+use crate::operands::*;
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Kind, Type};
 use std::cmp::Ordering;
@@ -31,11 +32,11 @@ numbers!(i32 i64 u64 f32 f64);
 macro_rules! binary {
     ($immediate:expr, $left:ty, $right:ty, |$a:ident, $b:ident| $result:expr $(, unless $fails:expr)?) => {{
         handler!(run[const IMMEDIATE: bool](ip, fp, thread) {
-            let ($a, $b) = (fp.get::<$left>(ip.get(1)), <$right>::operand::<IMMEDIATE>(ip, fp, 2));
+            let ($a, $b) = (fp.get::<$left>(ip.get(LEFT)), <$right>::operand::<IMMEDIATE>(ip, fp, RIGHT));
             $(if $fails {
                 return jump!(division_by_zero, ip, fp, thread);
             })?
-            fp.set(ip.get(0), $result);
+            fp.set(ip.get(RESULT), $result);
             ip.next(fp, thread)
         });
         if $immediate { run::<true> as Handler } else { run::<false> }
@@ -100,8 +101,8 @@ pub fn compare(kind: Kind, unordered: i8) -> Handler {
 macro_rules! unary {
     (|$a:ident: $rust:ty| $result:expr) => {{
         handler!(run(ip, fp, thread) {
-            let $a = fp.get::<$rust>(ip.get(1));
-            fp.set(ip.get(0), $result);
+            let $a = fp.get::<$rust>(ip.get(LEFT));
+            fp.set(ip.get(RESULT), $result);
             ip.next(fp, thread)
         });
         run as Handler

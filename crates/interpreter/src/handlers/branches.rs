@@ -1,19 +1,18 @@
-//! Jumps. A conditional one has its operands in 0 and 1, its target in 2, and its profile in 3 and 4.
+//! Jumps.
 
 use super::arithmetic::Number;
+use super::entry::exit_to;
 use super::exceptions::unwind;
-use crate::machine::{Fp, Handler, Ip, expand, handler, jump};
+use crate::machine::{Exit, Fp, Handler, Ip, handler, jump};
+use crate::operands::*;
+use crate::translation::cases;
 use davit_abi::MethodBlock;
 use davit_classfile::Kind;
 use davit_classfile::bytecode::Condition;
 use davit_runtime::threads::Activity;
 use davit_runtime::{Result, Thread, vm};
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
-
-pub const TARGET: usize = 2;
-pub const TAKEN: usize = 3;
-pub const NOT_TAKEN: usize = 4;
+use davit_runtime_stubs::arch::adapters::replacing_glue;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// The outcomes of a comparison, as bits of the set in which a branch is taken.
 const LESS: u8 = 1;
@@ -21,7 +20,7 @@ const EQUAL: u8 = 2;
 const GREATER: u8 = 4;
 
 handler!(branch[T: Number, const WHEN: u8, const UNORDERED: bool, const IMMEDIATE: bool, const PROFILE: bool](ip, fp, thread) {
-    let (a, b) = (fp.get::<T>(ip.get(0)), T::operand::<IMMEDIATE>(ip, fp, 1));
+    let (a, b) = (fp.get::<T>(ip.get(COMPARED)), T::operand::<IMMEDIATE>(ip, fp, COMPARED_WITH));
     let holds = |outcomes| match outcomes {
         LESS => a < b,
         EQUAL => a == b,
@@ -83,22 +82,8 @@ handler!(goto(ip, fp, thread) {
     ip.target(TARGET).run(fp, thread)
 });
 
-/// One arm of a switch. The default comes after the others, which are sorted.
-pub struct Case {
-    pub key: i32,
-    pub target: AtomicU32,
-    pub count: AtomicU32,
-}
-
-/// The arms of a switch, which has their address in operand 1 and their number in operand 2.
-#[inline(always)]
-pub fn cases<'a>(ip: Ip) -> &'a [Case] {
-    // SAFETY: the translation owns the table.
-    unsafe { std::slice::from_raw_parts(expand(ip.get(1)) as *const Case, ip.get(2) as usize) }
-}
-
 handler!(switch[const DENSE: bool, const PROFILE: bool](ip, fp, thread) {
-    let (key, cases) = (fp.get::<i32>(ip.get(0)), cases(ip));
+    let (key, cases) = (fp.get::<i32>(ip.get(KEY)), cases(ip));
     let default = cases.len() - 1;
     let index = if DENSE {
         (key.wrapping_sub(cases[0].key) as u32 as usize).min(default)
@@ -108,7 +93,7 @@ handler!(switch[const DENSE: bool, const PROFILE: bool](ip, fp, thread) {
     if PROFILE {
         cases[index].count.store(cases[index].count.load(Relaxed).wrapping_add(1), Relaxed);
     }
-    Ip::at(expand(cases[index].target.load(Relaxed))).run(fp, thread)
+    cases[index].target().run(fp, thread)
 });
 
 /// Counts towards the next tier, and says whether the method has more budget.
@@ -120,10 +105,10 @@ pub fn spend(method: &MethodBlock) -> bool {
 }
 
 handler!(
-    /// Starts a loop, or jumps back to its start, which is then in `TARGET`. Operand 0 is the method.
+    /// Starts a loop, or jumps back to its start, which is then in `TARGET`.
     iterate[const JUMP: bool, const PROFILE: bool](ip, fp, thread) {
         let header = if JUMP { ip.target(TARGET) } else { ip };
-        if PROFILE && !spend(&ip.method(0).block) || thread.poll_request.load(Relaxed) != 0 {
+        if PROFILE && !spend(&ip.method(LOOP_METHOD).block) || thread.poll_request.load(Relaxed) != 0 {
             return jump!(pause_loop, header, fp, thread);
         }
         header.next(fp, thread)
@@ -135,7 +120,7 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
     fn work(ip: Ip, fp: Fp, thread: &Thread) -> Result<Option<&'static MethodBlock>> {
         fp.publish(ip, Activity::Preparing, thread);
         thread.poll()?;
-        let method = ip.method(0);
+        let method = ip.method(LOOP_METHOD);
         let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) else { return Ok(None) };
         // Compiled code can take over only a frame whose operand stack is empty.
         if ip.depth != 0 {
@@ -146,7 +131,19 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
     }
     match work(ip, fp, thread) {
         Ok(None) => ip.next(fp, thread),
-        Ok(Some(code)) => crate::deoptimise::enter_loop(code, fp.slot(ip.get(1)) as usize, fp, thread),
+        Ok(Some(code)) => enter_loop(code, fp.slot(ip.get(LOOP_LOCALS)) as usize, fp, thread),
         Err(_) => jump!(unwind, ip, fp, thread),
     }
 });
+
+/// Has `code` take over the loop that `fp` is in. The frame is popped, but its `locals` stay until the code has read them.
+#[inline(always)]
+fn enter_loop(code: &MethodBlock, locals: usize, fp: Fp, thread: &Thread) -> Exit {
+    let caller = fp.caller();
+    // Otherwise a loop that keeps leaving compiled code and entering it again would fill the stack.
+    if caller.method == 0 && caller.ip().get(IS_RESUMPTION) != 0 {
+        exit_to(code, replacing_glue(), locals, caller.caller(), thread)
+    } else {
+        exit_to(code, code.adapter.load(Acquire), locals, caller, thread)
+    }
+}

@@ -1,8 +1,10 @@
-//! Calls and returns. A call's arguments start at its home, where the result goes too. Operand 1 is the method.
+//! Calls and returns. A call's arguments start at its home, where the result goes too.
 
 use super::entry::start;
 use super::exceptions::null_pointer;
-use crate::machine::{Exit, Fp, Handler, Ip, handler, jump, slow_handler};
+use super::slow_handler;
+use crate::machine::{Exit, Fp, Handler, Ip, handler, jump};
+use crate::operands::*;
 use crate::profile::record_receiver;
 use davit_abi::layout::VTABLE;
 use davit_classfile::Type;
@@ -11,10 +13,6 @@ use davit_runtime::threads::{Activity, JavaFrame};
 use davit_runtime::{Class, Method, MethodRef, Thread};
 use davit_runtime_stubs::linking::{Call, Dispatch};
 use davit_runtime_stubs::raise;
-
-/// The interface that the receiver must implement, or the appendix's `ConstantSlot`.
-pub const EXTRA: usize = 0;
-pub const METHOD: usize = 1;
 
 #[inline(always)]
 fn call(method: MethodRef, ip: Ip, fp: Fp, thread: &Thread) -> Exit {
@@ -35,15 +33,15 @@ handler!(invoke_direct[const RECEIVER: bool, const APPENDIX: bool](ip, fp, threa
     let method = ip.method(METHOD);
     if APPENDIX {
         // SAFETY: linking stored a slot of the running method's class.
-        let appendix = unsafe { ConstantSlot::at(ip.get(EXTRA)) };
-        fp.set(ip.home() + 8 * ip.get(2), appendix.raw());
+        let appendix = unsafe { ConstantSlot::at(ip.get(APPENDIX_SLOT)) };
+        fp.set(ip.home() + 8 * ip.get(APPENDIX_DEPTH), appendix.raw());
     }
     call(method, ip, fp, thread)
 });
 
 handler!(invoke_selected[const DISPATCH: u8, const CHECK: bool, const PROFILE: bool](ip, fp, thread) {
     let Some(class) = fp.object(ip.home()).map(Class::of) else { return jump!(null_pointer, ip, fp, thread) };
-    if CHECK && class.block.interface_entry(ip.get(EXTRA)).is_none() {
+    if CHECK && class.block.interface_entry(ip.get(INTERFACE)).is_none() {
         return jump!(wrong_receiver, ip, fp, thread);
     }
     if PROFILE {
@@ -63,7 +61,7 @@ handler!(invoke_selected[const DISPATCH: u8, const CHECK: bool, const PROFILE: b
 });
 
 slow_handler!(wrong_receiver(ip, fp, thread) Throwing {
-    let interface = if ip.get(EXTRA) == 0 { ip.method(METHOD).holder() } else { ip.class(EXTRA) };
+    let interface = if ip.get(INTERFACE) == 0 { ip.method(METHOD).holder() } else { ip.class(INTERFACE) };
     let class = Class::of(fp.object(ip.home()).expect("the call has checked"));
     Err(raise::wrong_receiver(thread, JavaFrame { method: fp.running_method(), bci: ip.bci }, class, interface))
 });
@@ -91,14 +89,13 @@ pub fn invoker(call: &Call, profile: bool) -> Handler {
     }
 }
 
-/// A return has the value in operand 1. Operand 0 is the first local, which is where the caller expects it.
 pub fn returner(result: Type) -> Handler {
     macro_rules! returning {
         (|$bits:ident| $result:expr) => {{
             handler!(run(ip, fp, thread) {
                 // With no locals, the result overwrites the frame.
-                let (caller, $bits) = (fp.caller(), fp.get::<u64>(ip.get(1)));
-                fp.set(ip.get(0), $result);
+                let (caller, $bits) = (fp.caller(), fp.get::<u64>(ip.get(RETURNED)));
+                fp.set(ip.get(FIRST_LOCAL), $result);
                 caller.resume(thread)
             });
             run

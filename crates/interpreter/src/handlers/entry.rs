@@ -2,27 +2,27 @@
 
 use super::branches::spend;
 use super::exceptions::unwind;
-use crate::continuation::exit_to_suspend;
+use super::suspension::exit_to_suspend;
 use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump};
-use crate::translate::{Translation, make_room};
+use crate::operands::*;
 use davit_abi::{MethodBlock, ObjRef};
 use davit_classfile::access;
 use davit_runtime::classes::Special;
 use davit_runtime::threads::{Activity, ENTRY_BCI};
 use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, known, vm};
 use davit_runtime_stubs::raise;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-pub static FIRST_CALL: Instruction = Instruction::new(first_call, ENTRY_BCI);
 pub static REVISED: Instruction = Instruction::new(call_revision, ENTRY_BCI);
-static NATIVE: Instruction = Instruction::new(call_native::<false>, ENTRY_BCI);
-static SUSPENDING_NATIVE: Instruction = Instruction::new(call_native::<true>, ENTRY_BCI);
-static FORWARD: Instruction = Instruction::new(forward, ENTRY_BCI);
+pub static NATIVE: Instruction = Instruction::new(call_native::<false>, ENTRY_BCI);
+pub static SUSPENDING_NATIVE: Instruction = Instruction::new(call_native::<true>, ENTRY_BCI);
+pub static FORWARD: Instruction = Instruction::new(forward, ENTRY_BCI);
 
 /// Starts `method`. The caller's frame is `Calling`.
 #[inline(always)]
 pub fn start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Exit {
-    let ip = Ip::at(method.start.load(Acquire));
+    // SAFETY: a method's start is an instruction, which is not discarded before the next safepoint.
+    let ip = unsafe { Ip::at(method.start.load(Acquire)) };
     ip.handler()(ip, caller, thread, Spare::new(arguments), Spare::new(method.address() as usize))
 }
 
@@ -35,47 +35,44 @@ pub fn exit_to(code: &MethodBlock, adapter: usize, arguments: usize, caller: Fp,
 }
 
 #[inline(always)]
-fn method_in(register: Spare) -> MethodRef {
+pub fn method_in(register: Spare) -> MethodRef {
     // SAFETY: `start` put it there.
     unsafe { Method::at(given(register) as u32) }
 }
 
 #[inline(always)]
 pub fn fail_call(caller: Fp, thread: &Thread) -> Exit {
-    jump!(unwind, Ip::at(caller.current_instruction()), caller, thread)
+    jump!(unwind, caller.ip(), caller, thread)
 }
 
-handler!(
-    /// Operand 0 is the size of the locals, and 1 that of the rest of the frame.
-    enter[const PROFILE: bool](ip, caller, thread, arguments, method) {
-        let block = &method_in(method).block;
-        let adapter = if PROFILE { block.adapter.load(Acquire) } else { 0 };
-        if adapter != 0 {
-            return exit_to(block, adapter, given(arguments), caller, thread);
-        }
-        // The call counts even when it polls, as every call does under collector stress.
-        if PROFILE && !spend(block) || frame_end(ip, given(arguments)) > thread.frame_limit.get()
-            || thread.poll_request.load(Relaxed) != 0 {
-            return enter_slowly(ip, caller, thread, arguments, method);
-        }
-        begin(ip, caller, thread, arguments, method)
+handler!(enter[const PROFILE: bool](ip, caller, thread, arguments, method) {
+    let block = &method_in(method).block;
+    let adapter = if PROFILE { block.adapter.load(Acquire) } else { 0 };
+    if adapter != 0 {
+        return exit_to(block, adapter, given(arguments), caller, thread);
     }
-);
+    // The call counts even when it polls, as every call does under collector stress.
+    if PROFILE && !spend(block) || frame_end(ip, given(arguments)) > thread.frame_limit.get()
+        || thread.poll_request.load(Relaxed) != 0 {
+        return enter_slowly(ip, caller, thread, arguments, method);
+    }
+    begin(ip, caller, thread, arguments, method)
+});
 
 #[inline(always)]
 fn frame_end(ip: Ip, arguments: usize) -> usize {
-    arguments + ip.get(0) as usize + ip.get(1) as usize
+    arguments + ip.get(LOCALS_SIZE) as usize + ip.get(REST_SIZE) as usize
 }
 
 #[inline(always)]
 fn begin(ip: Ip, caller: Fp, thread: &Thread, arguments: Spare, method: Spare) -> Exit {
     thread.interpreted_calls.store(thread.interpreted_calls.load(Relaxed) + 1, Relaxed);
-    ip.next(caller.push(given(arguments) + ip.get(0) as usize, given(method) as u32), thread)
+    ip.next(caller.push(given(arguments) + ip.get(LOCALS_SIZE) as usize, given(method) as u32), thread)
 }
 
 /// Runs `work` with a frame that holds only the arguments.
 #[inline(always)]
-fn with_entry_frame<R>(
+pub fn with_entry_frame<R>(
     method: MethodRef,
     arguments: usize,
     caller: Fp,
@@ -83,7 +80,8 @@ fn with_entry_frame<R>(
     work: impl FnOnce(Fp) -> R,
 ) -> R {
     let fp = caller.push(arguments + 8 * method.argument_slots as usize, method.address());
-    fp.publish(Ip::of(&FIRST_CALL), Activity::Preparing, thread);
+    // Only the instruction's bci counts.
+    fp.publish(Ip::of(&NATIVE), Activity::Preparing, thread);
     thread.scope(|| work(fp))
 }
 
@@ -109,30 +107,6 @@ handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, me
     }
 });
 
-fn announce_first_call(thread: &Thread, method: MethodRef) {
-    vm().events.post(davit_runtime::Event::MethodStarted(method));
-    if let Some(policy) = vm().policy {
-        policy.first_call(thread, method);
-    }
-}
-
-/// The class may have been redefined while the method was being prepared.
-fn set_start(method: MethodRef, first: Ip) {
-    _ = method.start.compare_exchange(Ip::of(&FIRST_CALL).address(), first.address(), Release, Relaxed);
-}
-
-/// Does the work of the first call, unless that has come. The method has bytecode, and its class is linked. Gives
-/// whether there was any.
-pub fn prepare_ahead(thread: &Thread, method: MethodRef) -> bool {
-    let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address() && Translation::existing(method).is_none();
-    if is_new {
-        let first = Translation::of(method).start();
-        announce_first_call(thread, method);
-        set_start(method, first);
-    }
-    is_new
-}
-
 handler!(call_revision(_, caller, thread, arguments, method) {
     #[inline(never)]
     fn current(method: MethodRef) -> MethodRef {
@@ -141,48 +115,10 @@ handler!(call_revision(_, caller, thread, arguments, method) {
     start(current(method_in(method)), given(arguments), caller, thread)
 });
 
-handler!(first_call(_, caller, thread, arguments, method) {
-    /// Gives the method its real start, unless it is compiled.
-    #[inline(never)]
-    fn prepare(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<()> {
-        with_entry_frame(method, arguments, caller, thread, |fp| {
-            let first = match method.special {
-                Special::No if method.has(access::NATIVE) => {
-                    let may_suspend = method.holder().loader.is_boot() && matches!(method.name, b"doYield" | b"wait0");
-                    Ip::of(if may_suspend { &SUSPENDING_NATIVE } else { &NATIVE })
-                }
-                Special::No if !method.has(access::ABSTRACT) => {
-                    // Unsafe and JNI can reach a method before anything has initialised its class.
-                    method.holder().link(thread)?;
-                    announce_first_call(thread, method);
-                    if method.block.adapter.load(Acquire) != 0 {
-                        return Ok(());
-                    }
-                    make_room(thread);
-                    Translation::of(method).start()
-                }
-                Special::No | Special::Conflict | Special::Inaccessible => {
-                    let receiver = argument(arguments, 0).map(Class::of);
-                    thread.frame.set(fp.caller().address());
-                    return Err(raise::not_implemented(thread, method, receiver));
-                }
-                _ => Ip::of(&FORWARD),
-            };
-            set_start(method, first);
-            Ok(())
-        })
-    }
-    let (method, arguments) = (method_in(method), given(arguments));
-    match method.block.adapter.load(Acquire) {
-        0 if prepare(method, arguments, caller, thread).is_err() => fail_call(caller, thread),
-        0 => start(method, arguments, caller, thread),
-        adapter => exit_to(&method.block, adapter, arguments, caller, thread),
-    }
-});
-
 #[inline(always)]
-fn argument(arguments: usize, slot: usize) -> Option<ObjRef> {
-    Fp::at(arguments).object(8 * slot as u32)
+pub fn argument(arguments: usize, slot: usize) -> Option<ObjRef> {
+    // SAFETY: a call's arguments lie on the interpreter's stack.
+    unsafe { Fp::at(arguments) }.object(8 * slot as u32)
 }
 
 handler!(call_native[const MAY_SUSPEND: bool](_, caller, thread, arguments, method) {
@@ -211,7 +147,8 @@ handler!(call_native[const MAY_SUSPEND: bool](_, caller, thread, arguments, meth
     if MAY_SUSPEND && thread.wants_to_suspend() {
         return exit_to_suspend(thread);
     }
-    Fp::at(given(arguments)).set(0, result);
+    // SAFETY: the result takes the place of the arguments.
+    unsafe { Fp::at(given(arguments)) }.set(0, result);
     caller.resume(thread)
 });
 
@@ -253,4 +190,8 @@ fn find_target(linker: MethodRef, arguments: usize, caller: Fp, thread: &Thread)
             _ => Ok(target),
         }
     })
+}
+
+pub fn revised_instruction() -> usize {
+    Ip::of(&REVISED).address()
 }

@@ -1,8 +1,10 @@
 //! Throwing, and finding handlers in interpreted frames.
 
 use super::monitors::release_all;
-use crate::machine::{Fp, Ip, handler, jump, slow_handler, stack_offset};
-use crate::translate::Translation;
+use super::slow_handler;
+use crate::machine::{Fp, Ip, handler, jump, stack_offset};
+use crate::operands::*;
+use crate::translation::Translation;
 use davit_runtime::threads::Activity;
 use davit_runtime::{Class, Thread};
 use davit_runtime_stubs::raise;
@@ -11,7 +13,7 @@ slow_handler!(null_pointer(ip, fp, thread) Throwing { Err(raise::null_pointer(th
 slow_handler!(division_by_zero(ip, fp, thread) Throwing { Err(raise::division_by_zero(thread)) });
 
 handler!(throw(ip, fp, thread) {
-    thread.exception.set(fp.object(ip.get(0)));
+    thread.exception.set(fp.object(ip.get(EXCEPTION)));
     if thread.exception.get().is_none() {
         return jump!(null_pointer, ip, fp, thread);
     }
@@ -30,7 +32,7 @@ handler!(
 handler!(
     /// The frame, which holds no lock, ends with a pending exception.
     unwind_caller(_, fp, thread) {
-        jump!(unwind, Ip::at(fp.caller().current_instruction()), fp.caller(), thread)
+        jump!(unwind, fp.caller().ip(), fp.caller(), thread)
     }
 );
 
@@ -39,7 +41,8 @@ handler!(
 fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread) -> (Ip, Fp) {
     while let Some(method) = fp.method() {
         fp.publish(ip, Activity::Throwing, thread);
-        let (translation, code) = (Translation::of(method), &method.body().expect("it is running").code);
+        let (translation, code) =
+            (Translation::existing(method).expect("it is running"), &method.body().expect("it is running").code);
         for handler in code.handlers.iter().filter(|handler| handler.covers(ip.bci) && !translation.is_prologue(ip)) {
             if handler.catch_type == 0 || catches(thread, method.source(), handler.catch_type) {
                 // A loop made of handlers alone has no other poll.
@@ -52,7 +55,7 @@ fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread) -> (Ip, Fp) {
             _ = release_all(fp, thread);
         }
         fp = fp.caller();
-        ip = Ip::at(fp.current_instruction());
+        ip = fp.ip();
     }
     (ip.offset(1), fp)
 }
@@ -61,7 +64,9 @@ fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread) -> (Ip, Fp) {
 fn catches(thread: &Thread, holder: &'static Class, catch_type: u16) -> bool {
     let resolve = || {
         let exception = thread.handle(thread.exception.take()?);
-        holder.resolve_class(thread, catch_type).ok().inspect(|_| _ = thread.throw_object(exception))
+        let class = holder.resolve_class(thread, catch_type).ok()?;
+        thread.throw_object(exception);
+        Some(class)
     };
     let class = holder.resolved_class(catch_type).or_else(|| thread.scope(resolve));
     class.zip(thread.exception.get()).is_some_and(|(class, exception)| Class::of(exception).is_subtype_of(class))

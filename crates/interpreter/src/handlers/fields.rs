@@ -1,16 +1,21 @@
-//! Fields. Operand 0 is the value, 1 the object, and 2 the field's offset or a static field's address.
+//! Fields.
 
 use super::exceptions::null_pointer;
 use crate::machine::{Fp, Handler, handler, jump};
+use crate::operands::*;
 use davit_abi::{ObjRef, barrier};
 use davit_classfile::Type;
 use std::sync::atomic::{Ordering, fence};
 
-/// How a value lies in the heap. Like `Fp`'s accessors, these rely on verified code.
+/// How a value lies in the heap.
 pub trait Stored {
     const SHIFT: usize;
-    fn load(address: usize) -> u64;
-    fn store(address: usize, fp: Fp, slot: u32);
+    /// # Safety
+    /// An object has a value of this type at `address`.
+    unsafe fn load(address: usize) -> u64;
+    /// # Safety
+    /// As for `load`, and the frame's `slot` holds a value that may be stored there.
+    unsafe fn store(address: usize, fp: Fp, slot: u32);
 }
 
 macro_rules! stored {
@@ -19,14 +24,14 @@ macro_rules! stored {
             const SHIFT: usize = size_of::<$rust>().ilog2() as usize;
 
             #[inline(always)]
-            fn load(address: usize) -> u64 {
-                // SAFETY: see the trait.
+            unsafe fn load(address: usize) -> u64 {
+                // SAFETY: the caller's promise.
                 unsafe { (address as *const $rust).read_volatile() as u64 }
             }
 
             #[inline(always)]
-            fn store(address: usize, fp: Fp, slot: u32) {
-                // SAFETY: see the trait.
+            unsafe fn store(address: usize, fp: Fp, slot: u32) {
+                // SAFETY: the caller's promise.
                 unsafe { (address as *mut $rust).write_volatile(fp.get::<u64>(slot) as $rust) }
             }
         }
@@ -38,13 +43,14 @@ impl Stored for bool {
     const SHIFT: usize = 0;
 
     #[inline(always)]
-    fn load(address: usize) -> u64 {
-        i8::load(address) & 0xFF
+    unsafe fn load(address: usize) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { i8::load(address) & 0xFF }
     }
 
     #[inline(always)]
-    fn store(address: usize, fp: Fp, slot: u32) {
-        // SAFETY: see the trait.
+    unsafe fn store(address: usize, fp: Fp, slot: u32) {
+        // SAFETY: the caller's promise.
         unsafe { (address as *mut u8).write_volatile(fp.get::<i32>(slot) as u8 & 1) }
     }
 }
@@ -53,14 +59,14 @@ impl Stored for ObjRef {
     const SHIFT: usize = barrier::SLOT_SHIFT as usize;
 
     #[inline(always)]
-    fn load(address: usize) -> u64 {
-        // SAFETY: see the trait.
+    unsafe fn load(address: usize) -> u64 {
+        // SAFETY: the caller's promise.
         unsafe { barrier::load(address) }.map_or(0, ObjRef::address) as u64
     }
 
     #[inline(always)]
-    fn store(address: usize, fp: Fp, slot: u32) {
-        // SAFETY: see the trait.
+    unsafe fn store(address: usize, fp: Fp, slot: u32) {
+        // SAFETY: the caller's promise.
         unsafe { barrier::store(address, fp.object(slot)) }
     }
 }
@@ -86,15 +92,18 @@ macro_rules! for_stored {
 pub(super) use for_stored;
 
 handler!(access[T: Stored, const STATIC: bool, const PUT: bool, const VOLATILE: bool](ip, fp, thread) {
-    let base = if STATIC { 0 } else { fp.get::<u64>(ip.get(1)) as usize };
+    let base = if STATIC { 0 } else { fp.get::<u64>(ip.get(OBJECT)) as usize };
     if !STATIC && base == 0 {
         return jump!(null_pointer, ip, fp, thread);
     }
-    let address = base + ip.get(2) as usize;
-    if PUT {
-        T::store(address, fp, ip.get(0));
-    } else {
-        fp.set(ip.get(0), T::load(address));
+    let address = base + ip.get(FIELD_OFFSET) as usize;
+    // SAFETY: linking chose the type and the offset, and the verifier has checked the object and the value.
+    unsafe {
+        if PUT {
+            T::store(address, fp, ip.get(VALUE));
+        } else {
+            fp.set(ip.get(VALUE), T::load(address));
+        }
     }
     // On x86-64 only a volatile store needs a fence.
     if VOLATILE {

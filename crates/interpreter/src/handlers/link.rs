@@ -2,18 +2,16 @@
 //!
 //! Threads may link an instruction at once. They all write the same operands, and read none of those.
 
+use super::slow_handler;
 use super::{arithmetic, arrays, calls, fields, moves, objects};
-use crate::machine::{Fp, Handler, Ip, handler, jump, slow_handler};
-use crate::translate::Translation;
+use crate::machine::{Fp, Handler, Ip, handler, jump};
+use crate::operands::*;
+use crate::translation::Translation;
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
 use davit_classfile::{Type, access};
 use davit_runtime::{MethodRef, known, vm};
 use davit_runtime_stubs::linking::{Link, Linked, link_site, peek_site};
 use smallvec::{SmallVec, smallvec};
-
-/// In an instruction that needs a class initialised: that class, and the distance from `guarded` to the real handler.
-const GUARD_CLASS: usize = 3;
-const GUARDED_HANDLER: usize = 4;
 
 slow_handler!(link(ip, fp, thread) Preparing {
     let method = fp.running_method();
@@ -21,9 +19,10 @@ slow_handler!(link(ip, fp, thread) Preparing {
     let (bytecode, _) = bytecode::decode(&code.bytes, ip.bci.into()).expect("it was translated");
     // The collector looks for operands on the operand stack, but the instruction may take them straight from locals.
     let operands: SmallVec<[u32; 2]> = match bytecode {
-        Bytecode::GetField(_) => smallvec![ip.get(1)],
-        Bytecode::PutField(_) => smallvec![ip.get(1), ip.get(0)],
-        Bytecode::PutStatic(_) | Bytecode::CheckCast(_) | Bytecode::InstanceOf(_) => smallvec![ip.get(0)],
+        Bytecode::GetField(_) => smallvec![ip.get(OBJECT)],
+        Bytecode::PutField(_) => smallvec![ip.get(OBJECT), ip.get(VALUE)],
+        Bytecode::PutStatic(_) => smallvec![ip.get(VALUE)],
+        Bytecode::CheckCast(_) | Bytecode::InstanceOf(_) => smallvec![ip.get(TESTED)],
         _ => smallvec![],
     };
     if matches!(bytecode, Bytecode::CheckCast(_) | Bytecode::InstanceOf(_)) && fp.object(operands[0]).is_none() {
@@ -80,49 +79,49 @@ handler!(
 fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler {
     let profile = vm().policy.is_some();
     let constant = |bits: u64| {
-        ip.set(2, bits as u32);
-        ip.set(3, (bits >> 32) as u32);
+        ip.set(LOW_BITS, bits as u32);
+        ip.set(HIGH_BITS, (bits >> 32) as u32);
         moves::constant as Handler
     };
     match link {
         Link::Field(field) => {
-            ip.set(2, if field.is_static() { field.static_address() } else { field.offset });
+            ip.set(FIELD_OFFSET, if field.is_static() { field.static_address() } else { field.offset });
             let put = matches!(bytecode, Bytecode::PutField(_) | Bytecode::PutStatic(_));
             fields::accessor(field.value_type, field.is_static(), put, field.has(access::VOLATILE))
         }
         Link::Reference(slot) => {
-            ip.set(2, slot.address());
+            ip.set(FIELD_OFFSET, slot.address());
             fields::accessor(Type::Reference, true, false, false)
         }
         Link::Bits(bits) => constant(bits),
         Link::Class(class) => {
             let (operand, handler): (_, Handler) = match (bytecode, profile) {
                 (Bytecode::Ldc(_), _) => return constant(class.mirror().raw().address() as u64),
-                (Bytecode::New(_), _) => (2, objects::new),
-                (Bytecode::NewReferenceArray(_), _) => (2, arrays::new),
-                (Bytecode::NewMultiArray(..), _) => (2, arrays::new_multi),
-                (Bytecode::CheckCast(_), true) => (1, objects::test_class::<true, true>),
-                (Bytecode::CheckCast(_), false) => (1, objects::test_class::<true, false>),
-                (_, true) => (1, objects::test_class::<false, true>),
-                (_, false) => (1, objects::test_class::<false, false>),
+                (Bytecode::New(_), _) => (NEW_CLASS, objects::new),
+                (Bytecode::NewReferenceArray(_), _) => (NEW_CLASS, arrays::new),
+                (Bytecode::NewMultiArray(..), _) => (NEW_CLASS, arrays::new_multi),
+                (Bytecode::CheckCast(_), true) => (WANTED_CLASS, objects::test_class::<true, true>),
+                (Bytecode::CheckCast(_), false) => (WANTED_CLASS, objects::test_class::<true, false>),
+                (_, true) => (WANTED_CLASS, objects::test_class::<false, true>),
+                (_, false) => (WANTED_CLASS, objects::test_class::<false, false>),
             };
             ip.set(operand, class.address());
             handler
         }
         Link::Call(call) if call.method.is_constructor() && call.method.holder() == known::OBJECT.get() => {
-            ip.set(calls::METHOD, call.method.address());
+            ip.set(METHOD, call.method.address());
             objects::construct_in_place
         }
         Link::Call(call) if call.method.name == b"sqrt" && &*call.method.holder().name == b"java/lang/Math" => {
             arithmetic::square_root
         }
         Link::Call(call) => {
-            ip.set(calls::METHOD, call.method.address());
+            ip.set(METHOD, call.method.address());
             if let Some(appendix) = call.appendix {
-                ip.set(calls::EXTRA, appendix.address());
-                ip.set(2, bytecode.stack_effect(method.pool()).0.into());
+                ip.set(APPENDIX_SLOT, appendix.address());
+                ip.set(APPENDIX_DEPTH, bytecode.stack_effect(method.pool()).0.into());
             } else if let Some(interface) = call.interface {
-                ip.set(calls::EXTRA, interface.address());
+                ip.set(INTERFACE, interface.address());
             }
             calls::invoker(&call, profile)
         }

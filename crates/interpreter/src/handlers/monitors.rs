@@ -1,8 +1,10 @@
 //! `monitorenter`, `monitorexit` and synchronized methods. A frame must leave the locks as it found them.
 
 use super::exceptions::{null_pointer, unwind_caller};
-use crate::continuation::exit_to_suspend;
-use crate::machine::{Fp, Ip, handler, jump, slow_handler};
+use super::slow_handler;
+use super::suspension::exit_to_suspend;
+use crate::machine::{Fp, Ip, handler, jump};
+use crate::operands::*;
 use davit_abi::ObjRef;
 use davit_classfile::access;
 use davit_runtime::exceptions::ILLEGAL_MONITOR_STATE;
@@ -52,9 +54,9 @@ slow_handler!(exit_slowly(ip, fp, thread) Preparing {
 });
 
 handler!(
-    /// Comes before each return of a method that locks. Operand 0 is 1 in a synchronized method.
+    /// Comes before each return of a method that locks.
     leave(ip, fp, thread) {
-        let own = ip.get(0) as usize;
+        let own = ip.get(OWN_LOCKS) as usize;
         let unlock = |object: ObjRef| thread.try_unlock(object);
         if thread.lock_depth() == fp.saved + own && (own == 0 || thread.locked_objects().next_back().is_some_and(unlock)) {
             return ip.next(fp, thread);

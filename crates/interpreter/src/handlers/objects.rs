@@ -2,34 +2,33 @@
 
 use super::calls;
 use super::entry::REVISED;
-use crate::machine::{Fp, Ip, handler, jump, slow_handler};
+use super::slow_handler;
+use crate::machine::{Fp, Ip, handler, jump};
+use crate::operands::*;
 use crate::profile::{record_null, record_receiver};
 use davit_runtime::Class;
 use davit_runtime_stubs::raise;
 use std::sync::atomic::Ordering::Relaxed;
 
-handler!(
-    /// Operand 0 is the result and 2 the class.
-    new(ip, fp, thread) {
-        let class = ip.class(2);
-        let object = thread.try_allocate(class.address(), class.block.instance_size as usize);
-        if object.is_none() {
-            return jump!(new_slowly, ip, fp, thread);
-        }
-        fp.set(ip.get(0), object);
-        ip.next(fp, thread)
+handler!(new(ip, fp, thread) {
+    let class = ip.class(NEW_CLASS);
+    let object = thread.try_allocate(class.address(), class.block.instance_size as usize);
+    if object.is_none() {
+        return jump!(new_slowly, ip, fp, thread);
     }
-);
+    fp.set(ip.get(RESULT), object);
+    ip.next(fp, thread)
+});
 
 slow_handler!(new_slowly(ip, fp, thread) Preparing {
-    fp.set(ip.get(0), Some(thread.new_instance(ip.class(2))?.raw()));
+    fp.set(ip.get(RESULT), Some(thread.new_instance(ip.class(NEW_CLASS))?.raw()));
     Ok(ip.offset(1))
 });
 
 handler!(
     /// In place of a call to `Object`'s constructor, until an agent gives that other code.
     construct_in_place(ip, fp, thread) {
-        if ip.method(calls::METHOD).start.load(Relaxed) == Ip::of(&REVISED).address() {
+        if ip.method(METHOD).start.load(Relaxed) == Ip::of(&REVISED).address() {
             return jump!(calls::invoke_direct::<true, false>, ip, fp, thread);
         }
         jump!(construct, ip, fp, thread)
@@ -52,15 +51,15 @@ slow_handler!(register_finalizer(ip, fp, thread) Preparing {
 });
 
 handler!(
-    /// `checkcast`, or `instanceof`, whose result goes to its home. Operand 0 is the object and 1 the class.
+    /// `checkcast`, or `instanceof`, whose result goes to its home.
     test_class[const CAST: bool, const PROFILE: bool](ip, fp, thread) {
-        let class = fp.object(ip.get(0)).map(Class::of);
+        let class = fp.object(ip.get(TESTED)).map(Class::of);
         match class {
             Some(class) if PROFILE => record_receiver(ip, fp, class),
             None if PROFILE => record_null(ip),
             _ => {}
         }
-        let passes = class.map_or(CAST, |class| class.is_subtype_of(ip.class(1)));
+        let passes = class.map_or(CAST, |class| class.is_subtype_of(ip.class(WANTED_CLASS)));
         if !CAST {
             fp.set(ip.home(), i32::from(passes));
         } else if !passes {
@@ -71,5 +70,5 @@ handler!(
 );
 
 slow_handler!(cast_failed(ip, fp, thread) Throwing {
-    Err(raise::class_cast(thread, Class::of(fp.object(ip.get(0)).expect("null passes any cast")), ip.class(1)))
+    Err(raise::class_cast(thread, Class::of(fp.object(ip.get(TESTED)).expect("null passes any cast")), ip.class(WANTED_CLASS)))
 });

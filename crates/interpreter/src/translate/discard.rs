@@ -1,11 +1,10 @@
 //! Instructions take ten times the room of bytecode, and a program may keep far more code than it goes on running. So
 //! when they pile up, those of the cold methods are dropped, to be made again if they are needed.
 
-use super::Translation;
-use crate::driver::first_instruction;
-use davit_runtime::Thread;
+use crate::translation::Translation;
 use davit_runtime::classes::{all_classes, metadata};
 use davit_runtime::threads::{PhysicalFrame, World};
+use davit_runtime::{Thread, vm};
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -33,7 +32,12 @@ fn discard_cold(world: &World) {
         if let Some((body, translation)) = body.zip(Translation::existing(method))
             && !running.contains(&method.address())
         {
-            _ = method.start.compare_exchange(translation.start().address(), first_instruction(), Relaxed, Relaxed);
+            _ = method.start.compare_exchange(
+                translation.start().address(),
+                vm().engine.first_instruction,
+                Relaxed,
+                Relaxed,
+            );
             // SAFETY: the world is stopped, and only a method's frames keep its translation over a safepoint.
             unsafe { body.discard_translation() };
         }

@@ -1,11 +1,11 @@
 //! Chooses the instructions for each bytecode.
 
-use super::operands::{Emitter, Operand};
-use super::{Piece, Profiled, Translation, index_of};
-use crate::handlers::branches::{self, Case, TARGET};
+use super::stack::{Emitter, Operand};
 use crate::handlers::link::link;
-use crate::handlers::{arithmetic, arrays, calls, entry, exceptions, monitors, moves, objects};
+use crate::handlers::{arithmetic, arrays, branches, calls, entry, exceptions, monitors, moves, objects};
 use crate::machine::{Handler, Ip, compress, stack_offset};
+use crate::operands::*;
+use crate::translation::{Case, Piece, Profiled, Translation, index_of};
 use davit_classfile::bytecode::{self, BinaryOp, Condition, Instruction as Bytecode, InvokeKind, Switch};
 use davit_classfile::flow::{Depths, stack_depths};
 use davit_classfile::{Code, Constant, Kind, Pool, Type, access};
@@ -61,9 +61,9 @@ impl Translator {
         let mut instructions = self.out.instructions.into_iter();
         let instructions =
             Array::among_instructions(instructions.len(), |_| instructions.next().expect("it has that many"));
-        let piece = Piece { instructions, _switches: self.switches, profiled: self.profiled.into() };
+        let piece = Piece { instructions, switches: self.switches, profiled: self.profiled.into() };
         let jumps = self.jumps.iter().map(|&index| &piece.instructions[index as usize].operands[TARGET]);
-        for target in jumps.chain(piece._switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
+        for target in jumps.chain(piece.switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
             target.store(compress(locate(&piece, target.load(Relaxed) as u16).address()), Relaxed);
         }
         piece
@@ -74,7 +74,10 @@ impl Translator {
     }
 
     fn prologue(&mut self) {
-        let sizes = [8 * u32::from(self.code.max_locals), stack_offset(usize::from(self.code.max_stack) + 1)];
+        let sizes = [
+            (LOCALS_SIZE, 8 * u32::from(self.code.max_locals)),
+            (REST_SIZE, stack_offset(usize::from(self.code.max_stack) + 1)),
+        ];
         self.out.emit(if self.profile { entry::enter::<true> } else { entry::enter::<false> }, &sizes);
         if self.locks {
             self.out.emit(monitors::note_lock_depth, &[]);
@@ -120,7 +123,7 @@ impl Translator {
             bci = next;
         }
         if fragment && is_reached {
-            self.jump(branches::goto, [0, 0], bci as u16);
+            self.jump(branches::goto, &[], bci as u16);
         }
     }
 
@@ -136,7 +139,7 @@ impl Translator {
         if self.depths.is_backward_target(bci) {
             let header =
                 if self.profile { branches::iterate::<false, true> } else { branches::iterate::<false, false> };
-            self.out.emit(header, &[self.method.address(), self.local(0)]);
+            self.out.emit(header, &[(LOOP_METHOD, self.method.address()), (LOOP_LOCALS, self.local(0))]);
         }
     }
 
@@ -154,7 +157,7 @@ impl Translator {
                 Constant::Long(value) => self.bytecode(Long(value)),
                 Constant::Float(value) => self.bytecode(Float(value)),
                 Constant::Double(value) => self.bytecode(Double(value)),
-                _ => self.produce(link, [0, 0]),
+                _ => self.produce(link, &[]),
             },
             Load(kind, index) => {
                 let operand = Operand::Slot { offset: self.local(index), maybe_reference: kind == Kind::Reference };
@@ -166,7 +169,7 @@ impl Translator {
                 self.out.settle_readers_of(local);
                 self.out.emit(
                     arithmetic::binary(Kind::Int, BinaryOp::Add, true),
-                    &[local, local, i32::from(amount) as u32],
+                    &[(RESULT, local), (LEFT, local), (RIGHT, i32::from(amount) as u32)],
                 );
             }
             Pop => self.out.discard(1),
@@ -177,24 +180,31 @@ impl Translator {
             Binary(kind, operation) => {
                 let slots = if operation.is_shift() { 1 } else { kind.slots() };
                 let (right, immediate) = self.right_operand(kind, slots);
-                let operands = [self.out.pop(kind.slots()), right];
+                let operands = &[(LEFT, self.out.pop(kind.slots())), (RIGHT, right)];
                 self.out.emit_with_result(arithmetic::binary(kind, operation, immediate), operands, kind.slots());
             }
             Compare(kind, unordered) => {
                 let (right, left) = (self.out.pop(kind.slots()), self.out.pop(kind.slots()));
-                self.out.emit_with_result(arithmetic::compare(kind, unordered), [left, right], 1);
+                self.out.emit_with_result(arithmetic::compare(kind, unordered), &[(LEFT, left), (RIGHT, right)], 1);
             }
             Negate(kind) => self.unary(arithmetic::negate(kind), kind.slots(), kind.slots()),
             Convert(from, to) => self.unary(arithmetic::convert(from, to), from.slots(), to.slots()),
             ArrayLength => self.unary(arrays::length, 1, 1),
             ArrayLoad(element) => {
                 let ((index, immediate), array) = (self.out.pop_small(1), self.out.pop(1));
-                self.out.emit_with_result(arrays::accessor(element, false, immediate), [array, index], element.slots());
+                self.out.emit_with_result(
+                    arrays::accessor(element, false, immediate),
+                    &[(ARRAY, array), (INDEX, index)],
+                    element.slots(),
+                );
             }
             ArrayStore(element) => {
                 let (value, (index, immediate), array) =
                     (self.out.pop(element.slots()), self.out.pop_small(1), self.out.pop(1));
-                self.out.emit(arrays::accessor(element, true, immediate), &[value, array, index]);
+                self.out.emit(
+                    arrays::accessor(element, true, immediate),
+                    &[(VALUE, value), (ARRAY, array), (INDEX, index)],
+                );
             }
             If(condition, target) => {
                 self.out.push(Operand::Constant(0), 1);
@@ -214,45 +224,45 @@ impl Translator {
                     (true, true) => branches::iterate::<true, true>,
                     (true, false) => branches::iterate::<true, false>,
                 };
-                self.jump(handler, [self.method.address(), 0], target);
+                self.jump(handler, &[(LOOP_METHOD, self.method.address())], target);
             }
             Switch(switch) => self.switch(switch),
             Return(kind) => {
                 let value = kind.map_or(0, |kind| self.out.pop(kind.slots()));
                 if self.locks {
-                    self.out.emit(monitors::leave, &[self.method.has(access::SYNCHRONIZED).into()]);
+                    self.out.emit(monitors::leave, &[(OWN_LOCKS, self.method.has(access::SYNCHRONIZED).into())]);
                 }
-                self.out.emit(calls::returner(self.method.result), &[self.local(0), value]);
+                self.out.emit(calls::returner(self.method.result), &[(FIRST_LOCAL, self.local(0)), (RETURNED, value)]);
             }
             Throw => {
                 let exception = self.out.pop(1);
-                self.out.emit(exceptions::throw, &[exception]);
+                self.out.emit(exceptions::throw, &[(EXCEPTION, exception)]);
             }
-            GetStatic(_) | New(_) => self.produce(link, [0, 0]),
+            GetStatic(_) | New(_) => self.produce(link, &[]),
             GetField(_) | NewReferenceArray(_) => {
-                let operand = self.out.pop(1);
-                self.produce(link, [operand, 0]);
+                let operand = (if matches!(bytecode, GetField(_)) { OBJECT } else { LENGTH }, self.out.pop(1));
+                self.produce(link, &[operand]);
             }
             NewArray(element) => {
                 let class = primitive(element).array_class_if_made().expect("they are made at boot");
                 let length = self.out.pop(1);
-                self.produce(arrays::new, [length, class.address()]);
+                self.produce(arrays::new, &[(LENGTH, length), (NEW_CLASS, class.address())]);
             }
             NewMultiArray(_, dimensions) => {
                 self.out.settle_references(dimensions.into());
                 self.out.discard(dimensions.into());
-                self.produce(link, [dimensions.into(), 0]);
+                self.produce(link, &[(DIMENSIONS, dimensions.into())]);
             }
             PutStatic(index) | PutField(index) => {
                 let value = self.out.pop(Type::of(self.pool.member(index).descriptor).slots());
                 let object = if matches!(bytecode, PutField(_)) { self.out.pop(1) } else { 0 };
                 self.out.settle_references(0);
-                self.out.emit(link, &[value, object]);
+                self.out.emit(link, &[(VALUE, value), (OBJECT, object)]);
             }
             CheckCast(_) | InstanceOf(_) => {
                 let (object, home) = (self.out.pop(1), stack_offset(self.out.stack.len()));
                 self.out.settle_references(0);
-                self.profiled.push((Profiled::Receivers, self.out.emit(link, &[object])));
+                self.profiled.push((Profiled::Receivers, self.out.emit(link, &[(TESTED, object)])));
                 let stays = matches!(bytecode, CheckCast(_)) && object != home;
                 self.out.push(
                     if stays { Operand::Slot { offset: object, maybe_reference: true } } else { Operand::Home },
@@ -275,7 +285,7 @@ impl Translator {
 
     fn unary(&mut self, handler: Handler, operand_slots: usize, result_slots: usize) {
         let operand = self.out.pop(operand_slots);
-        self.out.emit_with_result(handler, [operand, 0], result_slots);
+        self.out.emit_with_result(handler, &[(LEFT, operand)], result_slots);
     }
 
     fn right_operand(&mut self, kind: Kind, slots: usize) -> (u32, bool) {
@@ -287,7 +297,7 @@ impl Translator {
     }
 
     /// Emits an instruction that has a result and may collect.
-    fn produce(&mut self, handler: Handler, operands: [u32; 2]) {
+    fn produce(&mut self, handler: Handler, operands: &[(usize, u32)]) {
         self.out.settle_references(0);
         self.out.emit_with_result(handler, operands, self.depths.effect_at(self.out.bci).1.into());
     }
@@ -304,7 +314,10 @@ impl Translator {
         let packed = order.iter().rev().fold(0u64, |packed, &source| packed << 8 | u64::from(source));
         self.out.settle_all();
         self.out.discard(popped.into());
-        self.out.emit(moves::shuffle, &[order.len() as u32, packed as u32, (packed >> 32) as u32]);
+        self.out.emit(
+            moves::shuffle,
+            &[(SLOTS_PUSHED, order.len() as u32), (LOW_ORDER, packed as u32), (HIGH_ORDER, (packed >> 32) as u32)],
+        );
         order.iter().for_each(|_| self.out.push(Operand::Home, 1));
     }
 
@@ -312,15 +325,16 @@ impl Translator {
         let ((right, immediate), left) = (self.right_operand(kind, kind.slots()), self.out.pop(kind.slots()));
         let index = self.jump(
             branches::conditional(kind, condition, unordered, immediate, self.profile),
-            [left, right],
+            &[(COMPARED, left), (COMPARED_WITH, right)],
             target,
         );
         self.profiled.push((Profiled::Branch, index));
     }
 
-    fn jump(&mut self, handler: Handler, operands: [u32; 2], target: u16) -> u32 {
+    fn jump(&mut self, handler: Handler, operands: &[(usize, u32)], target: u16) -> u32 {
         self.out.settle_all();
-        let index = self.out.emit(handler, &[operands[0], operands[1], target.into()]);
+        let index = self.out.emit(handler, operands);
+        self.out.instructions[index as usize].set(TARGET, target.into());
         self.jumps.push(index);
         index
     }
@@ -339,7 +353,10 @@ impl Translator {
         };
         self.profiled.push((
             Profiled::Switch,
-            self.out.emit(handler, &[key, compress(cases.as_ptr() as usize), arms.len() as u32]),
+            self.out.emit(
+                handler,
+                &[(KEY, key), (CASES, compress(cases.as_ptr() as usize)), (CASE_COUNT, arms.len() as u32)],
+            ),
         ));
         self.switches.push(cases);
     }

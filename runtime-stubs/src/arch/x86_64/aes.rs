@@ -1,14 +1,12 @@
-//! AES and GCM's hash, on keys and states as the JDK's provider lays them out.
+//! AES, on keys as the JDK's provider lays them out.
 
-use ghash::GHash;
-use ghash::universal_hash::{KeyInit, UniversalHash};
 use std::arch::x86_64::*;
 
 /// One block. `keys` are big-endian words, four for each round; for decryption the last round's come first.
-pub fn aes(keys: &[u32], block: [u8; 16], decrypts: bool) -> Option<[u8; 16]> {
+pub fn block(keys: &[u32], block: [u8; 16], decrypts: bool) -> Option<[u8; 16]> {
     let is_possible = is_x86_feature_detected!("aes") && is_x86_feature_detected!("ssse3");
     // SAFETY: the processor has the instructions.
-    is_possible.then(|| unsafe { rounds(keys.as_chunks().0, block, decrypts) })?
+    if is_possible { unsafe { rounds(keys.as_chunks().0, block, decrypts) } } else { None }
 }
 
 #[target_feature(enable = "aes,ssse3")]
@@ -36,16 +34,4 @@ fn rounds(keys: &[[u32; 4]], block: [u8; 16], decrypts: bool) -> Option<[u8; 16]
     };
     // SAFETY: as above.
     Some(unsafe { std::mem::transmute::<__m128i, [u8; 16]>(result) })
-}
-
-/// The state after these blocks. It and the key have their high half first.
-pub fn galois_hash(state: [u64; 2], key: [u64; 2], blocks: &[[u8; 16]]) -> [u64; 2] {
-    let join = |[high, low]: [u64; 2]| u128::from(high) << 64 | u128::from(low);
-    let Some((first, rest)) = blocks.split_first() else { return state };
-    let mut hash = GHash::new(&join(key).to_be_bytes().into());
-    // The hash starts from zero, and adds each block to its state.
-    hash.update_padded(&(u128::from_be_bytes(*first) ^ join(state)).to_be_bytes());
-    hash.update_padded(rest.as_flattened());
-    let result = u128::from_be_bytes(hash.finalize().into());
-    [(result >> 64) as u64, result as u64]
 }

@@ -2,7 +2,11 @@
 //!
 //! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
 
-use super::{big_integer, ciphers, search};
+mod big_integer;
+mod galois;
+mod search;
+
+use crate::arch::aes;
 use davit_abi::layout::Shape;
 use davit_abi::stub::Leaf;
 use davit_abi::{ObjRef, barrier};
@@ -200,14 +204,14 @@ unsafe extern "C" fn aes_block(
 ) -> u32 {
     // SAFETY: see the module's comment. The blocks may overlap, so the input is read first.
     unsafe {
-        let result = ciphers::aes(from_raw_parts(keys, count as usize), input.read(), decrypts != 0);
+        let result = aes::block(from_raw_parts(keys, count as usize), input.read(), decrypts != 0);
         result.map(|block| output.write(block)).is_some().into()
     }
 }
 
 unsafe extern "C" fn galois_hash(state: *mut [u64; 2], key: *const [u64; 2], data: *const [u8; 16], count: u32) {
     // SAFETY: see the module's comment.
-    unsafe { *state = ciphers::galois_hash(*state, *key, from_raw_parts(data, count as usize)) }
+    unsafe { *state = galois::hash(*state, *key, from_raw_parts(data, count as usize)) }
 }
 
 unsafe extern "C" fn crc32(checksum: u32, bytes: *const u8, count: u32) -> u32 {

@@ -1,6 +1,7 @@
 //! Each `layout::Adapter`, through which the interpreter calls compiled code. Whole slots are passed, since a callee
 //! reads only the part that its type uses.
 
+use davit_abi::MethodBlock;
 use davit_classfile::Type;
 use davit_runtime::Method;
 use std::arch::naked_asm;
@@ -12,11 +13,31 @@ const FLOAT_REGISTERS: usize = 8;
 /// The argument registers after the method's.
 #[repr(C)]
 pub struct Registers {
-    pub integers: [u64; INTEGER_REGISTERS],
-    pub floats: [u64; FLOAT_REGISTERS],
+    integers: [u64; INTEGER_REGISTERS],
+    floats: [u64; FLOAT_REGISTERS],
 }
 
-pub fn is_float(ty: Type) -> bool {
+impl Registers {
+    /// The arguments of a call that has reached glue, each with its type.
+    ///
+    /// # Safety
+    /// `glue` is the rbp of the glue that saved these registers, on a call of `method`.
+    #[inline]
+    pub unsafe fn arguments(&self, method: &Method, glue: usize) -> impl Iterator<Item = (Type, u64)> {
+        let (mut integers, mut floats, mut on_stack) = (self.integers.iter(), self.floats.iter(), glue + 8);
+        method.argument_types().map(move |argument| {
+            let register = if is_float(argument) { floats.next() } else { integers.next() };
+            let bits = register.copied().unwrap_or_else(|| {
+                on_stack += 8;
+                // SAFETY: the caller's promise. The other arguments lie above the return address.
+                unsafe { *(on_stack as *const u64) }
+            });
+            (argument, bits)
+        })
+    }
+}
+
+fn is_float(ty: Type) -> bool {
     matches!(ty, Type::Float | Type::Double)
 }
 
@@ -120,4 +141,13 @@ unsafe extern "C" fn spread(method: &Method, mut slot: *const u64, registers: *m
         unsafe { place.write(*slot) };
         (slot, stack) = (slot.wrapping_add(argument.slots()), stack.wrapping_add(register.is_none().into()));
     }
+}
+
+/// Stands for an adapter, and jumps to the code in place of the glue that called the interpreter's driver.
+pub fn replacing_glue() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn adapter() {
+        naked_asm!("mov rbp, [rbp]", "leave", "jmp [rdi + {}]", const std::mem::offset_of!(MethodBlock, entry))
+    }
+    adapter as unsafe extern "C" fn() as usize
 }

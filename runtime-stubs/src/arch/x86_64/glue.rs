@@ -1,9 +1,11 @@
 //! The assembly between compiled code and the stubs, which are Rust.
 
-use super::{exit, stubs};
-use crate::unwind::{Resumption, throw_pending};
+use super::unwind::{Resumption, throw_pending};
+use crate::compiled::{exit, stubs};
 use davit_abi::ThreadBlock;
 use davit_abi::stub::Stub;
+use davit_runtime::Thread;
+use davit_runtime::threads::CompiledFrame;
 use std::arch::naked_asm;
 use std::mem::offset_of;
 use strum::EnumCount;
@@ -54,7 +56,7 @@ unsafe extern "C" fn preserve_and_call() {
         exit_frame = const offset_of!(ThreadBlock, exit_frame),
         run = sym stubs::run,
         unwind = const stubs::Next::Unwind as u8,
-        suspend = sym crate::continuation::suspend,
+        suspend = sym super::continuation::suspend,
         throw_pending = sym throw_pending,
     )
 }
@@ -96,7 +98,24 @@ unsafe extern "C" fn leave_frame() {
         rax = const offset_of!(Resumption, rax),
         exit_frame = const offset_of!(ThreadBlock, exit_frame),
         result = const offset_of!(ThreadBlock, result),
-        leave = sym exit::leave,
+        leave = sym replace_frame,
         throw_pending = sym throw_pending,
     )
+}
+
+/// Gives whether to unwind instead.
+///
+/// # Safety
+/// Compiled code has called `Stub::Exit` through the glue whose rbp is `glue`, and `registers.saved` is as it left them.
+unsafe extern "C" fn replace_frame(thread: &Thread, glue: usize, registers: &mut Resumption) -> bool {
+    // SAFETY: the caller's promise.
+    let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
+    let Ok(successor) = exit::leave(thread, frame) else { return true };
+    (registers.rip, registers.rax) = (successor.entry, successor.argument);
+    // SAFETY: the frame is live, and starts with its caller's rbp.
+    unsafe {
+        registers.pop(&frame);
+        (registers.rbp, registers.rsp) = (*(frame.base as *const usize), frame.base + 8);
+    }
+    false
 }

@@ -5,6 +5,7 @@
 
 use crate::handlers::moves;
 use crate::machine::{Handler, Instruction, stack_offset};
+use crate::operands::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operand {
@@ -34,19 +35,20 @@ pub struct Emitter {
 
 impl Emitter {
     /// The instruction's home is at the present depth, so pop its operands first.
-    pub fn emit(&mut self, handler: Handler, operands: &[u32]) -> u32 {
+    pub fn emit(&mut self, handler: Handler, operands: &[(usize, u32)]) -> u32 {
         let mut instruction = Instruction::new(handler, self.bci);
         instruction.depth = self.stack.len() as u16;
-        operands.iter().enumerate().for_each(|(index, &value)| instruction.set(index, value));
+        operands.iter().for_each(|&(index, value)| instruction.set(index, value));
         self.instructions.push(instruction);
         (self.last_result, self.last_is_copy) = (None, false);
         self.instructions.len() as u32 - 1
     }
 
-    /// Emits an instruction whose operand 0 is a result of `slots` slots, and pushes that.
-    pub fn emit_with_result(&mut self, handler: Handler, operands: [u32; 2], slots: usize) {
+    /// Emits an instruction with a result of `slots` slots, and pushes that.
+    pub fn emit_with_result(&mut self, handler: Handler, operands: &[(usize, u32)], slots: usize) {
         let depth = self.stack.len();
-        self.emit(handler, &[stack_offset(depth), operands[0], operands[1]]);
+        let index = self.emit(handler, operands);
+        self.instructions[index as usize].set(RESULT, stack_offset(depth));
         self.push(Operand::Home, slots);
         self.last_result = Some(depth);
     }
@@ -98,18 +100,20 @@ impl Emitter {
             Operand::Slot { offset, .. } if offset == to => {}
             Operand::Slot { offset, .. } => match self.instructions.last().filter(|_| self.last_is_copy) {
                 Some(copy) => {
-                    copy.set(2, to);
-                    copy.set(3, offset);
+                    copy.set(SECOND_RESULT, to);
+                    copy.set(SECOND_SOURCE, offset);
                     copy.set_handler(moves::copy_two);
                     self.last_is_copy = false;
                 }
                 None => {
-                    self.emit(moves::copy, &[to, offset]);
+                    self.emit(moves::copy, &[(RESULT, to), (SOURCE, offset)]);
                     self.last_is_copy = true;
                 }
             },
-            Operand::Constant(bits) => drop(self.emit(moves::constant, &[to, 0, bits as u32, (bits >> 32) as u32])),
-            Operand::Null => drop(self.emit(moves::constant, &[to])),
+            Operand::Constant(bits) => drop(
+                self.emit(moves::constant, &[(RESULT, to), (LOW_BITS, bits as u32), (HIGH_BITS, (bits >> 32) as u32)]),
+            ),
+            Operand::Null => drop(self.emit(moves::constant, &[(RESULT, to)])),
             Operand::Home => {}
         }
     }
@@ -153,7 +157,7 @@ impl Emitter {
         self.discard(slots);
         self.settle_readers_of(local);
         match (value, self.instructions.last()) {
-            (Operand::Home, Some(producer)) if self.last_result == Some(depth) => producer.set(0, local),
+            (Operand::Home, Some(producer)) if self.last_result == Some(depth) => producer.set(RESULT, local),
             (Operand::Home, _) => {
                 self.write(local, Operand::Slot { offset: stack_offset(depth), maybe_reference: true })
             }

@@ -1,28 +1,13 @@
 //! Finds one string in another. Sixteen bytes of positions at a time are filtered by the needle's first and last
 //! characters, and only those that pass are compared.
 
-use std::arch::x86_64::*;
+use crate::arch::vectors::matches;
 
 /// A string's character: Latin-1 or UTF-16.
 pub trait Unit: Copy + Into<u16> {}
 
 impl Unit for u8 {}
 impl Unit for u16 {}
-
-/// One bit for each byte of `units`' first 16, set where its unit is `wanted`.
-#[inline]
-fn matches<U: Unit>(units: &[U], wanted: u16) -> u32 {
-    let units = &units[..16 / size_of::<U>()];
-    // SAFETY: x86-64 has SSE2, and the slice is 16 bytes long.
-    unsafe {
-        let vector = _mm_loadu_si128(units.as_ptr().cast());
-        let equal = match size_of::<U>() {
-            1 => _mm_cmpeq_epi8(vector, _mm_set1_epi8(wanted as i8)),
-            _ => _mm_cmpeq_epi16(vector, _mm_set1_epi16(wanted as i16)),
-        };
-        _mm_movemask_epi8(equal) as u32
-    }
-}
 
 /// The needle is not empty.
 pub fn find<H: Unit, N: Unit>(haystack: &[H], needle: &[N]) -> Option<usize> {

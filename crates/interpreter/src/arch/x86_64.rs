@@ -1,0 +1,107 @@
+//! The loop that runs the handlers, and the glue through which compiled code reaches it.
+
+use crate::boundary::{FROM_COMPILED, RETURNED};
+use crate::deoptimise::RESUME;
+use crate::machine::{Fp, Ip};
+use davit_abi::ThreadBlock;
+use davit_runtime::Thread;
+use davit_runtime_stubs::arch::adapters::Registers;
+use std::arch::naked_asm;
+use std::mem::offset_of;
+
+/// Runs handlers from `ip` until they finish, and returns the result's bits. r15 holds the thread.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn drive(ip: Ip, fp: Fp, thread: &Thread, first: usize, second: usize) -> u64 {
+    naked_asm!(
+        "push rbp",
+        "mov rbp, rsp",
+        "2:",
+        "call [rdi]",
+        "test rax, rax",
+        "jz 3f",
+        "mov rdi, rax",
+        "mov rsi, rdx",
+        "call [r15 + {adapter}]",
+        "lea rdi, [rip + {returned}]",
+        "mov rdx, r15",
+        "mov rcx, rax",
+        "jmp 2b",
+        "3:",
+        "mov rax, rdx",
+        "pop rbp",
+        "ret",
+        adapter = const offset_of!(ThreadBlock, result),
+        returned = sym RETURNED,
+    )
+}
+
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn drive_from_rust(ip: Ip, fp: Fp, thread: &Thread, first: usize, second: usize) -> u64 {
+    naked_asm!("push r15", "mov r15, rdx", "call {drive}", "pop r15", "ret", drive = sym drive)
+}
+
+/// The end of glue that stands in for a compiled method: runs the instruction in rdi, with the glue's rbp for a frame.
+#[unsafe(naked)]
+unsafe extern "C" fn drive_for_compiled() {
+    naked_asm!(
+        "mov rsi, rbp",
+        "mov rdx, r15",
+        "call {drive}",
+        "cmp qword ptr [r15 + {exception}], 0",
+        "jne {throw_pending}",
+        "mov qword ptr [r15 + {exit_frame}], 0",
+        "movq xmm0, rax",
+        "leave",
+        "ret",
+        drive = sym drive,
+        exception = const offset_of!(ThreadBlock, exception),
+        exit_frame = const offset_of!(ThreadBlock, exit_frame),
+        throw_pending = sym davit_runtime_stubs::arch::unwind::throw_pending,
+    )
+}
+
+/// What compiled code calls in place of a method that is not compiled.
+pub fn interpreter_entry() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn glue() {
+        naked_asm!(
+            "push rbp",
+            "mov rbp, rsp",
+            "sub rsp, {size}",
+            "mov [rsp], rsi",
+            "mov [rsp + 8], rdx",
+            "mov [rsp + 16], rcx",
+            "mov [rsp + 24], r8",
+            "mov [rsp + 32], r9",
+            ".irp n, 0, 1, 2, 3, 4, 5, 6, 7",
+            "movq qword ptr [rsp + 40 + 8 * \\n], xmm\\n",
+            ".endr",
+            "mov rcx, rsp",
+            "mov r8, rdi",
+            "lea rdi, [rip + {instruction}]",
+            "jmp {drive}",
+            size = const size_of::<Registers>().next_multiple_of(16),
+            instruction = sym FROM_COMPILED,
+            drive = sym drive_for_compiled,
+        )
+    }
+    glue as unsafe extern "C" fn() as usize
+}
+
+/// Glue to jump to in place of a compiled method, whose frame has been popped down to its return address. It takes a
+/// `Box<Vec<DeoptimisedFrame>>`, oldest first, in rdi. Nothing may collect between reading the values and the jump.
+pub fn resume_entry() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn glue() {
+        naked_asm!(
+            "push rbp",
+            "mov rbp, rsp",
+            "mov rcx, rdi",
+            "lea rdi, [rip + {instruction}]",
+            "jmp {drive}",
+            instruction = sym RESUME,
+            drive = sym drive_for_compiled,
+        )
+    }
+    glue as unsafe extern "C" fn() as usize
+}

@@ -1,0 +1,13 @@
+//! x86-64 with System V's calling convention, and the thread in r15.
+
+pub mod adapters;
+pub(crate) mod aes;
+pub mod continuation;
+pub(crate) mod glue;
+mod instruction;
+mod traps;
+pub mod unwind;
+pub(crate) mod vectors;
+
+pub use instruction::arm;
+pub use traps::redirect_trap;
