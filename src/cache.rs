@@ -1,7 +1,7 @@
 //! `--cache-info` and `--cache-clear`.
 
 use davit_archive::{CAPACITY, Folder};
-use davit_runtime::console;
+use davit_runtime::base::console;
 
 pub fn manage(clear: bool) -> Result<(), String> {
     let Some(folder) = Folder::locate() else {

@@ -3,14 +3,16 @@
 use davit_classfile::access::{ABSTRACT, PRIVATE};
 use davit_flags::Origin;
 use davit_natives::platform_string;
-use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value, known, release, resolve, strings};
+use davit_runtime::services::objects::exceptions::NO_SUCH_METHOD;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::services::{release, resolve};
+use davit_runtime::{ClassRef, Handle, KnownMethod, Result, Thread, Value};
 use davit_vm::options::{Options, Stream, Target};
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-known! {
+davit_runtime::known! {
     HELPER = "sun/launcher/LauncherHelper" {}
     VERSION = "java/lang/VersionProps" {}
 }

@@ -7,8 +7,8 @@ mod cache;
 mod home;
 mod launch;
 
-use davit_runtime::console;
-use davit_runtime::threads::{native_stack_for, spawn_native};
+use davit_runtime::base::console;
+use davit_runtime::base::os::{native_stack_for, spawn_native};
 use davit_vm::options::{self, Mode, Options, Target};
 use davit_vm::{BootError, fatal, jdk};
 use std::process::ExitCode;

@@ -2,11 +2,11 @@
 
 use davit_classfile::bytecode::{self, Instruction, InvokeKind};
 use davit_classfile::{Constant, Type, access, mutf8};
-use davit_runtime::classes::{ConstantSlot, Special};
-use davit_runtime::exceptions::*;
-use davit_runtime::objects::boxing;
-use davit_runtime::resolve::{self, CallSite};
-use davit_runtime::{ClassRef, FieldRef, KnownClass, MethodRef, Thread};
+use davit_runtime::model::{CallSite, ConstantSlot, Special};
+use davit_runtime::services::objects::boxing;
+use davit_runtime::services::objects::exceptions::*;
+use davit_runtime::services::resolve;
+use davit_runtime::{ClassRef, FieldRef, KnownClass, MethodRef, Result, Thread, Thrown};
 
 #[derive(Clone, Copy)]
 pub enum Link {
@@ -167,7 +167,7 @@ fn link<R: Resolver>(resolver: &R, method: MethodRef, bci: u16) -> std::result::
             if class.has(access::ABSTRACT | access::INTERFACE) {
                 return Err(resolver.refuse((&INSTANTIATION, class.to_string())));
             }
-            if class == davit_runtime::known::CLASS.get() {
+            if class == davit_runtime::services::objects::known::CLASS.get() {
                 return Err(resolver.refuse((&ILLEGAL_ACCESS, class.to_string())));
             }
             needs = Some(class);

@@ -2,10 +2,9 @@
 
 use davit_classfile::bytecode::op;
 use davit_classfile::{descriptor, mutf8};
-use davit_runtime::classes::Special;
-use davit_runtime::exceptions::*;
-use davit_runtime::threads::JavaFrame;
-use davit_runtime::{Class, ClassRef, MethodRef, Thread};
+use davit_runtime::model::{JavaFrame, Special};
+use davit_runtime::services::objects::exceptions::*;
+use davit_runtime::{Class, ClassRef, MethodRef, Thread, Thrown};
 use std::cell::RefCell;
 
 /// The message is worked out from the stack trace, if anyone asks for it.

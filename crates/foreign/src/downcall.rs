@@ -10,7 +10,7 @@ use cranelift_frontend::FunctionBuilder;
 use davit_abi::ThreadBlock;
 use davit_classfile::{Kind, Type};
 use davit_runtime::Thread;
-use davit_runtime::threads::{SAFE, STATE_OFFSET};
+use davit_runtime::model::{SAFE, STATE_OFFSET};
 use std::mem::offset_of;
 
 const TRUSTED: MemFlagsData = MemFlagsData::new().with_notrap();

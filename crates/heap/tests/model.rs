@@ -12,6 +12,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
+use strum::VariantArray;
 
 const SEEDS: u64 = 6;
 const STEPS: usize = 40_000;
@@ -20,7 +21,7 @@ const LAYOUT: ReferenceLayout = ReferenceLayout { referent: 8, next: 12, discove
 
 type Id = u32;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, VariantArray)]
 enum Kind {
     Small,
     /// It has a field beyond those that a class's bit mask describes.
@@ -32,8 +33,6 @@ enum Kind {
 }
 
 impl Kind {
-    const ALL: [Kind; 6] = [Kind::Small, Kind::Wide, Kind::Array, Kind::Bytes, Kind::Weak, Kind::Soft];
-
     fn class(self) -> u32 {
         (METADATA.start + self as usize * Header::CLASS_ALIGNMENT) as u32
     }
@@ -197,7 +196,7 @@ impl Run {
         heap.set_reference_layout(LAYOUT);
         memory::reserve(METADATA).unwrap();
         let mirror = stamp(heap.allocate_pinned(ARRAY_BASE, true).unwrap(), Kind::Bytes, 0);
-        Kind::ALL.iter().for_each(|kind| kind.define(mirror.address()));
+        Kind::VARIANTS.iter().for_each(|kind| kind.define(mirror.address()));
         let model = Model { roots: vec![None; ROOTS], ..Model::default() };
         Run { heap, model, random: Rng::with_seed(seed), next_id: 1, seen: [0; 3] }
     }
@@ -221,7 +220,7 @@ impl Run {
     }
 
     fn allocate(&mut self) {
-        let kind = self.random.choice(Kind::ALL).unwrap();
+        let kind = *self.random.choice(Kind::VARIANTS).unwrap();
         let longest = if self.random.u8(..50) == 0 { 5000 } else { 12 };
         let length = self.random.usize(..longest);
         let (size, fields) = match kind {

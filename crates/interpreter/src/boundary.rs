@@ -3,8 +3,9 @@
 use crate::handlers::entry::start;
 use crate::handlers::exceptions::unwind;
 use crate::handlers::suspension::resumed;
-use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump, stack_offset};
-use davit_runtime::threads::{Activity, ENTRY_BCI};
+use crate::machine::{Errand, Fp, Instruction, Ip, Spare, given, handler, jump, stack_offset};
+use davit_runtime::frames::ENTRY_BCI;
+use davit_runtime::model::Activity;
 use davit_runtime::{Method, MethodRef, Thread};
 use davit_runtime_stubs::arch::adapters::Registers;
 
@@ -35,7 +36,7 @@ handler!(call_from_rust(_, fp, thread, _, method) {
 handler!(finish(_, fp, thread) {
     thread.exit_frame.set(fp.saved);
     thread.frame.set(fp.caller().address());
-    Exit { method: 0, arguments_or_result: fp.get(stack_offset(0)) }
+    Errand { method: 0, arguments_or_result: fp.get(stack_offset(0)) }
 });
 
 handler!(

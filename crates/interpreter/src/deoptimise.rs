@@ -5,7 +5,8 @@ use crate::machine::{Fp, Instruction, Ip, given, handler, stack_offset};
 use crate::operands::IS_RESUMPTION;
 use crate::translate::resumption;
 use davit_runtime::Thread;
-use davit_runtime::threads::{Activity, ENTRY_BCI};
+use davit_runtime::frames::ENTRY_BCI;
+use davit_runtime::model::Activity;
 use davit_runtime_stubs::compiled::DeoptimisedFrame;
 
 /// The code of the boundary below rebuilt frames.

@@ -7,7 +7,7 @@ use crate::arch::{drive, drive_from_rust};
 use crate::boundary::{boundary_call, push_boundary};
 use crate::machine::stack_offset;
 use davit_classfile::Kind;
-use davit_runtime::threads::continuation::Frozen;
+use davit_runtime::services::threads::continuation::Frozen;
 use davit_runtime::{Handle, KnownClass, KnownMethod, MethodRef, Result, Thread, Value};
 use davit_runtime_stubs::arch::continuation::{self, Start};
 

@@ -7,8 +7,8 @@ use crate::machine::{Fp, Instruction, Ip, given, handler};
 use crate::translate::{make_room, translation_of};
 use crate::translation::Translation;
 use davit_classfile::access;
-use davit_runtime::classes::Special;
-use davit_runtime::threads::ENTRY_BCI;
+use davit_runtime::frames::ENTRY_BCI;
+use davit_runtime::model::Special;
 use davit_runtime::{Class, MethodRef, Result, Thread, vm};
 use davit_runtime_stubs::raise;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -59,7 +59,7 @@ handler!(first_call(_, caller, thread, arguments, method) {
 });
 
 fn announce_first_call(thread: &Thread, method: MethodRef) {
-    vm().events.post(davit_runtime::Event::MethodStarted(method));
+    vm().events.post(davit_runtime::model::Event::MethodStarted(method));
     if let Some(policy) = vm().policy {
         policy.first_call(thread, method);
     }

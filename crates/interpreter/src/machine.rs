@@ -5,7 +5,8 @@
 
 use davit_abi::ObjRef;
 use davit_abi::space::INSTRUCTION_SHIFT;
-use davit_runtime::threads::{Activity, Frame, INSTRUCTION_SIZE};
+use davit_runtime::frames::{Frame, INSTRUCTION_SIZE};
+use davit_runtime::model::Activity;
 use davit_runtime::{Class, ClassRef, Method, MethodRef, Thread};
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -18,11 +19,11 @@ pub const UNUSED: Spare = MaybeUninit::uninit();
 /// A handler must end in a call that the optimiser can make a jump, so it keeps no stack address in use: whatever needs
 /// one goes in a function of its own. An entry instruction gets its caller's frame, and the addresses of the arguments
 /// and the method in the spare registers.
-pub type Handler = extern "C" fn(Ip, Fp, &Thread, Spare, Spare) -> Exit;
+pub type Handler = extern "C" fn(Ip, Fp, &Thread, Spare, Spare) -> Errand;
 
 /// What a chain of handlers asks of the driver: to call a compiled method with arguments or, without one, to return.
 #[repr(C)]
-pub struct Exit {
+pub struct Errand {
     pub method: usize,
     pub arguments_or_result: u64,
 }
@@ -157,12 +158,12 @@ impl Ip {
     }
 
     #[inline(always)]
-    pub fn run(self, fp: Fp, thread: &Thread) -> Exit {
+    pub fn run(self, fp: Fp, thread: &Thread) -> Errand {
         self.handler()(self, fp, thread, UNUSED, UNUSED)
     }
 
     #[inline(always)]
-    pub fn next(self, fp: Fp, thread: &Thread) -> Exit {
+    pub fn next(self, fp: Fp, thread: &Thread) -> Errand {
         self.offset(1).run(fp, thread)
     }
 }
@@ -290,7 +291,7 @@ impl Fp {
 
     /// Goes on after this frame's call.
     #[inline(always)]
-    pub fn resume(self, thread: &Thread) -> Exit {
+    pub fn resume(self, thread: &Thread) -> Errand {
         Ip(self.instruction as _).run(self, thread)
     }
 }
@@ -316,7 +317,7 @@ macro_rules! handler {
             $thread: &davit_runtime::Thread,
             $x: $crate::machine::Spare,
             $y: $crate::machine::Spare,
-        ) -> $crate::machine::Exit $body
+        ) -> $crate::machine::Errand $body
     };
 }
 

@@ -3,7 +3,7 @@
 use crate::machine::{Instruction, Ip, expand};
 use crate::operands::{CASE_COUNT, CASES};
 use davit_runtime::MethodRef;
-use davit_runtime::classes::metadata::Array;
+use davit_runtime::base::metadata::Array;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -14,11 +14,12 @@ use davit_abi::compiled::{Compilation, Request, Source, Target, Tier};
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_abi::query::{Constant, ObjectKey};
 use davit_compiler::{Bailout, Compiler, Listing};
-use davit_runtime::classes::{ConstantSlot, metadata};
-use davit_runtime::threads::code::{self, Registration};
-use davit_runtime::{MethodRef, Thread, Thrown, stats, vm};
+use davit_runtime::base::{metadata, stats};
+use davit_runtime::frames::code::Registration;
+use davit_runtime::model::{CompiledMethod, ConstantSlot};
+use davit_runtime::{MethodRef, Thread, Thrown, vm};
+use davit_runtime_stubs::arch::adapters::adapter_for;
 use davit_runtime_stubs::compiled::Details;
-use davit_runtime_stubs::compiled::adapters::adapter_for;
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::time::Instant;
@@ -149,12 +150,16 @@ impl Installer {
             return Err(Failure::NoMemory);
         };
         let (addresses, adapter) = (executable.addresses(), adapter_for(method, request.osr_bci.is_some()));
-        let described = code::CompiledMethod {
+        let described = CompiledMethod {
             addresses: addresses.clone(),
             frame,
             methods: methods.into(),
             has_been_frozen: false.into(),
             details: Box::new(details),
+        };
+        let Some(registration) = Registration::new(described) else {
+            pins.release();
+            return Err(Failure::NoMemory);
         };
         let block = Box::new(MethodBlock {
             entry: addresses.start.into(),
@@ -163,13 +168,7 @@ impl Installer {
             index: NOT_DISPATCHED.into(),
             budget: 0.into(),
         });
-        let installed = Installed {
-            registration: Registration::new(described),
-            executable,
-            patch_points: patch_points.into(),
-            block,
-            pins,
-        };
+        let installed = Installed { registration, executable, patch_points: patch_points.into(), block, pins };
 
         let mut versions = Versions::of(method);
         if request.osr_bci.is_none() {

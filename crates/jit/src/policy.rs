@@ -11,10 +11,8 @@ use crate::saved;
 use crate::settings::Settings;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::objects::Weak;
-use davit_runtime::threads::code::CompiledMethod;
-use davit_runtime::threads::{JavaFrame, World};
-use davit_runtime::{Event, Listener, MethodRef, Thread, TierPolicy};
+use davit_runtime::model::{CompiledMethod, Event, JavaFrame, Listener, TierPolicy, Weak, World};
+use davit_runtime::{MethodRef, Thread};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
 

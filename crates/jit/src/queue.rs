@@ -2,8 +2,8 @@
 
 use davit_abi::compiled::Request;
 use davit_archive::Archive;
-use davit_runtime::objects::Weak;
-use davit_runtime::threads::spawn_native;
+use davit_runtime::base::os::spawn_native;
+use davit_runtime::model::Weak;
 use davit_runtime::{Method, MethodRef, Thread, vm};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;

@@ -3,7 +3,7 @@
 use crate::settings::Settings;
 use davit_abi::compiled::Request;
 use davit_compiler::{Bailout, Listing};
-use davit_runtime::stats::Counter;
+use davit_runtime::base::stats::Counter;
 use davit_runtime::{Method, vm};
 use parking_lot::Mutex;
 use std::fs::File;

@@ -7,7 +7,7 @@ use crate::report::CACHE_REFUSED;
 use davit_abi::compiled::{Compilation, Request};
 use davit_abi::query::{Fact, Validity, replay};
 use davit_archive::{Archive, NewCode, Seal};
-use davit_runtime::resolve::CONCATENATION_CLASS;
+use davit_runtime::services::resolve::CONCATENATION_CLASS;
 use davit_runtime::{ClassRef, MethodRef, vm};
 use std::time::Duration;
 

@@ -1,9 +1,10 @@
 //! Makes threads that Java did not start into Java threads.
 
 use crate::support::required;
-use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
-use davit_runtime::threads::Status;
-use davit_runtime::{Global, Handle, KnownMethod, Result, Thread, known, strings};
+use davit_runtime::model::Status;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::services::release::{THREAD_DAEMON, THREAD_PRIORITY};
+use davit_runtime::{Global, Handle, KnownMethod, Result, Thread};
 use std::sync::OnceLock;
 
 const NORMAL_PRIORITY: i32 = 5;

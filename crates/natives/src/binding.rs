@@ -4,8 +4,9 @@ use crate::library::Library;
 use crate::settings::settings;
 use crate::{builtin, outbound};
 use davit_classfile::{descriptor, mutf8};
-use davit_runtime::exceptions::UNSATISFIED_LINK;
-use davit_runtime::{Method, MethodRef, Result, Thread, Value, known, strings};
+use davit_runtime::services::objects::exceptions::UNSATISFIED_LINK;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Method, MethodRef, Result, Thread, Value};
 use std::ffi::CString;
 use std::fmt::Write;
 

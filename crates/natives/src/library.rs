@@ -1,6 +1,7 @@
 //! Shared libraries.
 
-use davit_runtime::{Thread, threads, vm};
+use davit_runtime::base::arch::floating_point::enter_java_mode;
+use davit_runtime::{Thread, vm};
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStringExt;
 use std::ptr::NonNull;
@@ -25,7 +26,7 @@ impl Library {
         unsafe {
             let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
             // A library that was built with -ffast-math changes the mode as it loads.
-            threads::enter_java_mode();
+            enter_java_mode();
             handle.map(Library).ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
         }
     }

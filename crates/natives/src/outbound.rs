@@ -4,7 +4,8 @@ use crate::arch::{CArguments, Returned};
 use crate::env::{Env, JObject};
 use crate::settings::settings;
 use davit_classfile::Type;
-use davit_runtime::{MethodRef, Result, Thread, Value, threads};
+use davit_runtime::base::arch::floating_point::enter_java_mode;
+use davit_runtime::{MethodRef, Result, Thread, Value};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::LazyLock;
@@ -72,7 +73,7 @@ pub unsafe fn call_foreign<R>(
     // SAFETY: the caller's promise.
     let returned = thread.blocking(|| unsafe { arguments.call(function) });
     if settings().restores_floating_point_mode {
-        threads::enter_java_mode();
+        enter_java_mode();
     }
     let result = thread.check_exception().map(|()| read(returned));
     thread.end_foreign_call(callers_frame);

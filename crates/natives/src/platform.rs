@@ -3,7 +3,8 @@ use crate::env::{Env, JObject};
 use crate::library::Library;
 use crate::outbound::call_foreign;
 use crate::support::required;
-use davit_runtime::{Handle, Result, Thread, strings};
+use davit_runtime::services::objects::strings;
+use davit_runtime::{Handle, Result, Thread};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 

@@ -3,7 +3,8 @@
 use crate::support::{array_from, class_array, illegal_argument, optional_bytes, optional_string};
 use crate::typed::{Native, native};
 use davit_classfile::{Constant, access, descriptor};
-use davit_runtime::{ClassRef, FieldRef, Handle, KnownField, MethodRef, Result, Thread, strings};
+use davit_runtime::services::objects::strings;
+use davit_runtime::{ClassRef, FieldRef, Handle, KnownField, MethodRef, Result, Thread};
 
 davit_runtime::known! {
     FIELD = "java/lang/reflect/Field" {

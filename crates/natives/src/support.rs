@@ -1,8 +1,9 @@
 //! Small conversions that many native methods need.
 
 use davit_classfile::Type;
-use davit_runtime::exceptions::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE, NULL_POINTER};
-use davit_runtime::{ClassRef, Handle, KnownClass, KnownMethod, Result, Thread, Thrown, Value, known, strings};
+use davit_runtime::services::objects::exceptions::{ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE, NULL_POINTER};
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{ClassRef, Handle, KnownClass, KnownMethod, Result, Thread, Thrown, Value};
 use std::ops::Range;
 
 davit_runtime::known! {

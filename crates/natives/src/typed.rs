@@ -5,7 +5,7 @@
 
 use crate::support::required;
 use davit_classfile::{Kind, Type};
-use davit_runtime::classes::NativeCall;
+use davit_runtime::model::NativeCall;
 use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value};
 
 pub struct Native {

@@ -1,7 +1,7 @@
-//! Model-checks `sync::protocol`, the code that the VM runs, on loom's atomics, locks and threads.
+//! Model-checks `base::protocol`, the code that the VM runs, on loom's atomics, locks and threads.
 
 use davit_abi::Header;
-use davit_runtime::sync::protocol::{self, Context, Monitor};
+use davit_runtime::base::protocol::{self, Context, Monitor};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicU64;
 use loom::sync::{Condvar, Mutex};
@@ -90,7 +90,7 @@ impl Context for View {
     fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&dyn Fn() -> bool)) {
         let mut entry = self.shared.threads[(bias & Header::HASH_MASK) as usize].entry.lock().unwrap();
         let entry = std::cell::Cell::from_mut(&mut *entry);
-        work(&|| entry.get().inspect(|_| entry.set(Some(Entry::Thin))).is_some());
+        work(&|| entry.replace(entry.get().map(|_| Entry::Thin)).is_some());
     }
 }
 

@@ -4,7 +4,11 @@ use crate::attach;
 use davit_natives::attachment;
 use davit_natives::settings::settings;
 use davit_natives::typed::{Native, native};
-use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, console, strings, threads, vm};
+use davit_runtime::base::console;
+use davit_runtime::base::os::{spawn_native, unblock_signals};
+use davit_runtime::base::parker::Parker;
+use davit_runtime::services::objects::strings;
+use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -14,7 +18,7 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 /// By signal number, how many have arrived and not been dispatched.
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
 /// Has a permit while any are pending. Giving one is a futex call, which a signal handler may make.
-static ARRIVALS: threads::Parker = threads::Parker::new();
+static ARRIVALS: Parker = Parker::new();
 
 const DISPATCHER: &str = "Signal Dispatcher";
 /// How `Signal.handle0` names the handler that dispatches to Java.
@@ -96,9 +100,9 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
     if !settings().reduce_signal_usage {
         exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
         // A parent's mask is inherited.
-        threads::unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
+        unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
     }
-    let started = threads::spawn_native(DISPATCHER, vm().config.stack_size, || {
+    let started = spawn_native(DISPATCHER, vm().config.stack_size, || {
         attach::remove_stale_socket();
         ARRIVALS.park(None);
         if let Some(thread) = attachment::attach_service_thread(DISPATCHER) {

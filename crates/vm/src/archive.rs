@@ -2,7 +2,7 @@
 
 use crate::run_ahead::{self, Itinerary};
 use davit_archive::Archive;
-use davit_runtime::stats::Counter;
+use davit_runtime::base::stats::Counter;
 use davit_runtime::vm;
 use std::hash::Hash;
 use xxhash_rust::xxh3::Xxh3Default;

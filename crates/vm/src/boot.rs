@@ -5,15 +5,17 @@ use crate::options::Options;
 use crate::run_ahead::Itinerary;
 use crate::{archive, ergonomics, hooks, jdk, machine, settings};
 use davit_jit::Jit;
-use davit_runtime::classes::boot_layer;
-use davit_runtime::exceptions::*;
-use davit_runtime::{
-    Engine, Events, Handle, KnownClass, KnownMethod, Listener, Thread, TierPolicy, Vm, classes, console, known, strings,
-};
+use davit_runtime::base::console;
+use davit_runtime::model::{Engine, Events, Listener, TierPolicy};
+use davit_runtime::operations::boot_layer;
+use davit_runtime::services::classes::define::bootstrap;
+use davit_runtime::services::objects::exceptions::*;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, Thrown, Vm};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-known! {
+davit_runtime::known! {
     UNSAFE_CONSTANTS = "jdk/internal/misc/UnsafeConstants" {
         ADDRESS_SIZE: i32 = "ADDRESS_SIZE0",
         PAGE_SIZE: i32 = "PAGE_SIZE",
@@ -59,7 +61,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         resumption: davit_interpreter::resume_entry(),
         enter_continuation: davit_interpreter::enter_continuation,
         bind_native: davit_natives::bind_native,
-        stubs: davit_runtime_stubs::compiled::table(),
+        stubs: davit_runtime_stubs::table(),
     };
     let jit = settings::jit(options).map(Jit::create);
     let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
@@ -72,7 +74,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     let ending = Ending { itinerary, prints_stats: options.stats.into() };
     davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
     let thread = Thread::attach().map_err(|error| error.to_string())?;
-    classes::bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
+    bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
     if let Some(itinerary) = itinerary {
         archive::run_ahead(itinerary);
     }
@@ -143,7 +145,7 @@ fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerar
     initialise(&[&REFLECTED_METHOD, &known::FINALIZER])?;
     thread.call(INIT_PHASE_1.get(), &[])?;
     davit_tools::signals::start_signal_dispatcher(thread)?;
-    if davit_runtime::release::reflects_through_method_handles() {
+    if davit_runtime::services::release::reflects_through_method_handles() {
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }
     if !thread.scope(|| start_modules(thread, options, itinerary))? {
@@ -175,7 +177,7 @@ fn describe(thread: &Thread, thrown: Thrown) -> String {
     let cause = |&exception: &Handle| exception.get(&known::THROWABLE_CAUSE).filter(|&cause| cause != exception);
     let chain = std::iter::successors(Some(thread.take_exception(thrown)), cause).take(16).map(|exception| {
         let message = exception.get(&known::THROWABLE_MESSAGE).map(|text| format!(": {}", strings::to_rust(text)));
-        let frames = davit_runtime::objects::backtrace::frames(exception);
+        let frames = davit_runtime::services::objects::backtrace::frames(exception);
         let trace: String = frames.iter().map(|frame| format!("\n\tat {frame}")).collect();
         format!("{}{}{trace}", exception.class(), message.unwrap_or_default())
     });

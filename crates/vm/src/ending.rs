@@ -3,7 +3,11 @@
 use crate::archive;
 use crate::run_ahead::{Itinerary, STEPS_AHEAD};
 use davit_natives::attachment::{become_java_thread, main_group};
-use davit_runtime::{KnownClass, KnownMethod, Thread, console, stats, strings, threads};
+use davit_runtime::base::{console, stats};
+use davit_runtime::model::interpreted_calls;
+use davit_runtime::services::objects::strings;
+use davit_runtime::services::threads::lifecycle::await_other_user_threads;
+use davit_runtime::{KnownClass, KnownMethod, Thread};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static SHUTDOWN: KnownClass = KnownClass::new("java/lang/Shutdown");
@@ -15,7 +19,7 @@ pub fn destroy(thread: &Thread) {
     // Shutdown hooks are started by a thread, and the main one has ended.
     let name = strings::from_rust(thread, "DestroyJavaVM");
     _ = name.and_then(|name| become_java_thread(thread, main_group(thread), Some(name), false)).and_then(|()| {
-        threads::await_other_user_threads(thread);
+        await_other_user_threads(thread);
         thread.call(SHUT_DOWN.get(), &[])
     });
     (davit_natives::settings::settings().before_exit)();
@@ -34,7 +38,7 @@ impl Ending {
         archive::close(self.itinerary);
         davit_tools::attach::detach_listener();
         if self.prints_stats.swap(false, Relaxed) {
-            let mut counters = vec![("interpreted invocations", threads::interpreted_calls(Thread::current()))];
+            let mut counters = vec![("interpreted invocations", interpreted_calls(Thread::current()))];
             let compiler = davit_jit::counters();
             counters.extend(stats::all());
             counters.extend([

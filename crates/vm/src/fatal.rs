@@ -6,8 +6,9 @@
 use crate::arch::SignalContext;
 use crate::hooks;
 use crate::options::{Options, Stream};
-use davit_runtime::threads::code;
-use davit_runtime::{Thread, Vm, stats};
+use davit_runtime::base::stats;
+use davit_runtime::frames::code;
+use davit_runtime::{Thread, Vm};
 use std::ffi::{OsString, c_int, c_void};
 use std::fs::File;
 use std::io::Write;

@@ -1,6 +1,7 @@
 //! What flags ask for when something goes wrong: shell commands, a crash or an exit.
 
-use davit_runtime::{Thread, console};
+use davit_runtime::Thread;
+use davit_runtime::base::console;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
@@ -49,7 +50,7 @@ pub fn on_out_of_memory(message: &str) {
 
 /// `SelfDestructTimer`.
 pub fn exit_after(minutes: f64) {
-    _ = davit_runtime::threads::spawn_native("self-destruct", 0, move || {
+    _ = davit_runtime::base::os::spawn_native("self-destruct", 0, move || {
         std::thread::sleep(std::time::Duration::from_secs_f64(minutes * 60.0));
         console::out("VM self-destructed");
         // SAFETY: it ends the process.

@@ -6,7 +6,7 @@ use crate::jdk::Jdk;
 use crate::log::Log;
 use crate::options::{Mode, Options, Target};
 use davit_flags::Flags;
-use davit_runtime::{Config, LogTopic, Verification};
+use davit_runtime::base::config::{Config, LogTopic, Verification};
 
 pub fn stack_size(options: &Options) -> usize {
     (options.flags.positive("ThreadStackSize").unwrap_or(1024) << 10) as usize

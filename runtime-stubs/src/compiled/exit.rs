@@ -5,7 +5,7 @@ use super::{Details, EXITS, policy};
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Source};
 use davit_abi::query::Constant;
 use davit_classfile::Type;
-use davit_runtime::threads::CompiledFrame;
+use davit_runtime::frames::CompiledFrame;
 use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;

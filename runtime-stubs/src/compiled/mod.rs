@@ -3,18 +3,15 @@
 pub(crate) mod exit;
 pub(crate) mod stubs;
 
-pub use crate::arch::{adapters, arm, redirect_trap};
-pub use crate::table::table;
 pub use exit::DeoptimisedFrame;
 
 use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
 use davit_abi::query::{ClassKey, ObjectKey};
 use davit_abi::stub::Stub;
-use davit_runtime::classes::ConstantSlot;
-use davit_runtime::classes::metadata::Array;
-use davit_runtime::stats::Counter;
-use davit_runtime::threads::code::CompiledMethod;
-use davit_runtime::{ClassRef, Thread, TierPolicy, vm};
+use davit_runtime::base::metadata::Array;
+use davit_runtime::base::stats::Counter;
+use davit_runtime::model::{CompiledMethod, ConstantSlot, TierPolicy};
+use davit_runtime::{ClassRef, Thread, vm};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use strum::{EnumCount, VariantArray};
 

@@ -10,7 +10,7 @@ use crate::arch::aes;
 use davit_abi::layout::Shape;
 use davit_abi::stub::Leaf;
 use davit_abi::{ObjRef, barrier};
-use davit_runtime::objects::copy;
+use davit_runtime::services::objects::copy;
 use davit_runtime::{Class, ClassRef, MethodRef, Thread};
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 use std::sync::atomic::Ordering::Acquire;

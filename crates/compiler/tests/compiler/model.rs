@@ -5,7 +5,7 @@ use davit_abi::query::*;
 use davit_classfile::bytecode::{Instruction, InvokeKind, decode};
 use davit_classfile::flow::Flow;
 use davit_classfile::{ClassFile, Code, Constant as Entry, MemberRef, Method, ParseOptions, access, descriptor};
-use davit_runtime::classes::Image;
+use davit_runtime::base::image::Image;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;

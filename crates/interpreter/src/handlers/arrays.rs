@@ -10,7 +10,7 @@ use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, array_size};
 use davit_classfile::Type;
 use davit_runtime::Class;
-use davit_runtime::classes::ClassKind;
+use davit_runtime::model::ClassKind;
 use davit_runtime_stubs::{allocation, raise};
 
 #[inline(always)]

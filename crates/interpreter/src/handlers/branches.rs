@@ -3,13 +3,13 @@
 use super::arithmetic::Number;
 use super::entry::exit_to;
 use super::exceptions::unwind;
-use crate::machine::{Exit, Fp, Handler, Ip, handler, jump};
+use crate::machine::{Errand, Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
 use crate::translation::cases;
 use davit_abi::MethodBlock;
 use davit_classfile::Kind;
 use davit_classfile::bytecode::Condition;
-use davit_runtime::threads::Activity;
+use davit_runtime::model::Activity;
 use davit_runtime::{Result, Thread, vm};
 use davit_runtime_stubs::arch::adapters::replacing_glue;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -138,7 +138,7 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
 
 /// Has `code` take over the loop that `fp` is in. The frame is popped, but its `locals` stay until the code has read them.
 #[inline(always)]
-fn enter_loop(code: &MethodBlock, locals: usize, fp: Fp, thread: &Thread) -> Exit {
+fn enter_loop(code: &MethodBlock, locals: usize, fp: Fp, thread: &Thread) -> Errand {
     let caller = fp.caller();
     // Otherwise a loop that keeps leaving compiled code and entering it again would fill the stack.
     if caller.method == 0 && caller.ip().get(IS_RESUMPTION) != 0 {

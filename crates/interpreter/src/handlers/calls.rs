@@ -3,19 +3,18 @@
 use super::entry::start;
 use super::exceptions::null_pointer;
 use super::slow_handler;
-use crate::machine::{Exit, Fp, Handler, Ip, handler, jump};
+use crate::machine::{Errand, Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
 use crate::profile::record_receiver;
 use davit_abi::layout::VTABLE;
 use davit_classfile::Type;
-use davit_runtime::classes::ConstantSlot;
-use davit_runtime::threads::{Activity, JavaFrame};
+use davit_runtime::model::{Activity, ConstantSlot, JavaFrame};
 use davit_runtime::{Class, Method, MethodRef, Thread};
 use davit_runtime_stubs::linking::{Call, Dispatch};
 use davit_runtime_stubs::raise;
 
 #[inline(always)]
-fn call(method: MethodRef, ip: Ip, fp: Fp, thread: &Thread) -> Exit {
+fn call(method: MethodRef, ip: Ip, fp: Fp, thread: &Thread) -> Errand {
     fp.note(ip, Activity::Calling);
     start(method, fp.slot(ip.home()) as usize, fp, thread)
 }

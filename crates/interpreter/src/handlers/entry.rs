@@ -3,13 +3,14 @@
 use super::branches::spend;
 use super::exceptions::unwind;
 use super::suspension::exit_to_suspend;
-use crate::machine::{Exit, Fp, Instruction, Ip, Spare, given, handler, jump};
+use crate::machine::{Errand, Fp, Instruction, Ip, Spare, given, handler, jump};
 use crate::operands::*;
 use davit_abi::{MethodBlock, ObjRef};
 use davit_classfile::access;
-use davit_runtime::classes::Special;
-use davit_runtime::threads::{Activity, ENTRY_BCI};
-use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, known, vm};
+use davit_runtime::frames::ENTRY_BCI;
+use davit_runtime::model::{Activity, Special};
+use davit_runtime::services::objects::known;
+use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, vm};
 use davit_runtime_stubs::raise;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -20,7 +21,7 @@ pub static FORWARD: Instruction = Instruction::new(forward, ENTRY_BCI);
 
 /// Starts `method`. The caller's frame is `Calling`.
 #[inline(always)]
-pub fn start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Exit {
+pub fn start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Errand {
     // SAFETY: a method's start is an instruction, which is not discarded before the next safepoint.
     let ip = unsafe { Ip::at(method.start.load(Acquire)) };
     ip.handler()(ip, caller, thread, Spare::new(arguments), Spare::new(method.address() as usize))
@@ -28,10 +29,10 @@ pub fn start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -
 
 /// Has the driver call compiled code, whose result goes to `caller`.
 #[inline(always)]
-pub fn exit_to(code: &MethodBlock, adapter: usize, arguments: usize, caller: Fp, thread: &Thread) -> Exit {
+pub fn exit_to(code: &MethodBlock, adapter: usize, arguments: usize, caller: Fp, thread: &Thread) -> Errand {
     thread.frame.set(caller.address());
     thread.result.set(adapter as u64);
-    Exit { method: std::ptr::from_ref(code) as usize, arguments_or_result: arguments as u64 }
+    Errand { method: std::ptr::from_ref(code) as usize, arguments_or_result: arguments as u64 }
 }
 
 #[inline(always)]
@@ -41,7 +42,7 @@ pub fn method_in(register: Spare) -> MethodRef {
 }
 
 #[inline(always)]
-pub fn fail_call(caller: Fp, thread: &Thread) -> Exit {
+pub fn fail_call(caller: Fp, thread: &Thread) -> Errand {
     jump!(unwind, caller.ip(), caller, thread)
 }
 
@@ -65,7 +66,7 @@ fn frame_end(ip: Ip, arguments: usize) -> usize {
 }
 
 #[inline(always)]
-fn begin(ip: Ip, caller: Fp, thread: &Thread, arguments: Spare, method: Spare) -> Exit {
+fn begin(ip: Ip, caller: Fp, thread: &Thread, arguments: Spare, method: Spare) -> Errand {
     thread.interpreted_calls.store(thread.interpreted_calls.load(Relaxed) + 1, Relaxed);
     ip.next(caller.push(given(arguments) + ip.get(LOCALS_SIZE) as usize, given(method) as u32), thread)
 }

@@ -5,7 +5,7 @@ use super::slow_handler;
 use crate::machine::{Fp, Ip, handler, jump, stack_offset};
 use crate::operands::*;
 use crate::translation::Translation;
-use davit_runtime::threads::Activity;
+use davit_runtime::model::Activity;
 use davit_runtime::{Class, Thread};
 use davit_runtime_stubs::raise;
 

@@ -9,7 +9,8 @@ use crate::operands::*;
 use crate::translation::Translation;
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
 use davit_classfile::{Type, access};
-use davit_runtime::{MethodRef, known, vm};
+use davit_runtime::services::objects::known;
+use davit_runtime::{MethodRef, vm};
 use davit_runtime_stubs::linking::{Link, Linked, link_site, peek_site};
 use smallvec::{SmallVec, smallvec};
 
@@ -35,7 +36,7 @@ slow_handler!(link(ip, fp, thread) Preparing {
     let linked = link_site(thread, method, ip.bci);
     homes().for_each(|(home, operand)| fp.set(operand, fp.get::<u64>(home)));
     install(ip, method, bytecode, linked?);
-    vm().events.post(davit_runtime::Event::InstructionLinked(method, ip.bci));
+    vm().events.post(davit_runtime::model::Event::InstructionLinked(method, ip.bci));
     Ok(ip)
 });
 

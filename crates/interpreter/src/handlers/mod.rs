@@ -21,7 +21,7 @@ macro_rules! slow_handler {
         $crate::machine::handler!($(#[$attribute])* #[cold] #[inline(never)] $name(ip, fp, thread) {
             #[inline(never)]
             fn work($ip: Ip, $fp: Fp, $thread: &davit_runtime::Thread) -> davit_runtime::Result<Ip> {
-                $fp.publish($ip, davit_runtime::threads::Activity::$activity, $thread);
+                $fp.publish($ip, davit_runtime::model::Activity::$activity, $thread);
                 $thread.scope(|| $body)
             }
             match work(ip, fp, thread) {

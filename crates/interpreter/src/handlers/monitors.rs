@@ -7,8 +7,8 @@ use crate::machine::{Fp, Ip, handler, jump};
 use crate::operands::*;
 use davit_abi::ObjRef;
 use davit_classfile::access;
-use davit_runtime::exceptions::ILLEGAL_MONITOR_STATE;
-use davit_runtime::threads::Activity;
+use davit_runtime::model::Activity;
+use davit_runtime::services::objects::exceptions::ILLEGAL_MONITOR_STATE;
 use davit_runtime::{Result, Thread};
 
 handler!(

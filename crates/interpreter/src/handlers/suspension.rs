@@ -1,17 +1,17 @@
 //! Leaves the handlers so that a continuation can be suspended, and comes back to them.
 
 use super::entry::fail_call;
-use crate::machine::{Exit, Fp, Ip, given, handler};
+use crate::machine::{Errand, Fp, Ip, given, handler};
 use davit_runtime::Thread;
-use davit_runtime::threads::ENTRY_BCI;
+use davit_runtime::frames::ENTRY_BCI;
 use davit_runtime_stubs::arch::continuation::suspend;
 
 /// Has the driver suspend the thread, whose newest frame is `Preparing`. It goes on in `resumed`.
 #[inline(never)]
-pub fn exit_to_suspend(thread: &Thread) -> Exit {
+pub fn exit_to_suspend(thread: &Thread) -> Errand {
     thread.result.set(suspend as *const () as u64);
     // A handler that can return a known value makes no sibling calls.
-    std::hint::black_box(Exit { method: usize::MAX, arguments_or_result: 0 })
+    std::hint::black_box(Errand { method: usize::MAX, arguments_or_result: 0 })
 }
 
 handler!(

@@ -2,8 +2,9 @@
 //! when they pile up, those of the cold methods are dropped, to be made again if they are needed.
 
 use crate::translation::Translation;
-use davit_runtime::classes::{all_classes, metadata};
-use davit_runtime::threads::{PhysicalFrame, World};
+use davit_runtime::base::metadata;
+use davit_runtime::frames::PhysicalFrame;
+use davit_runtime::model::{World, all_classes};
 use davit_runtime::{Thread, vm};
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -26,7 +27,8 @@ fn discard_cold(world: &World) {
     let mut note = |frame: PhysicalFrame| running.extend(frame.method().map(|method| method.address()));
     world.threads().iter().flat_map(|thread| thread.physical_frames()).for_each(&mut note);
     world.for_each_suspended_frame(note);
-    for method in all_classes().into_iter().flat_map(|class| class.methods()) {
+    // SAFETY: the world is stopped.
+    for method in unsafe { all_classes() }.into_iter().flat_map(|class| class.methods()) {
         // The compiler may want the profile of a method that it has been asked for.
         let body = method.body_if_prepared().filter(|body| body.compilation.get().is_none());
         if let Some((body, translation)) = body.zip(Translation::existing(method))

@@ -9,9 +9,10 @@ use crate::translation::{Case, Piece, Profiled, Translation, index_of};
 use davit_classfile::bytecode::{self, BinaryOp, Condition, Instruction as Bytecode, InvokeKind, Switch};
 use davit_classfile::flow::{Depths, stack_depths};
 use davit_classfile::{Code, Constant, Kind, Pool, Type, access};
-use davit_runtime::classes::metadata::Array;
-use davit_runtime::classes::primitive;
-use davit_runtime::{MethodRef, known, vm};
+use davit_runtime::base::metadata::Array;
+use davit_runtime::model::primitive;
+use davit_runtime::services::objects::known;
+use davit_runtime::{MethodRef, vm};
 use std::sync::atomic::Ordering::Relaxed;
 
 struct Translator {

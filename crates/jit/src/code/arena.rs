@@ -3,8 +3,8 @@
 
 use davit_abi::space::CODE;
 use davit_heap::Ranges;
-use davit_runtime::console;
-use davit_runtime::threads::code::ALIGNMENT;
+use davit_runtime::base::console;
+use davit_runtime::frames::code::ALIGNMENT;
 use parking_lot::Mutex;
 use std::io;
 use std::ops::Range;

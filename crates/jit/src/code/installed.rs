@@ -2,10 +2,11 @@
 
 use super::arena::Executable;
 use davit_abi::MethodBlock;
-use davit_runtime::classes::ConstantSlot;
-use davit_runtime::threads::code::{self, Registration};
+use davit_runtime::frames::code::Registration;
+use davit_runtime::model::{CompiledMethod, ConstantSlot};
 use davit_runtime::{ClassRef, MethodRef, vm};
-use davit_runtime_stubs::compiled::{Details, arm};
+use davit_runtime_stubs::arch::arm;
+use davit_runtime_stubs::compiled::Details;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -37,7 +38,7 @@ impl Installed {
         self.executable.addresses()
     }
 
-    pub fn code(&self) -> &code::CompiledMethod {
+    pub fn code(&self) -> &CompiledMethod {
         self.registration.code()
     }
 

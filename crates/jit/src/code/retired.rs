@@ -4,8 +4,8 @@ use super::installed::{Installed, publish};
 use super::versions::Versions;
 use crate::report::FREED_BYTES;
 use crate::settings::Settings;
-use davit_runtime::classes::all_classes;
-use davit_runtime::threads::{PhysicalFrame, World};
+use davit_runtime::frames::PhysicalFrame;
+use davit_runtime::model::{World, all_classes};
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -75,7 +75,8 @@ impl Retired {
     pub fn invalidate(&self, _: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
         let is_affected = |installed: &Installed| installed.code().methods.iter().any(|&method| is_stale(method));
         let retired = &mut self.0.lock().code;
-        let methods = all_classes().into_iter().flat_map(|class| class.methods());
+        // SAFETY: the world is stopped.
+        let methods = unsafe { all_classes() }.into_iter().flat_map(|class| class.methods());
         for method in
             methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()))
         {

@@ -4,7 +4,7 @@
 use super::names::decode_name;
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Constant, access};
-use davit_runtime::classes::State;
+use davit_runtime::model::State;
 use davit_runtime::{ClassRef, Method, MethodRef};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;

@@ -16,8 +16,9 @@ use davit_abi::query::{MethodFacts, Names, ObjectKey, Queries, Receivers, Unreco
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
-use davit_runtime::classes::{Annotation, ConstantSlot, State, primitive};
-use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, known, strings, vm};
+use davit_runtime::model::{Annotation, ConstantSlot, State, primitive};
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, vm};
 use davit_runtime_stubs::linking::{Dispatch, Link, peek_site};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;

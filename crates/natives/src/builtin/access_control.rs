@@ -4,7 +4,8 @@ use super::stack_walk::is_intermediary;
 use crate::support::{array_from, class_array};
 use crate::typed::{Native, native};
 use davit_classfile::access;
-use davit_runtime::{Class, Handle, Method, Result, Thread, known};
+use davit_runtime::services::objects::known;
+use davit_runtime::{Class, Handle, Method, Result, Thread};
 
 davit_runtime::known! {
     CONTEXT = "java/security/AccessControlContext" {

@@ -4,8 +4,8 @@ use super::invoke::{convert, type_mismatch, widen};
 use crate::support::{illegal_argument, new_array, range_within};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, descriptor};
-use davit_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
-use davit_runtime::objects::boxing;
+use davit_runtime::services::objects::boxing;
+use davit_runtime::services::objects::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ILLEGAL_ARGUMENT, NEGATIVE_ARRAY_SIZE};
 use davit_runtime::{ClassRef, Handle, Result, Thread, Value};
 
 const MAX_DIMENSIONS: usize = 255;

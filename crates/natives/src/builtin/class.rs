@@ -6,9 +6,10 @@ use crate::settings::settings;
 use crate::support::{class_array, optional_bytes, optional_string};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, descriptor};
-use davit_runtime::classes::{ClassKind, primitive};
-use davit_runtime::exceptions::CLASS_NOT_FOUND;
-use davit_runtime::{Class, ClassRef, Handle, Result, Thread, known, strings};
+use davit_runtime::model::{ClassKind, primitive};
+use davit_runtime::services::objects::exceptions::CLASS_NOT_FOUND;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Class, ClassRef, Handle, Result, Thread};
 
 davit_runtime::known! {
     MIRROR = "java/lang/Class" { CACHED_NAME: Reference = "name" }

@@ -4,8 +4,10 @@ use crate::reflection::{reflect_field, reflect_method};
 use crate::support::{illegal_argument, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::{Constant, MemberRef};
-use davit_runtime::classes::ClassKind;
-use davit_runtime::{Class, ClassRef, Handle, KnownClass, Result, Thread, Thrown, Value, resolve, strings};
+use davit_runtime::model::ClassKind;
+use davit_runtime::services::objects::strings;
+use davit_runtime::services::resolve;
+use davit_runtime::{Class, ClassRef, Handle, KnownClass, Result, Thread, Thrown, Value};
 
 davit_runtime::known! {
     CONSTANT_POOL = "jdk/internal/reflect/ConstantPool" { POOL_OWNER: Reference = "constantPoolOop" }

@@ -3,7 +3,8 @@
 use super::thread::{stack_trace, visible};
 use super::trace;
 use crate::typed::{Native, native};
-use davit_runtime::{Handle, Result, Thread, sync, vm};
+use davit_runtime::services::sync::unmounted::next_to_unblock;
+use davit_runtime::{Handle, Result, Thread, vm};
 
 davit_runtime::known! {
     VIRTUAL_THREAD = "java/lang/VirtualThread" { CARRIER: Reference = "carrierThread" }
@@ -20,7 +21,7 @@ pub static CONTINUATION: &[Native] = &[
 ];
 
 pub static VIRTUAL: &[Native] = &[
-    native("takeVirtualThreadListToUnblock", sync::next_to_unblock),
+    native("takeVirtualThreadListToUnblock", next_to_unblock),
     // The rest serve only JVM TI and Flight Recorder.
     native("notifyJvmtiStart", |_: Handle| ()),
     native("notifyJvmtiEnd", |_: Handle| ()),

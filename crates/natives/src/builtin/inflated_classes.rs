@@ -1,8 +1,9 @@
 //! Class files that earlier runs have inflated, by the hash of their deflated bytes. Reading one back takes a fifth of
 //! the time. Only what a program goes on to define is kept, so none of its data is.
 
-use davit_runtime::classes::ClassBytes;
-use davit_runtime::{stats, vm};
+use davit_runtime::base::stats;
+use davit_runtime::model::ClassBytes;
+use davit_runtime::vm;
 use std::cell::Cell;
 use std::time::Duration;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};

@@ -5,9 +5,11 @@ use crate::platform::platform_string;
 use crate::settings::settings;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};
-use davit_runtime::classes::{Annotation, boot_layer};
-use davit_runtime::threads::{PhysicalFrame, World};
-use davit_runtime::{ClassRef, Handle, KnownClass, KnownMethod, Result, Thread, strings, vm};
+use davit_runtime::frames::PhysicalFrame;
+use davit_runtime::model::{Annotation, World};
+use davit_runtime::operations::boot_layer;
+use davit_runtime::services::objects::strings;
+use davit_runtime::{ClassRef, Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use std::path::Path;
 
 pub static ATOMIC_LONG: &[Native] = &[native("VMSupportsCS8", || true)];

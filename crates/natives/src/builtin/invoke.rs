@@ -4,8 +4,8 @@ use crate::reflection::{method_of, parameter_types};
 use crate::support::{allocate_instance, elements, illegal_argument, required};
 use crate::typed::{Native, native};
 use davit_classfile::Type;
-use davit_runtime::exceptions::ILLEGAL_ARGUMENT;
-use davit_runtime::objects::boxing;
+use davit_runtime::services::objects::boxing;
+use davit_runtime::services::objects::exceptions::ILLEGAL_ARGUMENT;
 use davit_runtime::{ClassRef, Handle, KnownClass, Result, Thread, Thrown, Value};
 use smallvec::SmallVec;
 

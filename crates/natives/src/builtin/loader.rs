@@ -5,9 +5,11 @@ use crate::settings::settings;
 use crate::support::{BUFFER_ADDRESS, BUFFER_CAPACITY, illegal_argument, internal_name, range_within, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, descriptor, mutf8};
-use davit_runtime::classes::{ClassBytes, Definition};
-use davit_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, CLASS_NOT_FOUND};
-use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, strings, vm};
+use davit_runtime::model::ClassBytes;
+use davit_runtime::services::classes::definition::Definition;
+use davit_runtime::services::objects::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, CLASS_NOT_FOUND};
+use davit_runtime::services::objects::strings;
+use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, vm};
 
 davit_runtime::known! {
     DIRECTIVES = "java/lang/AssertionStatusDirectives" {

@@ -4,11 +4,15 @@ use crate::reflection::{self, FIELD_FLAGS, METHOD_FLAGS};
 use crate::support::{elements, illegal_argument, required};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, access, descriptor, mutf8};
-use davit_runtime::classes::{Annotation, constraints};
-use davit_runtime::exceptions::{ABSTRACT_METHOD, INCOMPATIBLE_CLASS_CHANGE, INTERNAL, LINKAGE, NO_SUCH_METHOD};
-use davit_runtime::known::{self, MEMBER_CLASS, MEMBER_INDEX, MEMBER_TARGET};
-use davit_runtime::objects::boxing;
-use davit_runtime::{ClassRef, FieldRef, Handle, Method, MethodRef, Result, Thread, resolve, strings};
+use davit_runtime::model::Annotation;
+use davit_runtime::services::classes::constraints;
+use davit_runtime::services::objects::exceptions::{
+    ABSTRACT_METHOD, INCOMPATIBLE_CLASS_CHANGE, INTERNAL, LINKAGE, NO_SUCH_METHOD,
+};
+use davit_runtime::services::objects::known::{self, MEMBER_CLASS, MEMBER_INDEX, MEMBER_TARGET};
+use davit_runtime::services::objects::{boxing, strings};
+use davit_runtime::services::resolve;
+use davit_runtime::{ClassRef, FieldRef, Handle, Method, MethodRef, Result, Thread};
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
 davit_runtime::known! {

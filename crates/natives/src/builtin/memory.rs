@@ -7,8 +7,9 @@ use crate::support::{allocate_instance, required};
 use crate::typed::{Argument, Native, Outcome, native};
 use davit_abi::barrier;
 use davit_abi::layout::ARRAY_BASE;
-use davit_runtime::exceptions::INTERNAL;
-use davit_runtime::{ClassRef, Handle, KnownClass, Result, Thread, Value, strings};
+use davit_runtime::services::objects::exceptions::INTERNAL;
+use davit_runtime::services::objects::strings;
+use davit_runtime::{ClassRef, Handle, KnownClass, Result, Thread, Value};
 use std::sync::atomic::{AtomicI32, AtomicI64, Ordering::SeqCst, fence};
 use std::time::Duration;
 

@@ -4,9 +4,10 @@ use crate::platform::platform_string;
 use crate::support::{elements, illegal_argument, internal_name, required, string_array};
 use crate::typed::{Native, native};
 use davit_classfile::mutf8;
-use davit_runtime::classes::module::{Audience, Details, Module};
-use davit_runtime::exceptions::ILLEGAL_STATE;
-use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, known, strings, vm};
+use davit_runtime::model::{Audience, Module, ModuleDetails};
+use davit_runtime::services::objects::exceptions::ILLEGAL_STATE;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{ClassRef, Handle, Loader, Result, Thread, vm};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 
@@ -40,7 +41,8 @@ fn define(
     packages: Option<Handle>,
 ) -> Result<()> {
     let name = strings::to_mutf8(required(thread, module.get(&known::MODULE_NAME))?);
-    let details = Details { open, version: version.map(strings::to_rust), location: location.map(strings::to_rust) };
+    let details =
+        ModuleDetails { open, version: version.map(strings::to_rust), location: location.map(strings::to_rust) };
     let packages = packages.into_iter().flat_map(elements).flatten().map(|name| internal_name(name).into()).collect();
     Module::define(thread, module, &name, details, packages)?.map_err(|problem| thread.throw(&ILLEGAL_STATE, problem))
 }

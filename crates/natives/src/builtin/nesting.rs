@@ -2,8 +2,9 @@
 
 use crate::support::{class_array, optional_string};
 use davit_classfile::{Constant, InnerClass};
-use davit_runtime::exceptions::{INCOMPATIBLE_CLASS_CHANGE, VIRTUAL_MACHINE};
-use davit_runtime::{ClassRef, Handle, Result, Thread, known};
+use davit_runtime::services::objects::exceptions::{INCOMPATIBLE_CLASS_CHANGE, VIRTUAL_MACHINE};
+use davit_runtime::services::objects::known;
+use davit_runtime::{ClassRef, Handle, Result, Thread};
 
 /// Both classes must agree that one is nested in the other.
 fn check_nesting(thread: &Thread, outer: ClassRef, inner: ClassRef) -> Result<()> {

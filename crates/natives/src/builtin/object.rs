@@ -3,8 +3,10 @@
 use crate::support::illegal_argument;
 use crate::typed::{Native, native};
 use davit_abi::layout::Shape;
-use davit_runtime::exceptions::CLONE_NOT_SUPPORTED;
-use davit_runtime::{Handle, Result, Thread, known, strings, threads, vm};
+use davit_runtime::services::objects::collection::wait_for_pending_references;
+use davit_runtime::services::objects::exceptions::CLONE_NOT_SUPPORTED;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Handle, Result, Thread, vm};
 use std::time::Duration;
 
 pub static OBJECT: &[Native] = &[
@@ -51,7 +53,7 @@ pub static REFERENCE: &[Native] = &[
     native("refersTo0", |this: Handle, object: Option<Handle>| this.get(&known::REFERENCE_REFERENT) == object),
     native("clear0", |this: Handle| this.set(&known::REFERENCE_REFERENT, None)),
     native("hasReferencePendingList", || vm().heap.has_pending_references()),
-    native("waitForReferencePendingList", threads::wait_for_pending_references),
+    native("waitForReferencePendingList", wait_for_pending_references),
     native("getAndClearReferencePendingList", |thread: &Thread| {
         vm().heap.take_pending_references().map(|first| thread.handle(first))
     }),

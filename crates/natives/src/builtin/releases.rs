@@ -2,10 +2,10 @@
 
 use super::{continuation, foreign, internal, invoke, object, stack_walk, thread, trace};
 use crate::typed::{Native, native};
-use davit_runtime::objects::backtrace;
-use davit_runtime::threads::JavaFrame;
-use davit_runtime::threads::continuation::Frozen;
-use davit_runtime::{ClassRef, Handle, MethodRef, Result, Thread, strings, vm};
+use davit_runtime::model::JavaFrame;
+use davit_runtime::services::objects::{backtrace, strings};
+use davit_runtime::services::threads::continuation::Frozen;
+use davit_runtime::{ClassRef, Handle, MethodRef, Result, Thread, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;

@@ -4,10 +4,10 @@ use super::member_name;
 use crate::reflection::METHOD_FLAGS;
 use crate::support::required;
 use crate::typed::{Native, native};
-use davit_runtime::classes::{Annotation, Special};
-use davit_runtime::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
-use davit_runtime::threads::JavaFrame;
-use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value, known, vm};
+use davit_runtime::model::{Annotation, JavaFrame, Special};
+use davit_runtime::services::objects::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
+use davit_runtime::services::objects::known;
+use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value, vm};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 

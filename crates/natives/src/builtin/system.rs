@@ -5,8 +5,9 @@ use crate::settings::settings;
 use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_heap::Collection;
-use davit_runtime::classes::LoaderKind;
-use davit_runtime::{Handle, Result, Thread, known, vm};
+use davit_runtime::model::LoaderKind;
+use davit_runtime::services::objects::known;
+use davit_runtime::{Handle, Result, Thread, vm};
 use std::ffi::OsString;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 

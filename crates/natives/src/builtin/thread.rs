@@ -3,8 +3,10 @@
 use super::{object, trace};
 use crate::support::{array_from, elements};
 use crate::typed::{Native, native};
-use davit_runtime::threads::{self, JavaFrame, with_threads};
-use davit_runtime::{Handle, Result, Thread, known, strings, vm};
+use davit_runtime::base::os;
+use davit_runtime::model::{JavaFrame, with_threads};
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Handle, Result, Thread, vm};
 use rustc_hash::FxHashSet;
 use std::time::Duration;
 
@@ -46,7 +48,7 @@ pub fn sleep(thread: &Thread, duration: Duration) -> Result<()> {
 
 fn set_native_name(thread: &Thread, this: Handle, name: Handle) {
     if thread.java_thread() == Some(this) {
-        threads::set_native_name(&strings::to_rust(name));
+        os::set_native_name(&strings::to_rust(name));
     }
 }
 

@@ -5,9 +5,9 @@ use crate::settings::settings;
 use crate::support::{array_from, optional_string, required};
 use crate::typed::{Native, native};
 use davit_classfile::{access, null_message};
-use davit_runtime::objects::backtrace;
-use davit_runtime::threads::JavaFrame;
-use davit_runtime::{Handle, Result, Thread, known, strings};
+use davit_runtime::model::JavaFrame;
+use davit_runtime::services::objects::{backtrace, known, strings};
+use davit_runtime::{Handle, Result, Thread};
 
 davit_runtime::known! {
     pub STACK_TRACE_ELEMENT = "java/lang/StackTraceElement" {

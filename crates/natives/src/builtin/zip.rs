@@ -3,7 +3,7 @@
 use super::inflated_classes::Memo;
 use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
-use davit_runtime::exceptions::INTERNAL;
+use davit_runtime::services::objects::exceptions::{ILLEGAL_ARGUMENT, INTERNAL};
 use davit_runtime::{Handle, Result, Thread};
 use std::cell::Cell;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
@@ -139,7 +139,7 @@ fn set_dictionary(thread: &Thread, stream: i64, dictionary: Bytes) -> Result<()>
         stream.memo = Memo::Off;
     }
     let set = stream.inflate.set_dictionary(dictionary.slice());
-    set.map(drop).map_err(|_| thread.throw_without_message(&davit_runtime::exceptions::ILLEGAL_ARGUMENT))
+    set.map(drop).map_err(|_| thread.throw_without_message(&ILLEGAL_ARGUMENT))
 }
 
 /// Gives the bytes read, the bytes written, and whether the stream has ended or needs a dictionary, packed together.

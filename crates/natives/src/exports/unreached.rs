@@ -4,7 +4,7 @@
 
 use crate::env::Env;
 use davit_runtime::Thread;
-use davit_runtime::exceptions::INTERNAL;
+use davit_runtime::services::objects::exceptions::INTERNAL;
 
 #[cold]
 pub fn refuse(name: &str) -> usize {

@@ -5,9 +5,8 @@ use crate::env::{Buffer, Lent};
 use crate::support::{self, BUFFER_ADDRESS, BUFFER_CAPACITY, DIRECT_BUFFER, range_within};
 use davit_abi::layout::ARRAY_BASE;
 use davit_classfile::{Type, descriptor};
-use davit_runtime::classes::primitive;
-use davit_runtime::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
-use davit_runtime::objects::Primitive;
+use davit_runtime::model::{Primitive, primitive};
+use davit_runtime::services::objects::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
 use davit_runtime::{Handle, KnownClass, Result, Thread};
 use std::ops::Range;
 

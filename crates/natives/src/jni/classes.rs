@@ -5,10 +5,11 @@ use crate::env::Buffer;
 use crate::outbound::link;
 use crate::{builtin, reflection};
 use davit_classfile::{access, descriptor, mutf8};
-use davit_runtime::classes::Definition;
-use davit_runtime::exceptions::{NO_CLASS_DEF_FOUND, NO_SUCH_FIELD, NO_SUCH_METHOD};
-use davit_runtime::{Class, FieldRef, Handle, KnownClass, KnownMethod, Loader, LoaderRef, MethodRef};
-use davit_runtime::{Result, Thread, known, resolve};
+use davit_runtime::services::classes::definition::Definition;
+use davit_runtime::services::objects::exceptions::{NO_CLASS_DEF_FOUND, NO_SUCH_FIELD, NO_SUCH_METHOD};
+use davit_runtime::services::objects::known;
+use davit_runtime::services::resolve;
+use davit_runtime::{Class, FieldRef, Handle, KnownClass, KnownMethod, Loader, LoaderRef, MethodRef, Result, Thread};
 
 static NATIVE_LIBRARIES: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibraries");
 static LOADING_CLASS: KnownMethod = KnownMethod::new(&NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");

@@ -2,8 +2,10 @@
 
 use super::{Env, JObject, Text};
 use davit_classfile::mutf8;
-use davit_runtime::exceptions::NO_SUCH_METHOD;
-use davit_runtime::{KnownMethod, Value, console, known, strings};
+use davit_runtime::base::console;
+use davit_runtime::services::objects::exceptions::NO_SUCH_METHOD;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{KnownMethod, Value};
 use std::io::Write;
 
 static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new(&known::THROWABLE, "printStackTrace", "()V");

@@ -2,7 +2,7 @@
 
 use super::{Env, JObject};
 use davit_classfile::Type;
-use davit_runtime::objects::Primitive;
+use davit_runtime::model::Primitive;
 use davit_runtime::{FieldRef, Handle, Result, Thread};
 
 #[inline]

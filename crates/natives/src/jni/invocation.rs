@@ -2,7 +2,9 @@
 
 use super::{Env, JObject, Text, is_supported_version};
 use crate::attachment::{self, attach, attached_thread, main_group};
-use davit_runtime::{KnownClass, Thread, strings, threads};
+use davit_runtime::operations::exit;
+use davit_runtime::services::objects::strings;
+use davit_runtime::{KnownClass, Thread};
 use jni_sys::{JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK};
 
 static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
@@ -30,7 +32,7 @@ extern "C" fn attach_current_thread<const DAEMON: bool>(
         thread.become_safe();
         Some(thread)
     };
-    let thread = attached_thread().or_else(|| (!threads::has_ended()).then(attach_new).flatten());
+    let thread = attached_thread().or_else(|| (!exit::has_ended()).then(attach_new).flatten());
     *env = thread.map_or(0, |thread| Env::of(thread).bits());
     if thread.is_some() { JNI_OK } else { JNI_ERR }
 }

@@ -3,7 +3,7 @@
 use super::{Env, JObject};
 use crate::env::Strength;
 use crate::settings::settings;
-use davit_runtime::objects::Weak;
+use davit_runtime::model::Weak;
 use davit_runtime::{Global, Handle};
 use jni_sys::{JNI_ERR, JNI_OK};
 

@@ -4,7 +4,8 @@ use super::arrays::region;
 use super::{Env, JObject, Text};
 use crate::env::{Buffer, Lent};
 use davit_classfile::mutf8;
-use davit_runtime::{Handle, KnownClass, Result, Thread, strings};
+use davit_runtime::services::objects::strings;
+use davit_runtime::{Handle, KnownClass, Result, Thread};
 
 static OUT_OF_BOUNDS: KnownClass = KnownClass::new("java/lang/StringIndexOutOfBoundsException");
 

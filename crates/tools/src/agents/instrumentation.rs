@@ -4,9 +4,11 @@ use super::{AGENTS, Agent, Origin, append_to_class_path, load};
 use davit_natives::platform_string;
 use davit_natives::support::{class_array, elements, required};
 use davit_natives::typed::{Native, native};
-use davit_runtime::classes::transform::{self, Subject};
-use davit_runtime::classes::{ClassBytes, all_classes, redefine};
-use davit_runtime::{ClassRef, Handle, KnownClass, Loader, Result, Thread, strings, vm};
+use davit_runtime::model::{ClassBytes, Subject, all_classes};
+use davit_runtime::operations::redefine;
+use davit_runtime::services::classes::transform;
+use davit_runtime::services::objects::strings;
+use davit_runtime::{ClassRef, Handle, KnownClass, Loader, Result, Thread, vm};
 use std::sync::atomic::Ordering::Release;
 
 davit_runtime::known! {
@@ -37,7 +39,8 @@ pub static NATIVES: &[Native] = &[
         // Revisions, and the losers of races to define a class, have no place in a loader's table.
         let is_real =
             |class: &ClassRef| class.innermost().hidden || class.loader.find_loaded(&class.name) == Some(class);
-        kept_array(thread, all_classes().into_iter().filter(is_real))
+        // SAFETY: `kept_array` holds them before it allocates.
+        kept_array(thread, unsafe { all_classes() }.into_iter().filter(is_real))
     }),
     native("getInitiatedClasses0", |thread: &Thread, _: This, _: i64, loader: Option<Handle>| {
         let with_arrays = |class: ClassRef| std::iter::successors(Some(class), |class| class.array_class_if_made());

@@ -8,8 +8,11 @@ use davit_classfile::Type;
 use davit_natives::platform_string;
 use davit_natives::settings::settings;
 use davit_natives::support::{illegal_argument, optional_string, required};
-use davit_runtime::classes::transform::{self, Subject};
-use davit_runtime::{ClassRef, Global, Handle, KnownClass, Result, Thread, Value, known, strings, vm};
+use davit_runtime::model::Subject;
+use davit_runtime::services::classes::transform;
+use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{ClassRef, Global, Handle, KnownClass, Result, Thread, Value, vm};
 use parking_lot::{Mutex, RwLock};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -48,8 +51,7 @@ pub(crate) fn call(thread: &Thread, class: ClassRef, name: &str, arguments: &[Va
     let kinds = || arguments.iter().map(|argument| argument.kind());
     let mut methods = class.lineage().flat_map(|class| class.methods());
     let method = methods.find(|it| it.name == name.as_bytes() && it.argument_types().map(Type::kind).eq(kinds()));
-    let missing =
-        || thread.throw(&davit_runtime::exceptions::UNSUPPORTED_OPERATION, format!("{class} has no method {name}"));
+    let missing = || thread.throw(&UNSUPPORTED_OPERATION, format!("{class} has no method {name}"));
     thread.call(method.ok_or_else(missing)?, arguments)
 }
 

@@ -3,7 +3,8 @@
 use crate::agents::{Origin, Package, call};
 use crate::management::thread_dump;
 use davit_natives::settings::settings;
-use davit_runtime::{KnownClass, Thread, Thrown, known};
+use davit_runtime::services::objects::known;
+use davit_runtime::{KnownClass, Thread, Thrown};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 

@@ -7,7 +7,9 @@ mod commands;
 
 use davit_natives::attachment::attach_service_thread;
 use davit_natives::settings::settings;
-use davit_runtime::{Thread, console, threads, vm};
+use davit_runtime::base::console;
+use davit_runtime::base::os::spawn_native;
+use davit_runtime::{Thread, vm};
 use std::fs::Permissions;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::AsRawFd;
@@ -85,7 +87,7 @@ fn listen() -> io::Result<()> {
         thread.terminate();
         thread.detach();
     };
-    threads::spawn_native(LISTENER, vm().config.stack_size, serve_all).map(drop)
+    spawn_native(LISTENER, vm().config.stack_size, serve_all).map(drop)
 }
 
 fn peer(client: &UnixStream) -> Option<libc::uid_t> {

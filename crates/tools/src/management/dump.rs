@@ -2,9 +2,11 @@
 
 use super::snapshot::{self, ThreadState, Wait};
 use davit_natives::settings::{VM_NAME, settings};
-use davit_runtime::release::{THREAD_DAEMON, THREAD_PRIORITY};
-use davit_runtime::threads::Status;
-use davit_runtime::{Handle, Thread, console, known, strings};
+use davit_runtime::base::console;
+use davit_runtime::model::Status;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::services::release::{THREAD_DAEMON, THREAD_PRIORITY};
+use davit_runtime::{Handle, Thread};
 use std::fmt::{Result, Write};
 
 pub fn thread_dump(thread: &Thread) -> String {

@@ -5,9 +5,9 @@ use davit_flags::{Flag, Kind, Origin, Value};
 use davit_natives::settings::settings;
 use davit_natives::support::{elements, illegal_argument, required, string_array};
 use davit_natives::typed::{Native, native};
-use davit_runtime::exceptions::UNSUPPORTED_OPERATION;
-use davit_runtime::objects::boxing;
-use davit_runtime::{Handle, KnownClass, Result, Thread, strings};
+use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
+use davit_runtime::services::objects::{boxing, strings};
+use davit_runtime::{Handle, KnownClass, Result, Thread};
 
 davit_runtime::known! {
     ORIGIN = "com/sun/management/VMOption$Origin" {

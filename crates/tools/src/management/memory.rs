@@ -5,9 +5,10 @@ use super::{This, flags};
 use davit_heap::Usage;
 use davit_natives::support::array_from;
 use davit_natives::typed::{Native, native};
-use davit_runtime::classes::metaspace_used;
-use davit_runtime::threads::HISTORY;
-use davit_runtime::{Global, Handle, KnownClass, Result, Thread, Value, known, stats, strings, vm};
+use davit_runtime::base::stats;
+use davit_runtime::services::classes::accounting::metaspace_used;
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Global, Handle, KnownClass, Result, Thread, Value, vm};
 use std::sync::OnceLock;
 
 static MEMORY_USAGE: KnownClass = KnownClass::new("java/lang/management/MemoryUsage");
@@ -103,15 +104,15 @@ pub static POOL: &[Native] = &[
     native("getUsage0", |thread: &Thread, this: This| pool_usage(thread, POOLS.number(this), vm().heap.usage(), 0)),
     native("getPeakUsage0", |thread: &Thread, this: This| {
         let pool = POOLS.number(this);
-        let peak = HISTORY.lock().peak_usage.get(pool).copied().unwrap_or(0);
+        let peak = vm().tables.history.lock().peak_usage.get(pool).copied().unwrap_or(0);
         pool_usage(thread, pool, vm().heap.usage(), peak)
     }),
     native("resetPeakUsage0", |this: This| {
-        HISTORY.lock().peak_usage.get_mut(POOLS.number(this)).into_iter().for_each(|peak| *peak = 0)
+        vm().tables.history.lock().peak_usage.get_mut(POOLS.number(this)).into_iter().for_each(|peak| *peak = 0)
     }),
     native("getCollectionUsage0", |thread: &Thread, this: This| {
         let pool = POOLS.number(this);
-        let Some(last) = HISTORY.lock().collections.get(pool).copied() else { return Ok(None) };
+        let Some(last) = vm().tables.history.lock().collections.get(pool).copied() else { return Ok(None) };
         let after = last.map_or(Usage { used: 0, capacity: 0, young_used: 0 }, |(report, _)| report.after);
         pool_usage(thread, pool, after, 0).map(Some)
     }),
@@ -154,7 +155,9 @@ fn last_collection(
 ) -> Result<Option<Handle>> {
     const CONSTRUCTOR: &str = "(Lcom/sun/management/internal/GcInfoBuilder;JJJ[Ljava/lang/management/MemoryUsage;\
                                [Ljava/lang/management/MemoryUsage;[Ljava/lang/Object;)V";
-    let Some((report, end)) = HISTORY.lock().collections[MANAGERS.number(collector)] else { return Ok(None) };
+    let Some((report, end)) = vm().tables.history.lock().collections[MANAGERS.number(collector)] else {
+        return Ok(None);
+    };
     for pool in ALL {
         before.set_element(pool, Some(pool_usage(thread, pool, report.before, 0)?));
         after.set_element(pool, Some(pool_usage(thread, pool, report.after, 0)?));

@@ -13,9 +13,10 @@ use davit_natives::builtin::system::{current_time_millis, uptime_millis, vm_argu
 use davit_natives::builtin::thread::live_threads;
 use davit_natives::settings::settings;
 use davit_natives::typed::{Native, native};
-use davit_runtime::release::THREAD_DAEMON;
-use davit_runtime::threads::{HISTORY, TIMES_CONTENTION};
-use davit_runtime::{Handle, KnownClass, Thread, stats, strings, vm};
+use davit_runtime::base::stats;
+use davit_runtime::services::objects::strings;
+use davit_runtime::services::release::THREAD_DAEMON;
+use davit_runtime::{Handle, KnownClass, Thread, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -45,7 +46,7 @@ static VM: &[Native] = &[
         strings::from_rust(thread, if vm().config.release < 21 { "3.0" } else { "4.0" })
     }),
     native("initOptionalSupportFields", declare_support),
-    native("isThreadContentionMonitoringEnabled", |_: This| TIMES_CONTENTION.load(Relaxed)),
+    native("isThreadContentionMonitoringEnabled", |_: This| vm().tables.times_contention.load(Relaxed)),
     native("isThreadCpuTimeEnabled", |_: This| threads::CPU_TIME_ENABLED.load(Relaxed)),
     native("isThreadAllocatedMemoryEnabled", |_: This| threads::ALLOCATION_ENABLED.load(Relaxed)),
     native("getTotalClassCount", |_: This| stats::CLASSES_LOADED.get() as i64),
@@ -63,8 +64,8 @@ static VM: &[Native] = &[
     }),
     native("getUptime0", |_: This| uptime_millis()),
     native("getAvailableProcessors", |_: This| (settings().processors)() as i32),
-    native("getTotalThreadCount", |_: This| HISTORY.lock().threads_started as i64),
-    native("getPeakThreadCount", |_: This| HISTORY.lock().most_threads as i32),
+    native("getTotalThreadCount", |_: This| vm().tables.history.lock().threads_started as i64),
+    native("getPeakThreadCount", |_: This| vm().tables.history.lock().most_threads as i32),
     native("getLiveThreadCount", |thread: &Thread, _: This| live_threads(thread).len() as i32),
     native("getDaemonThreadCount", |thread: &Thread, _: This| {
         live_threads(thread).into_iter().filter(|&object| THREAD_DAEMON.get(object) != 0).count() as i32

@@ -5,10 +5,11 @@ use davit_natives::builtin::thread::visible;
 use davit_natives::builtin::trace::new_elements;
 use davit_natives::support::array_from;
 use davit_natives::typed::{Native, native};
-use davit_runtime::release::THREAD_STATUS;
-use davit_runtime::threads::continuation::Frozen;
-use davit_runtime::threads::{JavaFrame, Status, World};
-use davit_runtime::{Handle, KnownMethod, Result, Thread, known};
+use davit_runtime::model::{JavaFrame, Status, World};
+use davit_runtime::services::objects::known;
+use davit_runtime::services::release::THREAD_STATUS;
+use davit_runtime::services::threads::continuation::Frozen;
+use davit_runtime::{Handle, KnownMethod, Result, Thread};
 
 davit_runtime::known! {
     SNAPSHOT = "jdk/internal/vm/ThreadSnapshot" {

@@ -3,9 +3,10 @@
 use davit_classfile::access;
 use davit_classfile::bytecode::{self, Instruction};
 use davit_natives::builtin::thread::visible;
-use davit_runtime::release::THREAD_STATUS;
-use davit_runtime::threads::{JavaFrame, Status, World};
-use davit_runtime::{Handle, Thread, known};
+use davit_runtime::model::{JavaFrame, Status, World};
+use davit_runtime::services::objects::known;
+use davit_runtime::services::release::THREAD_STATUS;
+use davit_runtime::{Handle, Thread};
 use std::sync::atomic::Ordering::Relaxed;
 
 davit_runtime::known! {

@@ -7,8 +7,9 @@ use davit_natives::builtin::thread::all_threads;
 use davit_natives::builtin::trace;
 use davit_natives::support::array_from;
 use davit_natives::typed::{Native, native};
-use davit_runtime::threads::{HISTORY, Status, TIMES_CONTENTION, with_threads};
-use davit_runtime::{Handle, KnownClass, Result, Thread, Value, known};
+use davit_runtime::model::{Status, with_threads};
+use davit_runtime::services::objects::known;
+use davit_runtime::{Handle, KnownClass, Result, Thread, Value, vm};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static THREAD_INFO: KnownClass = KnownClass::new("java/lang/management/ThreadInfo");
@@ -42,12 +43,14 @@ pub static NATIVES: &[Native] = &[
     native("getTotalThreadAllocatedMemory", |thread: &Thread| {
         with_threads(thread, |threads| {
             let by_living: u64 = threads.iter().map(|other| other.allocated_bytes()).sum();
-            (by_living + HISTORY.lock().allocated_by_ended) as i64
+            (by_living + vm().tables.history.lock().allocated_by_ended) as i64
         })
     }),
     native("setThreadCpuTimeEnabled0", |enabled: bool| CPU_TIME_ENABLED.store(enabled, Relaxed)),
     native("setThreadAllocatedMemoryEnabled0", |enabled: bool| ALLOCATION_ENABLED.store(enabled, Relaxed)),
-    native("setThreadContentionMonitoringEnabled0", |enabled: bool| TIMES_CONTENTION.store(enabled, Relaxed)),
+    native("setThreadContentionMonitoringEnabled0", |enabled: bool| {
+        vm().tables.times_contention.store(enabled, Relaxed)
+    }),
     // The JDK asks for this only for all threads at once.
     native("resetContentionTimes0", |thread: &Thread, _id: i64| {
         with_threads(thread, |threads| threads.iter().for_each(|other| other.contention.reset()));
@@ -55,7 +58,7 @@ pub static NATIVES: &[Native] = &[
     native("findMonitorDeadlockedThreads0", deadlocked::<false>),
     native("findDeadlockedThreads0", deadlocked::<true>),
     native("resetPeakThreadCount0", || {
-        let history = &mut *HISTORY.lock();
+        let history = &mut *vm().tables.history.lock();
         history.most_threads = history.threads_alive;
     }),
 ];

@@ -30,6 +30,6 @@ impl SignalContext {
     /// The signal is being handled.
     pub unsafe fn redirect_trap(&mut self, signal: c_int) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { davit_runtime_stubs::compiled::redirect_trap(signal, &mut self.0) }
+        unsafe { davit_runtime_stubs::arch::redirect_trap(signal, &mut self.0) }
     }
 }

@@ -3,7 +3,9 @@
 mod file;
 
 use crate::options::log::{Destination, LogOptions, Output, tags};
-use davit_runtime::{LogTopic, console, vm};
+use davit_runtime::base::config::LogTopic;
+use davit_runtime::base::console;
+use davit_runtime::vm;
 use file::LogFile;
 use parking_lot::Mutex;
 use std::ffi::CStr;

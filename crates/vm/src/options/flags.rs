@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use davit_flags::{Flag, Flags, Origin, Value, parse_size};
-use davit_runtime::LogTopic;
+use davit_runtime::base::config::LogTopic;
 
 use super::hints::closest;
 use super::spelling::{CommandLine, split_once};

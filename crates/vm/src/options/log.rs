@@ -1,7 +1,7 @@
 //! `-Xlog`: what is logged, where, and with which decorations. Whatever is not understood logs nothing, and is no error.
 
 use davit_flags::parse_size;
-use davit_runtime::LogTopic;
+use davit_runtime::base::config::LogTopic;
 
 pub const HELP: &str = "\
 -Xlog[:[selections][:[output][:[decorators][:output-options]]]]

@@ -19,7 +19,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use davit_flags::Flags;
-use davit_runtime::console;
+use davit_runtime::base::console;
 
 /// What to run. Each variant holds what `LauncherHelper` expects for it.
 #[derive(Clone, Debug, PartialEq, Eq)]

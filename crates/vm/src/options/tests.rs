@@ -185,7 +185,7 @@ fn options_that_prepare_an_image_need_no_program() {
 
 #[test]
 fn each_log_output_has_its_own_topics() {
-    use davit_runtime::LogTopic::{ClassLoading, Collections};
+    use davit_runtime::base::config::LogTopic::{ClassLoading, Collections};
     let log = accepted(r#"-verbose:gc -Xlog:disable -Xlog:all,gc=off:a -Xlog:GC*,class:'file="b:c"':none Main"#).log;
     let outputs: Vec<_> = log.outputs.iter().map(|output| (output.destination.clone(), &output.topics[..])).collect();
     let file = |name: &str| log::Destination::File(name.into());

@@ -1,9 +1,9 @@
 //! The thread that takes an itinerary's steps.
 
 use super::itinerary::{Itinerary, LONGEST, Step, steps};
-use davit_runtime::classes::transform;
-use davit_runtime::stats::Counter;
-use davit_runtime::threads::spawn_native;
+use davit_runtime::base::os::spawn_native;
+use davit_runtime::base::stats::Counter;
+use davit_runtime::services::classes::transform;
 use davit_runtime::{ClassRef, Loader, MethodRef, Thread};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,6 +1,7 @@
 //! The order in which a program loads classes, first calls their methods, and links their instructions.
 
-use davit_runtime::{ClassRef, Event, Listener, MethodRef};
+use davit_runtime::model::{Event, Listener};
+use davit_runtime::{ClassRef, MethodRef};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};

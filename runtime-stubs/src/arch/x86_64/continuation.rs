@@ -3,7 +3,7 @@
 //! `run` saves every callee-saved register, so it does not matter what the continuation's oldest frames restore.
 
 use davit_runtime::Thread;
-use davit_runtime::threads::continuation::{Frozen, freeze};
+use davit_runtime::services::threads::continuation::{Frozen, freeze};
 use std::arch::naked_asm;
 use std::cell::Cell;
 

@@ -5,7 +5,7 @@ use crate::compiled::{exit, stubs};
 use davit_abi::ThreadBlock;
 use davit_abi::stub::Stub;
 use davit_runtime::Thread;
-use davit_runtime::threads::CompiledFrame;
+use davit_runtime::frames::CompiledFrame;
 use std::arch::naked_asm;
 use std::mem::offset_of;
 use strum::EnumCount;

@@ -4,7 +4,7 @@ use super::{glue, instruction};
 use davit_abi::code::{Fault, Landing};
 use davit_abi::stub::Stub;
 use davit_runtime::Thread;
-use davit_runtime::threads::code;
+use davit_runtime::frames::code;
 use libc::{REG_RIP, REG_RSP};
 
 /// Gives whether the signal was such a fault, in which case its handler need only return.

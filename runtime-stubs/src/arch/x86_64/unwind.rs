@@ -3,7 +3,7 @@
 use davit_abi::ObjRef;
 use davit_abi::code::{CALLEE_SAVED, Landing};
 use davit_runtime::Thread;
-use davit_runtime::threads::CompiledFrame;
+use davit_runtime::frames::CompiledFrame;
 
 /// The registers to go on with, as `throw_pending` lays them out.
 #[repr(C)]

@@ -1,0 +1,54 @@
+//! How the VM has been set up.
+
+use std::fmt::Arguments;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verification {
+    None,
+    /// Every class that the boot loader did not define.
+    Remote,
+    All,
+}
+
+/// What a line of the log is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogTopic {
+    Collections,
+    ClassLoading,
+}
+
+pub struct Config {
+    pub java_home: PathBuf,
+    /// The JDK's feature release, such as 17.
+    pub release: u16,
+    pub heap: davit_heap::Config,
+    pub max_metaspace: Option<usize>,
+    pub stack_size: usize,
+    pub compiles_everything: bool,
+    pub verification: Verification,
+    pub enable_preview: bool,
+    pub boot_class_path: Vec<PathBuf>,
+    /// From `--patch-module`: a module's name, and the places that override its classes.
+    pub module_patches: Vec<(String, Vec<PathBuf>)>,
+    pub compact_strings: bool,
+    /// Whether the VM may link the call sites that it knows without their bootstrap methods.
+    pub links_call_sites: bool,
+    pub biased_locking: bool,
+    pub hash_mode: u8,
+    pub max_stack_trace_depth: usize,
+    pub show_hidden_frames: bool,
+    pub fills_stack_traces: bool,
+    pub finalizes: bool,
+    pub unloads_classes: bool,
+    /// The bytes on either side of fields that are `@Contended`.
+    pub contended_padding: u32,
+    /// Whether only the JDK's classes may use that annotation.
+    pub restricts_contended: bool,
+    pub stress_interval: Option<u32>,
+    pub log_class_loading: bool,
+    pub log_collections: bool,
+    pub log: Box<dyn Fn(LogTopic, Arguments) + Send + Sync>,
+    /// Runs before an `OutOfMemoryError` is thrown, with its message.
+    pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,
+}

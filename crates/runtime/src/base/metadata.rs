@@ -1,0 +1,163 @@
+//! Memory at addresses that generated code, tables and the interpreter's instructions can name in 32 bits.
+
+use davit_abi::Header;
+use davit_abi::space::{INSTRUCTION_SHIFT, INSTRUCTIONS, METADATA};
+use davit_heap::{Ranges, memory};
+use parking_lot::Mutex;
+use std::ops::Range;
+
+const WORD: usize = 8;
+const CLASSES_END: usize = METADATA.start + (256 << 20);
+const RESERVE_SIZE: usize = 64 << 20;
+const MAPPING_STEP: usize = 16 << 20;
+
+static CLASSES: Arena = Arena::new(METADATA.start..CLASSES_END, Header::CLASS_ALIGNMENT);
+static MEMBERS: Arena = Arena::new(CLASSES_END..METADATA.end - RESERVE_SIZE, WORD);
+/// For the small things that are made where nothing can be thrown, once `MEMBERS` is full.
+static RESERVE: Arena = Arena::new(METADATA.end - RESERVE_SIZE..METADATA.end, WORD);
+static TRANSLATIONS: Arena = Arena::new(INSTRUCTIONS, 1 << INSTRUCTION_SHIFT);
+
+struct Arena {
+    capacity: usize,
+    alignment: usize,
+    contents: Mutex<Contents>,
+}
+
+struct Contents {
+    room: Ranges,
+    used: usize,
+    /// Memory from here on has never been used.
+    fresh: usize,
+    mapped_end: usize,
+}
+
+impl Arena {
+    const fn new(range: Range<usize>, alignment: usize) -> Arena {
+        let (fresh, mapped_end) = (range.start, if range.end <= METADATA.end { range.end } else { range.start });
+        Arena {
+            capacity: range.end - range.start,
+            alignment,
+            contents: Mutex::new(Contents { room: Ranges::new(range), used: 0, fresh, mapped_end }),
+        }
+    }
+
+    fn allocate(&'static self, size: usize) -> Option<Block> {
+        let (size, contents) = (size.max(1).next_multiple_of(self.alignment), &mut *self.contents.lock());
+        let start = contents.room.take(size)?;
+        let end = start + size;
+        if end > contents.mapped_end {
+            if memory::reserve(contents.mapped_end..end.next_multiple_of(MAPPING_STEP)).is_err() {
+                contents.room.give_back(start..end);
+                return None;
+            }
+            contents.mapped_end = end.next_multiple_of(MAPPING_STEP);
+        }
+        // SAFETY: the block's last owner has dropped it.
+        unsafe { memory::fill(start..end.min(contents.fresh), 0) };
+        memory::populate_growth(contents.fresh, end);
+        (contents.fresh, contents.used) = (contents.fresh.max(end), contents.used + size);
+        Some(Block { arena: self, addresses: start..end })
+    }
+}
+
+/// Zeroed memory, freed on drop.
+pub(crate) struct Block {
+    arena: &'static Arena,
+    addresses: Range<usize>,
+}
+
+impl Block {
+    pub fn for_class(size: usize) -> Option<Block> {
+        CLASSES.allocate(size)
+    }
+
+    pub fn address(&self) -> u32 {
+        self.addresses.start as u32
+    }
+
+    pub fn pointer<T>(&self) -> *mut T {
+        self.addresses.start as *mut T
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let mut contents = self.arena.contents.lock();
+        contents.used -= self.addresses.len();
+        if let Some(idle) = contents.room.give_back(self.addresses.clone()) {
+            // SAFETY: no block lies there, and the lock keeps one from being put there meanwhile.
+            unsafe { memory::release(idle) };
+        }
+    }
+}
+
+/// The bytes used and the capacity, of the arena for classes and of that for their members.
+pub(crate) fn usage() -> [(usize, usize); 2] {
+    [&CLASSES, &MEMBERS].map(|arena| (arena.contents.lock().used, arena.capacity))
+}
+
+pub fn instruction_bytes() -> usize {
+    TRANSLATIONS.contents.lock().used
+}
+
+/// Whether to do without what is optional, as compiled code is.
+pub fn is_scarce() -> bool {
+    RESERVE.contents.lock().used > RESERVE_SIZE / 4
+}
+
+/// Like a `Box<[T]>`.
+pub struct Array<T> {
+    block: Block,
+    length: u32,
+    elements: std::marker::PhantomData<T>,
+}
+
+impl<T> Array<T> {
+    /// For what is small, and is made where nothing can be thrown.
+    pub fn from_fn(length: usize, mut element: impl FnMut(usize) -> T) -> Array<T> {
+        let array = [&MEMBERS, &RESERVE].iter().find_map(|arena| Array::within(arena, length, &mut element));
+        array.expect("classes and code are refused before the reserve is used up")
+    }
+
+    pub(crate) fn try_from_fn(length: usize, element: impl FnMut(usize) -> T) -> Option<Array<T>> {
+        Array::within(&MEMBERS, length, element)
+    }
+
+    /// An array in `space::INSTRUCTIONS`, which outlasts the machine's memory.
+    pub fn among_instructions(length: usize, element: impl FnMut(usize) -> T) -> Array<T> {
+        let fail = || std::alloc::handle_alloc_error(std::alloc::Layout::new::<T>());
+        Array::within(&TRANSLATIONS, length, element).unwrap_or_else(fail)
+    }
+
+    fn within(arena: &'static Arena, length: usize, mut element: impl FnMut(usize) -> T) -> Option<Array<T>> {
+        const { assert!(align_of::<T>() <= WORD) };
+        let block = arena.allocate(length * size_of::<T>())?;
+        for index in 0..length {
+            // SAFETY: the block has room for `length` elements.
+            unsafe { block.pointer::<T>().add(index).write(element(index)) };
+        }
+        Some(Array { block, length: length as u32, elements: std::marker::PhantomData })
+    }
+
+    /// Of one that is not among the instructions.
+    pub fn address(&self) -> u32 {
+        self.block.address()
+    }
+}
+
+impl<T> std::ops::Deref for Array<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: `within` wrote them all.
+        unsafe { std::slice::from_raw_parts(self.block.pointer(), self.length as usize) }
+    }
+}
+
+impl<T> Drop for Array<T> {
+    fn drop(&mut self) {
+        // SAFETY: the elements are valid, and not used again.
+        unsafe { std::ptr::slice_from_raw_parts_mut(self.block.pointer::<T>(), self.length as usize).drop_in_place() }
+    }
+}

@@ -1,0 +1,15 @@
+//! What knows nothing of classes, objects' contents or Java's threads: memory, the operating system, the JDK's files,
+//! settings and counters.
+
+pub mod arch;
+pub mod boot_path;
+pub mod config;
+pub mod console;
+pub mod history;
+pub mod image;
+pub mod metadata;
+pub mod os;
+pub mod parker;
+pub mod protocol;
+pub(crate) mod roots;
+pub mod stats;

@@ -1,0 +1,58 @@
+//! The bytes that a class was made from.
+
+use sha2::{Digest, Sha256};
+use std::sync::OnceLock;
+
+/// A class file, and where it came from.
+#[derive(Default)]
+pub struct ClassBytes {
+    bytes: Box<[u8]>,
+    /// It is the JDK's own, and so is trusted.
+    pub is_from_image: bool,
+    /// The VM wrote it for a call site. Its static method is what the site calls, and reflection does not show that.
+    pub is_generated: bool,
+    /// The file as it was before the transformers that can run again, if those have changed it.
+    pub(crate) untransformed: Option<Box<[u8]>>,
+    content: OnceLock<u128>,
+    fingerprint: OnceLock<u128>,
+}
+
+impl From<Vec<u8>> for ClassBytes {
+    fn from(bytes: Vec<u8>) -> ClassBytes {
+        ClassBytes { bytes: bytes.into(), ..ClassBytes::default() }
+    }
+}
+
+impl std::ops::Deref for ClassBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl ClassBytes {
+    pub fn from_image(bytes: Box<[u8]>) -> ClassBytes {
+        ClassBytes { bytes, is_from_image: true, ..ClassBytes::default() }
+    }
+
+    pub(crate) fn generated(bytes: Vec<u8>) -> ClassBytes {
+        ClassBytes { is_generated: true, ..bytes.into() }
+    }
+
+    /// A hash of the bytes. It is the key to what the cache keeps of them, so it is never stored itself.
+    pub fn content(&self) -> u128 {
+        *self.content.get_or_init(|| xxhash_rust::xxh3::xxh3_128(self))
+    }
+
+    /// Identifies the bytes as `content` does, and does not give that away.
+    pub fn fingerprint(&self) -> u128 {
+        let conceal = || xxhash_rust::xxh3::xxh3_128(&Sha256::digest(self.content().to_be_bytes()));
+        if self.is_from_image { self.content() } else { *self.fingerprint.get_or_init(conceal) }
+    }
+
+    /// What retransformation starts from.
+    pub fn untransformed(&self) -> &[u8] {
+        self.untransformed.as_deref().unwrap_or(self)
+    }
+}

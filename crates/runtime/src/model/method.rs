@@ -1,0 +1,372 @@
+//! A method of a loaded class.
+
+use super::{Class, ClassRef, Result, Thread, vm};
+use crate::base::metadata::Array;
+use davit_abi::MethodBlock;
+use davit_abi::layout::NOT_DISPATCHED;
+use davit_classfile::flow::Flow;
+use davit_classfile::{Code, Kind, Pool, Type, access, bytecode, descriptor};
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::any::Any;
+use std::hash::BuildHasher;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering::Relaxed};
+
+/// Good for as long as its class is; see `ClassRef`.
+pub type MethodRef = &'static Method;
+
+/// Runs a native method, whose arguments lie in interpreter slots and are roots. The result is a slot's bits.
+pub type NativeCall = unsafe fn(&Thread, MethodRef, arguments: *mut u64) -> Result<u64>;
+
+#[repr(C)]
+pub struct Method {
+    pub block: MethodBlock,
+    /// The instruction at which the interpreter starts it.
+    pub start: AtomicUsize,
+    /// With the receiver.
+    pub argument_slots: u16,
+    pub result: Type,
+    pub special: Special,
+    pub(crate) key: u32,
+    info: &'static davit_classfile::Method<'static>,
+    /// The address of the class whose file has this method: its holder, or a revision of that.
+    source: u32,
+    annotations: AtomicU16,
+    body: OnceLock<Box<Body>>,
+    /// A `NativeCall`, once the method has been bound.
+    native: AtomicUsize,
+    /// For a JNI method, the address of a record that is never freed and starts with the C function's address.
+    pub native_function: AtomicUsize,
+}
+
+/// What a method that the VM made up does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    No,
+    InvokeBasic,
+    LinkToStatic,
+    LinkToSpecial,
+    LinkToVirtual,
+    LinkToInterface,
+    LinkToNative,
+    /// Generated code that calls a C function.
+    Downcall,
+    /// Stands in a dispatch table where selection finds several default methods.
+    Conflict,
+    /// Stands where selection finds a method that is not public.
+    Inaccessible,
+}
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Annotation {
+    CallerSensitive = 1,
+    Hidden = 2,
+    ForceInline = 4,
+    DontInline = 8,
+    /// A compiled lambda form.
+    Compiled = 16,
+    Scoped = 32,
+    ReservedStackAccess = 64,
+    ChangesCurrentThread = 128,
+}
+
+/// What a frame is doing, which decides how much of its operand stack is live.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::VariantArray)]
+pub enum Activity {
+    /// The instruction's arguments have gone to a callee.
+    Calling = 0,
+    /// The instruction has yet to take its operands.
+    Preparing = 1,
+    /// The operand stack has been given up.
+    Throwing = 2,
+}
+
+type Slots = Box<[u32]>;
+const REMEMBERED_SLOTS: usize = 1 << 18;
+
+/// A method's bytecode, free of subroutines, and what has been derived from it.
+pub struct Body {
+    pub code: Code<'static>,
+    /// Most methods are never on the stack in a collection, and need none.
+    analysis: OnceLock<Box<Analysis>>,
+    /// The interpreter's instructions and profile.
+    pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The tier policy's state.
+    pub compilation: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Body {
+    /// # Safety
+    /// No other thread is using the translation or its cell, and nothing refers to it any more.
+    pub unsafe fn discard_translation(&self) {
+        // SAFETY: the caller's promise, and all of a `OnceLock` is mutable from within.
+        drop(unsafe { std::ptr::from_ref(&self.translation).cast_mut().replace(OnceLock::new()) });
+    }
+}
+
+struct Analysis {
+    flow: Flow,
+    /// The slots that hold live references, by bci and activity.
+    roots: Mutex<FxHashMap<(u16, Activity), Slots>>,
+}
+
+/// Gives the name, descriptor, access flags and attributes.
+impl std::ops::Deref for Method {
+    type Target = davit_classfile::Method<'static>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        self.info
+    }
+}
+
+impl PartialEq for Method {
+    fn eq(&self, other: &Method) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Method {}
+
+/// As in `void a.B.run(int)`.
+impl std::fmt::Display for Method {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let result = descriptor::type_name(descriptor::return_type(self.descriptor));
+        let name = davit_classfile::mutf8::to_string(self.name);
+        write!(out, "{result} {}.{name}({})", self.holder(), descriptor::parameters_text(self.descriptor))
+    }
+}
+
+impl Method {
+    pub(crate) fn new(
+        holder: u32,
+        source: u32,
+        info: &'static davit_classfile::Method<'static>,
+        special: Special,
+    ) -> Method {
+        let mut parameters = descriptor::parameters(info.descriptor);
+        let slots = parameters.by_ref().map(|parameter| Type::of(parameter).slots()).sum::<usize>();
+        let argument_slots = slots + usize::from(!info.is_static());
+        let engine = &vm().engine;
+        Method {
+            block: MethodBlock {
+                entry: engine.interpreter_entry.into(),
+                adapter: 0.into(),
+                holder,
+                index: NOT_DISPATCHED.into(),
+                budget: i32::MAX.into(),
+            },
+            start: engine.first_instruction.into(),
+            argument_slots: argument_slots as u16,
+            result: Type::of(parameters.return_type()),
+            special,
+            key: Method::key_for(info.name, info.descriptor),
+            info,
+            source,
+            annotations: 0.into(),
+            body: OnceLock::new(),
+            native: 0.into(),
+            native_function: 0.into(),
+        }
+    }
+
+    /// A method that no class file declares, for a permanent holder. Callers make one for each signature, and keep it.
+    pub fn made_up(holder: ClassRef, info: davit_classfile::Method<'static>, special: Special) -> MethodRef {
+        let info = &*Box::leak(Box::new(info));
+        &Box::leak(Box::new(Array::from_fn(1, |_| Method::new(holder.address(), holder.address(), info, special))))[0]
+    }
+
+    pub(crate) fn key_for(name: &[u8], descriptor: &[u8]) -> u32 {
+        FxBuildHasher.hash_one((name, descriptor)) as u32
+    }
+
+    /// # Safety
+    /// `address` is that of a method whose class has not been unloaded.
+    #[inline(always)]
+    pub unsafe fn at(address: u32) -> MethodRef {
+        // SAFETY: the caller's promise.
+        unsafe { &*(address as usize as *const Method) }
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> u32 {
+        std::ptr::from_ref(self) as usize as u32
+    }
+
+    #[inline(always)]
+    pub fn holder(&self) -> ClassRef {
+        // SAFETY: a method lives inside its holder.
+        unsafe { Class::at(self.block.holder) }
+    }
+
+    /// The class that resolves what its code names.
+    #[inline]
+    pub fn source(&self) -> ClassRef {
+        // SAFETY: a method lives inside its source.
+        unsafe { Class::at(self.source) }
+    }
+
+    #[inline]
+    pub fn pool(&self) -> &'static Pool<'static> {
+        self.source().pool()
+    }
+
+    /// The version that tables, call sites and reflection name, whatever has replaced it.
+    #[inline]
+    pub fn original(&'static self) -> MethodRef {
+        if self.source == self.block.holder { self } else { self.version_in(self.holder()) }
+    }
+
+    /// The version that a call runs. See `Class::current`.
+    #[inline]
+    pub fn current(&'static self) -> MethodRef {
+        let source = self.holder().current();
+        if source.address() == self.source || self.special != Special::No { self } else { self.version_in(source) }
+    }
+
+    fn version_in(&self, source: ClassRef) -> MethodRef {
+        source.counterpart(self).expect("every revision has the same methods")
+    }
+
+    #[inline(always)]
+    pub fn index(&self) -> i32 {
+        self.block.index.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, flags: u16) -> bool {
+        self.access & flags != 0
+    }
+
+    pub fn is_constructor(&self) -> bool {
+        self.name == b"<init>"
+    }
+
+    /// Whether a virtual call reaches this method whatever the receiver is.
+    pub fn is_statically_bound(&self) -> bool {
+        self.index() == NOT_DISPATCHED || self.has(access::FINAL) || self.holder().has(access::FINAL)
+    }
+
+    /// The position in `Class::methods`.
+    pub fn slot(&'static self) -> usize {
+        (self.original().address() as usize - self.holder().methods().as_ptr() as usize) / size_of::<Method>()
+    }
+
+    /// The receiver, if any, and the parameters.
+    pub fn argument_types(&self) -> impl Iterator<Item = Type> + use<> {
+        let receiver = (!self.is_static()).then_some(Type::Reference);
+        receiver.into_iter().chain(descriptor::parameters(self.descriptor).map(Type::of))
+    }
+
+    pub fn is_annotated(&self, annotation: Annotation) -> bool {
+        const READ: u16 = 256;
+        let mut bits = self.annotations.load(Relaxed);
+        if bits == 0 {
+            bits = READ;
+            for name in self.annotation_types(self.pool()).filter(|_| self.holder().privileged) {
+                bits |= match name {
+                    b"Ljdk/internal/reflect/CallerSensitive;" => Annotation::CallerSensitive,
+                    b"Ljdk/internal/vm/annotation/Hidden;" => Annotation::Hidden,
+                    b"Ljdk/internal/vm/annotation/ForceInline;" => Annotation::ForceInline,
+                    b"Ljdk/internal/vm/annotation/DontInline;" => Annotation::DontInline,
+                    b"Ljava/lang/invoke/LambdaForm$Compiled;" => Annotation::Compiled,
+                    b"Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Annotation::Scoped,
+                    b"Ljdk/internal/vm/annotation/ReservedStackAccess;" => Annotation::ReservedStackAccess,
+                    b"Ljdk/internal/vm/annotation/ChangesCurrentThread;" => Annotation::ChangesCurrentThread,
+                    _ => continue,
+                } as u16;
+            }
+            self.annotations.store(bits, Relaxed);
+        }
+        bits & annotation as u16 != 0
+    }
+
+    /// Whether stack traces leave it out.
+    pub fn is_hidden(&self) -> bool {
+        let switches_stacks = || {
+            matches!(self.name, b"doYield" | b"enterSpecial") && &*self.holder().name == b"jdk/internal/vm/Continuation"
+        };
+        self.holder().hidden
+            || self.special != Special::No
+            || self.is_annotated(Annotation::Hidden)
+            || self.has(access::NATIVE) && switches_stacks()
+    }
+
+    /// `None` for a method without bytecode. The class must be linked.
+    pub fn body(&self) -> Option<&Body> {
+        self.body.get().map(Box::as_ref).or_else(|| self.prepare().expect("linking has prepared old class files"))
+    }
+
+    /// The body, if anything has asked for it before.
+    pub fn body_if_prepared(&self) -> Option<&Body> {
+        self.body.get().map(Box::as_ref)
+    }
+
+    /// Fails when the method's subroutines are too large to remove.
+    pub(crate) fn prepare(&self) -> std::result::Result<Option<&Body>, String> {
+        let pool = self.pool();
+        let Some(mut code) = self.code(pool) else { return Ok(None) };
+        if self.source().may_have_subroutines() {
+            code = code.without_subroutines(pool, self)?;
+        }
+        let (analysis, translation, compilation) = Default::default();
+        Ok(Some(self.body.get_or_init(|| Box::new(Body { code, analysis, translation, compilation }))))
+    }
+
+    /// Types and liveness, for a method with a body.
+    pub fn flow(&self) -> &Flow {
+        &self.analysis().flow
+    }
+
+    fn analysis(&self) -> &Analysis {
+        let body = self.body().expect("the method has bytecode");
+        let flow = || Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static());
+        body.analysis.get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default() }))
+    }
+
+    /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
+    /// `max_locals` on.
+    pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
+        let (body, pool) = (self.body().expect("the method has bytecode"), self.pool());
+        let mut roots = self.analysis().roots.lock();
+        // A huge method could have thousands of long answers.
+        if roots.len() * usize::from(body.code.max_locals) > REMEMBERED_SLOTS {
+            roots.clear();
+        }
+        let slots = roots.entry((bci, activity)).or_insert_with(|| {
+            let mut state = self.flow().state_at(&body.code, pool, bci);
+            let given_up = match (activity, bytecode::decode(&body.code.bytes, bci.into())) {
+                (Activity::Calling, Some((call, _))) => call.stack_effect(pool).0.into(),
+                (Activity::Throwing, _) => state.stack.len(),
+                _ => 0,
+            };
+            state.stack.truncate(state.stack.len() - given_up);
+            let slots = (0..).zip(state.locals).chain((body.code.max_locals.into()..).zip(state.stack));
+            slots.filter(|(_, kind)| *kind == Some(Kind::Reference)).map(|(slot, _)| slot).collect()
+        });
+        slots.iter().copied().for_each(visit);
+    }
+
+    /// The source line: -1 when it is unknown, and -2 in a native method.
+    pub fn line_number(&self, bci: u16) -> i32 {
+        if self.has(access::NATIVE) {
+            return -2;
+        }
+        self.body().and_then(|body| body.code.line_number(self.pool(), bci)).map_or(-1, i32::from)
+    }
+
+    #[inline]
+    pub fn native(&self) -> Option<NativeCall> {
+        // SAFETY: `set_native` stores only 0 or a `NativeCall`.
+        unsafe {
+            std::mem::transmute::<usize, Option<NativeCall>>(self.native.load(std::sync::atomic::Ordering::Acquire))
+        }
+    }
+
+    /// Store `native_function` first.
+    pub fn set_native(&self, call: Option<NativeCall>) {
+        self.native.store(call.map_or(0, |call| call as usize), std::sync::atomic::Ordering::Release);
+    }
+}

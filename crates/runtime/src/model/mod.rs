@@ -1,0 +1,72 @@
+//! Classes, methods, objects and threads as data. Nothing here loads a class, allocates an object or throws.
+//!
+//! The files name each other in a circle because the types do: a class has methods, a loader and a mirror, a handle
+//! belongs to a thread, a thread runs methods, and the VM lists them all.
+
+mod access;
+mod class;
+mod class_bytes;
+mod compiled;
+mod constants;
+mod contention;
+mod dispatch;
+mod events;
+mod field;
+mod foreign_locks;
+mod global;
+mod handle;
+mod hooks;
+mod java_frame;
+mod loader;
+mod locals;
+mod lock_stack;
+mod method;
+mod module;
+mod monitors;
+mod mount;
+mod pool_cache;
+mod safepoint;
+mod string_table;
+mod tables;
+mod thread;
+mod thrown;
+mod value;
+mod vm;
+
+pub use access::{may_access_class, module_refusal};
+pub(crate) use class::package_of;
+pub use class::{Class, ClassInfo, ClassKind, ClassRef, State, all_classes, is_any_class_redefined, primitive};
+pub use class_bytes::ClassBytes;
+pub use compiled::CompiledMethod;
+pub use constants::ConstantSlot;
+pub(crate) use constants::Constants;
+pub use contention::{Contention, Status};
+pub use dispatch::{InterfaceTables, Vtable, is_selectable};
+pub use events::{Event, Events, Listener};
+pub use field::{Field, FieldRef};
+pub(crate) use foreign_locks::ForeignLocks;
+pub use global::{Global, Weak};
+pub(crate) use global::{list_global_roots, sweep_weak_roots};
+pub use handle::{FieldValue, Handle, Primitive};
+pub use hooks::{Engine, Subject, TierPolicy, Transformers};
+pub use java_frame::JavaFrame;
+pub(crate) use loader::primitive_named;
+pub use loader::{Loader, LoaderKind, LoaderRef};
+pub use locals::LocalFrame;
+pub(crate) use locals::Locals;
+pub use method::{Activity, Annotation, Body, Method, MethodRef, NativeCall, Special};
+pub use module::{Audience, Module, ModuleDetails};
+pub(crate) use module::{Package, Standing};
+pub(crate) use monitors::{Monitors, Sleeper, Waiter};
+pub use mount::{Mount, Suspension};
+pub use pool_cache::CallSite;
+pub(crate) use pool_cache::PoolCache;
+pub(crate) use safepoint::Registry;
+pub use safepoint::{SAFE, STATE_OFFSET, World, interpreted_calls, with_threads};
+pub(crate) use string_table::{Interned, StringTable};
+pub use tables::Tables;
+pub(crate) use thread::{CURRENT, FRAME_RESERVE};
+pub use thread::{HandleMark, Thread};
+pub use thrown::{Result, Thrown};
+pub use value::Value;
+pub use vm::{Vm, vm};

@@ -1,0 +1,58 @@
+//! The queues of the threads that block on a monitor, found by its object's address.
+
+use super::{Global, Thread};
+use crate::base::protocol::Monitor;
+use davit_abi::ObjRef;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::atomic::AtomicBool;
+
+const SHARDS: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Waiter {
+    Platform(&'static Thread),
+    Unmounted(&'static Sleeper),
+}
+
+/// A virtual thread in a monitor's queues. The thread frees it, once it has been woken and has the lock.
+pub(crate) struct Sleeper {
+    pub thread: Global,
+    pub woken: AtomicBool,
+}
+
+impl PartialEq for Sleeper {
+    fn eq(&self, other: &Sleeper) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+type Queues = Mutex<FxHashMap<ObjRef, Monitor<Waiter>>>;
+
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Queues);
+
+/// Each monitor has a blocked thread.
+pub(crate) struct Monitors([Shard; SHARDS]);
+
+impl Default for Monitors {
+    fn default() -> Monitors {
+        Monitors(std::array::from_fn(|_| Shard::default()))
+    }
+}
+
+impl Monitors {
+    pub fn shard_of(&self, object: ObjRef) -> &Queues {
+        &self.0[object.address().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SHARDS.ilog2())].0
+    }
+
+    /// Files the monitors under their objects' new addresses.
+    pub fn rekey(&self, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+        let all: Vec<_> = self.0.iter().flat_map(|shard| std::mem::take(&mut *shard.0.lock())).collect();
+        for (object, monitor) in all {
+            let object = survivor(object).expect("a blocked thread holds the object");
+            self.shard_of(object).lock().insert(object, monitor);
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Stopping one thread, or all.
+//!
+//! A thread is *running*, when it may touch the heap and must poll, or `SAFE`, when it is blocked or in foreign code
+//! and its frames can be walked. Another thread sets `STOP` to keep it from running, and holds the registry's lock
+//! meanwhile; `SUSPENDED` does that for any length of time. The bits share one word, so each change of state is one
+//! atomic operation.
+
+use super::{Thread, vm};
+use crate::base::parker::{wait, wake_all};
+use parking_lot::MutexGuard;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+/// Of the state word in a `Thread`, for code that makes the simple changes between 0 and `SAFE` itself.
+pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
+pub const SAFE: u32 = 1;
+const STOP: u32 = 2;
+const SUSPENDED: u32 = 4;
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    /// Every `Thread` ever made, by the index in its `bias`.
+    pub all: Vec<&'static Thread>,
+    pub attached: Vec<&'static Thread>,
+    pub unused: Vec<&'static Thread>,
+}
+
+impl Thread {
+    /// Stops running: from here until `resume_running`, this thread must not touch the heap or its handles.
+    #[inline]
+    pub fn become_safe(&self) {
+        debug_assert!(self.is_running(), "the thread is safe already");
+        if self.state.fetch_add(SAFE, SeqCst) & STOP != 0 {
+            wake_all(&self.state);
+        }
+    }
+
+    #[inline]
+    pub fn resume_running(&self) {
+        while let Err(state) = self.state.compare_exchange(SAFE, 0, SeqCst, Relaxed) {
+            assert!(state & SAFE != 0, "the thread is running already");
+            wait(&self.state, state, None);
+        }
+    }
+
+    /// As `blocking`, but a suspended thread runs on, to give up what others wait for. It then calls `await_resumption`.
+    pub(crate) fn blocking_despite_suspension<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.become_safe();
+        let result = work();
+        let resume = |state| (state & STOP == 0).then_some(state & !SAFE);
+        while let Err(state) = self.state.fetch_update(SeqCst, Relaxed, resume) {
+            wait(&self.state, state, None);
+        }
+        result
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.state.load(Relaxed) & SAFE == 0
+    }
+
+    /// For whatever is about to touch the heap.
+    #[inline]
+    pub(crate) fn debug_assert_running(&self) {
+        debug_assert!(self.is_running(), "a thread that is safe must not touch the heap");
+        debug_assert!(Thread::try_current() == Some(self), "one thread is acting for another");
+    }
+
+    /// Whether its frames stay as they are while the current thread looks at them.
+    pub(crate) fn stands_still(&self) -> bool {
+        Thread::try_current() == Some(self) || self.state.load(SeqCst) & (SAFE | STOP) == SAFE | STOP
+    }
+
+    /// Runs work that may block and does not touch the heap. Objects may move meanwhile.
+    #[inline]
+    pub fn blocking<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.become_safe();
+        let result = work();
+        self.resume_running();
+        result
+    }
+
+    /// The reverse of `blocking`, for a thread that is safe. The handles that `work` makes remain.
+    #[inline]
+    pub fn running<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.resume_running();
+        let result = work();
+        self.become_safe();
+        result
+    }
+
+    /// Waits while this thread is stopped or suspended.
+    pub(crate) fn await_resumption(&self) {
+        if self.state.load(Relaxed) != 0 {
+            self.blocking(|| ());
+        }
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.state.load(Relaxed) & SUSPENDED != 0
+    }
+
+    /// The caller has stopped this thread, or is it.
+    pub(crate) fn mark_suspended(&self, suspended: bool) {
+        match suspended {
+            true => self.state.fetch_or(SUSPENDED, SeqCst),
+            false => self.state.fetch_and(!SUSPENDED, SeqCst),
+        };
+    }
+
+    /// A signal handler may call this for its own thread.
+    pub fn note_memory_fault(&self) {
+        self.memory_fault.store(true, Relaxed);
+        self.arm();
+    }
+
+    /// Whether the next `poll` will throw.
+    pub fn has_to_throw(&self) -> bool {
+        self.asynchronous_exception.get().is_some() || self.memory_fault.load(Relaxed)
+    }
+
+    fn arm(&self) {
+        self.poll_request.store(1, SeqCst);
+        self.stack_limit.store(usize::MAX, SeqCst);
+    }
+
+    /// Leaves polls armed only if there is a reason. Called by the thread itself, or while it is stopped.
+    pub(crate) fn rearm(&self) {
+        self.disarm();
+        if self.state.load(SeqCst) & STOP != 0 {
+            self.arm();
+        }
+    }
+
+    fn disarm(&self) {
+        self.poll_request.store(0, SeqCst);
+        self.stack_limit.store(self.native_limit.get(), SeqCst);
+        if vm().config.stress_interval.is_some() || self.has_to_throw() || self.is_suspended() {
+            self.arm();
+        }
+    }
+
+    fn request_stop(&self) {
+        self.state.fetch_or(STOP, SeqCst);
+        self.arm();
+    }
+
+    fn await_stop(&self) {
+        while let state = self.state.load(SeqCst)
+            && state & SAFE == 0
+        {
+            wait(&self.state, state, None);
+        }
+    }
+
+    fn release(&self) {
+        self.disarm();
+        self.state.fetch_and(!STOP, SeqCst);
+        wake_all(&self.state);
+    }
+
+    pub(crate) fn lock_registry(&self) -> MutexGuard<'static, Registry> {
+        loop {
+            // With the lock, nothing can have stopped this thread, so it is free to run again.
+            let registry = vm()
+                .tables
+                .threads
+                .try_lock()
+                .unwrap_or_else(|| self.blocking_despite_suspension(|| vm().tables.threads.lock()));
+            if !self.is_suspended() {
+                return registry;
+            }
+            drop(registry);
+            self.await_resumption();
+        }
+    }
+
+    /// A handshake: runs `work` while `target`, which may be this thread, stands still. `work` must not collect.
+    pub fn with_stopped<R>(&self, target: &Thread, work: impl FnOnce() -> R) -> R {
+        self.with_chosen_stopped(|_| target, |_| work())
+    }
+
+    /// As `with_stopped`, for the thread that has this `bias`.
+    pub(crate) fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&Thread)) {
+        self.with_chosen_stopped(|registry| registry.all[(bias & davit_abi::Header::HASH_MASK) as usize], work);
+    }
+
+    fn with_chosen_stopped<'t, R>(
+        &self,
+        choose: impl FnOnce(&Registry) -> &'t Thread,
+        work: impl FnOnce(&Thread) -> R,
+    ) -> R {
+        let registry = self.lock_registry();
+        let target = choose(&registry);
+        if target != self {
+            target.request_stop();
+            target.await_stop();
+        }
+        let result = work(target);
+        if target == self {
+            self.rearm()
+        } else {
+            target.release()
+        }
+        result
+    }
+}
+
+/// While this lives, no other thread runs. Its holder must not run Java, or allocate in a way that could collect.
+pub struct World<'t> {
+    thread: &'t Thread,
+    registry: MutexGuard<'static, Registry>,
+}
+
+impl<'t> World<'t> {
+    pub fn stop(thread: &'t Thread) -> World<'t> {
+        World::stop_with(thread, thread.lock_registry())
+    }
+
+    pub(crate) fn stop_with(thread: &'t Thread, registry: MutexGuard<'static, Registry>) -> World<'t> {
+        let world = World { thread, registry };
+        world.others().for_each(Thread::request_stop);
+        world.others().for_each(Thread::await_stop);
+        world
+    }
+
+    /// Every attached thread, the current one included.
+    pub fn threads(&self) -> &[&'static Thread] {
+        &self.registry.attached
+    }
+
+    pub(crate) fn debug_assert_stopped(&self) {
+        self.thread.debug_assert_running();
+        debug_assert!(self.others().all(Thread::stands_still), "a thread runs while the world is stopped");
+    }
+
+    fn others(&self) -> impl Iterator<Item = &'static Thread> {
+        self.threads().iter().copied().filter(|&other| other != self.thread)
+    }
+}
+
+impl Drop for World<'_> {
+    fn drop(&mut self) {
+        self.debug_assert_stopped();
+        self.others().for_each(Thread::release);
+    }
+}
+
+/// Lends the attached threads without stopping them. None attaches or detaches, and nothing collects, meanwhile.
+pub fn with_threads<R>(thread: &Thread, work: impl FnOnce(&[&'static Thread]) -> R) -> R {
+    work(&thread.lock_registry().attached)
+}
+
+/// How many calls all threads, past and present, have interpreted.
+pub fn interpreted_calls(thread: &Thread) -> u64 {
+    thread.lock_registry().all.iter().map(|thread| thread.interpreted_calls.load(Relaxed)).sum()
+}

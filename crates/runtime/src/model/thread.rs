@@ -1,0 +1,231 @@
+//! A thread's state and its handles.
+
+use super::{Contention, ForeignLocks, Handle, Loader, Locals, Mount, SAFE, Suspension, vm};
+use crate::base::parker::Parker;
+use davit_abi::{ObjRef, ThreadBlock};
+use davit_heap::memory::Table;
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+
+/// A thread's memory is reused for later threads and never freed, so a stale pointer to it is harmless.
+#[repr(C)]
+pub struct Thread {
+    pub block: ThreadBlock,
+    /// What a `JNIEnv*` points to: the address of the function table.
+    pub jni: Cell<*const ()>,
+    /// See `safepoint`.
+    pub(crate) state: AtomicU32,
+    /// Below this native stack pointer, Java code overflows.
+    pub(crate) native_limit: Cell<usize>,
+    pub(crate) handles: Cell<*mut usize>,
+    pub(crate) handle_top: Cell<*mut usize>,
+    pub(crate) handle_end: Cell<*mut usize>,
+    /// Holds the handles and the interpreter's stack.
+    pub(crate) memory: Cell<Option<Table<usize>>>,
+    pub(crate) locks: RefCell<Vec<usize>>,
+    pub(crate) foreign_locks: ForeignLocks,
+    pub(crate) locals: Locals,
+    /// How many of JNI's critical regions it is in.
+    pub(crate) critical_depth: AtomicU32,
+    /// Its own region has held off a collection.
+    pub(crate) owes_collection: Cell<bool>,
+    /// C code started it.
+    pub(crate) is_foreign: Cell<bool>,
+    /// The locals that a loop's new code loads as it starts.
+    pub loop_locals: Cell<Vec<u64>>,
+    /// The classes whose supertypes are being loaded.
+    pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
+    /// No agent sees the classes that are loaded meanwhile.
+    pub(crate) skips_transformers: Cell<bool>,
+    /// How many calls from Rust to Java are under way.
+    pub(crate) upcalls: Cell<u32>,
+    /// The innermost continuation that is running, or null.
+    pub(crate) mount: Cell<*const Mount>,
+    pub(crate) suspension: Cell<Option<Suspension>>,
+    pub(crate) uses_reserve: Cell<bool>,
+    pub(crate) allocated: Cell<u64>,
+    pub(crate) hash_state: Cell<u64>,
+    pub(crate) stress_countdown: Cell<u32>,
+    pub(crate) daemon: Cell<bool>,
+    pub(crate) os_thread: Cell<libc::pthread_t>,
+    /// For `LockSupport`.
+    pub parker: Parker,
+    /// For monitors and sleeping.
+    pub(crate) event: Parker,
+    /// A monitor has taken this thread out of its queues.
+    pub(crate) woken: AtomicBool,
+    /// The object whose monitor it is entering or waiting on. A root.
+    pub(crate) blocker: Cell<Option<ObjRef>>,
+    /// An exception that `Thread.stop` wants thrown. A root.
+    pub(crate) asynchronous_exception: Cell<Option<ObjRef>>,
+    /// Compiled code has skipped an access that faulted, and the next poll must throw.
+    pub(crate) memory_fault: AtomicBool,
+    pub contention: Contention,
+    pub times_blocked: AtomicU64,
+    pub times_waited: AtomicU64,
+    /// Counted only for `--stats`.
+    pub interpreted_calls: AtomicU64,
+    /// Where to go on when a memory access by `Unsafe` faults; 0 outside one.
+    pub fault_recovery: AtomicUsize,
+}
+
+// SAFETY: the cells are used by their own thread, or by one that has stopped it.
+unsafe impl Sync for Thread {}
+
+thread_local! {
+    pub(crate) static CURRENT: Cell<Option<&'static Thread>> = const { Cell::new(None) };
+}
+
+impl std::ops::Deref for Thread {
+    type Target = ThreadBlock;
+
+    #[inline(always)]
+    fn deref(&self) -> &ThreadBlock {
+        &self.block
+    }
+}
+
+impl PartialEq for Thread {
+    fn eq(&self, other: &Thread) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// How many handles a thread had at some point.
+#[derive(Clone, Copy)]
+pub struct HandleMark(*mut usize);
+
+impl Thread {
+    pub(crate) fn new(index: usize) -> Thread {
+        let null = || Cell::new(std::ptr::null_mut());
+        Thread {
+            block: ThreadBlock {
+                buffer_top: 0.into(),
+                buffer_end: 0.into(),
+                stack_limit: 0.into(),
+                poll_request: 0.into(),
+                bias: index as u32 | (davit_abi::Header::BIASED >> 32) as u32,
+                lock_top: null(),
+                lock_end: null(),
+                exception: None.into(),
+                object: None.into(),
+                current: None.into(),
+                result: 0.into(),
+                exit_frame: 0.into(),
+                frame: 0.into(),
+                frame_limit: 0.into(),
+                zero: 0,
+                stubs: vm().engine.stubs,
+            },
+            jni: Cell::new(std::ptr::null()),
+            state: SAFE.into(),
+            native_limit: 0.into(),
+            handles: null(),
+            handle_top: null(),
+            handle_end: null(),
+            memory: None.into(),
+            locks: RefCell::default(),
+            foreign_locks: ForeignLocks::default(),
+            locals: Locals::default(),
+            critical_depth: 0.into(),
+            owes_collection: false.into(),
+            is_foreign: false.into(),
+            loop_locals: Cell::default(),
+            defining: RefCell::default(),
+            skips_transformers: false.into(),
+            upcalls: 0.into(),
+            mount: Cell::new(std::ptr::null()),
+            suspension: None.into(),
+            uses_reserve: false.into(),
+            allocated: 0.into(),
+            hash_state: 0.into(),
+            stress_countdown: 0.into(),
+            daemon: true.into(),
+            os_thread: 0.into(),
+            parker: Parker::default(),
+            event: Parker::default(),
+            woken: false.into(),
+            blocker: None.into(),
+            asynchronous_exception: None.into(),
+            memory_fault: false.into(),
+            contention: Default::default(),
+            times_blocked: 0.into(),
+            times_waited: 0.into(),
+            interpreted_calls: 0.into(),
+            fault_recovery: 0.into(),
+        }
+    }
+
+    #[inline]
+    pub fn current() -> &'static Thread {
+        Thread::try_current().expect("this thread is attached")
+    }
+
+    #[inline]
+    pub fn try_current() -> Option<&'static Thread> {
+        CURRENT.get()
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    pub fn os_thread(&self) -> libc::pthread_t {
+        self.os_thread.get()
+    }
+
+    /// What `Thread.currentThread()` gives on this thread, in a handle of the current thread's.
+    pub fn current_java_thread(&self) -> Option<Handle> {
+        self.current.get().map(|object| Thread::current().handle(object))
+    }
+
+    /// The platform thread's `java.lang.Thread`, in a handle of the current thread's.
+    pub fn java_thread(&self) -> Option<Handle> {
+        self.object.get().map(|object| Thread::current().handle(object))
+    }
+
+    /// The object whose monitor this thread is entering or waiting on.
+    pub fn blocker(&self) -> Option<Handle> {
+        self.blocker.get().map(|object| Thread::current().handle(object))
+    }
+
+    #[inline]
+    pub fn handle(&self, object: ObjRef) -> Handle {
+        let root = self.handle_top.get();
+        assert!(root < self.handle_end.get(), "the VM holds too many handles in one scope");
+        // SAFETY: the word is in this thread's handle area, all of which is a root.
+        unsafe {
+            self.handle_top.set(root.add(1));
+            root.write(object.address());
+            Handle::at(root.cast())
+        }
+    }
+
+    /// Runs `work`, and then drops the handles that it made. It must not return one of them.
+    #[inline]
+    pub fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
+        let mark = self.handle_mark();
+        let result = work();
+        self.drop_handles(mark);
+        result
+    }
+
+    #[inline]
+    pub fn handle_mark(&self) -> HandleMark {
+        HandleMark(self.handle_top.get())
+    }
+
+    #[inline]
+    pub fn drop_handles(&self, since: HandleMark) {
+        self.handle_top.set(since.0);
+    }
+
+    /// Whether `root` is one of this thread's handles.
+    pub fn owns_handle(&self, root: *mut usize) -> bool {
+        (self.handles.get()..self.handle_top.get()).contains(&root)
+    }
+}
+
+/// An interpreter frame is placed before it is checked, and may have 65,535 locals and as many operands.
+pub(crate) const FRAME_RESERVE: usize = 2 << 20;

@@ -1,0 +1,40 @@
+//! Makes the VM.
+
+use super::collect;
+use crate::base::boot_path::BootPath;
+use crate::base::config::Config;
+use crate::base::image::Image;
+use crate::model::{Engine, Events, Tables, TierPolicy, Vm};
+use davit_heap::Heap;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+impl Vm {
+    /// Reserves the address space and opens the JDK. `define::bootstrap` comes next, on an attached thread.
+    pub fn create(
+        config: Config,
+        engine: Engine,
+        policy: Option<&'static dyn TierPolicy>,
+        events: Events,
+    ) -> std::result::Result<&'static Vm, String> {
+        let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
+        let heap = Heap::new(config.heap).map_err(reserving)?;
+        davit_heap::memory::reserve(davit_abi::space::METADATA).map_err(reserving)?;
+        let image = Image::open(&config.java_home.join("lib/modules"))?;
+        let boot_path = BootPath::new(&config);
+        let created = Vm {
+            config,
+            engine,
+            policy,
+            events,
+            archive: OnceLock::new(),
+            tables: Tables::default(),
+            collector: collect::run,
+            heap,
+            image,
+            boot_path,
+            started: Instant::now(),
+        };
+        created.install().ok_or_else(|| "A process can hold one VM only".to_string())
+    }
+}

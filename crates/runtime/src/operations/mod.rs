@@ -1,0 +1,9 @@
+//! What is done to the whole VM, mostly with the world stopped. No other layer names these.
+
+pub mod boot_layer;
+mod collect;
+mod create;
+pub mod exit;
+pub mod redefine;
+mod snapshot;
+mod unload;

@@ -1,0 +1,16 @@
+//! How classes are loaded, linked and initialised.
+
+pub mod accounting;
+mod arrays;
+pub(crate) mod blueprint;
+pub mod constraints;
+pub mod define;
+pub mod definition;
+mod initialise;
+mod layout;
+mod link;
+mod loading;
+mod mirror;
+mod modules;
+pub mod transform;
+mod verification;

@@ -1,0 +1,141 @@
+//! Making, reading and interning `java.lang.String`s.
+
+use super::known;
+use crate::model::{Handle, Interned, Result, StringTable, Thread, vm};
+use davit_abi::ObjRef;
+use davit_abi::barrier::{self};
+use davit_classfile::{Type, mutf8};
+use rustc_hash::FxBuildHasher;
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+/// A string's `value` and `coder`.
+#[derive(PartialEq)]
+struct Contents<'a> {
+    bytes: Cow<'a, [u8]>,
+    wide: bool,
+}
+
+impl Contents<'_> {
+    fn from_units(units: &[u16]) -> Contents<'static> {
+        let wide = !vm().config.compact_strings || units.iter().any(|&unit| unit > 0xFF);
+        let bytes = if wide {
+            units.iter().flat_map(|unit| unit.to_ne_bytes()).collect()
+        } else {
+            units.iter().map(|&unit| unit as u8).collect()
+        };
+        Contents { bytes, wide }
+    }
+
+    /// ASCII, the common case, needs no decoding.
+    fn from_text<'t>(text: &'t [u8], decode: impl FnOnce() -> Vec<u16>) -> Contents<'t> {
+        if text.is_ascii() && vm().config.compact_strings {
+            Contents { bytes: text.into(), wide: false }
+        } else {
+            Contents::from_units(&decode())
+        }
+    }
+
+    fn create(&self, thread: &Thread) -> Result<Handle> {
+        let string = thread.new_instance(known::STRING.get())?;
+        thread.scope(|| {
+            string.set(&known::STRING_VALUE, Some(thread.new_primitive_array(Type::Byte, &self.bytes)?));
+            string.set(&known::STRING_CODER, self.wide.into());
+            Ok(string)
+        })
+    }
+
+    fn hash(&self) -> u32 {
+        FxBuildHasher.hash_one(&self.bytes) as u32
+    }
+}
+
+/// Lends a string's bytes, and says whether they are UTF-16 rather than Latin-1. `read` must not reach a safepoint.
+pub fn with_bytes<R>(string: Handle, read: impl FnOnce(&[u8], bool) -> R) -> R {
+    let wide = string.get(&known::STRING_CODER) != 0;
+    Thread::current().scope(|| match string.get(&known::STRING_VALUE) {
+        Some(value) => value.with_elements(|bytes| read(bytes, wide)),
+        None => read(&[], wide),
+    })
+}
+
+pub fn from_units(thread: &Thread, units: &[u16]) -> Result<Handle> {
+    Contents::from_units(units).create(thread)
+}
+
+pub fn from_mutf8(thread: &Thread, text: &[u8]) -> Result<Handle> {
+    Contents::from_text(text, || mutf8::decode(text)).create(thread)
+}
+
+pub fn from_rust(thread: &Thread, text: &str) -> Result<Handle> {
+    Contents::from_text(text.as_bytes(), || text.encode_utf16().collect()).create(thread)
+}
+
+pub fn to_units(string: Handle) -> Vec<u16> {
+    with_bytes(string, |bytes, wide| match wide {
+        true => bytes.as_chunks().0.iter().map(|&pair| u16::from_ne_bytes(pair)).collect(),
+        false => bytes.iter().map(|&byte| byte.into()).collect(),
+    })
+}
+
+pub fn to_mutf8(string: Handle) -> Vec<u8> {
+    let plain =
+        with_bytes(string, |bytes, wide| (!wide && bytes.is_ascii() && !bytes.contains(&0)).then(|| bytes.to_vec()));
+    plain.unwrap_or_else(|| mutf8::encode(&to_units(string)))
+}
+
+pub fn to_rust(string: Handle) -> String {
+    String::from_utf16_lossy(&to_units(string))
+}
+
+/// Finds the interned string with these contents, or else interns `candidate`.
+fn find_or_add(thread: &Thread, contents: &Contents, candidate: Option<Handle>) -> Option<Handle> {
+    let hash = contents.hash();
+    let is_equal = |entry: &Interned| {
+        let same = |bytes: &[u8], wide| *contents == Contents { bytes: bytes.into(), wide };
+        entry.hash == hash && thread.scope(|| with_bytes(thread.handle(entry.object()), same))
+    };
+    let table = &mut *vm().tables.strings.lock();
+    if let Some(entry) = [&table.old, &table.young].iter().find_map(|part| part.find(Interned::spread(hash), is_equal))
+    {
+        return Some(thread.handle(entry.object()));
+    }
+    Interned { hash, string: barrier::encode(candidate?.raw().address()) }.insert(&mut table.young);
+    candidate
+}
+
+pub fn intern(thread: &Thread, string: Handle) -> Handle {
+    with_bytes(string, |bytes, wide| Contents { bytes: bytes.to_vec().into(), wide }).intern(thread, string)
+}
+
+pub fn intern_mutf8(thread: &Thread, text: &[u8]) -> Result<Handle> {
+    let contents = Contents::from_text(text, || mutf8::decode(text));
+    find_or_add(thread, &contents, None).map_or_else(|| Ok(contents.intern(thread, contents.create(thread)?)), Ok)
+}
+
+pub fn is_interned(thread: &Thread, text: &[u8]) -> bool {
+    find_or_add(thread, &Contents::from_text(text, || mutf8::decode(text)), None).is_some()
+}
+
+impl Contents<'_> {
+    fn intern(&self, thread: &Thread, string: Handle) -> Handle {
+        find_or_add(thread, self, Some(string)).unwrap_or(string)
+    }
+}
+
+pub(crate) fn sweep(full: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+    let StringTable { young, old } = &mut *vm().tables.strings.lock();
+    let update = |entry: &mut Interned| {
+        entry.string = barrier::encode(survivor(entry.object()).map_or(0, ObjRef::address));
+        entry.string != 0
+    };
+    if full {
+        old.retain(update);
+        old.shrink_to(2 * old.len(), |entry| Interned::spread(entry.hash));
+    }
+    for mut entry in std::mem::take(young) {
+        if update(&mut entry) {
+            entry.insert(if vm().heap.is_young(entry.object()) { young } else { old });
+        }
+    }
+}

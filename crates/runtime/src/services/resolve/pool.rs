@@ -1,0 +1,145 @@
+//! Remembers what each constant-pool entry resolved to, or how it failed.
+
+use super::members;
+use crate::model::{
+    Class, ClassRef, ConstantSlot, Field, FieldRef, Method, MethodRef, PoolCache, Result, Thread, Thrown,
+    may_access_class, module_refusal,
+};
+use crate::services::objects::exceptions::{ILLEGAL_ACCESS, LINKAGE};
+use crate::services::objects::known;
+use davit_classfile::Constant;
+use parking_lot::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+/// Marks an entry that is the `ConstantSlot` of a `LinkageError`.
+const FAILED: u32 = 1;
+
+impl Class {
+    pub(super) fn cache(&self) -> &PoolCache {
+        let entries = || (0..self.pool().len()).map(|_| AtomicU32::new(0)).collect();
+        self.cache.get_or_init(|| PoolCache { entries: entries(), call_sites: Mutex::default() })
+    }
+
+    /// The address that an entry has resolved to, if it has.
+    pub(super) fn peek(&self, index: u16) -> Option<u32> {
+        let entry = self.cache.get()?.entries.get(usize::from(index))?.load(Acquire);
+        (entry != 0 && entry & FAILED == 0).then_some(entry)
+    }
+
+    /// The first result stands, whichever thread got it.
+    pub(super) fn remember(&self, thread: &Thread, index: u16, resolve: impl FnOnce() -> Result<u32>) -> Result<u32> {
+        let cell = &self.cache().entries[usize::from(index)];
+        let mut entry = cell.load(Acquire);
+        if entry == 0 {
+            let (found, thrown) = match thread.scope(resolve) {
+                Ok(address) => (address, None),
+                Err(thrown) => self.record_failure(thread, thrown).map(|(failure, thrown)| (failure, Some(thrown)))?,
+            };
+            entry = cell.compare_exchange(0, found, AcqRel, Acquire).err().unwrap_or(found);
+            match thrown {
+                Some(thrown) if entry == found => return Err(thrown),
+                Some(thrown) => drop(thread.take_exception(thrown)),
+                None => {}
+            }
+        }
+        if entry & FAILED == 0 { Ok(entry) } else { Err(repeat_failure(thread, entry)) }
+    }
+
+    /// Keeps a pending `LinkageError`, which stays pending. Any other exception is only passed on.
+    pub(super) fn record_failure(&self, thread: &Thread, thrown: Thrown) -> Result<(u32, Thrown)> {
+        let error = thread.catch(thrown, &LINKAGE)?;
+        Ok((self.new_constant(thread, Some(error))?.address() | FAILED, thread.throw_object(error)))
+    }
+
+    pub fn resolve_class(&'static self, thread: &Thread, index: u16) -> Result<ClassRef> {
+        let address = self.remember(thread, index, || {
+            // A hidden class has no name by which a loader could find it.
+            let is_self = self.hidden && self.pool().class_name(index) == self.file.name;
+            let class = if is_self { self } else { self.loader.load(thread, self.pool().class_name(index))? };
+            self.check_access(thread, class).map(|()| class.address())
+        })?;
+        // SAFETY: the entry is a class, which this one's loader keeps.
+        Ok(unsafe { Class::at(address) })
+    }
+
+    pub fn check_access(&self, thread: &Thread, class: &Class) -> Result<()> {
+        if may_access_class(self, class) {
+            return Ok(());
+        }
+        let class = class.innermost();
+        let plain = || format!("failed to access class {class} from class {self} ({})", class.origins(self));
+        Err(thread.throw(&ILLEGAL_ACCESS, module_refusal(self, class).unwrap_or_else(plain)))
+    }
+
+    pub fn resolve_field(&'static self, thread: &Thread, index: u16) -> Result<FieldRef> {
+        let member = self.pool().member(index);
+        let class = self.resolve_class(thread, member.class)?;
+        let resolve = || members::field(thread, Some(self.subject()), class, member.name, member.descriptor);
+        let address =
+            self.remember(thread, index, || resolve().map(|field| std::ptr::from_ref(field) as usize as u32))?;
+        // SAFETY: the entry is a field of `class` or of a supertype.
+        Ok(unsafe { &*(address as usize as *const Field) })
+    }
+
+    pub fn resolve_method(&'static self, thread: &Thread, index: u16) -> Result<MethodRef> {
+        let member = self.pool().member(index);
+        let class = self.resolve_class(thread, member.class)?;
+        let interface = matches!(self.pool().get(index), Constant::InterfaceMethod(_));
+        let resolve =
+            || members::method(thread, Some(self.subject()), class, member.name, member.descriptor, interface);
+        let address = self.remember(thread, index, || resolve().map(Method::address))?;
+        // SAFETY: the entry is a method of `class` or of a supertype.
+        Ok(unsafe { Method::at(address) })
+    }
+
+    /// What a class entry has resolved to, if it has. This and the next three have no effects.
+    pub fn resolved_class(&self, index: u16) -> Option<ClassRef> {
+        let is_class = matches!(self.pool().get(index), Constant::Class(_));
+        // SAFETY: the entry's kind says what the address is.
+        self.peek(index).filter(|_| is_class).map(|address| unsafe { Class::at(address) })
+    }
+
+    pub fn resolved_field(&self, index: u16) -> Option<FieldRef> {
+        let is_field = matches!(self.pool().get(index), Constant::Field(_));
+        // SAFETY: as above.
+        self.peek(index).filter(|_| is_field).map(|address| unsafe { &*(address as usize as *const Field) })
+    }
+
+    pub fn resolved_method(&self, index: u16) -> Option<MethodRef> {
+        let is_method = matches!(self.pool().get(index), Constant::Method(_) | Constant::InterfaceMethod(_));
+        // SAFETY: as above.
+        self.peek(index).filter(|_| is_method).map(|address| unsafe { Method::at(address) })
+    }
+
+    pub fn resolved_constant(&self, index: u16) -> Option<ConstantSlot> {
+        use Constant::*;
+        let has_slot = matches!(self.pool().get(index), String(_) | MethodHandle { .. } | MethodType(_) | Dynamic(_));
+        // SAFETY: as above.
+        self.peek(index).filter(|_| has_slot).map(|address| unsafe { ConstantSlot::at(address) })
+    }
+
+    /// Whether resolving an entry has failed for good.
+    pub fn resolution_failed(&self, index: u16) -> bool {
+        self.cache.get().is_some_and(|cache| cache.entries[usize::from(index)].load(Acquire) & FAILED != 0)
+    }
+}
+
+/// Throws an error like the recorded one, with a stack trace of its own.
+pub(super) fn repeat_failure(thread: &Thread, entry: u32) -> Thrown {
+    // SAFETY: `record_failure` made the entry.
+    let first = unsafe { ConstantSlot::at(entry & !FAILED) }.get(thread).expect("the slot holds the error");
+    const WITH_MESSAGE: &str = "(Ljava/lang/String;)V";
+    if first.class().declared_method(b"<init>", WITH_MESSAGE.as_bytes()).is_none() {
+        return thread.throw_object(first);
+    }
+    match thread.construct(first.class(), WITH_MESSAGE, &[first.get(&known::THROWABLE_MESSAGE).into()]) {
+        Ok(error) => {
+            if let Some(cause) = first.get(&known::THROWABLE_CAUSE).filter(|&cause| cause != first) {
+                error.set(&known::THROWABLE_CAUSE, Some(cause));
+            }
+            thread.throw_object(error)
+        }
+        Err(thrown) => thrown,
+    }
+}
