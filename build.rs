@@ -2,6 +2,8 @@
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
+    // davit-bench carries them.
+    println!("cargo:rerun-if-changed=benches");
     println!("cargo:rustc-link-arg=-Wl,-soname,libjvm.so");
     // The code cache tells builds apart by it.
     println!("cargo:rustc-link-arg=-Wl,--build-id");

@@ -1,9 +1,10 @@
 //! `davit-bench report`: one HTML page that needs nothing else.
 
-use crate::compare::{self, Change, Verdict};
+use crate::change::{self, Change, Verdict};
 use crate::results::{Benchmark, Contender, Metric, Replacement, Results};
 use crate::statistics::{Estimate, median};
 use crate::table;
+use crate::{compare, headline};
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use plotters::prelude::*;
@@ -29,7 +30,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "FILE", default_value = "report.html")]
     output: PathBuf,
     /// The smallest change that is marked as a regression
-    #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = compare::percentage)]
+    #[arg(long, value_name = "PERCENT", default_value_t = 5.0, value_parser = change::percentage)]
     threshold: f64,
 }
 
@@ -57,6 +58,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let sections: Vec<_> =
         newest.iter().map(|benchmark| section(benchmark, &history, &regressions)).collect::<Result<_>>()?;
+    let means = history.last().map(|results| headline::means(&results.benchmarks)).unwrap_or_default();
+    let describe = |(results, number): (&Results, u32)| {
+        let commit = results.commit.as_deref().unwrap_or("none").into();
+        vec![format!("#{number}"), commit, results.davit.clone(), results.jdk.clone(), results.machine.to_string()]
+    };
+    let heading = ["", "commit", "davit", "JDK", "machine"].map(String::from).to_vec();
+    let files: table::Rows = [heading].into_iter().chain(history.iter().zip(1..).map(describe)).collect();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -69,15 +77,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             body {
                 h1 { "davit-bench report" }
                 p { "Tables show the newest results. ± is the 95% confidence interval. Charts have a logarithmic time axis." }
-                table {
-                    tr { th { "#" } th { "commit" } th { "davit" } th { "JDK" } th { "machine" } }
-                    @for (index, results) in history.iter().enumerate() {
-                        tr {
-                            td { (index + 1) } td { (results.commit.as_deref().unwrap_or("none")) }
-                            td { (results.davit) } td { (results.jdk) } td { (results.machine) }
-                        }
-                    }
-                }
+                @if !means.is_empty() { figure.headline { (PreEscaped(headline::chart(&means))) } }
+                (grid(&files))
                 @for section in sections { (section) }
             }
         }
@@ -97,29 +98,38 @@ fn section(benchmark: &Benchmark, history: &[Results], regressions: &[(usize, Ch
         };
         let points =
             history.iter().enumerate().filter_map(|(position, results)| Some((position, 1e3 * wall(results)?.value())));
-        let alarms = regressions.iter().filter(|(_, change)| change.contender == name).map(|regression| regression.0);
+        let alarms = regressions.iter().filter(|(_, change)| change.mode() == name).map(|regression| regression.0);
         Line { name, points: points.collect(), alarms: alarms.collect() }
     };
     let past: Vec<_> = benchmark.contenders.iter().map(|contender| past(&contender.name)).collect();
     let warm_up: Vec<_> = benchmark.contenders.iter().map(warm_up).collect();
     let rows = table::summary(benchmark);
     Ok(html! {
-        section {
-            h2 { (benchmark.name) }
-            @if let Some(baseline) = benchmark.baseline().filter(|_| rows.len() > 2) { p { "× is the ratio to " (baseline.name) "." } }
-            table {
-                tr { @for cell in &rows[0] { th { (cell) } } }
-                @for row in &rows[1..] { tr { @for cell in row { td { (cell) } } } }
-            }
-            div.charts {
-                (chart("Warm-up: time of each iteration", &warm_up, &|position| (position + 1).to_string())?)
-                (chart("History: wall time", &past, &label)?)
-            }
-            @for (position, change) in regressions {
-                p.alarm { "Regression at " (label(*position)) ": " (change.metric.label()) " in mode " (change.contender) }
-            }
+           section {
+               h2 { (benchmark.name) }
+               @if let Some(baseline) = benchmark.baseline().filter(|_| rows.len() > 2) { p { "× is the ratio to " (baseline.name) "." } }
+               (grid(&rows))
+               div.charts {
+                   (chart("Warm-up: time of each iteration", &warm_up, &|position| (position + 1).to_string())?)
+                   (chart("History: wall time", &past, &label)?)
+               }
+               @for (position, change) in regressions {
+                   p.alarm { "Regression at " (label(*position)) ": " (change.metric.label()) " in mode " (change.mode()) }
+    @let moved = change.moved_counters();
+    @if !moved.is_empty() { (grid(&[vec![["counter", "before", "after"].map(String::from).to_vec()], moved].concat())) }
+               }
+           }
+       })
+}
+
+/// On a narrow screen each row becomes a list, so each cell carries its heading.
+fn grid(rows: &table::Rows) -> Markup {
+    html! {
+        table {
+            tr.heading { @for cell in &rows[0] { th { (cell) } } }
+            @for row in &rows[1..] { tr { @for (cell, heading) in row.iter().zip(&rows[0]) { td data-heading=(heading) { (cell) } } } }
         }
-    })
+    }
 }
 
 fn warm_up(contender: &Contender) -> Line<'_> {

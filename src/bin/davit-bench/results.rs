@@ -59,7 +59,7 @@ pub struct Contender {
     pub runs: Vec<Run>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
     pub wall_seconds: f64,
     pub cpu_seconds: f64,
@@ -68,6 +68,9 @@ pub struct Run {
     pub iteration_seconds: Vec<f64>,
     /// davit's `--stats`.
     pub counters: BTreeMap<String, u64>,
+    /// What `probe` took around it. A file may lack these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe_seconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
@@ -76,11 +79,13 @@ pub enum Metric {
     Steady,
     Cpu,
     Memory,
+    /// The longest time for which davit stopped all of the program's threads.
+    Stall,
 }
 
 impl Metric {
     pub fn label(self) -> &'static str {
-        ["wall time", "steady state", "CPU time", "peak memory"][self as usize]
+        ["wall time", "steady state", "CPU time", "peak memory", "longest stall"][self as usize]
     }
 
     pub fn format(self, value: f64) -> String {
@@ -94,6 +99,10 @@ impl Metric {
 }
 
 impl Contender {
+    pub fn new(name: &str, peer: Option<String>) -> Contender {
+        Contender { name: name.into(), peer, failure: None, runs: Vec::new() }
+    }
+
     /// One positive value for each run, or none at all. The steady state is the median of the later iterations.
     pub fn samples(&self, metric: Metric) -> Vec<f64> {
         let value = |run: &Run| match metric {
@@ -101,6 +110,7 @@ impl Contender {
             Metric::Steady => crate::statistics::median(&run.iteration_seconds[run.iteration_seconds.len() / 2..]),
             Metric::Cpu => run.cpu_seconds,
             Metric::Memory => run.peak_bytes as f64,
+            Metric::Stall => run.counters.get("longest stall microseconds").map_or(0.0, |&stall| stall as f64 / 1e6),
         };
         self.runs
             .iter()

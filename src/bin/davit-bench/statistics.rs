@@ -24,6 +24,17 @@ pub fn has_settled(times: &[f64], elapsed: Duration) -> bool {
     elapsed >= LONGEST_SERIES || elapsed >= SHORTEST_SERIES && Estimate::floor(times).is_some_and(is_precise)
 }
 
+/// The positions of the times that `Estimate::floor` rests on.
+pub fn least_disturbed(times: &[f64]) -> Vec<usize> {
+    let (stretches, by_time) =
+        (times.len().min(10), |one: &usize, other: &usize| times[*one].total_cmp(&times[*other]));
+    let least = |index| (index * times.len() / stretches..(index + 1) * times.len() / stretches).min_by(by_time);
+    let mut best: Vec<_> = (0..stretches).filter_map(least).collect();
+    best.sort_by(by_time);
+    best.truncate(4);
+    best
+}
+
 /// A positive quantity, or a ratio of two.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -50,11 +61,7 @@ impl Estimate {
     /// Other work only adds time, and comes in spells. So the least times say most about the program, and how much they
     /// differ between stretches says how far the machine drifts.
     pub fn floor(times: &[f64]) -> Option<Estimate> {
-        let stretches = times.len().min(10);
-        let least = |index| times[index * times.len() / stretches..(index + 1) * times.len() / stretches].min();
-        let mut best: Vec<_> = (0..stretches).map(least).collect();
-        best.sort_by(f64::total_cmp);
-        Estimate::of(&best[..stretches.min(4)])
+        Estimate::of(&least_disturbed(times).into_iter().map(|run| times[run]).collect::<Vec<_>>())
     }
 
     /// The ratio of samples that were taken in pairs.
