@@ -102,8 +102,9 @@ impl Details {
         self.is_invalid.load(Relaxed) || thread.has_to_throw()
     }
 
-    /// For code that counts.
+    /// For code that counts. Invalid code gets none, because running out is how its frames come to leave.
     pub fn set_budget(&self, budget: i32) {
+        let budget = if self.is_invalid.load(Relaxed) { -1 } else { budget };
         self.cells[BUDGET_CELL as usize].store(budget as u64, Relaxed);
     }
 }
