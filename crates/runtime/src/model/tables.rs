@@ -76,6 +76,10 @@ pub struct Tables {
     pub(crate) to_unblock: (Mutex<VecDeque<Global>>, Condvar),
     /// How many collections are waiting for critical regions to end.
     pub(crate) waiting_collections: AtomicU32,
+    /// The VM's age when that count left 0.
+    pub(crate) collection_waits_since: Mutex<std::time::Duration>,
+    /// The next critical region to end makes up for it.
+    pub(crate) has_skipped_full_collection: AtomicBool,
     /// The address of a thread whose critical region has been waited for in vain, or 0.
     pub(crate) overdue_region: AtomicUsize,
     /// The address of the thread that runs the exit handlers, or 0.

@@ -10,7 +10,8 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 /// Runs each kind of collection in turn, until `attempt` succeeds in getting `needed` bytes. That runs before other
-/// threads can take the room, and is told whether there has been a full collection.
+/// threads can take the room, and is told whether there has been a full collection. If nothing is needed, it does not
+/// wait long for critical regions.
 ///
 /// Collecting uses every service, so this is how the services that allocate reach it.
 pub(crate) type Collector =

@@ -51,7 +51,9 @@ fn is_nearly_full() -> bool {
 /// If `attempt` finds no room for a class's parts, unloads what can be unloaded and tries again.
 pub(crate) fn or_collect<T>(thread: &Thread, attempt: impl Fn() -> Option<T>) -> Result<T> {
     let after_collecting = || {
-        thread.collect(Collection::LastResort, "Metadata GC Clear Soft References");
+        // The attempt follows the collection, rather than running in it, because it takes locks.
+        let cause = "Metadata GC Clear Soft References";
+        thread.collect_for(&[Collection::LastResort], size_of::<usize>(), cause, |_| None::<()>);
         attempt()
     };
     attempt().or_else(after_collecting).ok_or_else(|| thread.out_of_memory("Metaspace"))

@@ -73,13 +73,8 @@ impl Thread {
             return Ok(address);
         }
         let kinds = [Collection::Minor, Collection::Full, Collection::LastResort];
-        let mut found = None;
-        if size <= heap.max_size() {
-            (vm().collector)(self, &kinds, size, "Allocation Failure", &mut |collected| {
-                found = attempt(collected);
-                found.is_some()
-            });
-        }
+        let found =
+            if size > heap.max_size() { None } else { self.collect_for(&kinds, size, "Allocation Failure", attempt) };
         found.ok_or_else(|| self.out_of_memory("Java heap space"))
     }
 

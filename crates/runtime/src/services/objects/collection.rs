@@ -3,6 +3,7 @@
 use crate::base::stats;
 use crate::model::{Thread, vm};
 use davit_heap::Collection;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Blocks until the heap has references for Java to enqueue.
 pub fn wait_for_pending_references(thread: &Thread) {
@@ -11,8 +12,32 @@ pub fn wait_for_pending_references(thread: &Thread) {
 }
 
 impl Thread {
+    /// A critical region that goes on too long puts a full collection off until it ends, and cancels a minor one.
     pub fn collect(&self, kind: Collection, cause: &str) {
-        (vm().collector)(self, &[kind], 0, cause, &mut |_| false);
+        let mut has_been_full = false;
+        (vm().collector)(self, &[kind], 0, cause, &mut |is_after_full| {
+            has_been_full |= is_after_full;
+            false
+        });
+        if kind != Collection::Minor && !has_been_full {
+            vm().tables.has_skipped_full_collection.store(true, Relaxed);
+        }
+    }
+
+    /// Collects until `attempt` finds the `needed` bytes, waiting for any critical region but this thread's own.
+    pub(crate) fn collect_for<T>(
+        &self,
+        kinds: &[Collection],
+        needed: usize,
+        cause: &str,
+        attempt: impl Fn(bool) -> Option<T>,
+    ) -> Option<T> {
+        let mut found = None;
+        (vm().collector)(self, kinds, needed, cause, &mut |is_after_full| {
+            found = attempt(is_after_full);
+            found.is_some()
+        });
+        found
     }
 
     /// In stress mode, collects at every Nth call.

@@ -21,7 +21,9 @@ pub(crate) struct WaitingCollection(());
 
 impl WaitingCollection {
     pub fn new() -> WaitingCollection {
-        vm().tables.waiting_collections.fetch_add(1, SeqCst);
+        if vm().tables.waiting_collections.fetch_add(1, SeqCst) == 0 {
+            *vm().tables.collection_waits_since.lock() = vm().started.elapsed();
+        }
         WaitingCollection(())
     }
 }
@@ -39,10 +41,17 @@ impl Thread {
     pub fn enter_critical_region(&self) {
         let depth = self.critical_depth.load(Relaxed);
         if depth == 0 && vm().tables.waiting_collections.load(Relaxed) != 0 {
-            self.await_zero(&vm().tables.waiting_collections);
+            self.give_way_to_collection();
         }
         // A collection reads this once it has stopped the thread.
         self.critical_depth.store(depth + 1, Relaxed);
+    }
+
+    /// Patience grows with the collection's wait, so that regions of any length cannot overlap for ever.
+    #[cold]
+    fn give_way_to_collection(&self) {
+        let waited = vm().started.elapsed().saturating_sub(*vm().tables.collection_waits_since.lock());
+        self.await_zero(&vm().tables.waiting_collections, PATIENCE.max(2 * waited));
     }
 
     /// The thread may be safe. Says whether it must now call `collect_after_critical_region`.
@@ -66,13 +75,15 @@ impl Thread {
         if vm().tables.overdue_region.load(Relaxed) == self.address() {
             vm().tables.overdue_region.store(0, Relaxed);
         }
-        self.owes_collection.take()
+        self.owes_collection.take() || vm().tables.has_skipped_full_collection.load(Relaxed)
     }
 
     /// Without it, a thread that allocates only inside regions would fill the heap.
     #[cold]
     pub fn collect_after_critical_region(&self) {
-        self.collect(Collection::Minor, "GCLocker Initiated GC");
+        let has_skipped = vm().tables.has_skipped_full_collection.swap(false, Relaxed);
+        let kind = if has_skipped { Collection::Full } else { Collection::Minor };
+        (vm().collector)(self, &[kind], 0, "GCLocker Initiated GC", &mut |_| false);
     }
 
     pub(crate) fn is_in_critical_region(&self) -> bool {
@@ -113,18 +124,18 @@ impl Thread {
     }
 
     pub(crate) fn await_critical_region(&self, holder: &Thread, _: &WaitingCollection) {
-        if !self.await_zero(&holder.critical_depth) {
+        if !self.await_zero(&holder.critical_depth, PATIENCE) {
             vm().tables.overdue_region.store(holder.address(), Relaxed);
         }
     }
 
     /// Says whether the count has got there in time.
     #[cold]
-    fn await_zero(&self, count: &AtomicU32) -> bool {
+    fn await_zero(&self, count: &AtomicU32, patience: Duration) -> bool {
         let started = Instant::now();
         self.blocking(|| {
             loop {
-                match (count.load(SeqCst), PATIENCE.checked_sub(started.elapsed())) {
+                match (count.load(SeqCst), patience.checked_sub(started.elapsed())) {
                     (0, _) => return true,
                     (_, None) => return false,
                     (seen, left) => wait(count, seen, left),
