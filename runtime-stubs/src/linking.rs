@@ -179,8 +179,8 @@ fn link<R: Resolver>(resolver: &R, method: MethodRef, bci: u16) -> std::result::
             Constant::Class(_) => Link::Class(resolver.class(index)?),
             Constant::Dynamic(constant) if Type::of(constant.descriptor) != Type::Reference => {
                 let (thread, slot) = (Thread::current(), resolver.constant(index)?);
-                let unboxed = thread.scope(|| slot.get(thread).and_then(boxing::unwrap));
-                Link::Bits(unboxed.expect("resolution has checked the box").0.bits())
+                let bits = thread.scope(|| slot.get(thread).and_then(boxing::unwrap).map(|(value, _)| value.bits()));
+                Link::Bits(bits.expect("resolution has checked the box"))
             }
             _ => Link::Reference(resolver.constant(index)?),
         },

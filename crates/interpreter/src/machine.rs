@@ -120,6 +120,11 @@ pub fn expand(operand: u32) -> usize {
 #[repr(transparent)]
 pub struct Ip(*const Instruction);
 
+// SAFETY: all threads share instructions.
+unsafe impl Send for Ip {}
+// SAFETY: likewise.
+unsafe impl Sync for Ip {}
+
 impl std::ops::Deref for Ip {
     type Target = Instruction;
 
@@ -197,6 +202,9 @@ slot_values! {
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Fp(*mut Frame);
+
+// SAFETY: this lets the work of a scope borrow it, on the same thread. A frame holds no handles.
+unsafe impl Sync for Fp {}
 
 impl std::ops::Deref for Fp {
     type Target = Frame;

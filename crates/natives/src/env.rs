@@ -45,17 +45,17 @@ impl Env {
 
     /// The result is zero when `work` throws.
     #[inline]
-    pub fn value<T: Default>(self, work: impl FnOnce(&'static Thread) -> Result<T>) -> T {
+    pub fn value<T: Default + Send>(self, work: impl FnOnce(&'static Thread) -> Result<T> + Send) -> T {
         self.enter(|thread| thread.scope(|| work(thread)).unwrap_or_default())
     }
 
-    pub fn status(self, work: impl FnOnce(&'static Thread) -> Result<()>) -> i32 {
+    pub fn status(self, work: impl FnOnce(&'static Thread) -> Result<()> + Send) -> i32 {
         if self.value(|thread| work(thread).map(|()| true)) { JNI_OK } else { JNI_ERR }
     }
 
     /// The result is a new local reference, or null when `work` throws.
     #[inline]
-    pub fn object<R: Into<Option<Handle>>>(self, work: impl FnOnce(&'static Thread) -> Result<R>) -> JObject {
+    pub fn object<R: Into<Option<Handle>>>(self, work: impl FnOnce(&'static Thread) -> Result<R> + Send) -> JObject {
         self.enter(|thread| JObject::local(thread, thread.scope(|| Some(work(thread).ok()?.into()?.raw()))))
     }
 }
@@ -134,6 +134,11 @@ impl JObject {
 #[repr(transparent)]
 pub struct Text(*const c_char);
 
+// SAFETY: it stands for an `Option<&CStr>`.
+unsafe impl Send for Text {}
+// SAFETY: likewise.
+unsafe impl Sync for Text {}
+
 impl Text {
     pub fn get(&self) -> Option<&CStr> {
         // SAFETY: only C code makes these.
@@ -149,6 +154,11 @@ impl Text {
 /// C memory for as many elements as the call's other arguments say.
 #[repr(transparent)]
 pub struct Buffer<T>(*mut T);
+
+// SAFETY: it stands for a `&mut [T]`.
+unsafe impl<T: Send> Send for Buffer<T> {}
+// SAFETY: likewise.
+unsafe impl<T: Sync> Sync for Buffer<T> {}
 
 impl<T> Buffer<T> {
     pub fn first(&self, count: usize) -> &[T] {
@@ -167,6 +177,11 @@ impl<T> Buffer<T> {
 /// A copy that C code has until it hands it back.
 #[repr(transparent)]
 pub struct Lent<T>(*mut T);
+
+// SAFETY: it stands for a `Box<[T]>`.
+unsafe impl<T: Send> Send for Lent<T> {}
+// SAFETY: likewise.
+unsafe impl<T: Sync> Sync for Lent<T> {}
 
 impl<T> Default for Lent<T> {
     fn default() -> Self {

@@ -37,11 +37,11 @@ pub fn new_array(thread: &Thread, element: ClassRef, length: i32) -> Result<Hand
 }
 
 /// An array of `element`s, with what `make` gives for each item.
-pub fn array_from<T, R: Into<Option<Handle>>>(
+pub fn array_from<T: Send, R: Into<Option<Handle>>>(
     thread: &Thread,
     element: ClassRef,
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
-    mut make: impl FnMut(T) -> Result<R>,
+    mut make: impl FnMut(T) -> Result<R> + Send,
 ) -> Result<Handle> {
     let items = items.into_iter();
     let array = thread.new_array(element.array_class(thread)?, items.len())?;
@@ -60,7 +60,7 @@ pub fn class_array(thread: &Thread, classes: &[ClassRef]) -> Result<Handle> {
 }
 
 /// From modified UTF-8.
-pub fn string_array(thread: &Thread, texts: &[impl AsRef<[u8]>]) -> Result<Handle> {
+pub fn string_array(thread: &Thread, texts: &[impl AsRef<[u8]> + Sync]) -> Result<Handle> {
     array_from(thread, known::STRING.get(), texts, |text| strings::from_mutf8(thread, text.as_ref()))
 }
 

@@ -73,12 +73,12 @@ fn begin(ip: Ip, caller: Fp, thread: &Thread, arguments: Spare, method: Spare) -
 
 /// Runs `work` with a frame that holds only the arguments.
 #[inline(always)]
-pub fn with_entry_frame<R>(
+pub fn with_entry_frame<R: Send>(
     method: MethodRef,
     arguments: usize,
     caller: Fp,
     thread: &Thread,
-    work: impl FnOnce(Fp) -> R,
+    work: impl FnOnce(Fp) -> R + Send,
 ) -> R {
     let fp = caller.push(arguments + 8 * method.argument_slots as usize, method.address());
     // Only the instruction's bci counts.

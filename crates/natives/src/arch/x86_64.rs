@@ -93,6 +93,9 @@ pub struct VaList {
     registers: *const u8,
 }
 
+// SAFETY: a shared one is only copied.
+unsafe impl Sync for VaList {}
+
 impl VaList {
     /// A copy that reads the same arguments, as `va_copy` makes.
     pub fn duplicate(&self) -> VaList {

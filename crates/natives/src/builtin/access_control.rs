@@ -53,7 +53,7 @@ fn stack_context(thread: &Thread) -> Result<Option<Handle>> {
     }
     let context = thread.new_instance(CONTEXT.initialised(thread)?)?;
     if !domains.is_empty() {
-        context.set(&CONTEXT_DOMAINS, Some(array_from(thread, DOMAIN.get(), domains, Ok)?));
+        context.set(&CONTEXT_DOMAINS, Some(array_from(thread, DOMAIN.get(), &domains, |&domain| Ok(domain))?));
     }
     context.set(&CONTEXT_GIVEN, given);
     context.set(&CONTEXT_PRIVILEGED, privileged.is_some().into());

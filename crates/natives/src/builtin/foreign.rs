@@ -158,8 +158,8 @@ unsafe extern "C" fn receive(binding: &'static Binding, registers: &mut Register
         Thread::try_current().or_else(attachment::attach_until_exit).expect("the thread can attach for an upcall");
     Env::of(thread).enter(|thread| {
         let upcall = binding.lock().clone().expect("an upcall's arena is still open");
-        // SAFETY: the caller's promise.
-        if let Err(thrown) = thread.scope(|| unsafe { upcall.run(thread, registers, stack) }) {
+        // SAFETY: the caller's promise; and only bits go back to C.
+        if let Err(thrown) = unsafe { thread.scope_unchecked(|| upcall.run(thread, registers, stack)) } {
             panic!("an upcall has thrown {}, which C code cannot catch", thread.take_exception(thrown).class());
         }
     });

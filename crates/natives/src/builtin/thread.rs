@@ -1,7 +1,7 @@
 //! `java.lang.Thread`.
 
 use super::{object, trace};
-use crate::support::{array_from, elements};
+use crate::support::array_from;
 use crate::typed::{Native, native};
 use davit_runtime::base::os;
 use davit_runtime::model::{JavaFrame, with_threads};
@@ -31,7 +31,8 @@ pub static THREAD: &[Native] = &[
     native("getThreads", all_threads),
     native("dumpThreads", |thread: &Thread, threads: Handle| {
         let traces = trace::STACK_TRACE_ELEMENT.get().array_class(thread)?;
-        array_from(thread, traces, elements(threads), |target| target.map_or(Ok(None), |it| stack_trace(thread, it)))
+        let trace = |index| threads.element(index).map_or(Ok(None), |target| stack_trace(thread, target));
+        array_from(thread, traces, 0..threads.length(), trace)
     }),
 ];
 
@@ -73,7 +74,7 @@ pub fn live_threads(thread: &Thread) -> Vec<Handle> {
 }
 
 pub fn all_threads(thread: &Thread) -> Result<Handle> {
-    array_from(thread, known::THREAD.get(), live_threads(thread), Ok)
+    array_from(thread, known::THREAD.get(), &live_threads(thread), |&object| Ok(object))
 }
 
 /// Those of a stopped thread's frames that a stack trace shows. Handles keep their classes loaded.

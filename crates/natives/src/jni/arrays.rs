@@ -5,6 +5,7 @@ use crate::env::{Buffer, Lent};
 use crate::support::{self, BUFFER_ADDRESS, BUFFER_CAPACITY, DIRECT_BUFFER, range_within};
 use davit_abi::layout::ARRAY_BASE;
 use davit_classfile::{Type, descriptor};
+use davit_runtime::model::AwayFromHeap;
 use davit_runtime::model::{Primitive, primitive};
 use davit_runtime::services::objects::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
 use davit_runtime::{Handle, KnownClass, Result, Thread};
@@ -89,7 +90,13 @@ pub fn region(thread: &Thread, start: i32, count: i32, length: usize, error: &Kn
     })
 }
 
-fn with_region<T: Primitive>(env: Env, array: JObject, start: i32, count: i32, access: impl FnOnce(&mut [T])) {
+fn with_region<T: Primitive>(
+    env: Env,
+    array: JObject,
+    start: i32,
+    count: i32,
+    access: impl FnOnce(&mut [T]) + AwayFromHeap + Send,
+) {
     env.value(|thread| {
         let array = array.required(thread)?;
         let range = region(thread, start, count, array.length(), &ARRAY_INDEX_OUT_OF_BOUNDS)?;

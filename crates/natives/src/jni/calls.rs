@@ -9,7 +9,7 @@ use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
 use smallvec::SmallVec;
 
 /// A `va_list`, or an array of `jvalue`s.
-pub trait Source {
+pub trait Source: Send {
     /// Gives the bits of each argument in turn. The types must be those that C code passed.
     fn reader(&self) -> impl FnMut(Type) -> u64;
 }
@@ -49,7 +49,7 @@ fn gather(thread: &Thread, method: MethodRef, receiver: Option<Handle>, source: 
     receiver.map(Value::from).into_iter().chain(values).collect()
 }
 
-fn returning(env: Env, method: MethodRef, call: impl FnOnce(&Thread) -> Result<Value>) -> Returned {
+fn returning(env: Env, method: MethodRef, call: impl FnOnce(&Thread) -> Result<Value> + Send) -> Returned {
     Returned::in_both(match method.result {
         Type::Reference => env.object(|thread| call(thread).map(Value::reference)).bits(),
         _ => env.value(|thread| call(thread).map(Value::bits)),

@@ -14,6 +14,10 @@ impl Counter {
         self.0.fetch_add(amount, Relaxed);
     }
 
+    pub fn raise_to(&self, value: u64) {
+        self.0.fetch_max(value, Relaxed);
+    }
+
     pub fn get(&self) -> u64 {
         self.0.load(Relaxed)
     }
@@ -42,6 +46,7 @@ counters! {
     MINOR_MICROSECONDS "minor collection microseconds"
     FULL_COLLECTIONS "full collections"
     FULL_MICROSECONDS "full collection microseconds"
+    LONGEST_STALL_MICROSECONDS "longest stall microseconds"
     BIASES "lock biases"
     REVOCATIONS "lock revocations"
     INFLATIONS "lock inflations"

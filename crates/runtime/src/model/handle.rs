@@ -4,20 +4,62 @@ use super::{Class, ClassRef, FieldRef, Thread, Value};
 use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, MIRRORED_CLASS, Shape};
 use davit_classfile::Type;
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::panic::RefUnwindSafe;
 use std::ptr::NonNull;
 
 /// The address of a root, which is also what JNI calls a local reference.
 ///
-/// It lasts until the enclosing `Thread::scope`, native method or runtime stub ends. It cannot leave its thread.
+/// It lasts until the enclosing `Thread::scope` ends, and every native method and runtime stub runs in one. Only what
+/// is `Send` can leave a scope, and a handle is not. So this compiles:
+///
+/// ```
+/// # use davit_runtime::{Handle, Thread};
+/// fn first_length(thread: &Thread, rows: Handle) -> Option<usize> {
+///     thread.scope(|| rows.element(0).map(Handle::length))
+/// }
+/// ```
+///
+/// But a handle can be neither the result of its scope,
+///
+/// ```compile_fail,E0277
+/// # use davit_runtime::{Handle, Thread};
+/// fn first(thread: &Thread, rows: Handle) -> Option<Handle> {
+///     thread.scope(|| rows.element(0))
+/// }
+/// ```
+///
+/// nor be stored outside it:
+///
+/// ```compile_fail,E0277
+/// # use davit_runtime::{Handle, Thread};
+/// fn add_first(thread: &Thread, rows: Handle, found: &mut Vec<Handle>) {
+///     thread.scope(|| found.extend(rows.element(0)))
+/// }
+/// ```
+///
+/// A lifetime would not say this: a new handle belongs to the innermost scope, not to that of the handle it came from.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
-pub struct Handle(NonNull<ObjRef>);
+pub struct Handle(NonNull<ObjRef>, PhantomData<UnsafeCell<()>>);
+
+// SAFETY: a scope's work may then borrow outer handles. Threads of the VM own what they are given, so none borrows one.
+unsafe impl Sync for Handle {}
+
+/// Work that holds no `Thread` and no `Handle`, so that it can neither reach a safepoint nor borrow an array again.
+///
+/// Both contain cells, which is what `RefUnwindSafe` finds, in a closure's captures too. Debug builds catch work that
+/// asks for `Thread::current` instead.
+pub trait AwayFromHeap: RefUnwindSafe {}
+
+impl<T: RefUnwindSafe> AwayFromHeap for T {}
 
 /// The Rust form of a field's or element's value. `u8` serves booleans and bytes.
 ///
 /// # Safety
 /// Every bit pattern is a valid value.
-pub unsafe trait Primitive: Copy + Default {}
+pub unsafe trait Primitive: Copy + Default + Send + Sync + RefUnwindSafe {}
 
 macro_rules! primitives {
     ($($rust:ty)*) => {$(
@@ -87,7 +129,7 @@ impl Handle {
     #[inline(always)]
     pub unsafe fn at(root: *mut ObjRef) -> Handle {
         // SAFETY: the caller's promise.
-        Handle(unsafe { NonNull::new_unchecked(root) })
+        Handle(unsafe { NonNull::new_unchecked(root) }, PhantomData)
     }
 
     /// `None` when the root holds null.
@@ -184,9 +226,31 @@ impl Handle {
         self.store(index, value.into());
     }
 
-    /// Lends the elements of a primitive array. `access` must not reach a safepoint.
+    /// Lends the elements of a primitive array:
+    ///
+    /// ```
+    /// # use davit_runtime::{Handle, Thread};
+    /// fn clear(thread: &Thread, array: Handle) {
+    ///     _ = thread.poll();
+    ///     array.with_elements(|bytes: &mut [u8]| bytes.fill(0));
+    /// }
+    /// ```
+    ///
+    /// The borrow cannot span a safepoint, at which the array may move:
+    ///
+    /// ```compile_fail,E0277
+    /// # use davit_runtime::{Handle, Thread};
+    /// fn clear(thread: &Thread, array: Handle) {
+    ///     array.with_elements(|bytes: &mut [u8]| {
+    ///         _ = thread.poll();
+    ///         bytes.fill(0);
+    ///     });
+    /// }
+    /// ```
     #[inline]
-    pub fn with_elements<T: Primitive, R>(self, access: impl FnOnce(&mut [T]) -> R) -> R {
+    pub fn with_elements<T: Primitive, R>(self, access: impl FnOnce(&mut [T]) -> R + AwayFromHeap) -> R {
+        #[cfg(debug_assertions)]
+        let _borrow = Thread::current().borrow_heap();
         let class = self.raw().class();
         assert!(class.shape == Shape::Primitives && 1 << class.element_shift == size_of::<T>());
         // SAFETY: the array has that many elements of that size, and any bits are valid. Java threads may race on

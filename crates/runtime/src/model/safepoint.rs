@@ -7,8 +7,10 @@
 
 use super::{Thread, vm};
 use crate::base::parker::{wait, wake_all};
+use crate::base::stats;
 use parking_lot::MutexGuard;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Instant;
 
 /// Of the state word in a `Thread`, for code that makes the simple changes between 0 and `SAFE` itself.
 pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
@@ -29,6 +31,7 @@ impl Thread {
     #[inline]
     pub fn become_safe(&self) {
         debug_assert!(self.is_running(), "the thread is safe already");
+        debug_assert!(!self.borrows_heap.get(), "an array is borrowed across a safepoint");
         if self.state.fetch_add(SAFE, SeqCst) & STOP != 0 {
             wake_all(&self.state);
         }
@@ -208,6 +211,7 @@ impl Thread {
 pub struct World<'t> {
     thread: &'t Thread,
     registry: MutexGuard<'static, Registry>,
+    requested: Instant,
 }
 
 impl<'t> World<'t> {
@@ -216,7 +220,7 @@ impl<'t> World<'t> {
     }
 
     pub(crate) fn stop_with(thread: &'t Thread, registry: MutexGuard<'static, Registry>) -> World<'t> {
-        let world = World { thread, registry };
+        let world = World { thread, registry, requested: Instant::now() };
         world.others().for_each(Thread::request_stop);
         world.others().for_each(Thread::await_stop);
         world
@@ -241,6 +245,7 @@ impl Drop for World<'_> {
     fn drop(&mut self) {
         self.debug_assert_stopped();
         self.others().for_each(Thread::release);
+        stats::LONGEST_STALL_MICROSECONDS.raise_to(self.requested.elapsed().as_micros() as u64);
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Thread {
     pub(crate) critical_depth: AtomicU32,
     /// Its own region has held off a collection.
     pub(crate) owes_collection: Cell<bool>,
+    /// Kept only by debug builds: it has a slice of an array.
+    pub(crate) borrows_heap: Cell<bool>,
     /// C code started it.
     pub(crate) is_foreign: Cell<bool>,
     /// The locals that a loop's new code loads as it starts.
@@ -91,10 +93,6 @@ impl PartialEq for Thread {
     }
 }
 
-/// How many handles a thread had at some point.
-#[derive(Clone, Copy)]
-pub struct HandleMark(*mut usize);
-
 impl Thread {
     pub(crate) fn new(index: usize) -> Thread {
         let null = || Cell::new(std::ptr::null_mut());
@@ -129,6 +127,7 @@ impl Thread {
             locals: Locals::default(),
             critical_depth: 0.into(),
             owes_collection: false.into(),
+            borrows_heap: false.into(),
             is_foreign: false.into(),
             loop_locals: Cell::default(),
             defining: RefCell::default(),
@@ -202,23 +201,36 @@ impl Thread {
         }
     }
 
-    /// Runs `work`, and then drops the handles that it made. It must not return one of them.
+    /// Runs `work`, and then drops the handles that it made. The bounds keep those from escaping: see `Handle`.
     #[inline]
-    pub fn scope<R>(&self, work: impl FnOnce() -> R) -> R {
-        let mark = self.handle_mark();
+    pub fn scope<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        // SAFETY: a handle is not `Send`, so neither the result nor anything that `work` can change holds one.
+        unsafe { self.scope_unchecked(work) }
+    }
+
+    /// As `scope`, for work with raw pointers or handles of its own.
+    ///
+    /// # Safety
+    /// No handle that `work` makes is used after it.
+    #[inline]
+    pub unsafe fn scope_unchecked<R>(&self, work: impl FnOnce() -> R) -> R {
+        let top = self.handle_top.get();
         let result = work();
-        self.drop_handles(mark);
+        self.handle_top.set(top);
         result
     }
 
-    #[inline]
-    pub fn handle_mark(&self) -> HandleMark {
-        HandleMark(self.handle_top.get())
-    }
-
-    #[inline]
-    pub fn drop_handles(&self, since: HandleMark) {
-        self.handle_top.set(since.0);
+    /// While the result lives, becoming safe or allocating is a failed assertion.
+    #[cfg(debug_assertions)]
+    pub(crate) fn borrow_heap(&self) -> impl Drop {
+        struct Borrow<'t>(&'t Cell<bool>);
+        impl Drop for Borrow<'_> {
+            fn drop(&mut self) {
+                self.0.set(false);
+            }
+        }
+        assert!(!self.borrows_heap.replace(true), "one array is borrowed within the borrow of another");
+        Borrow(&self.borrows_heap)
     }
 
     /// Whether `root` is one of this thread's handles.

@@ -47,7 +47,7 @@ impl World<'_> {
     }
 
     /// Visits the frames of every suspended continuation that could yet be resumed, by tracing the whole heap.
-    pub fn for_each_suspended_frame(&self, mut visit: impl FnMut(PhysicalFrame)) {
+    pub fn for_each_suspended_frame(&self, mut visit: impl FnMut(PhysicalFrame) + Send) {
         let Some(class) = Frozen::continuation_class() else { return };
         let (thread, referent) = (Thread::current(), known::REFERENCE_REFERENT.offset());
         let look = |object| {

@@ -37,6 +37,7 @@ impl Thread {
     #[inline]
     fn allocate(&self, class: ClassRef, size: usize) -> Result<ObjRef> {
         self.debug_assert_running();
+        debug_assert!(!self.borrows_heap.get(), "an array is borrowed across an allocation");
         if self.uses_reserve.get() {
             // A spare error is pending meanwhile.
             return self.try_allocate_pinned(class.address(), size, false).ok_or(Thrown(()));

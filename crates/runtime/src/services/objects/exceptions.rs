@@ -170,7 +170,12 @@ impl Thread {
     }
 
     /// For when there is no room or no need to run a constructor. The class has been initialised.
-    fn throw_unconstructed(&self, class: &KnownClass, message: Option<&str>, complete: impl FnOnce(Handle)) -> Thrown {
+    fn throw_unconstructed(
+        &self,
+        class: &KnownClass,
+        message: Option<&str>,
+        complete: impl FnOnce(Handle) + Send,
+    ) -> Thrown {
         let make = || {
             let error = self.new_unconstructed(class, message)?;
             complete(error);

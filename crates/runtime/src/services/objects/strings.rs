@@ -1,7 +1,7 @@
 //! Making, reading and interning `java.lang.String`s.
 
 use super::known;
-use crate::model::{Handle, Interned, Result, StringTable, Thread, vm};
+use crate::model::{AwayFromHeap, Handle, Interned, Result, StringTable, Thread, vm};
 use davit_abi::ObjRef;
 use davit_abi::barrier::{self};
 use davit_classfile::{Type, mutf8};
@@ -41,8 +41,9 @@ impl Contents<'_> {
         thread.scope(|| {
             string.set(&known::STRING_VALUE, Some(thread.new_primitive_array(Type::Byte, &self.bytes)?));
             string.set(&known::STRING_CODER, self.wide.into());
-            Ok(string)
-        })
+            Ok(())
+        })?;
+        Ok(string)
     }
 
     fn hash(&self) -> u32 {
@@ -50,8 +51,8 @@ impl Contents<'_> {
     }
 }
 
-/// Lends a string's bytes, and says whether they are UTF-16 rather than Latin-1. `read` must not reach a safepoint.
-pub fn with_bytes<R>(string: Handle, read: impl FnOnce(&[u8], bool) -> R) -> R {
+/// Lends a string's bytes, and says whether they are UTF-16 rather than Latin-1.
+pub fn with_bytes<R: Send>(string: Handle, read: impl FnOnce(&[u8], bool) -> R + AwayFromHeap + Send) -> R {
     let wide = string.get(&known::STRING_CODER) != 0;
     Thread::current().scope(|| match string.get(&known::STRING_VALUE) {
         Some(value) => value.with_elements(|bytes| read(bytes, wide)),

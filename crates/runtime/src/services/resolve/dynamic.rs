@@ -223,7 +223,7 @@ impl Class {
         &self,
         thread: &Thread,
         key: (u32, u16),
-        link: impl FnOnce() -> Result<Target>,
+        link: impl FnOnce() -> Result<Target> + Send,
     ) -> Result<CallSite> {
         let sites = &self.cache().call_sites;
         let earlier = sites.lock().get(&key).copied();

@@ -28,7 +28,12 @@ impl Class {
     }
 
     /// The first result stands, whichever thread got it.
-    pub(super) fn remember(&self, thread: &Thread, index: u16, resolve: impl FnOnce() -> Result<u32>) -> Result<u32> {
+    pub(super) fn remember(
+        &self,
+        thread: &Thread,
+        index: u16,
+        resolve: impl FnOnce() -> Result<u32> + Send,
+    ) -> Result<u32> {
         let cell = &self.cache().entries[usize::from(index)];
         let mut entry = cell.load(Acquire);
         if entry == 0 {

@@ -94,7 +94,7 @@ pub unsafe extern "C" fn freeze(thread: &Thread, stack: usize, link: usize) -> u
         roots: slots.len() as u32,
         locks: (thread.lock_depth() - mount.lock_depth) as u32,
     };
-    thread.scope(|| {
+    let freeze = || {
         let monitor = thread.blocker.take().map(|object| thread.handle(object));
         let frozen = match (Frozen::with_room(thread, mount, &summary, classes.len()), monitor) {
             (Ok(frozen), _) => frozen,
@@ -117,7 +117,9 @@ pub unsafe extern "C" fn freeze(thread: &Thread, stack: usize, link: usize) -> u
         // SAFETY: the summary describes this thread's stacks, and `with_room` has sized the arrays for it.
         unsafe { frozen.fill(thread, mount, summary, &slots, others.map(|other| other.map(Handle::raw))) };
         base
-    })
+    };
+    // SAFETY: it stores no handle, and gives an address.
+    unsafe { thread.scope_unchecked(freeze) }
 }
 
 fn first_slot(boundary: usize) -> usize {
