@@ -128,6 +128,10 @@ static void at_exit(void) {
     _exit(stands_still && has_ended ? 0 : 2);
 }
 
+JNIEXPORT void JNICALL Java_JniCallers_enter(JNIEnv *env, jclass self, jobject lock) {
+    (*env)->MonitorEnter(env, lock);
+}
+
 JNIEXPORT void JNICALL Java_JniCallers_handleExit(JNIEnv *env, jclass self) {
     pthread_barrier_init(&meeting, NULL, 2);
     pthread_create(&worker, NULL, work_at_exit, NULL);

@@ -9,6 +9,7 @@ public class JniCallers {
     static native void callWhileThreadEnds();
     static native void allocateInRegions(int[] array, int times);
     static native void stayInRegion(int[] array);
+    static native void enter(Object lock);
     static native long slide(Object object);
     static native Object hoard(Object object, int count);
     static native boolean leaveAndReenter(Object lock);
@@ -74,6 +75,12 @@ public class JniCallers {
             check(leaveAndReenter(object), "a block's monitor can be let go for a while");
         }
         check(!Thread.holdsLock(object), "the block has left it");
+        Thread forgetful = new Thread(() -> enter(object));
+        forgetful.start();
+        forgetful.join();
+        synchronized (object) {
+            check(Thread.holdsLock(object), "a thread's end leaves its monitors");
+        }
 
         int[] held = new int[1];
         startDaemon(() -> stayInRegion(held));

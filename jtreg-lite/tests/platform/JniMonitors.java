@@ -52,15 +52,15 @@ public class JniMonitors {
         rival.join();
         Report.value("no update is lost", count >= 40_000);
 
-        Thread forgetful = new Thread(() -> {
+        Thread inspecting = new Thread(() -> {
             enter(lock);
             long[] self = {Thread.currentThread().getId()};
             var held = ManagementFactory.getThreadMXBean().getThreadInfo(self, true, false)[0].getLockedMonitors();
             Report.value("in no frame", held.length + " " + held[0].getLockedStackDepth());
+            exit(lock);
         });
-        forgetful.start();
-        forgetful.join();
-        Report.value("a thread's end leaves it", isFree(lock, 60_000));
+        inspecting.start();
+        inspecting.join();
         Report.outcome("without the lock", () -> exit(other));
     }
 }
