@@ -92,3 +92,54 @@ fn an_interrupted_run_leaves_the_old_results() {
     assert_ne!(bench(&program, "run --mode int --json out.json -- Main").status, Some(0));
     assert_eq!(program.read("out.json"), VERSION_1.as_bytes());
 }
+
+/// Rewrites both files, with a probe's time beside each run.
+fn add_probes(folder: &Program, old_seconds: f64, new_seconds: f64) {
+    for (file, seconds) in [("old.json", old_seconds), ("new.json", new_seconds)] {
+        let mut results: Value = serde_json::from_slice(&folder.read(file)).unwrap();
+        let contenders = results["benchmarks"][0]["contenders"].as_array_mut().unwrap();
+        contenders.retain(|contender| contender["peer"].is_null());
+        for run in contenders.iter_mut().flat_map(|contender| contender["runs"].as_array_mut().unwrap()) {
+            run["probe_seconds"] = seconds.into();
+        }
+        folder.write(file, results.to_string());
+    }
+}
+
+#[test]
+fn compare_cannot_tell_when_the_machine_has_changed() {
+    let compare = |factor, old_probe, new_probe| {
+        let folder = changed("wall_seconds", factor, &["tiered"], |_| ());
+        add_probes(&folder, old_probe, new_probe);
+        bench(&folder, "compare old.json new.json")
+    };
+    compare(1.3, 0.01, 0.01).expect(1, "SLOWER");
+    compare(1.3, 0.01, 0.013).expect(2, "The machine, or its load, changed");
+    // A quieter machine may hide a slowdown.
+    compare(1.0, 0.013, 0.01).expect(2, "The machine, or its load, changed");
+    compare(3.0, 0.01, 0.013).expect(1, "SLOWER");
+}
+
+#[test]
+fn versus_shows_the_counters_behind_a_regression() {
+    let program = Program::with_main(
+        r#"byte[][] kept = new byte[Integer.parseInt(args[0])][];
+        for (int i = 0; i < kept.length; i++) java.util.Arrays.fill(kept[i] = new byte[100_000], (byte) 1);"#,
+    );
+    let versus = |old: &str, new: &str, more: &[&str]| {
+        let [old, new] = [old, new].map(|count| format!("{} Main {count}", env!("CARGO_BIN_EXE_davit")));
+        let arguments = ["versus", "--time", "0.1", "--old", &old, "--new", &new];
+        support::run(env!("CARGO_BIN_EXE_davit-bench"), arguments.iter().chain(more).copied(), program.0.path())
+    };
+    versus("1", "2000", &[]).expect(1, "LARGER").expect(1, "minor collections").expect(1, "longest stall");
+    versus("1", "many", &[]).expect(2, "the new side of command failed");
+    versus("1", "many", &["--bisect"]).expect(125, "the new side of command failed");
+}
+
+#[test]
+fn every_manifest_can_be_listed() {
+    let folder = Program(tempfile::TempDir::new().unwrap());
+    bench(&folder, "list").expect(0, "basics/locking").expect(0, "apps/h2");
+    bench(&folder, "list --packages apps/h2").expect(0, "libh2-java");
+    bench(&folder, "run nothing").expect(2, "there is no suite or benchmark 'nothing'");
+}
