@@ -60,6 +60,8 @@ class Statements extends Expressions {
             ;; { Point @ = new Point(#int); @.next = new Corner(#int); @.next.z = #double; #block i1 += @.next.x; d0 += @.next.z; }
             ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { @.x += #int; if (#bool) @ = @.moved(@k); } i1 += @.x; }
             ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { pa[@k] = @; @.x++; } i1 += pa[0].x; }
+            ;; { Object @ = new Object(); int @k = 0; do { oa[@k] = @; } while (++@k < 2 + (n & 1)); i1 += oa[0] == oa[1] ? 1 : 2; oa[0] = oa[1] = oa[2] = s; }
+            ;; { int[] @ = new int[2]; int @k = 0; do { i1 += ++@[@k & 1]; } while (++@k < 3 + (n & 1)); }
             ;; { Point @ = new Point(#int), @2 = new Point(#int); @.next = @2; @2.x = #int; @.x++; oa[0] = @; i1 += @2.x + @.next.x; }
             ;; { Point @ = new Point(#int); oa[1] = @; i1 += #string.length(); @.next = new Point(#int); }
             ;; { int[] @ = {#int, #int, 3}; @[1] += #int; #block i1 += @[0] - @[1] + @.length; }
