@@ -10,5 +10,7 @@ pub const LOOP_SEARCHES: usize = 4_000_000;
 pub const LIVENESS_BITS: usize = 100_000_000;
 /// Cranelift's instructions and values, with the roots of sites. It needs about half a kilobyte for each.
 pub const LOWERED: usize = 400_000;
+/// The same for `--Xcomp`, which is asked to compile everything, and so the JDK's largest tables too.
+pub const LOWERED_BASELINE: usize = 1_200_000;
 /// In bytes. The stack is checked once the frame has been made, so a frame must fit in the margin below its limit.
 pub const FRAME: u32 = 64 << 10;

@@ -23,7 +23,7 @@ use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_entity::SecondaryMap;
-use davit_abi::compiled::{Compilation, Request, Target};
+use davit_abi::compiled::{Compilation, Request, Target, Tier};
 use davit_classfile::Kind;
 use roots::{Arrival, Entry, Held};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,6 +39,7 @@ struct Lowering<'a> {
     cfg: &'a Cfg,
     liveness: Liveness,
     cursor: FuncCursor<'a>,
+    size_limit: usize,
     uses_biased_locking: bool,
     /// For primitives.
     values: SecondaryMap<Value, Option<clif::Value>>,
@@ -94,6 +95,7 @@ pub fn lower(
         cfg: &cfg,
         liveness: Liveness::new(graph, &cfg).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
+        size_limit: if request.tier == Tier::Baseline { budget::LOWERED_BASELINE } else { budget::LOWERED },
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: graph.value_table(None),
         wide: memory::loop_indexes(graph, &cfg).map(|index| (index, None)).collect(),
@@ -243,7 +245,7 @@ impl Lowering<'_> {
     fn check_budget(&self) -> Result<(), Bailout> {
         let dfg = &self.cursor.func.dfg;
         let size = dfg.num_insts() + dfg.num_values() + self.notes.root_count / 8;
-        if size > budget::LOWERED { Err(Bailout::TooLarge) } else { Ok(()) }
+        if size > self.size_limit { Err(Bailout::TooLarge) } else { Ok(()) }
     }
 
     fn lower_block(&mut self, id: BlockId) -> Result<(), Bailout> {
