@@ -104,7 +104,9 @@ impl Jit {
         let budget = self.scaled(if has_other { NEARBY_LOOP } else { LOOP });
         if versions.entering_at(Some(bci)).code.is_none() && !is_waiting && self.settings.enters_loops {
             versions.loop_misses += 1;
-            if versions.loop_misses >= if has_other { NEARBY_LOOP_MISSES } else { LOOP_MISSES } {
+            // Each failure has taken a whole compilation's budget, and the next loop will most likely fail too.
+            let failures = versions.loops.iter().filter(|(_, version)| version.is_hopeless).count().min(20);
+            if versions.loop_misses >> failures >= if has_other { NEARBY_LOOP_MISSES } else { LOOP_MISSES } {
                 versions.loop_misses = 0;
                 drop(versions);
                 self.request(thread, method, self.top_tier(), Some(bci), URGENT_HEAT);
