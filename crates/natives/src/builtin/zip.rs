@@ -23,10 +23,12 @@ const NEEDS_DICTIONARY: u64 = 2;
 pub static CRC32: &[Native] = &[
     native("update", |checksum: i32, byte: i32| crc32(checksum, &[byte as u8])),
     native("updateBytes0", |thread: &Thread, checksum: i32, array: Handle, start: i32, count: i32| {
-        Bytes::of(thread, array, start, count).map(|bytes| crc32(checksum, bytes.slice()))
+        // SAFETY: the sum reaches no safepoint.
+        Bytes::of(thread, array, start, count).map(|bytes| crc32(checksum, unsafe { bytes.slice() }))
     }),
     native("updateByteBuffer0", |checksum: i32, address: i64, start: i32, count: i32| {
-        crc32(checksum, Bytes::at(address + i64::from(start), count).slice())
+        // SAFETY: a buffer does not move.
+        crc32(checksum, unsafe { Bytes::at(address + i64::from(start), count).slice() })
     }),
 ];
 
@@ -127,7 +129,9 @@ impl Bytes {
         self.0 < other.0.wrapping_add(other.1) && other.0 < self.0.wrapping_add(self.1)
     }
 
-    fn slice<'a>(self) -> &'a mut [u8] {
+    /// # Safety
+    /// No safepoint lies between making `self` and the result's last use, and no other slice of it is written meanwhile.
+    unsafe fn slice<'a>(self) -> &'a mut [u8] {
         // SAFETY: an array's range has been checked, and the class library checks a buffer's and keeps it alive.
         unsafe { std::slice::from_raw_parts_mut(self.0, self.1) }
     }
@@ -138,15 +142,18 @@ fn set_dictionary(thread: &Thread, stream: i64, dictionary: Bytes) -> Result<()>
     if !matches!(stream.memo, Memo::Recalled { .. }) {
         stream.memo = Memo::Off;
     }
-    let set = stream.inflate.set_dictionary(dictionary.slice());
+    // SAFETY: callers have just made it, and zlib-rs copies it.
+    let set = stream.inflate.set_dictionary(unsafe { dictionary.slice() });
     set.map(drop).map_err(|_| thread.throw_without_message(&ILLEGAL_ARGUMENT))
 }
 
 /// Gives the bytes read, the bytes written, and whether the stream has ended or needs a dictionary, packed together.
 fn inflate(thread: &Thread, this: Handle, stream: i64, input: Bytes, output: Bytes) -> Result<i64> {
     let stream = Stream::at(stream);
-    let copy = input.overlaps(output).then(|| input.slice().to_vec());
-    let (input, output) = (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice());
+    // SAFETY: callers have just made both.
+    let copy = input.overlaps(output).then(|| unsafe { input.slice() }.to_vec());
+    // SAFETY: they are now apart, and only throwing reaches a safepoint, after their last use.
+    let (input, output) = unsafe { (copy.as_deref().unwrap_or_else(|| input.slice()), output.slice()) };
     if let Some((read, written, has_ended)) = stream.memo.recall(input, output) {
         return Ok(packed(read, written, if has_ended { ENDED } else { 0 }));
     }
