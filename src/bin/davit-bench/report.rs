@@ -76,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             }
             body {
                 h1 { "davit-bench report" }
-                p { "Tables show the newest results. ± is the 95% confidence interval. Charts have a logarithmic time axis." }
+                p { "Tables show the newest results. ± is the 95% confidence interval. Line charts have a logarithmic time axis." }
                 @if !means.is_empty() { figure.headline { (PreEscaped(headline::chart(&means))) } }
                 (grid(&files))
                 @for section in sections { (section) }
