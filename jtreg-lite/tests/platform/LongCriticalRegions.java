@@ -26,9 +26,10 @@ public class LongCriticalRegions {
     }
 
     static void skippedCollectionIsMadeUpFor() throws InterruptedException {
-        Thread holder = startInRegion(() -> stay(new int[1], 800));
+        Thread holder = startInRegion(() -> stay(new int[1], 1000));
         WeakReference<Object> weak = new WeakReference<>(new Object());
         System.gc();
+        stay(new int[1], 0);
         holder.join();
         if (weak.get() != null) throw new AssertionError("System.gc() was lost");
     }

@@ -1,7 +1,8 @@
 //! All that the runtime keeps for the whole VM and changes as it runs.
 //!
-//! Only what belongs to the process is in statics: the arenas and the index of code, which own fixed addresses, and the
-//! counters. The `Known` statics hold nothing that cannot be looked up again.
+//! Only what belongs to the process is in statics: the arenas and the index of code, which own fixed addresses, the
+//! counters, the console's switches and the sequence of module ids. The `Known` statics and the hints hold nothing that
+//! cannot be looked up again.
 
 use super::{
     ClassRef, Global, Loader, LoaderKind, LoaderRef, MethodRef, Module, Monitors, Registry, Standing, StringTable,
@@ -76,10 +77,10 @@ pub struct Tables {
     pub(crate) to_unblock: (Mutex<VecDeque<Global>>, Condvar),
     /// How many collections are waiting for critical regions to end.
     pub(crate) waiting_collections: AtomicU32,
-    /// The VM's age when that count left 0.
-    pub(crate) collection_waits_since: Mutex<std::time::Duration>,
-    /// The next critical region to end makes up for it.
-    pub(crate) has_skipped_full_collection: AtomicBool,
+    /// How many overdue regions have ended under a waiting collection, since the last collection.
+    pub(crate) regions_outwaited: AtomicU32,
+    /// One has been asked for and has not run. If critical regions put it off, the last to end runs it.
+    pub(crate) wants_full_collection: AtomicBool,
     /// The address of a thread whose critical region has been waited for in vain, or 0.
     pub(crate) overdue_region: AtomicUsize,
     /// The address of the thread that runs the exit handlers, or 0.

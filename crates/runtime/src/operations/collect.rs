@@ -10,6 +10,7 @@ use crate::services::threads::continuation::Frozen;
 use crate::services::threads::critical::WaitingCollection;
 use davit_abi::ObjRef;
 use davit_heap::{Collection, ReferenceLayout, Report};
+use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Default)]
 struct RootSet {
@@ -128,6 +129,7 @@ pub(crate) fn run(
         let report = unsafe { vm().heap.collect(kind, needed, clock, &mut roots) };
         record(&report, cause);
         has_been_full |= report.full;
+        vm().tables.wants_full_collection.fetch_and(!report.full, Relaxed);
         if attempt(has_been_full) {
             break;
         }

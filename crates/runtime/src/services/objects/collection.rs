@@ -14,14 +14,8 @@ pub fn wait_for_pending_references(thread: &Thread) {
 impl Thread {
     /// A critical region that goes on too long puts a full collection off until it ends, and cancels a minor one.
     pub fn collect(&self, kind: Collection, cause: &str) {
-        let mut has_been_full = false;
-        (vm().collector)(self, &[kind], 0, cause, &mut |is_after_full| {
-            has_been_full |= is_after_full;
-            false
-        });
-        if kind != Collection::Minor && !has_been_full {
-            vm().tables.has_skipped_full_collection.store(true, Relaxed);
-        }
+        vm().tables.wants_full_collection.fetch_or(kind != Collection::Minor, Relaxed);
+        (vm().collector)(self, &[kind], 0, cause, &mut |_| false);
     }
 
     /// Collects until `attempt` finds the `needed` bytes, waiting for any critical region but this thread's own.

@@ -21,9 +21,7 @@ pub(crate) struct WaitingCollection(());
 
 impl WaitingCollection {
     pub fn new() -> WaitingCollection {
-        if vm().tables.waiting_collections.fetch_add(1, SeqCst) == 0 {
-            *vm().tables.collection_waits_since.lock() = vm().started.elapsed();
-        }
+        vm().tables.waiting_collections.fetch_add(1, SeqCst);
         WaitingCollection(())
     }
 }
@@ -47,11 +45,11 @@ impl Thread {
         self.critical_depth.store(depth + 1, Relaxed);
     }
 
-    /// Patience grows with the collection's wait, so that regions of any length cannot overlap for ever.
+    /// Each overdue region that does end doubles the patience, so that regions of any length cannot overlap for ever.
     #[cold]
     fn give_way_to_collection(&self) {
-        let waited = vm().started.elapsed().saturating_sub(*vm().tables.collection_waits_since.lock());
-        self.await_zero(&vm().tables.waiting_collections, PATIENCE.max(2 * waited));
+        let doublings = vm().tables.regions_outwaited.load(Relaxed).min(16);
+        self.await_zero(&vm().tables.waiting_collections, PATIENCE * (1 << doublings));
     }
 
     /// The thread may be safe. Says whether it must now call `collect_after_critical_region`.
@@ -69,21 +67,24 @@ impl Thread {
     pub(crate) fn end_critical_regions(&self) -> bool {
         // Pairs with `WaitingCollection::new`: it sees this store, or this sees it waiting.
         self.critical_depth.store(0, SeqCst);
-        if vm().tables.waiting_collections.load(SeqCst) != 0 {
+        let tables = &vm().tables;
+        let is_awaited = tables.waiting_collections.load(SeqCst) != 0;
+        if is_awaited {
             wake_all(&self.critical_depth);
         }
-        if vm().tables.overdue_region.load(Relaxed) == self.address() {
-            vm().tables.overdue_region.store(0, Relaxed);
+        if tables.overdue_region.load(Relaxed) == self.address() {
+            tables.overdue_region.store(0, Relaxed);
+            tables.regions_outwaited.fetch_add(is_awaited.into(), Relaxed);
         }
-        self.owes_collection.take() || vm().tables.has_skipped_full_collection.load(Relaxed)
+        self.owes_collection.take() || tables.wants_full_collection.load(Relaxed) && !self.cannot_await_collection()
     }
 
-    /// Without it, a thread that allocates only inside regions would fill the heap.
+    /// Without it, a thread that allocates only inside regions would fill the heap, and `System.gc()` would be lost.
     #[cold]
     pub fn collect_after_critical_region(&self) {
-        let has_skipped = vm().tables.has_skipped_full_collection.swap(false, Relaxed);
-        let kind = if has_skipped { Collection::Full } else { Collection::Minor };
-        (vm().collector)(self, &[kind], 0, "GCLocker Initiated GC", &mut |_| false);
+        let wants_full = || vm().tables.wants_full_collection.load(Relaxed);
+        let kind = if wants_full() { Collection::Full } else { Collection::Minor };
+        (vm().collector)(self, &[kind], 0, "GCLocker Initiated GC", &mut |_| kind == Collection::Full && !wants_full());
     }
 
     pub(crate) fn is_in_critical_region(&self) -> bool {
@@ -120,6 +121,7 @@ impl Thread {
         let world = World::stop_with(self, registry);
         check(world.threads())?;
         vm().tables.overdue_region.store(0, Relaxed);
+        vm().tables.regions_outwaited.store(0, Relaxed);
         Ok(world)
     }
 
