@@ -283,3 +283,14 @@ fn a_recalled_class_is_inflated_like_any_other_stream() {
     let recalled = |_| program.davit("--stats Main").expect(0, "wrong: 0").counter("cached class files used");
     assert!([0; 3].map(recalled)[2] > 0);
 }
+
+#[test]
+fn a_loop_that_the_cache_lacks_is_compiled() {
+    let program = Program::with_main(
+        r#"long sum = 0;
+        for (long i = 0, end = Long.parseLong(args[0]); i < end; i++) sum += i ^ sum;
+        System.out.println(sum);"#,
+    );
+    program.davit("-Xbatch Main 0").expect(0, "0");
+    program.davit("-XX:+PrintCompilation Main 500000000").expect(0, "Main::main @");
+}

@@ -100,7 +100,8 @@ impl Jit {
     fn enter_loop(&self, thread: &Thread, method: MethodRef, bci: u16) -> (Option<&'static MethodBlock>, i32) {
         let mut versions = Versions::of(method);
         let has_other = versions.loops.iter().any(|(_, version)| version.code.is_some());
-        let is_waiting = versions.start.is_requested || versions.loops.iter().any(|(_, version)| version.is_requested);
+        let awaited_loop = versions.loops.iter().find(|(_, version)| version.is_requested).map(|known| known.0);
+        let is_waiting = versions.start.is_requested || awaited_loop.is_some();
         let budget = self.scaled(if has_other { NEARBY_LOOP } else { LOOP });
         if versions.entering_at(Some(bci)).code.is_none() && !is_waiting && self.settings.enters_loops {
             versions.loop_misses += 1;
@@ -113,7 +114,13 @@ impl Jit {
                 versions = Versions::of(method);
             }
         }
-        (versions.entering_at(Some(bci)).code.as_ref().map(Installed::loop_entry), budget)
+        let entry = versions.entering_at(Some(bci)).code.as_ref().map(Installed::loop_entry);
+        drop(versions);
+        // On a warm cache only heat starts a compiler, so without this the loop would stay slow in every later run.
+        if entry.is_none() && awaited_loop.is_some() {
+            self.queue.warm(method, awaited_loop, INTERPRETED_HEAT);
+        }
+        (entry, budget)
     }
 }
 
