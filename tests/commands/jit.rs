@@ -151,3 +151,16 @@ fn a_loop_that_keeps_leaving_and_entering_compiled_code_takes_no_stack() {
     let outcome = program.davit("-Xbatch -Xss200k -XX:+StressCompiler --stats Main");
     assert!(outcome.expect(0, "1500000.0").counter("deoptimisations Stress") > 10_000, "{outcome:#?}");
 }
+
+#[test]
+fn inlining_and_entering_loops_can_be_turned_off() {
+    let program = Program::new(WORKLOAD);
+    let listing = |option: &str| {
+        let outcome = program.davit(&format!("--no-cache -Xbatch -XX:+PrintCompilation {option} Main 1000000"));
+        outcome.expect(0, "7500000");
+        ["Main::main @", "Main$Square::area"].map(|line| outcome.stdout.contains(line))
+    };
+    assert_eq!(listing("-XX:+Inline"), [true, false]);
+    assert_eq!(listing("-XX:-Inline"), [true, true]);
+    assert_eq!(listing("-XX:-UseOnStackReplacement"), [false, false]);
+}
