@@ -287,10 +287,10 @@ fn a_recalled_class_is_inflated_like_any_other_stream() {
 #[test]
 fn a_loop_that_the_cache_lacks_is_compiled() {
     let program = Program::with_main(
-        r#"long sum = 0;
+        r#"long sum = java.util.stream.IntStream.range(0, 50_000).mapToObj(String::valueOf).distinct().count();
         for (long i = 0, end = Long.parseLong(args[0]); i < end; i++) sum += i ^ sum;
         System.out.println(sum);"#,
     );
-    program.davit("-Xbatch Main 0").expect(0, "0");
+    program.davit("-Xbatch Main 0").expect(0, "50000");
     program.davit("-XX:+PrintCompilation Main 500000000").expect(0, "Main::main @");
 }
