@@ -291,6 +291,6 @@ fn a_loop_that_the_cache_lacks_is_compiled() {
         for (long i = 0, end = Long.parseLong(args[0]); i < end; i++) sum += i ^ sum;
         System.out.println(sum);"#,
     );
-    program.davit("-Xbatch Main 0").expect(0, "50000");
+    program.davit("-Xbatch -XX:-UseOnStackReplacement Main 100000").expect(0, "-100001");
     program.davit("-XX:+PrintCompilation Main 500000000").expect(0, "Main::main @");
 }
