@@ -108,21 +108,29 @@ fn judge<'r>(benchmark: &'r str, sides: &'r [Contender; 2], threshold: f64, is_l
         let late = Verdict::of(if low > 1.0 { (ratio.value(), high) } else { (low, high) }, threshold);
         early.or(late.filter(|_| is_late))
     };
+    let is_least_worse = |metric| {
+        let [old, new] = sides.each_ref().map(|side| side.samples(metric).into_iter().fold(f64::MAX, f64::min));
+        Verdict::of((new / old, new / old), threshold) == Some(Verdict::Worse)
+    };
     // Other work makes a run wait for a core, which scatters its wall time and hardly changes its CPU time. That speaks
     // for the wall time if the least disturbed runs agree with it, or in the end if nothing contradicts it.
     let by_cpu_time = |wall: Estimate| {
         let (cpu, (low, high)) = (ratio(Metric::Cpu)?, wall.bounds(RISK)?);
-        let [old, new] = sides.each_ref().map(|side| side.samples(Metric::Wall).into_iter().fold(f64::MAX, f64::min));
-        let is_worse = Verdict::of((new / old, new / old), threshold) == Some(Verdict::Worse);
-        let agrees = |told: &Verdict| is_late || is_worse == (*told == Verdict::Worse);
+        let agrees = |told: &Verdict| is_late || is_least_worse(Metric::Wall) == (*told == Verdict::Worse);
         verdict(cpu).filter(|told| (low..=high).contains(&cpu.value()) && agrees(told))
+    };
+    // A VM that is kept waiting takes its collections for costly, and grows its heap. That only ever adds memory.
+    let by_least_memory = |memory: Estimate| {
+        let (low, _) = memory.interval()?;
+        (low <= 1.0 && !is_least_worse(Metric::Memory)).then_some(Verdict::Same)
     };
     let change = |&metric: &Metric| {
         let ratio = ratio(metric)?;
         let verdict = match metric {
             Metric::Cpu | Metric::Stall => Some(Verdict::NotJudged),
             Metric::Wall => verdict(ratio).or_else(|| by_cpu_time(ratio)),
-            Metric::Steady | Metric::Memory => verdict(ratio),
+            Metric::Steady => verdict(ratio),
+            Metric::Memory => verdict(ratio).or_else(|| by_least_memory(ratio)),
         };
         let values = [Estimate::of(&sides[0].samples(metric))?, Estimate::of(&sides[1].samples(metric))?];
         let verdict = verdict.unwrap_or(Verdict::TooNoisy);
@@ -182,6 +190,25 @@ mod tests {
             }
         }
         Verdict::TooNoisy
+    }
+
+    #[test]
+    fn a_heap_that_grows_by_chance_is_told_from_one_that_is_larger() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut share = |growth: f64, wanted| {
+            let mut verdict = || {
+                let mut sides = ["old", "new"].map(|name| Contender::new(name, None));
+                for (side, factor) in sides.iter_mut().zip([1.0, growth]) {
+                    let peak = |_| (factor * random.choice([20e6, 20e6, 28e6, 50e6]).unwrap()) as u64;
+                    let run = |peak_bytes| Run { wall_seconds: 1.0, cpu_seconds: 1.0, peak_bytes, ..Run::default() };
+                    side.runs.extend((0..FEWEST_PAIRS).map(peak).map(run));
+                }
+                judge("", &sides, 5.0, false).iter().find(|change| change.metric == Metric::Memory).unwrap().verdict
+            };
+            (0..200).filter(|_| verdict() == wanted).count()
+        };
+        assert!(share(1.0, Verdict::Same) >= 190);
+        assert_eq!(share(1.2, Verdict::Same), 0);
     }
 
     #[test]
