@@ -7,6 +7,8 @@ pub mod compiled;
 mod leaves;
 pub mod linking;
 pub mod raise;
+pub mod routines;
 mod table;
+mod text;
 
 pub use table::table;

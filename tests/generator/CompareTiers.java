@@ -32,6 +32,7 @@ public class CompareTiers {
     /** HotSpot's compilers word some exceptions' messages differently, or drop them. */
     private static final String REFERENCE_OPTIONS = "-Xint -XX:+UseSerialGC";
     private static final String REFERENCE = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    private static final String VECTORS = "--add-modules=jdk.incubator.vector";
     private static final String SUCCESS = "status 0";
     /** i2s, i2c, and i2b or i2s, before bastore, sastore or putfield. */
     private static final String THREE_CASTS = "\\x93\\x92[\\x91\\x93](?=[\\x54\\x56\\xB5])";
@@ -111,7 +112,7 @@ public class CompareTiers {
         StringWriter errors = new StringWriter();
         PrintWriter out = new PrintWriter(errors);
         Path saved = Files.writeString(Files.createDirectories(WORK).resolve("Generated.java"), source);
-        int status = ToolProvider.findFirst("javac").orElseThrow().run(out, out, "-g", "-nowarn", "-proc:none", saved.toString());
+        int status = ToolProvider.findFirst("javac").orElseThrow().run(out, out, "-g", "-nowarn", "-proc:none", VECTORS, saved.toString());
         if (status != 0) {
             return Optional.of(errors.toString());
         }
@@ -130,7 +131,7 @@ public class CompareTiers {
 
     /** The lines that it prints, and its exit status. */
     private static List<String> run(String vm, String options) throws IOException {
-        List<String> command = new ArrayList<>(List.of("timeout", "--signal=KILL", "120", vm));
+        List<String> command = new ArrayList<>(List.of("timeout", "--signal=KILL", "120", vm, VECTORS));
         command.addAll(List.of((options + " Generated").strip().split(" ")));
         ProcessBuilder builder = new ProcessBuilder(command).directory(WORK.toFile()).redirectErrorStream(true);
         builder.environment().put("DAVIT_CACHE_DIR", WORK.resolve("cache").toAbsolutePath().toString());

@@ -5,7 +5,7 @@ import java.util.List;
  * A random Java program that ends, and whose output the language defines: a line for each method. Its methods are called
  * often enough to reach every tier. Many get zeroes, nulls, aliases and other classes only late, so speculation fails.
  */
-class Programs extends Statements {
+class Programs extends Lanes {
     static final int METHODS = 40;
     static final int HELPERS_WITHOUT_LOOPS = 5;
     private static final int HELPERS = 7;
@@ -14,8 +14,10 @@ class Programs extends Statements {
     /** What every program shares. It is in the same file, so that a failure is one file. */
     private static final String FRAME = """
             import java.lang.invoke.*;
+            import java.nio.*;
             import java.util.*;
             import java.util.function.*;
+            import jdk.incubator.vector.*;
 
             class Frame {
                 interface Shape { int area(int scale); }
@@ -36,6 +38,9 @@ class Programs extends Statements {
                 static int si; static long sl; static volatile int vi; static Point shared;
                 static int[] ints, others; static long[] la; static byte[] ba; static char[] ca; static short[] ha; static boolean[] za;
                 static double[] da; static float[] fa; static int[][] grid; static Object[] oa; static Point[] pa;
+                static ByteBuffer heapView, direct;
+                static final VectorSpecies<Integer> S = IntVector.SPECIES_256;
+                static final IntVector STEPS = IntVector.zero(S).addIndex(3);
                 static final Shape[] shapes = {x -> x + 1, x -> x * x, new Shape() { public int area(int x) { return -x; } }, x -> 7};
                 static final Object[] OBJECTS = {"text", 1000, null, new int[1], 7L, new Point[0], new String[0]};
                 static final int[] INTS = {Integer.MIN_VALUE, Integer.MAX_VALUE, -1, 0, 255, -128, 65535};
@@ -43,7 +48,7 @@ class Programs extends Statements {
                 static final RuntimeException FAILURE = new UnsupportedOperationException();
                 static final VarHandle X = field("x", int.class), Y = field("y", long.class), NEXT = field("next", Point.class);
                 static final VarHandle ELEMENT = MethodHandles.arrayElementVarHandle(int[].class);
-                static final VarHandle VIEW = MethodHandles.byteArrayViewVarHandle(int[].class, java.nio.ByteOrder.BIG_ENDIAN);
+                static final VarHandle VIEW = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
 
                 static VarHandle field(String name, Class<?> type) {
                     try {
@@ -75,7 +80,7 @@ class Programs extends Statements {
                 }
 
                 static long heap() {
-                    long sum = Arrays.deepHashCode(new Object[] {grid, la, ba, ca, ha, za, da, fa});
+                    long sum = Arrays.deepHashCode(new Object[] {grid, la, ba, ca, ha, za, da, fa, direct});
                     for (int i = 0; i < 4; i++) sum = sum * 31 + contents(oa[i], 1) + 5 * contents(pa[i], 1);
                     return sum;
                 }
@@ -89,6 +94,7 @@ class Programs extends Statements {
                     for (int i = 0; i < 65; i++) { ca[i] = (char) ints[i]; ha[i] = (short) la[i]; }
                     fa = new float[65]; za = new boolean[65]; grid = new int[][] {ints, others, new int[65], new int[66]}; oa = new Object[4];
                     shared = new Point(1); pa = new Point[] {shared, new Point(2), new Point(3), new Point(4)}; si = vi = 0; sl = 0;
+                    heapView = ByteBuffer.wrap(ba).order(ByteOrder.LITTLE_ENDIAN); direct = ByteBuffer.allocateDirect(140);
                     long sum = 0;
                     for (int n = 0; n < calls; n++) sum = sum * 31 + call(method, n, random, n >= firstEdge) + (n % 16 == 15 ? heap() : 0);
                     System.out.println(name + " " + sum);

@@ -137,7 +137,7 @@ class Statements extends Expressions {
         return line(pick(leavesLoop ? "if (#bool) break; ;; if (#bool) continue;" : SIMPLE), 1 + random.nextInt(4));
     }
 
-    private Tree compound(int depth) {
+    Tree compound(int depth) {
         if (loops && counters.size() < 2 && chance(counters.isEmpty() ? 50 : 20)) {
             return loop(depth);
         }

@@ -10,6 +10,8 @@ pub const FIRST_FIELD: usize = 8;
 pub const ARRAY_LENGTH: usize = 8;
 /// The same for every element type: JDK 17's byte-array views need it 8-aligned.
 pub const ARRAY_BASE: usize = 16;
+/// In bytes, for the Vector API. Two registers to a vector keep the processor busy, and leave enough of them free.
+pub const PREFERRED_VECTOR_SIZE: usize = 32;
 /// In a `java.lang.Class`, the 32-bit address of the class that it mirrors. Primitive types have class blocks too.
 pub const MIRRORED_CLASS: usize = FIRST_FIELD;
 /// In a `java.lang.Class`, its own size in bytes. It varies, because the static fields follow the instance's.

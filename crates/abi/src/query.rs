@@ -59,8 +59,48 @@ data! {
         pub never_inline: bool,
         /// Whether `Thread.currentThread()` may change while it runs.
         pub changes_thread: bool,
+        pub is_caller_sensitive: bool,
+        /// It only passes a call on, so it is nobody's caller.
+        pub is_intermediary: bool,
+        /// A native method that `ThreadBlock::native_entry` can run.
+        pub is_plain_native: bool,
+        pub routine: Option<Routine>,
         /// Identifies the names, the bytecode and the constant pool.
         pub content: u128,
+    }
+
+    /// A System V function that takes a method's arguments and does its work. It neither throws nor reaches a safepoint.
+    pub struct Routine {
+        /// In `ThreadBlock::stubs`.
+        pub index: u8,
+        pub effect: Effect,
+    }
+
+    /// Unless it is pure, a routine gives a long: the method's result, or `DECLINED` if it has done nothing.
+    pub enum Effect {
+        /// The result depends on nothing but primitive arguments.
+        Pure,
+        Reads,
+        Writes,
+    }
+
+    /// A class of the Vector API, whose instances keep their lanes in an array.
+    pub struct VectorFacts {
+        pub role: VectorRole,
+        /// The descriptors of a lane, and of the array's elements.
+        pub lane: u8,
+        pub element: u8,
+        pub count: u8,
+        /// Of the field that holds the array.
+        pub offset: u32,
+        /// The JDK's, which decides how operations are numbered and what arguments they take.
+        pub release: u16,
+    }
+
+    pub enum VectorRole {
+        Vector,
+        Mask,
+        Shuffle,
     }
 
     pub struct FieldFacts {
@@ -74,7 +114,7 @@ data! {
         pub is_stable: bool,
         /// A call site's target, which natives change, though seldom.
         pub is_target: bool,
-        /// Each read must be made where it stands: closing a memory session relies on that.
+        /// It says that a memory session is open, which another thread may change at any safepoint.
         pub is_watched: bool,
     }
 
@@ -100,13 +140,12 @@ data! {
         LambdaFormEntry,
         MemberNameTarget,
         Referent,
-        Sha1State,
-        Sha256State,
-        Sha512State,
-        AesKey,
         DowncallStub,
+        ScopedValueCache,
     }
 }
+
+pub const DECLINED: i64 = i64::MIN;
 
 impl MethodKey {
     /// The method being compiled.
@@ -273,6 +312,7 @@ queries! {
         Named: fn class_named(name: ClassName) -> ClassKey;
         ArrayOf: fn array_of(element: ClassKey) -> ClassKey;
         Offset: fn known_offset(field: KnownField) -> u32;
+        Vector: fn vector_class(class: ClassKey) -> VectorFacts;
         /// The class that the instruction names, or for `anewarray` makes.
         LinkedClass: fn linked_class(method: MethodKey, bci: u16) -> ClassKey;
         /// The class that a row of the exception table catches.

@@ -1,6 +1,5 @@
 //! What compiled code calls in the runtime. Both kinds of entry point are found in `ThreadBlock::stubs`.
 
-use crate::thread::STUB_CAPACITY;
 use strum::{EnumCount, VariantArray};
 
 /// A slow path. It takes up to three integer arguments, preserves every register, and leaves its result in
@@ -9,7 +8,7 @@ use strum::{EnumCount, VariantArray};
 pub enum Stub {
     /// The prologue's check failed: polls, or throws `StackOverflowError`.
     StackCheck,
-    /// Gives whether to take the poll's exit. Never throws.
+    /// Takes whether the code relies on memory sessions staying open. Gives whether to take the poll's exit. Never throws.
     Poll,
     /// The code's budget has run out. Takes the bci of a loop of the root method, or -1, and polls. Gives whether to
     /// take the exit, which may lead to better code for that loop. Never throws.
@@ -87,18 +86,6 @@ pub enum Leaf {
     /// Takes the target, the source and a count, and narrows chars to bytes. Gives 0, having changed nothing, if one
     /// does not fit.
     Compress,
-    /// Takes the state and one block.
-    Sha1,
-    Sha256,
-    Sha512,
-    /// Takes the round keys, their count of ints, the input, the output, and whether to decrypt. Gives 0, having changed
-    /// nothing, if the processor lacks the instructions.
-    AesBlock,
-    /// Takes the state, the key, the data and its count of blocks.
-    GaloisHash,
-    /// Takes the checksum so far, an address and a count.
-    Crc32,
-    Crc32c,
     /// Takes two magnitudes, each as an address and a count of big-endian ints, and the product's address.
     Multiply,
     /// Takes the addresses of two factors, the modulus and the result, their count of ints, and the negated inverse.
@@ -119,4 +106,5 @@ impl Leaf {
     }
 }
 
-const _: () = assert!(Stub::COUNT + Leaf::COUNT <= STUB_CAPACITY);
+/// Where the routines start in `ThreadBlock::stubs`.
+pub const FIRST_ROUTINE: usize = Stub::COUNT + Leaf::COUNT;

@@ -40,6 +40,9 @@ pub struct ThreadBlock {
     pub frame_limit: Cell<usize>,
     /// What an invalidation point reads until it is patched.
     pub zero: u32,
-    /// Entry points of the runtime stubs.
+    /// Glue that compiled code calls as it would a method. It takes a native method, and the address of its arguments,
+    /// laid out as the interpreter's slots are.
+    pub native_entry: usize,
+    /// Entry points of the stubs, the leaves and the routines.
     pub stubs: [usize; STUB_CAPACITY],
 }

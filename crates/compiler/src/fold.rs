@@ -1,12 +1,12 @@
 //! Constant folding and algebra, and what a test teaches. The parser and the passes share these rules.
 
 use crate::analysis::bounds::range_of;
-use crate::ir::{Access, Condition, Graph, Known, Math, Mode, Null, Op, Place, Search, Test, Value};
+use crate::ir::{Access, Condition, Graph, Kind, Known, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::Target;
 use davit_abi::layout::ARRAY_BASE;
 use davit_abi::query::{ClassKey, Constant, KnownClass, Recorder};
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type, access};
+use davit_classfile::{Type, access};
 
 /// A graph, with the VM that its keys belong to.
 pub struct Unit<'vm> {
@@ -38,6 +38,10 @@ impl Graph {
             (Test::Less, Op::Compare(nan), Op::Const(0)) => less(operands(left), nan < 0),
             (Test::Less, Op::Const(0), Op::Compare(nan)) => less([operands(right)[1], operands(right)[0]], nan > 0),
             (Test::Equal, Op::Binary(BinaryOp::Xor), Op::Const(0)) => self.canonical(with(test, operands(left), true)),
+            (Test::Equal, Op::MirrorOf, _) => match [left, right].map(|mirror| self.class_mirrored_by(mirror)) {
+                [Some(one), Some(other)] => with(test, [one, other], true),
+                _ => condition,
+            },
             (Test::Instance(search, _), ..) if self[left].known.non_null => {
                 with(Test::Instance(search, Null::Impossible), [left, right], true)
             }
@@ -148,10 +152,7 @@ impl Unit<'_> {
                 let holds = self.decide_node(node, test)?;
                 Some(self.graph.int(holds.into()))
             }
-            Op::Select(test) => {
-                let holds = self.decide_node(node, test)?;
-                Some(self.graph[node].args[if holds { 2 } else { 3 }])
-            }
+            Op::Select(test) => self.fold_select(node, test),
             Op::ClassOf => {
                 let class = self.known(first).exact_class()?;
                 Some(self.graph.address(Target::Class(class)))
@@ -177,11 +178,27 @@ impl Unit<'_> {
         self.decide(self.graph.canonical(Condition::new(test, args[0], args[1])))
     }
 
+    fn fold_select(&mut self, node: Value, test: Test) -> Option<Value> {
+        let [left, right, then, otherwise] = [0, 1, 2, 3].map(|index| self.graph[node].args[index]);
+        if let Some(holds) = self.decide_node(node, test) {
+            return Some(if holds { then } else { otherwise });
+        }
+        let is_bit = |value, bit| self.graph.kind(value) == Kind::Int && self.graph.as_bits(value) == Some(bit);
+        self.graph[node].op = match test {
+            Test::Less if [then, otherwise] == [left, right] => Op::Math(Math::Min),
+            Test::Less if [then, otherwise] == [right, left] => Op::Math(Math::Max),
+            _ if is_bit(then, 1) && is_bit(otherwise, 0) => Op::Test(test),
+            _ => return (then == otherwise).then_some(then),
+        };
+        self.graph[node].args.truncate(2);
+        None
+    }
+
     fn fold_binary(&mut self, node: Value, operation: BinaryOp) -> Option<Value> {
         use BinaryOp::*;
         let graph = &mut self.graph;
         let kind = graph.kind(node);
-        if !matches!(kind, Kind::Int | Kind::Long) {
+        if !kind.is_integer() {
             return None;
         }
         if matches!(operation, Add | Mul | And | Or | Xor) && graph[graph[node].args[0]].op.is_constant() {
@@ -231,7 +248,7 @@ impl Unit<'_> {
 
     fn fold_conversion(&mut self, value: Value, to: Type) -> Option<Value> {
         let graph = &mut self.graph;
-        let (from, kind) = (graph.kind(value), to.kind()?);
+        let (from, kind) = (graph.kind(value), Kind::of(to)?);
         if let (Some(bits), Kind::Int | Kind::Long) = (graph.as_bits(value), from) {
             let converted = match to {
                 Type::Byte => (bits as i8).into(),
@@ -294,7 +311,7 @@ impl Unit<'_> {
             _ => return None,
         };
         let constant = self.vm.read(object, offset, access.ty.letter(), is_stable)?;
-        let value = self.graph.constant(access.ty.kind()?, constant);
+        let value = self.graph.constant(Kind::of(access.ty)?, constant);
         self.graph[value].known.is_stable |= has_stable_elements && matches!(constant, Constant::Object(_));
         Some(value)
     }

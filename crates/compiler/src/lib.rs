@@ -9,6 +9,7 @@ mod bailout;
 mod budget;
 mod fold;
 mod ir;
+mod lanes;
 mod listing;
 mod parse;
 mod passes;
@@ -40,7 +41,7 @@ impl Default for Compiler {
 impl Compiler {
     pub fn new(processor: Processor) -> Self {
         let isas = ["single_pass", "backtracking"].map(|register_allocator| processor.isa(register_allocator));
-        let features = Features { has_rounding: isas[1].has_round(), has_fma: isas[1].has_native_fma() };
+        let features = Features { has_sse41: isas[1].has_round(), has_fma: isas[1].has_native_fma() };
         Self { isas, features, context: cranelift_codegen::Context::new() }
     }
 
@@ -53,7 +54,7 @@ impl Compiler {
     ) -> Result<Compilation, Bailout> {
         let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
         parse::parse(&mut unit, request, self.features)?;
-        passes::optimise(&mut unit, request.tier, listing.as_deref_mut())?;
+        passes::optimise(&mut unit, request.tier, self.features, listing.as_deref_mut())?;
         self.context.clear();
         self.context.set_disasm(listing.is_some());
         let isas = &self.isas[usize::from(request.tier != Tier::Baseline)..];

@@ -7,14 +7,15 @@ use std::arch::is_x86_feature_detected;
 #[derive(Clone, Copy)]
 pub enum Processor {
     Host,
-    /// With no extension, so that the code is the same wherever it is made.
+    /// With no extension past SSE4.1, so that the code is the same wherever it is made.
     Oldest,
 }
 
 /// Instructions without which Cranelift would call a library.
 #[derive(Clone, Copy)]
 pub(crate) struct Features {
-    pub has_rounding: bool,
+    /// For rounding, and for vectors.
+    pub has_sse41: bool,
     pub has_fma: bool,
 }
 
@@ -47,7 +48,10 @@ impl Processor {
             ("has_bmi2", is_x86_feature_detected!("bmi2")),
             ("has_lzcnt", is_x86_feature_detected!("lzcnt")),
         ] {
-            let is_used = is_present && matches!(self, Processor::Host);
+            let is_used = match self {
+                Processor::Host => is_present,
+                Processor::Oldest => matches!(name, "has_sse3" | "has_ssse3" | "has_sse41"),
+            };
             target.set(name, if is_used { "true" } else { "false" }).expect("Cranelift has this setting");
         }
         target.finish(settings::Flags::new(shared)).expect("the settings agree with each other")

@@ -61,7 +61,7 @@ impl Downcall {
         if !self.is_critical {
             let frame = builder.ins().get_frame_pointer(I64);
             builder.ins().store(TRUSTED, frame, thread, offset_of!(ThreadBlock, exit_frame) as i32);
-            change_state(builder, 0, SAFE, become_safe);
+            become_safe(builder);
         }
         let results = call(builder, function, &arguments, &ALL_RESULTS);
         if let Some(state) = find(Place::CallState) {
@@ -76,7 +76,7 @@ impl Downcall {
             offset += place.size_in_buffer() as i32;
         }
         if !self.is_critical {
-            change_state(builder, SAFE, 0, resume_running);
+            resume_running(builder);
             let (thread, none) = (builder.ins().get_pinned_reg(I64), builder.ins().iconst(I64, 0));
             builder.ins().store(TRUSTED, none, thread, offset_of!(ThreadBlock, exit_frame) as i32);
         }
@@ -133,27 +133,36 @@ fn as_java(builder: &mut FunctionBuilder, register: Value, ty: Type) -> Value {
     }
 }
 
-/// The word is as expected unless another thread wants this one stopped, which `slowly` deals with.
-fn change_state(builder: &mut FunctionBuilder, from: u32, to: u32, slowly: extern "C" fn(&Thread)) {
-    let [from, to] = [from, to].map(|state| builder.ins().iconst(I32, i64::from(state)));
+/// This and the next do what `Thread`'s methods do, unless another thread wants this one stopped.
+fn become_safe(builder: &mut FunctionBuilder) {
+    extern "C" fn slowly(thread: &Thread) {
+        thread.announce_safety();
+    }
+    let (thread, safe) = (builder.ins().get_pinned_reg(I64), builder.ins().iconst(I8, i64::from(SAFE)));
+    builder.ins().store(TRUSTED, safe, thread, STATE_OFFSET as i32);
+    let requests = builder.ins().load(I8, TRUSTED, thread, STATE_OFFSET as i32 + 1);
+    call_if(builder, requests, slowly);
+}
+
+fn resume_running(builder: &mut FunctionBuilder) {
+    extern "C" fn slowly(thread: &Thread) {
+        thread.resume_running();
+    }
+    let [safe, running] = [SAFE, 0].map(|state| builder.ins().iconst(I32, i64::from(state)));
     let thread = builder.ins().get_pinned_reg(I64);
     let word = builder.ins().iadd_imm_u(thread, STATE_OFFSET as i64);
-    let found = builder.ins().atomic_cas(TRUSTED, word, from, to);
-    let is_changed = builder.ins().icmp(IntCC::Equal, found, from);
+    let found = builder.ins().atomic_cas(TRUSTED, word, safe, running);
+    let has_failed = builder.ins().icmp(IntCC::NotEqual, found, safe);
+    call_if(builder, has_failed, slowly);
+}
+
+fn call_if(builder: &mut FunctionBuilder, flag: Value, function: extern "C" fn(&Thread)) {
     let (slow, done) = (builder.create_block(), builder.create_block());
     builder.set_cold_block(slow);
-    builder.ins().brif(is_changed, done, &[], slow, &[]);
+    builder.ins().brif(flag, slow, &[], done, &[]);
     builder.switch_to_block(slow);
-    let function = address(builder, slowly as _);
+    let (function, thread) = (address(builder, function as _), builder.ins().get_pinned_reg(I64));
     call(builder, function, &[thread], &[]);
     builder.ins().jump(done, &[]);
     builder.switch_to_block(done);
-}
-
-extern "C" fn become_safe(thread: &Thread) {
-    thread.become_safe();
-}
-
-extern "C" fn resume_running(thread: &Thread) {
-    thread.resume_running();
 }

@@ -1,6 +1,6 @@
 //! The frame at which Rust or compiled code has called the interpreter, and its instructions.
 
-use crate::handlers::entry::start;
+use crate::handlers::entry::{run_native, start};
 use crate::handlers::exceptions::unwind;
 use crate::handlers::suspension::resumed;
 use crate::machine::{Errand, Fp, Instruction, Ip, Spare, given, handler, jump, stack_offset};
@@ -19,6 +19,7 @@ pub fn boundary_call() -> Ip {
     Ip::of(&BOUNDARY[0])
 }
 
+#[inline]
 pub fn push_boundary(thread: &Thread, exit_frame: usize) -> Fp {
     let below = Fp::of(thread);
     let fp = below.push(below.end(), 0);
@@ -74,3 +75,23 @@ handler!(
         call_from_rust(ip, take_arguments(glue.address(), thread, registers, callee), thread, Spare::uninit(), method)
     }
 );
+
+/// Gives the result's bits, unless it leaves an exception pending.
+///
+/// # Safety
+/// Compiled code has called `native_entry`, whose rbp is `glue`, with these two arguments.
+pub unsafe extern "C" fn call_native_from_compiled(
+    method: MethodRef,
+    slots: *const u64,
+    thread: &Thread,
+    glue: usize,
+) -> u64 {
+    let fp = push_boundary(thread, glue);
+    for depth in 0..method.argument_slots.into() {
+        // SAFETY: the caller's promise. A wider read would have to wait for the stores that have just been made.
+        fp.set(stack_offset(depth), unsafe { slots.add(depth).read_volatile() });
+    }
+    let result = run_native(method, fp.slot(stack_offset(0)) as usize, fp, thread);
+    thread.frame.set(fp.caller().address());
+    result.unwrap_or(0)
+}

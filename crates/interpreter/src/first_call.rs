@@ -11,8 +11,10 @@ use davit_runtime::frames::ENTRY_BCI;
 use davit_runtime::model::Special;
 use davit_runtime::{Class, MethodRef, Result, Thread, vm};
 use davit_runtime_stubs::raise;
+use davit_runtime_stubs::routines::{self, Routine};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+static ROUTINE: Instruction = Instruction::new(try_routine, ENTRY_BCI);
 static FIRST_CALL: Instruction = Instruction::new(first_call, ENTRY_BCI);
 
 pub fn first_instruction() -> usize {
@@ -20,35 +22,17 @@ pub fn first_instruction() -> usize {
 }
 
 handler!(first_call(_, caller, thread, arguments, method) {
-    /// Gives the method its real start, unless it is compiled.
     #[inline(never)]
     fn prepare(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<()> {
-        with_entry_frame(method, arguments, caller, thread, |fp| {
-            let first = match method.special {
-                Special::No if method.has(access::NATIVE) => {
-                    let may_suspend = method.holder().loader.is_boot() && matches!(method.name, b"doYield" | b"wait0");
-                    Ip::of(if may_suspend { &SUSPENDING_NATIVE } else { &NATIVE })
-                }
-                Special::No if !method.has(access::ABSTRACT) => {
-                    // Unsafe and JNI can reach a method before anything has initialised its class.
-                    method.holder().link(thread)?;
-                    announce_first_call(thread, method);
-                    if method.block.adapter.load(Acquire) != 0 {
-                        return Ok(());
-                    }
-                    make_room(thread);
-                    translation_of(method).start()
-                }
-                Special::No | Special::Conflict | Special::Inaccessible => {
-                    let receiver = argument(arguments, 0).map(Class::of);
-                    thread.frame.set(fp.caller().address());
-                    return Err(raise::not_implemented(thread, method, receiver));
-                }
-                _ => Ip::of(&FORWARD),
-            };
-            set_start(method, first);
-            Ok(())
-        })
+        let first = match routines::find(method) {
+            Some((routine, _)) => {
+                method.routine.store(std::ptr::from_ref(routine) as usize, Release);
+                Some(Ip::of(&ROUTINE))
+            }
+            None => own_start(method, arguments, caller, thread)?,
+        };
+        first.into_iter().for_each(|first| set_start(method, first));
+        Ok(())
     }
     let (method, arguments) = (method_in(method), given(arguments));
     match method.block.adapter.load(Acquire) {
@@ -57,6 +41,71 @@ handler!(first_call(_, caller, thread, arguments, method) {
         adapter => exit_to(&method.block, adapter, arguments, caller, thread),
     }
 });
+
+/// Where the method's own code starts, unless that is compiled.
+#[inline(never)]
+fn own_start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<Option<Ip>> {
+    with_entry_frame(method, arguments, caller, thread, |fp| {
+        Ok(Some(match method.special {
+            Special::No if method.has(access::NATIVE) => {
+                Ip::of(if method.may_suspend() { &SUSPENDING_NATIVE } else { &NATIVE })
+            }
+            Special::No if !method.has(access::ABSTRACT) => {
+                // Unsafe and JNI can reach a method before anything has initialised its class.
+                method.holder().link(thread)?;
+                announce_first_call(thread, method);
+                if method.block.adapter.load(Acquire) != 0 {
+                    return Ok(None);
+                }
+                make_room(thread);
+                translation_of(method).start()
+            }
+            Special::No | Special::Conflict | Special::Inaccessible => {
+                let receiver = argument(arguments, 0).map(Class::of);
+                thread.frame.set(fp.caller().address());
+                return Err(raise::not_implemented(thread, method, receiver));
+            }
+            _ => Ip::of(&FORWARD),
+        }))
+    })
+}
+
+handler!(try_routine(_, caller, thread, arguments, method) {
+    #[inline(never)]
+    fn attempt(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Attempt {
+        // SAFETY: `first_call` has stored the method's routine, and the result takes the place of its arguments.
+        unsafe {
+            let routine = &*(method.routine.load(Acquire) as *const Routine);
+            if let Some(result) = (routine.on_slots)(arguments as _) {
+                Fp::at(arguments).set(0, result);
+                return Attempt::Done;
+            }
+        }
+        let first = match Translation::existing(method) {
+            _ if method.block.adapter.load(Acquire) != 0 => Ok(None),
+            Some(translation) => Ok(Some(translation.start())),
+            None => own_start(method, arguments, caller, thread),
+        };
+        first.map_or(Attempt::Failed, |first| first.map_or(Attempt::Compiled, Attempt::Declined))
+    }
+    match attempt(method_in(method), given(arguments), caller, thread) {
+        Attempt::Done => caller.resume(thread),
+        Attempt::Failed => fail_call(caller, thread),
+        Attempt::Declined(first) => first.handler()(first, caller, thread, arguments, method),
+        Attempt::Compiled => match method_in(method).block.adapter.load(Acquire) {
+            0 => start(method_in(method), given(arguments), caller, thread),
+            adapter => exit_to(&method_in(method).block, adapter, given(arguments), caller, thread),
+        },
+    }
+});
+
+/// What follows a call of a routine.
+enum Attempt {
+    Done,
+    Failed,
+    Declined(Ip),
+    Compiled,
+}
 
 fn announce_first_call(thread: &Thread, method: MethodRef) {
     vm().events.post(davit_runtime::model::Event::MethodStarted(method));
@@ -73,7 +122,9 @@ fn set_start(method: MethodRef, first: Ip) {
 /// Does the work of the first call, unless that has come. The method has bytecode, and its class is linked. Gives
 /// whether there was any.
 pub fn prepare_ahead(thread: &Thread, method: MethodRef) -> bool {
-    let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address() && Translation::existing(method).is_none();
+    let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address()
+        && Translation::existing(method).is_none()
+        && routines::find(method).is_none();
     if is_new {
         let first = translation_of(method).start();
         announce_first_call(thread, method);

@@ -16,7 +16,7 @@ mod profile;
 mod translate;
 mod translation;
 
-pub use arch::{interpreter_entry, resume_entry};
+pub use arch::{interpreter_entry, native_entry, resume_entry};
 pub use driver::{enter_continuation, run};
 pub use first_call::{first_instruction, prepare_ahead};
 pub use handlers::entry::revised_instruction;

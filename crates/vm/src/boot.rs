@@ -56,6 +56,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     let engine = Engine {
         run: davit_interpreter::run,
         interpreter_entry: davit_interpreter::interpreter_entry(),
+        native_entry: davit_interpreter::native_entry(),
         first_instruction: davit_interpreter::first_instruction(),
         revised_instruction: davit_interpreter::revised_instruction(),
         resumption: davit_interpreter::resume_entry(),

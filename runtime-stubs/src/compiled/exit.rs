@@ -62,7 +62,7 @@ impl Reader<'_> {
             Source::Constant(Constant::Bits(bits)) => return bits as u64,
             // SAFETY: the compiler has stored a value there.
             Source::Frame(offset) | Source::Root(offset) => unsafe {
-                return *(self.frame.base.wrapping_add_signed(offset as isize) as *const u64);
+                return (self.frame.base.wrapping_add_signed(offset as isize) as *const u64).read_unaligned();
             },
             Source::Constant(Constant::Object(object)) => self.details.slot(object).raw(),
             Source::Constant(Constant::Mirror(class)) => Some(self.details.class(class).mirror().raw()),

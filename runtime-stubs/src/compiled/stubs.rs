@@ -10,7 +10,7 @@ use davit_abi::{ObjRef, barrier};
 use davit_classfile::Type;
 use davit_classfile::bytecode::op;
 use davit_runtime::frames::CompiledFrame;
-use davit_runtime::model::{JavaFrame, primitive};
+use davit_runtime::model::{JavaFrame, primitive, sessions_closed};
 use davit_runtime::{Class, Handle, Result, Thread};
 use std::sync::atomic::{AtomicU64, Ordering::Release};
 use strum::VariantArray;
@@ -73,8 +73,10 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
             thread.poll().map(|()| 0)
         }
         Stub::Poll => {
+            let closed = sessions_closed();
             thread.yield_to_safepoint();
-            Ok(Details::of(frame().code).must_leave(thread).into())
+            let doubts_sessions = int(0) != 0 && sessions_closed() != closed;
+            Ok((doubts_sessions || Details::of(frame().code).must_leave(thread)).into())
         }
         Stub::Hot => {
             thread.yield_to_safepoint();

@@ -3,10 +3,9 @@
 //! Each is unsafe in the same way: its addresses and counts describe memory that the caller has checked.
 
 mod big_integer;
-mod galois;
 mod search;
 
-use crate::arch::aes;
+use crate::text;
 use davit_abi::layout::Shape;
 use davit_abi::stub::Leaf;
 use davit_abi::{ObjRef, barrier};
@@ -34,13 +33,6 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::CountPositives => count_positives as _,
         Leaf::Inflate => inflate as _,
         Leaf::Compress => compress as _,
-        Leaf::Sha1 => sha1 as _,
-        Leaf::Sha256 => sha256 as _,
-        Leaf::Sha512 => sha512 as _,
-        Leaf::AesBlock => aes_block as _,
-        Leaf::GaloisHash => galois_hash as _,
-        Leaf::Crc32 => crc32 as _,
-        Leaf::Crc32c => crc32c as _,
         Leaf::Multiply => multiply as _,
         Leaf::MontgomeryMultiply => montgomery_multiply as _,
     };
@@ -98,30 +90,7 @@ extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
 unsafe extern "C" fn mismatch(one: *const u8, other: *const u8, size: usize) -> i64 {
     // SAFETY: see the module's comment.
     let (one, other) = unsafe { (from_raw_parts(one, size), from_raw_parts(other, size)) };
-    first_difference(one, other).map_or(-1, |offset| offset as i64)
-}
-
-/// A word at a time, and the last word overlaps the one before.
-#[inline]
-fn first_difference(one: &[u8], other: &[u8]) -> Option<usize> {
-    fn by_words<const N: usize>(one: &[u8], other: &[u8]) -> Option<usize> {
-        let word = |bytes: &[u8], offset: usize| {
-            let mut word = [0; 16];
-            word[..N].copy_from_slice(&bytes[offset..offset + N]);
-            u128::from_le_bytes(word)
-        };
-        let at = |offset| {
-            let difference = word(one, offset) ^ word(other, offset);
-            (difference != 0).then(|| offset + difference.trailing_zeros() as usize / 8)
-        };
-        (0..one.len() / N).find_map(|index| at(index * N)).or_else(|| at(one.len() - N))
-    }
-    match one.len() {
-        16.. => by_words::<16>(one, other),
-        8.. => by_words::<8>(one, other),
-        4.. => by_words::<4>(one, other),
-        _ => one.iter().zip(other).position(|(one, other)| one != other),
-    }
+    text::first_difference(one, other).map_or(-1, |offset| offset as i64)
 }
 
 unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: u32) -> i32 {
@@ -150,81 +119,31 @@ unsafe extern "C" fn hash_string(bytes: *const u8, size: u32, is_wide: u32) -> u
     // SAFETY: see the module's comment.
     unsafe {
         match is_wide {
-            0 => search::hash(from_raw_parts(bytes, size as usize)),
-            _ => search::hash(from_raw_parts(bytes.cast::<u16>(), size as usize / 2)),
+            0 => text::hash(0, from_raw_parts(bytes, size as usize)),
+            _ => text::hash(0, from_raw_parts(bytes.cast::<u16>(), size as usize / 2)),
         }
     }
 }
 
 unsafe extern "C" fn count_positives(bytes: *const u8, count: u32) -> u32 {
     // SAFETY: see the module's comment.
-    let bytes = unsafe { from_raw_parts(bytes, count as usize) };
-    let whole: usize = bytes.chunks(64).take_while(|chunk| chunk.is_ascii()).map(<[u8]>::len).sum();
-    (whole + bytes[whole..].iter().take_while(|byte| byte.is_ascii()).count()) as u32
+    text::leading(unsafe { from_raw_parts(bytes, count as usize) }, 0x7f) as u32
 }
 
 unsafe extern "C" fn inflate(target: *mut u16, source: *const u8, count: u32) {
-    for index in 0..count as usize {
-        // SAFETY: see the module's comment.
-        unsafe { *target.add(index) = (*source.add(index)).into() };
-    }
+    // SAFETY: see the module's comment. The JDK inflates into another array.
+    unsafe { text::widen(from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) }
 }
 
 unsafe extern "C" fn compress(target: *mut u8, source: *const u16, count: u32) -> u32 {
-    // SAFETY: see the module's comment.
-    let chars = unsafe { from_raw_parts(source, count as usize) };
-    if chars.iter().fold(0, |bits, unit| bits | unit) > 0xff {
-        return 0;
+    // SAFETY: as in `inflate`.
+    let (chars, bytes) =
+        unsafe { (from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) };
+    let fits = text::leading(chars, 0xff) == chars.len();
+    if fits {
+        text::narrow(chars, bytes);
     }
-    for index in 0..count as usize {
-        // SAFETY: see the module's comment.
-        unsafe { *target.add(index) = *source.add(index) as u8 };
-    }
-    1
-}
-
-extern "C" fn sha1(state: &mut [u32; 5], block: &[[u8; 64]; 1]) {
-    sha1::block_api::compress(state, block);
-}
-
-extern "C" fn sha256(state: &mut [u32; 8], block: &[[u8; 64]; 1]) {
-    sha2::block_api::compress256(state, block);
-}
-
-extern "C" fn sha512(state: &mut [u64; 8], block: &[[u8; 128]; 1]) {
-    sha2::block_api::compress512(state, block);
-}
-
-unsafe extern "C" fn aes_block(
-    keys: *const u32,
-    count: u32,
-    input: *const [u8; 16],
-    output: *mut [u8; 16],
-    decrypts: u32,
-) -> u32 {
-    // SAFETY: see the module's comment. The blocks may overlap, so the input is read first.
-    unsafe {
-        let result = aes::block(from_raw_parts(keys, count as usize), input.read(), decrypts != 0);
-        result.map(|block| output.write(block)).is_some().into()
-    }
-}
-
-unsafe extern "C" fn galois_hash(state: *mut [u64; 2], key: *const [u64; 2], data: *const [u8; 16], count: u32) {
-    // SAFETY: see the module's comment.
-    unsafe { *state = galois::hash(*state, *key, from_raw_parts(data, count as usize)) }
-}
-
-unsafe extern "C" fn crc32(checksum: u32, bytes: *const u8, count: u32) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(checksum);
-    // SAFETY: see the module's comment.
-    hasher.update(unsafe { from_raw_parts(bytes, count as usize) });
-    hasher.finalize()
-}
-
-/// The JDK keeps this one inverted between updates.
-unsafe extern "C" fn crc32c(checksum: u32, bytes: *const u8, count: u32) -> u32 {
-    // SAFETY: see the module's comment.
-    !crc32c::crc32c_append(!checksum, unsafe { from_raw_parts(bytes, count as usize) })
+    fits.into()
 }
 
 unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {
@@ -247,21 +166,5 @@ unsafe extern "C" fn montgomery_multiply(
     unsafe {
         let operands = [a, b, modulus].map(|ints| from_raw_parts(ints, count as usize));
         big_integer::montgomery_multiply(operands, inverse, || from_raw_parts_mut(result, count as usize));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn finds_a_difference_anywhere() {
-        for length in 0..70 {
-            let one = vec![7; length];
-            assert_eq!(super::first_difference(&one, &one), None);
-            for offset in 0..length {
-                let mut other = one.clone();
-                other[offset..].fill(0x87);
-                assert_eq!(super::first_difference(&one, &other), Some(offset));
-            }
-        }
     }
 }

@@ -30,16 +30,6 @@ pub fn find<H: Unit, N: Unit>(haystack: &[H], needle: &[N]) -> Option<usize> {
     (whole..positions).find(is_at)
 }
 
-/// `String.hashCode`. Four characters at a time shorten the chain of multiplications.
-pub fn hash<U: Unit>(units: &[U]) -> u32 {
-    let step = |hash: u32, &unit: &U| hash.wrapping_mul(31).wrapping_add(unit.into().into());
-    let (groups, rest) = units.as_chunks::<4>();
-    let whole = groups
-        .iter()
-        .fold(0u32, |hash, group| hash.wrapping_mul(31u32.pow(4)).wrapping_add(group.iter().fold(0, step)));
-    rest.iter().fold(whole, step)
-}
-
 #[cfg(test)]
 mod tests {
     use super::find;

@@ -2,7 +2,7 @@
 //!
 //! Ranges are worked out in 64 bits. One that passes an end of the ints may have wrapped, and becomes every int.
 
-use crate::ir::{Access, Graph, Op, Place, Test, Value};
+use crate::ir::{Access, Graph, Kind, Math, Op, Place, Test, Value};
 use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
 
@@ -24,6 +24,16 @@ impl Graph {
         self.bounds_within(value, 3)
     }
 
+    /// The same for an int or a long.
+    pub fn integer_bounds(&self, value: Value) -> (i64, i64) {
+        match self[value].op {
+            _ if self.kind(value) == Kind::Int => self.bounds(value),
+            Op::Const(bits) => (bits, bits),
+            Op::Convert(Type::Long) if self.kind(self[value].args[0]) == Kind::Int => self.bounds(self[value].args[0]),
+            _ => Kind::Long.extremes(),
+        }
+    }
+
     fn bounds_within(&self, value: Value, depth: u8) -> (i64, i64) {
         let node = &self[value];
         let arg = |index: usize| self.bounds_within(node.args[index], depth - 1);
@@ -33,6 +43,9 @@ impl Graph {
             Op::Length => (0, ANY_INT.1),
             Op::Test(_) => (0, 1),
             Op::Load(Access { ty, place: Place::Field(..) | Place::Element, .. }) | Op::Convert(ty) => range_of(ty),
+            Op::Select(_) if depth > 0 => (arg(2).0.min(arg(3).0), arg(2).1.max(arg(3).1)),
+            Op::Math(Math::Min) if depth > 0 => (arg(0).0.min(arg(1).0), arg(0).1.min(arg(1).1)),
+            Op::Math(Math::Max) if depth > 0 => (arg(0).0.max(arg(1).0), arg(0).1.max(arg(1).1)),
             Op::Binary(operation) if depth > 0 => {
                 let ((low, high), (least, most)) = (arg(0), arg(1));
                 match operation {
@@ -73,7 +86,6 @@ mod tests {
     use super::*;
     use crate::ir::BlockId;
     use crate::ir::evaluate::{Bindings, edgy_int};
-    use davit_classfile::Kind;
     use fastrand::Rng;
 
     fn expression(graph: &mut Graph, inputs: &mut Bindings, rng: &mut Rng, depth: u32) -> Value {

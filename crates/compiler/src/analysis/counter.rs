@@ -1,9 +1,8 @@
-//! Finds a loop's counter: an int that moves by a fixed step towards a fixed limit, and is tested in every iteration.
+//! Finds a loop's counter: an integer that moves by a fixed step towards a fixed limit, and is tested in every iteration.
 //! It may still wrap round, which `passes::ranges` looks into.
 
 use super::loops::LoopInfo;
-use crate::ir::{BlockId, End, Op, Test, Value};
-use davit_classfile::Kind;
+use crate::ir::{BlockId, End, Graph, Op, Test, Value};
 use davit_classfile::bytecode::BinaryOp;
 
 #[derive(Clone, Copy)]
@@ -17,6 +16,16 @@ pub struct Counter {
     pub is_inclusive: bool,
     /// Where the counter has just been found to be within its limit.
     pub inside: BlockId,
+}
+
+impl Counter {
+    /// Whatever its limit may be.
+    pub fn never_wraps(self, graph: &Graph) -> bool {
+        let Some(step) = graph.as_bits(self.step) else { return false };
+        let ((low, high), (least, greatest)) = (graph.integer_bounds(self.limit), graph.kind(self.param).extremes());
+        let slack = i64::from(!self.is_inclusive);
+        if self.ascends { high <= greatest - (step - slack) } else { low >= least - (step + slack) }
+    }
 }
 
 impl LoopInfo<'_> {
@@ -45,20 +54,14 @@ impl LoopInfo<'_> {
         let step = step_at(&self.body.latches[0])
             .filter(|&step| self.body.latches.iter().all(|latch| step_at(latch) == Some(step)))?;
         let heads_for_limit = graph.as_bits(step).map_or(ascends, |step| step != 0 && (step > 0) == ascends);
-        (graph.kind(param) == Kind::Int && heads_for_limit && self.is_invariant(limit) && self.is_invariant(step)).then(
-            || Counter { param, first: graph[self.before].args[position], step, limit, ascends, is_inclusive, inside },
-        )
-    }
-
-    /// If the index is the counter plus or minus something invariant, that operation.
-    pub fn offset_from(&mut self, index: Value, counter: Value) -> Option<(BinaryOp, Value)> {
-        let (op, args) = (self.graph[index].op, &self.graph[index].args);
-        let (operation, offset) = match op {
-            _ if index == counter => (BinaryOp::Add, self.graph.int(0)),
-            Op::Binary(operation @ (BinaryOp::Add | BinaryOp::Sub)) if args[0] == counter => (operation, args[1]),
-            Op::Binary(BinaryOp::Add) if args[1] == counter => (BinaryOp::Add, args[0]),
-            _ => return None,
-        };
-        self.is_invariant(offset).then_some((operation, offset))
+        (heads_for_limit && self.is_invariant(limit) && self.is_invariant(step)).then(|| Counter {
+            param,
+            first: graph[self.before].args[position],
+            step,
+            limit,
+            ascends,
+            is_inclusive,
+            inside,
+        })
     }
 }

@@ -1,9 +1,8 @@
 //! Where each reference is live.
 
 use crate::budget;
-use crate::ir::{BlockId, Cfg, Graph, Value};
+use crate::ir::{BlockId, Cfg, Graph, Kind, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use davit_classfile::Kind;
 
 const NOT_A_ROOT: u32 = u32::MAX;
 

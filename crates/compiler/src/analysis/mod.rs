@@ -2,5 +2,6 @@
 
 pub mod bounds;
 pub mod counter;
+pub mod linear;
 pub mod liveness;
 pub mod loops;

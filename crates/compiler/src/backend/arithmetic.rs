@@ -1,12 +1,12 @@
 //! Arithmetic and conversions.
 
 use super::{Lowering, clif, clif_type};
-use crate::ir::{Math, Op, Value};
+use crate::ir::{Kind, Math, Op, Value};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I8, I16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
+use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type};
 
 impl Lowering<'_> {
     pub fn arithmetic(&mut self, value: Value) -> clif::Value {
@@ -85,7 +85,7 @@ impl Lowering<'_> {
     }
 
     fn convert(&mut self, value: clif::Value, from: clif::Type, ty: Type) -> clif::Value {
-        let (to, builder) = (clif_type(ty.kind().unwrap_or(Kind::Int)), self.cursor.ins());
+        let (to, builder) = (clif_type(Kind::of(ty).unwrap_or(Kind::Int)), self.cursor.ins());
         match ty {
             Type::Byte | Type::Short | Type::Char => {
                 let narrow = builder.ireduce(if ty == Type::Byte { I8 } else { I16 }, value);

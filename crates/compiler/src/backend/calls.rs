@@ -2,7 +2,7 @@
 
 use super::finish::{PATCH_MARK, PendingSite, Spot};
 use super::{Lowering, TRUSTED, UNREACHABLE, clif, clif_type};
-use crate::ir::{BlockId, End, Operand, Test, Value};
+use crate::ir::{BlockId, End, Kind, Operand, Test, Value};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -10,9 +10,8 @@ use cranelift_codegen::ir::{BlockArg, ExceptionTableData, ExceptionTableItem, In
 use cranelift_codegen::isa::CallConv;
 use davit_abi::code::Landing;
 use davit_abi::compiled::{BUDGET_CELL, Reason, Target};
-use davit_abi::stub::{Leaf, Stub};
+use davit_abi::stub::Stub;
 use davit_abi::{MethodBlock, ThreadBlock};
-use davit_classfile::Kind;
 use smallvec::SmallVec;
 use std::mem::offset_of;
 
@@ -133,20 +132,35 @@ impl Lowering<'_> {
         None
     }
 
-    pub fn leaf(&mut self, node: Value, leaf: Leaf) -> Option<clif::Value> {
+    pub fn leaf(&mut self, node: Value, index: usize) -> Option<clif::Value> {
         let args = self.args(&self.graph[node].args);
         self.add_hidden_site();
-        let call = self.call_entry(leaf.index(), CallConv::SystemV, &args, self.graph[node].kind);
+        let call = self.call_entry(index, CallConv::SystemV, &args, self.graph[node].kind);
         self.cursor.func.dfg.inst_results(call).first().copied()
     }
 
     pub fn call(&mut self, node: Value) -> Option<clif::Value> {
-        let (args, kind) = (self.args(&self.graph[node].args), self.graph[node].kind);
+        let (operands, kind) = (&self.graph[node].args, self.graph[node].kind);
+        let (mut args, is_native) = (self.args(operands), self.natives.contains(&operands[0]));
+        if is_native {
+            let mut offset = 0;
+            for (&operand, value) in operands[1..].iter().zip(args.drain(1..)) {
+                // An interpreter's slot is filled whole.
+                let whole = if self.graph.kind(operand) == Kind::Int { self.extended(operand) } else { value };
+                self.store_in_buffer(whole, offset);
+                offset += 8 * self.graph.kind(operand).slots() as u32;
+            }
+            let buffer = self.buffer_of(offset);
+            args.push(self.cursor.ins().stack_addr(I64, buffer, 0));
+        }
         self.release_dead(self.position + 1);
         let roots = self.save_all();
         self.add_site(node, Landing::Unwind, roots);
         let signature = self.signature(CallConv::SystemV, &args, kind);
-        let entry = self.cursor.ins().load(I64, TRUSTED, args[0], offset_of!(MethodBlock, entry) as i32);
+        let entry = match is_native {
+            true => self.thread_field(I64, offset_of!(ThreadBlock, native_entry)),
+            false => self.cursor.ins().load(I64, TRUSTED, args[0], offset_of!(MethodBlock, entry) as i32),
+        };
         let Some(handler) = self.handler_of(node) else {
             let call = self.cursor.ins().call_indirect(signature, entry, &args);
             return self.cursor.func.dfg.inst_results(call).first().copied();
@@ -162,6 +176,22 @@ impl Lowering<'_> {
         self.arrive(handler, thrown, &[exception]);
         self.switch_to(normal);
         result
+    }
+
+    fn buffer_of(&mut self, size: u32) -> StackSlot {
+        let buffer = self.buffer.unwrap_or_else(|| self.new_slot(8));
+        let reserved = &mut self.cursor.func.sized_stack_slots[buffer].size;
+        *reserved = size.max(*reserved);
+        *self.buffer.insert(buffer)
+    }
+
+    /// Gives the offset after the value.
+    fn store_in_buffer(&mut self, value: clif::Value, offset: u32) -> u32 {
+        let end = offset + self.cursor.func.dfg.value_type(value).bytes().max(8);
+        let buffer = self.buffer_of(end);
+        let address = self.cursor.ins().stack_addr(I64, buffer, offset as i32);
+        self.cursor.ins().store(TRUSTED, value, address, 0);
+        end
     }
 
     pub fn resolve(&mut self, node: Value, cell: u32, row: Option<u16>) -> Option<clif::Value> {
@@ -202,7 +232,7 @@ impl Lowering<'_> {
     pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
         let request = self.patchable_word(node, offset_of!(ThreadBlock, poll_request));
         let is_quiet = self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0);
-        self.pause_unless(is_quiet, node, Stub::Poll, None)
+        self.pause_unless(is_quiet, node, Stub::Poll, self.graph.trusts_sessions.into())
     }
 
     pub fn invalidation_point(&mut self, node: Value) {
@@ -219,23 +249,17 @@ impl Lowering<'_> {
         let (graph, exit) = (self.graph, self.graph[node].op.exit());
         let may_upgrade = exit.is_some_and(|(exit, _)| graph.exits[exit].reason == Reason::Upgrade);
         let bci = if may_upgrade { graph.scopes[graph[node].scope as usize].bci.into() } else { -1 };
-        self.pause_unless(has_more, node, Stub::Hot, Some(bci))
+        self.pause_unless(has_more, node, Stub::Hot, bci)
     }
 
     /// Unless the flag is set, calls a stub that says whether to take the node's exit, if it has one.
-    fn pause_unless(
-        &mut self,
-        flag: clif::Value,
-        node: Value,
-        stub: Stub,
-        argument: Option<i64>,
-    ) -> Option<clif::Value> {
+    fn pause_unless(&mut self, flag: clif::Value, node: Value, stub: Stub, argument: i64) -> Option<clif::Value> {
         let slow = self.new_block(true);
         self.continue_if(flag, slow);
         self.release_dead(self.position);
         self.rejoin(None, slow, |this| {
-            let argument = argument.map(|argument| this.constant(I32, argument));
-            this.call_stub(node, stub, argument.as_slice());
+            let argument = this.constant(I32, argument);
+            this.call_stub(node, stub, &[argument]);
             if this.graph[node].op.exit().is_some() {
                 let (leaves, leave, stay) = (this.stub_result(I32), this.new_block(true), this.new_block(true));
                 this.cursor.ins().brif(leaves, leave, &[], stay, &[]);
@@ -278,19 +302,18 @@ impl Lowering<'_> {
                 Spot::Root(slot)
             }
             None => {
-                let buffer = self.exit_buffer.unwrap_or_else(|| self.new_slot(8));
                 let (register, offset) = (self.value(value), size);
-                size += 8;
-                let reserved = &mut self.cursor.func.sized_stack_slots[buffer].size;
-                *reserved = size.max(*reserved);
-                self.cursor.ins().stack_store(I64, register, buffer, offset as i32);
-                self.exit_buffer = Some(buffer);
-                Spot::Frame(buffer, offset)
+                size = self.store_in_buffer(register, offset);
+                Spot::Frame(self.buffer_of(size), offset)
             }
         });
         let spots: SmallVec<[Spot; 16]> = spots.collect();
         let exit = graph.exits[exit].map(|operand| match operand {
             Operand::Arg(index) => spots[index as usize],
+            Operand::Piece(index, byte) => match spots[index as usize] {
+                Spot::Frame(buffer, offset) => Spot::Frame(buffer, offset + u32::from(byte)),
+                _ => unreachable!("a vector is neither a constant nor a root"),
+            },
             Operand::Virtual(index) => Spot::Virtual(index),
         });
         let site = self.add_site(node, Landing::Checked, roots);

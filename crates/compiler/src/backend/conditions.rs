@@ -5,7 +5,7 @@ use super::{Lowering, TRUSTED, clif};
 use crate::ir::{Failure, Null, Op, Place, Search, Test, Value};
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{InstBuilder, InstructionData};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData};
 use davit_abi::ClassBlock;
 use davit_abi::code::{Fault, Landing};
 use davit_abi::layout::{DISPLAY_SIZE, InterfaceEntry, Shape};
@@ -145,9 +145,21 @@ impl Lowering<'_> {
     }
 
     pub fn select(&mut self, test: Test, args: &[Value]) -> clif::Value {
+        let constants = [2, 3].map(|index| self.graph.as_bits(args[index]));
         let args = self.args(args);
+        let ty = self.cursor.func.dfg.value_type(args[2]);
+        if ty.is_int() {
+            let flag = self.flag(test, true, &args);
+            return self.cursor.ins().select(flag, args[2], args[3]);
+        }
+        // Cranelift would branch to choose between floating-point registers.
+        let [then, otherwise] = [2, 3].map(|index| match constants[index - 2] {
+            Some(bits) => self.constant(ty.as_int(), bits),
+            None => self.cursor.ins().bitcast(ty.as_int(), MemFlagsData::new(), args[index]),
+        });
         let flag = self.flag(test, true, &args);
-        self.cursor.ins().select(flag, args[2], args[3])
+        let chosen = self.cursor.ins().select(flag, then, otherwise);
+        self.cursor.ins().bitcast(ty, MemFlagsData::new(), chosen)
     }
 
     pub fn check(&mut self, node: Value, test: Test, expected: bool, failure: Failure, following: &[Value]) {

@@ -7,7 +7,7 @@ use super::barrier::Location;
 use super::finish::trap_code;
 use super::{Lowering, TRUSTED, clif, clif_type};
 use crate::ir::{Access, Atomic, Cfg, Graph, Mode, Op, Place, Value};
-use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I8X16, I16, I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, INTERFACE_HASH_SHIFT, MIRRORED_CLASS};
 use davit_abi::thread::NESTED_LOCK;
@@ -109,11 +109,42 @@ impl Lowering<'_> {
         }
     }
 
+    fn locate_raw(&mut self, object: Value, offset: Value) -> Location {
+        let graph = self.graph;
+        let small = |value: Value| graph.as_bits(value).and_then(|bits| i32::try_from(bits).ok());
+        let (varying, fixed) = match (graph[offset].op, &graph[offset].args[..]) {
+            (Op::Binary(BinaryOp::Add), &[varying, fixed]) => {
+                small(fixed).map_or((offset, 0), |fixed| (varying, fixed))
+            }
+            _ => (offset, 0),
+        };
+        if graph.as_bits(object).is_some() {
+            return (self.value(varying), fixed);
+        }
+        let base = self.value(object);
+        small(offset).map_or_else(
+            || {
+                let varying = self.value(varying);
+                (self.cursor.ins().iadd(varying, base), fixed)
+            },
+            |offset| (base, offset),
+        )
+    }
+
+    pub fn load_vector(&mut self, args: &[Value]) -> clif::Value {
+        let (base, offset) = self.locate_raw(args[0], args[1]);
+        self.cursor.ins().load(I8X16, TRUSTED, base, offset)
+    }
+
+    pub fn store_vector(&mut self, args: &[Value]) {
+        let ((base, offset), value) = (self.locate_raw(args[0], args[1]), self.value(args[2]));
+        self.cursor.ins().store(TRUSTED, value, base, offset);
+    }
+
     fn locate(&mut self, place: Place, ty: Type, args: &[Value]) -> Location {
         let (scale, displacement) = match place {
             Place::Field(_, offset) => return (self.value(args[0]), offset as i32),
-            Place::Raw if self.graph.as_bits(args[0]).is_some() => return (self.value(args[1]), 0),
-            Place::Raw => (1, 0),
+            Place::Raw | Place::Bytes => return self.locate_raw(args[0], args[1]),
             Place::Element => (ty.size() as i64, ARRAY_BASE as i64),
         };
         let base = self.value(args[0]);
@@ -122,8 +153,8 @@ impl Lowering<'_> {
         {
             return (base, offset);
         }
-        let (index, further) = if place == Place::Element { split_index(self.graph, args[1]) } else { (args[1], 0) };
-        let mut offset = if place == Place::Element { self.extended(index) } else { self.value(index) };
+        let (index, further) = split_index(self.graph, args[1]);
+        let mut offset = self.extended(index);
         if scale > 1 {
             offset = self.cursor.ins().ishl_imm_u(offset, i64::from(scale.ilog2()));
         }

@@ -16,15 +16,14 @@ use crate::analysis::liveness::Liveness;
 use crate::bailout::Bailout;
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{BlockId, Cfg, End, Graph, Op, Value};
+use crate::ir::{BlockId, Cfg, End, Graph, Kind, Op, Value};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8X16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_entity::SecondaryMap;
 use davit_abi::compiled::{Compilation, Request, Target, Tier};
-use davit_classfile::Kind;
 use roots::{Arrival, Entry, Held};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -62,8 +61,10 @@ struct Lowering<'a> {
     pending_null_check: Option<u32>,
     /// The last node that may exit, and its cold block.
     last_exit: Option<(Value, clif::Block)>,
-    /// Where exits put primitives.
-    exit_buffer: Option<clif::StackSlot>,
+    /// Where exits put primitives, and calls of native methods their arguments.
+    buffer: Option<clif::StackSlot>,
+    /// The addresses of the methods that `ThreadBlock::native_entry` runs.
+    natives: FxHashSet<Value>,
     signatures: FxHashMap<calls::SignatureKey, clif::SigRef>,
     symbols: FxHashMap<Target, clif::GlobalValue>,
     notes: finish::Notes,
@@ -77,6 +78,7 @@ fn clif_type(kind: Kind) -> clif::Type {
         Kind::Long | Kind::Reference => I64,
         Kind::Float => F32,
         Kind::Double => F64,
+        Kind::Vector => I8X16,
     }
 }
 
@@ -89,6 +91,9 @@ pub fn lower(
 ) -> Result<Compilation, Bailout> {
     let graph = &unit.graph;
     let locks = graph.nodes.values().any(|node| matches!(node.op, Op::MonitorEnter(_)));
+    let is_native = |&target: &Value| matches!(graph[target].op, Op::Address(Target::Method(method)) if unit.vm.method(method).is_plain_native);
+    let natives =
+        graph.nodes.values().filter(|node| node.op == Op::Call).map(|call| call.args[0]).filter(is_native).collect();
     let cfg = Cfg::new(graph);
     let mut lowering = Lowering {
         graph,
@@ -110,7 +115,8 @@ pub fn lower(
         unmarked: None,
         pending_null_check: None,
         last_exit: None,
-        exit_buffer: None,
+        buffer: None,
+        natives,
         signatures: FxHashMap::default(),
         symbols: FxHashMap::default(),
         notes: finish::Notes::default(),
@@ -287,6 +293,16 @@ impl Lowering<'_> {
                 Some(self.metadata(value))
             }
             Op::CurrentThread | Op::ThreadRoot(_) | Op::Incoming { .. } | Op::Interior => Some(self.raw_value(value)),
+            Op::SetCurrentThread => {
+                let (object, thread) = (self.value(node.args[0]), self.thread());
+                self.cursor.ins().store(
+                    TRUSTED,
+                    object,
+                    thread,
+                    std::mem::offset_of!(davit_abi::ThreadBlock, current) as i32,
+                );
+                None
+            }
             Op::Load(access) => Some(self.load(access, &node.args)),
             Op::Store(access) => {
                 self.store(access, &node.args);
@@ -297,7 +313,12 @@ impl Lowering<'_> {
                 self.fence(is_full);
                 None
             }
-            Op::Vector(index, _) => self.vector_loop(value, &self.graph.vector_loops[index as usize]),
+            Op::Vector(operation, lane) => Some(self.vector(operation, lane, &node.args)),
+            Op::LoadVector { .. } => Some(self.load_vector(&node.args)),
+            Op::StoreVector => {
+                self.store_vector(&node.args);
+                None
+            }
             Op::New | Op::NewArray => self.allocate(value),
             Op::NewMultiArray => self.allocate_multi_array(value),
             Op::MonitorEnter(_) => self.monitor_enter(value),
@@ -305,7 +326,8 @@ impl Lowering<'_> {
             Op::IdentityHash => self.identity_hash(value),
             Op::Call => self.call(value),
             Op::Stub(stub) => self.plain_stub(value, stub),
-            Op::Leaf(leaf) => self.leaf(value, leaf),
+            Op::Leaf(leaf) => self.leaf(value, leaf.index()),
+            Op::Routine(routine) => self.leaf(value, routine.index.into()),
             Op::Resolve { cell, row } => self.resolve(value, cell, row),
             Op::StackCheck => self.check_stack(value),
             Op::Poll(_) => self.poll(value),
@@ -320,7 +342,14 @@ impl Lowering<'_> {
                 None
             }
             Op::KeepAlive | Op::Checkpoint(_) => None,
-            Op::Const(_) | Op::Object(_) | Op::Mirror(_) | Op::Address(_) | Op::Param | Op::Alias | Op::RarePoll(_) => {
+            Op::Const(_)
+            | Op::Object(_)
+            | Op::Mirror(_)
+            | Op::Address(_)
+            | Op::Param
+            | Op::Alias
+            | Op::Unboxed
+            | Op::RarePoll(_) => {
                 unreachable!("{:?} is in no block", node.op)
             }
         }
@@ -343,6 +372,8 @@ impl Lowering<'_> {
             for (index, param) in self.graph[block.targets[0]].params.iter().enumerate() {
                 if self.wide.contains_key(param) {
                     args[index] = self.extended(block.args[index]);
+                } else if self.graph.kind(*param) == Kind::Vector {
+                    args[index] = self.as_vector(args[index], I8X16);
                 }
             }
         }

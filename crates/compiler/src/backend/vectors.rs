@@ -1,103 +1,116 @@
-//! The template of a vector loop.
+//! Operations on vectors. Each result has the type that its instruction gives it, and is cast where it is used.
 
-use super::{Lowering, TRUSTED, clif, clif_type};
-use crate::ir::{Lanes, Step, VECTOR_STRIDE, Value};
-use cranelift_codegen::ir::InstBuilder;
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I16, I64};
-use davit_abi::layout::ARRAY_BASE;
-use davit_classfile::Kind;
+use super::{Lowering, clif};
+use crate::ir::{IntegerOp, Lane, Test, Value, VectorOp};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I16X8, I32, I32X4, I64X2};
+use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData};
+use smallvec::SmallVec;
 
-const VECTOR_SIZE: usize = 16;
+fn vector_type(lane: Lane) -> clif::Type {
+    [I8X16, I16X8, I32X4, I64X2, F32X4, F64X2][lane as usize]
+}
 
 impl Lowering<'_> {
-    pub fn vector_loop(&mut self, node: Value, lanes: &Lanes) -> Option<clif::Value> {
-        let args = self.args(&self.graph[node].args);
-        let (size, shift) = (lanes.ty.size(), i64::from(lanes.ty.size().ilog2()));
-        let lane = [I8, I16].get(size - 1).copied().unwrap_or(clif_type(lanes.ty.kind().unwrap_or(Kind::Int)));
-        let vector = lane.by((VECTOR_SIZE / size) as u32).expect("Cranelift has 128-bit vectors of each type");
-        // What does not vary: a splat's vector, or the address of an access's first element.
-        let prepared: Vec<_> = lanes
-            .steps
-            .iter()
-            .map(|&step| match step {
-                Step::Splat(arg) => {
-                    let scalar = if size < 4 { self.cursor.ins().ireduce(lane, args[arg]) } else { args[arg] };
-                    self.cursor.ins().splat(vector, scalar)
-                }
-                Step::Load((array, offset)) | Step::Store { element: (array, offset), .. } => {
-                    let index = self.cursor.ins().iadd(args[0], args[offset]);
-                    let index = self.cursor.ins().uextend(I64, index);
-                    let distance = self.cursor.ins().ishl_imm_u(index, shift);
-                    self.cursor.ins().iadd(args[array], distance)
-                }
-                _ => args[0],
-            })
-            .collect();
-        let count = self.cursor.ins().uextend(I64, args[1]);
-        let end = self.cursor.ins().ishl_imm_u(count, shift);
-        let mut carried = vec![self.constant(I64, 0)];
-        if self.graph[node].kind.is_some() {
-            let zero = self.constant(lane, 0);
-            carried.push(self.cursor.ins().splat(vector, zero));
+    /// Leaves a scalar as it is.
+    pub fn as_vector(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {
+        let present = self.cursor.func.dfg.value_type(value);
+        if present == ty || !present.is_vector() {
+            return value;
         }
-
-        let (body, done) = (self.new_block(false), self.new_block(false));
-        self.loop_while(end, body, done, &carried);
-        self.switch_to(body);
-        carried.iter_mut().for_each(|value| *value = self.param_like(body, *value));
-        for displacement in (ARRAY_BASE..ARRAY_BASE + VECTOR_STRIDE).step_by(VECTOR_SIZE) {
-            self.vector_steps(lanes, vector, &args, prepared.clone(), &mut carried, displacement as i32);
-        }
-        carried[0] = self.cursor.ins().iadd_imm_u(carried[0], VECTOR_STRIDE as i64);
-        let has_more = self.cursor.ins().icmp(IntCC::UnsignedLessThan, carried[0], end);
-        self.loop_while(has_more, body, done, &carried);
-
-        self.switch_to(done);
-        let sums = self.param_like(done, *carried.get(1)?);
-        let parts: Vec<_> =
-            (0..vector.lane_count()).map(|index| self.cursor.ins().extractlane(sums, index as u8)).collect();
-        parts.into_iter().reduce(|total, part| self.cursor.ins().iadd(total, part))
+        self.cursor.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
     }
 
-    /// `carried` is the distance so far in bytes, then any sums.
-    fn loop_while(&mut self, flag: clif::Value, body: clif::Block, done: clif::Block, carried: &[clif::Value]) {
-        let carried: Vec<_> = carried.iter().map(|&value| value.into()).collect();
-        self.cursor.ins().brif(flag, body, &carried, done, &carried[1..]);
+    fn bytes_of(&self, halves: &[Value]) -> Vec<u8> {
+        halves.iter().flat_map(|&half| self.graph.as_bits(half).expect("it is constant").to_le_bytes()).collect()
     }
 
-    fn vector_steps(
-        &mut self,
-        lanes: &Lanes,
-        vector: clif::Type,
-        args: &[clif::Value],
-        mut values: Vec<clif::Value>,
-        carried: &mut [clif::Value],
-        displacement: i32,
-    ) {
-        let is_float = vector.lane_type().is_float();
-        for (index, &step) in lanes.steps.iter().enumerate() {
-            match step {
-                Step::Splat(_) => {}
-                Step::Load(_) => {
-                    let address = self.cursor.ins().iadd(values[index], carried[0]);
-                    values[index] = self.cursor.ins().load(vector, TRUSTED, address, displacement);
+    fn vector_constant(&mut self, ty: clif::Type, bytes: Vec<u8>) -> clif::Value {
+        let constant = self.cursor.func.dfg.constants.insert(bytes.into());
+        self.cursor.ins().vconst(ty, constant)
+    }
+
+    fn as_lane(&mut self, scalar: clif::Value, ty: clif::Type) -> clif::Value {
+        if ty.lane_bits() < 32 { self.cursor.ins().ireduce(ty.lane_type(), scalar) } else { scalar }
+    }
+
+    pub fn vector(&mut self, operation: VectorOp, lane: Lane, operands: &[Value]) -> clif::Value {
+        let ty = vector_type(lane);
+        let args: SmallVec<[_; 4]> = self.args(operands).into_iter().map(|arg| self.as_vector(arg, ty)).collect();
+        match operation {
+            VectorOp::Splat => match self.graph.as_bits(operands[0]) {
+                Some(bits) => self.vector_constant(ty, bits.to_le_bytes()[..lane.size()].repeat(lane.per_vector())),
+                None => {
+                    let scalar = self.as_lane(args[0], ty);
+                    self.cursor.ins().splat(ty, scalar)
                 }
-                Step::Store { value, .. } => {
-                    let address = self.cursor.ins().iadd(values[index], carried[0]);
-                    self.cursor.ins().store(TRUSTED, values[value], address, displacement);
-                }
-                Step::Binary(operation, left, right) => {
-                    values[index] = self.binary(operation, is_float, values[left], values[right])
-                }
-                Step::Shift(operation, value, distance) => {
-                    values[index] = self.binary(operation, is_float, values[value], args[distance])
-                }
-                Step::Math(math, left, right) => {
-                    values[index] = self.math(math, vector, &[values[left], values[right]])
-                }
-                Step::Sum(term) => carried[1] = self.cursor.ins().iadd(carried[1], values[term]),
+            },
+            VectorOp::Constant => self.vector_constant(ty, self.bytes_of(operands)),
+            VectorOp::Binary(operation) => self.binary(operation, lane.is_float(), args[0], args[1]),
+            VectorOp::Math(math) => self.math(math, ty, &args),
+            VectorOp::Integer(operation) => self.integer_lanes(operation, args[0], args[1]),
+            VectorOp::Compare(test) => self.compare_lanes(test, args[0], args[1]),
+            VectorOp::Blend => self.cursor.ins().blendv(args[0], args[1], args[2]),
+            VectorOp::Swizzle => self.cursor.ins().x86_pshufb(args[0], args[1]),
+            VectorOp::Shuffle => {
+                let indexes = self.bytes_of(&operands[2..]);
+                let indexes = self.cursor.func.dfg.immediates.push(indexes.into());
+                self.cursor.ins().shuffle(args[0], args[1], indexes)
             }
+            VectorOp::Widen { is_high: false, is_signed: false } => self.cursor.ins().uwiden_low(args[0]),
+            VectorOp::Widen { is_high: false, is_signed: true } => self.cursor.ins().swiden_low(args[0]),
+            VectorOp::Widen { is_high: true, is_signed: false } => self.cursor.ins().uwiden_high(args[0]),
+            VectorOp::Widen { is_high: true, is_signed: true } => self.cursor.ins().swiden_high(args[0]),
+            VectorOp::NarrowMasks => self.cursor.ins().snarrow(args[0], args[1]),
+            VectorOp::Convert(to) => self.convert_lanes(args[0], lane, to),
+            VectorOp::Extract(index) => {
+                let scalar = self.cursor.ins().extractlane(args[0], index);
+                if lane.size() < 4 { self.cursor.ins().sextend(I32, scalar) } else { scalar }
+            }
+            VectorOp::Insert(index) => {
+                let scalar = self.as_lane(args[1], ty);
+                self.cursor.ins().insertlane(args[0], scalar, index)
+            }
+            VectorOp::HighBits => self.cursor.ins().vhigh_bits(I32, args[0]),
+        }
+    }
+
+    fn integer_lanes(&mut self, operation: IntegerOp, left: clif::Value, right: clif::Value) -> clif::Value {
+        let builder = self.cursor.ins();
+        match operation {
+            IntegerOp::UnsignedMin => builder.umin(left, right),
+            IntegerOp::UnsignedMax => builder.umax(left, right),
+            IntegerOp::Saturating { subtracts: false, is_signed: false } => builder.uadd_sat(left, right),
+            IntegerOp::Saturating { subtracts: false, is_signed: true } => builder.sadd_sat(left, right),
+            IntegerOp::Saturating { subtracts: true, is_signed: false } => builder.usub_sat(left, right),
+            IntegerOp::Saturating { subtracts: true, is_signed: true } => builder.ssub_sat(left, right),
+        }
+    }
+
+    fn compare_lanes(&mut self, test: Test, left: clif::Value, right: clif::Value) -> clif::Value {
+        let builder = self.cursor.ins();
+        match test {
+            Test::Equal => builder.icmp(IntCC::Equal, left, right),
+            Test::Less => builder.icmp(IntCC::SignedLessThan, left, right),
+            Test::Below => builder.icmp(IntCC::UnsignedLessThan, left, right),
+            Test::FloatEqual => builder.fcmp(FloatCC::Equal, left, right),
+            Test::FloatLess => builder.fcmp(FloatCC::LessThan, left, right),
+            Test::FloatAtMost => builder.fcmp(FloatCC::LessThanOrEqual, left, right),
+            Test::Instance(..) => unreachable!("a lane holds no object"),
+        }
+    }
+
+    fn convert_lanes(&mut self, vector: clif::Value, from: Lane, to: Lane) -> clif::Value {
+        match (from, to) {
+            (Lane::Int, Lane::Float) => self.cursor.ins().fcvt_from_sint(F32X4, vector),
+            (Lane::Int, Lane::Double) => {
+                let longs = self.cursor.ins().swiden_low(vector);
+                self.cursor.ins().fcvt_from_sint(F64X2, longs)
+            }
+            (Lane::Float, Lane::Int) => self.cursor.ins().fcvt_to_sint_sat(I32X4, vector),
+            (Lane::Float, Lane::Double) => self.cursor.ins().fvpromote_low(vector),
+            (Lane::Double, Lane::Float) => self.cursor.ins().fvdemote(vector),
+            _ => unreachable!("no instruction converts {from:?} to {to:?}"),
         }
     }
 }

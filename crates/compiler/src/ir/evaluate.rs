@@ -1,8 +1,8 @@
 //! Plain arithmetic on a graph's integer nodes, which tests hold the analyses against.
 
-use super::{Graph, Op, Value};
+use super::{Graph, Kind, Math, Op, Test, Value};
+use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type};
 use fastrand::Rng;
 
 /// The values of parameters.
@@ -15,6 +15,16 @@ pub fn edgy_int(rng: &mut Rng) -> i32 {
 }
 
 impl Graph {
+    /// Of the node's first two arguments.
+    pub fn holds(&self, test: Test, node: Value, inputs: &Bindings) -> Option<bool> {
+        let [left, right] = [0, 1].map(|index| self.evaluate(self[node].args[index], inputs));
+        Some(match test {
+            Test::Equal => left? == right?,
+            Test::Less => left? < right?,
+            _ => (left? as u64) < right? as u64,
+        })
+    }
+
     /// `None` if it divides by zero.
     pub fn evaluate(&self, value: Value, inputs: &Bindings) -> Option<i64> {
         let arg = |index: usize| self.evaluate(self[value].args[index], inputs);
@@ -33,7 +43,7 @@ impl Graph {
                     BinaryOp::Add => left.wrapping_add(right),
                     BinaryOp::Sub => left.wrapping_sub(right),
                     BinaryOp::Mul => left.wrapping_mul(right),
-                    BinaryOp::Div => left.checked_div(right)?,
+                    BinaryOp::Div => (right != 0).then(|| left.wrapping_div(right))?,
                     BinaryOp::Rem => left.checked_rem(right)?,
                     BinaryOp::Shl => left << distance,
                     BinaryOp::Shr => left >> distance,
@@ -44,6 +54,9 @@ impl Graph {
                     BinaryOp::Xor => left ^ right,
                 }
             }
+            Op::Math(Math::Negate) => arg(0)?.wrapping_neg(),
+            Op::Test(test) => self.holds(test, value, inputs)?.into(),
+            Op::Select(test) => arg(if self.holds(test, value, inputs)? { 2 } else { 3 })?,
             op => panic!("{op:?} is not integer arithmetic"),
         };
         Some(if is_int { (result as i32).into() } else { result })

@@ -6,12 +6,14 @@
 mod cfg;
 #[cfg(test)]
 pub mod evaluate;
+mod kind;
 mod listing;
 mod op;
 mod table;
 mod verify;
 
 pub use cfg::{Cfg, Loop};
+pub use kind::{Kind, Lane, VECTOR_SIZE};
 pub use op::*;
 pub use table::{Clobber, Safepoint};
 pub use verify::verify;
@@ -20,7 +22,6 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_abi::code::Scope;
 use davit_abi::compiled::{Exit, Target};
 use davit_abi::query::{ClassKey, Constant};
-use davit_classfile::Kind;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::{Index, IndexMut};
@@ -134,6 +135,8 @@ pub struct Block {
     pub args: Args,
     pub targets: SmallVec<[BlockId; 2]>,
     pub is_cold: bool,
+    /// A branch goes here neither seldom nor mostly, and so may be hard to predict.
+    pub is_toss_up: bool,
 }
 
 /// Where an exit finds a value.
@@ -141,6 +144,8 @@ pub struct Block {
 pub enum Operand {
     /// Counted from the first argument that belongs to the exit.
     Arg(u32),
+    /// Of a vector argument, from this byte on.
+    Piece(u32, u8),
     Virtual(u32),
 }
 
@@ -150,7 +155,8 @@ pub struct Graph {
     pub blocks: PrimaryMap<BlockId, Block>,
     pub scopes: Vec<Scope>,
     pub exits: PrimaryMap<ExitId, Exit<Operand>>,
-    pub vector_loops: Vec<Lanes>,
+    /// Whether a loop relies on a test, made before it, that a memory session is open.
+    pub trusts_sessions: bool,
     /// The headers of loops that the profile shows to go round many times.
     pub long_loops: Vec<BlockId>,
     pub cells: u32,
@@ -202,8 +208,8 @@ impl Graph {
     }
 
     pub fn add_block(&mut self, is_cold: bool) -> BlockId {
-        let (args, targets) = Default::default();
-        self.blocks.push(Block { params: vec![], nodes: vec![], end: End::Unreachable, args, targets, is_cold })
+        let (params, nodes, args, targets, is_toss_up) = Default::default();
+        self.blocks.push(Block { params, nodes, end: End::Unreachable, args, targets, is_cold, is_toss_up })
     }
 
     pub fn add_param(&mut self, block: BlockId, kind: Option<Kind>) -> Value {
@@ -251,7 +257,11 @@ impl Graph {
         match constant {
             Constant::Bits(bits) => self.bits(kind, bits),
             Constant::Object(object) => self.intern(Op::Object(object), kind),
-            Constant::Mirror(class) => self.intern(Op::Mirror(class), kind),
+            Constant::Mirror(class) => {
+                // For `class_mirrored_by`.
+                self.address(Target::Class(class));
+                self.intern(Op::Mirror(class), kind)
+            }
         }
     }
 
@@ -261,6 +271,15 @@ impl Graph {
 
     pub fn as_class(&self, value: Value) -> Option<ClassKey> {
         if let Op::Address(Target::Class(class)) = self[value].op { Some(class) } else { None }
+    }
+
+    /// The class's address, if the graph has that already.
+    pub fn class_mirrored_by(&self, mirror: Value) -> Option<Value> {
+        match self[mirror].op {
+            Op::MirrorOf => Some(self.resolve(self[mirror].args[0])),
+            Op::Mirror(class) => self.constants.get(&(Op::Address(Target::Class(class)), Kind::Long)).copied(),
+            _ => None,
+        }
     }
 
     pub fn as_constant(&self, value: Value) -> Option<Constant> {

@@ -1,7 +1,8 @@
 //! The operations. Addresses of classes and methods are `Long` values; only `Reference` values are roots.
 
+use super::Lane;
 use davit_abi::compiled::Target;
-use davit_abi::query::{ClassKey, ObjectKey};
+use davit_abi::query::{ClassKey, ObjectKey, Routine};
 use davit_abi::stub::{Leaf, Stub};
 use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
@@ -22,6 +23,8 @@ pub enum Op {
     Param,
     /// A node that has been replaced by its argument.
     Alias,
+    /// An object of the Vector API that has not been allocated. Only the parser has these, and no node uses one.
+    Unboxed,
 
     /// An integer's divisor has been checked.
     Binary(BinaryOp),
@@ -33,6 +36,7 @@ pub enum Op {
     Test(Test),
     /// The third argument if it holds of the first two, else the fourth.
     Select(Test),
+    Vector(VectorOp, Lane),
     ClassOf,
     Length,
     /// Reads metadata that does not change, at this offset from an address. `Int` is widened to an address.
@@ -47,12 +51,16 @@ pub enum Op {
 
     /// Reads a reference at this offset in the `ThreadBlock`, afresh.
     ThreadRoot(u32),
+    SetCurrentThread,
     Load(Access),
     /// The value comes after the place's arguments.
     Store(Access),
     Atomic(Atomic, Type),
-    /// Runs one of `Graph::vector_loops` over arrays of this type. Takes the first index, a count, and what its steps name.
-    Vector(u32, Type),
+    /// Each takes what `Place::Bytes` does.
+    LoadVector {
+        is_constant: bool,
+    },
+    StoreVector,
     Fence {
         is_full: bool,
     },
@@ -85,6 +93,7 @@ pub enum Op {
     Call,
     Stub(Stub),
     Leaf(Leaf),
+    Routine(Routine),
     /// The contents of a data cell, which a stub fills. With a row of the exception table, the class that it catches.
     Resolve {
         cell: u32,
@@ -183,6 +192,8 @@ pub enum Place {
     Element,
     /// Takes an object or null, and an offset. It may be anywhere.
     Raw,
+    /// The same, in an array of primitives or outside the heap.
+    Bytes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -194,6 +205,8 @@ pub enum Mode {
     Stable,
     /// A call site's target.
     Target,
+    /// Another thread may change it while this one is at a safepoint, and rely on that being seen.
+    Watched,
 }
 
 /// Each takes a raw place and its operands, and gives the old value.
@@ -234,30 +247,48 @@ impl Op {
     }
 }
 
-/// The bytes of each array that one trip of a vector loop covers.
-pub const VECTOR_STRIDE: usize = 32;
-
-/// The body of a vector loop.
-pub struct Lanes {
-    pub ty: Type,
-    pub steps: Vec<Step>,
+/// The lane that goes with one is that of its vector operands, if it has any. A mask has all of a lane's bits set, or none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VectorOp {
+    Splat,
+    /// Takes two constant longs, the low one first.
+    Constant,
+    /// A shift takes one int for all lanes.
+    Binary(BinaryOp),
+    Math(Math),
+    Integer(IntegerOp),
+    /// Gives a mask.
+    Compare(Test),
+    /// Takes a mask, what to give where it is set, and what elsewhere.
+    Blend,
+    /// Takes bytes, and an index into them for each byte of the result. One with its top bit set gives 0.
+    Swizzle,
+    /// Picks bytes from two vectors, by the indexes in the two constant longs that follow.
+    Shuffle,
+    /// Half of the lanes, at twice the size.
+    Widen {
+        is_high: bool,
+        is_signed: bool,
+    },
+    /// The lanes of two masks, at half the size.
+    NarrowMasks,
+    /// As many of the low lanes as fit.
+    Convert(Lane),
+    /// A narrow lane is extended by its sign.
+    Extract(u8),
+    Insert(u8),
+    /// An int with the top bit of each lane.
+    HighBits,
 }
 
-/// Operands number earlier steps, or where it says so the node's arguments.
-#[derive(Clone, Copy)]
-pub enum Step {
-    /// Of an argument.
-    Splat(usize),
-    /// The arguments that are the array, and what is added to the index.
-    Load((usize, usize)),
-    Store {
-        element: (usize, usize),
-        value: usize,
+/// What only vectors have an instruction for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IntegerOp {
+    UnsignedMin,
+    UnsignedMax,
+    /// Of bytes or shorts.
+    Saturating {
+        subtracts: bool,
+        is_signed: bool,
     },
-    Binary(BinaryOp, usize, usize),
-    /// By an argument.
-    Shift(BinaryOp, usize, usize),
-    Math(Math, usize, usize),
-    /// Adds the lanes to the node's result.
-    Sum(usize),
 }

@@ -1,9 +1,11 @@
 //! What each operation takes, gives and does. Passes ask this table and keep no lists of their own, and no match in it
 //! has a default arm, so a new operation cannot be forgotten.
 
-use super::op::{Access, Atomic, Failure, Math, Mode, Op, Place, Test};
+use super::op::{Access, Atomic, Failure, Math, Mode, Op, Place, Test, VectorOp};
+use super::{Kind, Lane};
+use davit_abi::query::Effect;
 use davit_abi::stub::{Leaf, Stub};
-use davit_classfile::{Kind, Type};
+use davit_classfile::Type;
 
 /// The kinds that an operand or a result may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,7 @@ const LONG: Sort = Sort::Is(Kind::Long);
 const FLOAT: Sort = Sort::Is(Kind::Float);
 const DOUBLE: Sort = Sort::Is(Kind::Double);
 const OBJECT: Sort = Sort::Is(Kind::Reference);
+const VECTOR: Sort = Sort::Is(Kind::Vector);
 /// Of a class, a method or memory.
 const ADDRESS: Sort = LONG;
 
@@ -42,7 +45,7 @@ pub enum Rest {
 pub enum Gives {
     Nothing,
     One(Sort),
-    /// It depends on the method or the vector loop.
+    /// It depends on the method.
     Either,
 }
 
@@ -63,6 +66,20 @@ pub enum Clobber {
     Nothing,
     Place(Place, Type),
     Everything,
+}
+
+impl Clobber {
+    pub fn reaches(self, place: Place, ty: Type) -> bool {
+        let is_in_array = |place, ty| place == Place::Bytes || (place == Place::Element && ty != Type::Reference);
+        match self {
+            Clobber::Nothing => false,
+            Clobber::Place(written, as_type) if written == Place::Bytes || place == Place::Bytes => {
+                is_in_array(written, as_type) && is_in_array(place, ty)
+            }
+            Clobber::Place(written, as_type) => (written, as_type) == (place, ty),
+            Clobber::Everything => true,
+        }
+    }
 }
 
 /// When objects may move during an operation.
@@ -145,7 +162,7 @@ impl Op {
         use Sort::{Any, Integer, Number, Result};
         match self {
             Op::Const(_) => takes(&[]).giving(Any).with(Purity::Floating),
-            Op::Object(_) | Op::Mirror(_) => takes(&[]).giving(OBJECT).with(Purity::Floating),
+            Op::Object(_) | Op::Mirror(_) | Op::Unboxed => takes(&[]).giving(OBJECT).with(Purity::Floating),
             Op::Address(_) => takes(&[]).giving(ADDRESS).with(Purity::Floating),
             Op::Param => takes(&[]).giving(Any).with(Purity::Floating),
             Op::Alias => takes(&[Result]).giving(Any).with(Purity::Floating),
@@ -158,6 +175,7 @@ impl Op {
             Op::Compare(_) => pure(&[Sort::Real, Sort::First], INT),
             Op::Test(test) => pure(test.operands(), INT),
             Op::Select(test) => pure(test.operands(), Number).then(Rest::Exactly(2, Result)),
+            Op::Vector(operation, lane) => vector_row(operation, lane),
             Op::ClassOf | Op::Mirrored => pure(&[OBJECT], ADDRESS),
             Op::Length => pure(&[OBJECT], INT),
             Op::Meta(ty, _) => pure(&[ADDRESS], if ty == Type::Byte { INT } else { ADDRESS }),
@@ -166,6 +184,7 @@ impl Op {
             Op::CurrentThread => pure(&[], OBJECT),
 
             Op::ThreadRoot(_) => takes(&[]).giving(OBJECT).with(Purity::Removable),
+            Op::SetCurrentThread => takes(&[OBJECT]).writing(),
             Op::Load(access) => load_row(access),
             Op::Store(access) => store_row(access),
             Op::Atomic(atomic, ty) => {
@@ -175,11 +194,10 @@ impl Op {
                 };
                 takes(Place::Raw.operands()).then(Rest::Exactly(count, Result)).giving(sort_of(ty)).acquiring()
             }
-            Op::Vector(_, ty) => Row {
-                gives: Gives::Either,
-                clobber: Clobber::Place(Place::Element, ty),
-                ..takes(&[INT, INT]).then(Rest::AnyNumber(Any))
-            },
+            Op::LoadVector { .. } => takes(Place::Bytes.operands()).giving(VECTOR).with(Purity::Removable),
+            Op::StoreVector => {
+                Row { clobber: Clobber::Place(Place::Bytes, Type::Byte), ..takes(&[OBJECT, LONG, VECTOR]) }
+            }
             Op::Fence { .. } => takes(&[]).acquiring(),
             Op::Interior => takes(&[OBJECT, LONG]).giving(ADDRESS).with(Purity::Removable),
             Op::Incoming { is_lock: false, .. } => takes(&[ADDRESS]).giving(Any).with(Purity::Removable),
@@ -197,6 +215,11 @@ impl Op {
             Op::Call => Row { gives: Gives::Either, ..takes(&[ADDRESS]).then(Rest::AnyNumber(Any)).running_java() },
             Op::Stub(stub) => takes(stub_operands(stub)).running_java(),
             Op::Leaf(leaf) => leaf_row(leaf),
+            Op::Routine(routine) => match routine.effect {
+                Effect::Pure => pure(&[], Number).then(Rest::AnyNumber(Number)),
+                Effect::Reads => takes(&[]).then(Rest::AnyNumber(Any)).giving(LONG),
+                Effect::Writes => takes(&[]).then(Rest::AnyNumber(Any)).giving(LONG).writing(),
+            },
             Op::Resolve { .. } => takes(&[]).giving(LONG).running_java(),
             Op::MonitorEnter(_) => takes(&[OBJECT]).acquiring().pausing(),
             Op::MonitorExit => takes(&[OBJECT]).pausing(),
@@ -254,14 +277,14 @@ impl Place {
         match self {
             Place::Field(..) => &[OBJECT],
             Place::Element => &[OBJECT, INT],
-            Place::Raw => &[OBJECT, LONG],
+            Place::Raw | Place::Bytes => &[OBJECT, LONG],
         }
     }
 }
 
 #[inline(always)]
 fn sort_of(ty: Type) -> Sort {
-    ty.kind().map_or(Sort::Any, Sort::Is)
+    Kind::of(ty).map_or(Sort::Any, Sort::Is)
 }
 
 #[inline(always)]
@@ -280,11 +303,31 @@ fn math_row(math: Math) -> Row {
 }
 
 #[inline(always)]
+fn vector_row(operation: VectorOp, lane: Lane) -> Row {
+    use VectorOp::*;
+    let element = Sort::Is(lane.kind());
+    let of_vectors = |count| pure(&[], VECTOR).then(Rest::Exactly(count, VECTOR));
+    match operation {
+        Splat => pure(&[], VECTOR).then(Rest::Exactly(1, element)),
+        Constant => pure(&[LONG, LONG], VECTOR),
+        Binary(operation) if operation.is_shift() => pure(&[VECTOR, INT], VECTOR),
+        Math(math) => of_vectors(math_row(math).leading.len()),
+        Widen { .. } | Convert(_) => of_vectors(1),
+        Binary(_) | Integer(_) | Compare(_) | Swizzle | NarrowMasks => of_vectors(2),
+        Blend => of_vectors(3),
+        Shuffle => pure(&[VECTOR, VECTOR, LONG, LONG], VECTOR),
+        Extract(_) => pure(&[VECTOR], element),
+        Insert(_) => pure(&[VECTOR], VECTOR).then(Rest::Exactly(1, element)),
+        HighBits => pure(&[VECTOR], INT),
+    }
+}
+
+#[inline(always)]
 fn load_row(Access { place, ty, mode }: Access) -> Row {
     let row = takes(place.operands()).giving(sort_of(ty));
     match mode {
         Mode::Volatile => row.acquiring(),
-        Mode::Plain | Mode::Constant | Mode::Stable | Mode::Target => row.with(Purity::Removable),
+        Mode::Plain | Mode::Constant | Mode::Stable | Mode::Target | Mode::Watched => row.with(Purity::Removable),
     }
 }
 
@@ -293,9 +336,10 @@ fn store_row(Access { place, ty, mode }: Access) -> Row {
     let row = takes(place.operands()).then(Rest::Exactly(1, sort_of(ty)));
     match (place, mode) {
         (Place::Raw, _) | (_, Mode::Volatile) => row.writing(),
-        (Place::Field(..) | Place::Element, Mode::Plain | Mode::Constant | Mode::Stable | Mode::Target) => {
-            Row { clobber: Clobber::Place(place, ty), ..row }
-        }
+        (
+            Place::Field(..) | Place::Element | Place::Bytes,
+            Mode::Plain | Mode::Constant | Mode::Stable | Mode::Target | Mode::Watched,
+        ) => Row { clobber: Clobber::Place(place, ty), ..row },
     }
 }
 
@@ -303,8 +347,8 @@ fn store_row(Access { place, ty, mode }: Access) -> Row {
 fn stub_operands(stub: Stub) -> &'static [Sort] {
     use Stub::*;
     match stub {
-        StackCheck | Poll | Exit | ThrowNullPointer | ThrowDivisionByZero => &[],
-        Hot => &[INT],
+        StackCheck | Exit | ThrowNullPointer | ThrowDivisionByZero => &[],
+        Poll | Hot => &[INT],
         Resolve | New => &[ADDRESS],
         ResolveCatch | NewArray => &[ADDRESS, INT],
         NewMultiArray => &[ADDRESS, INT, ADDRESS],
@@ -335,10 +379,6 @@ fn leaf_row(leaf: Leaf) -> Row {
         CountPositives => takes(&[ADDRESS, INT]).giving(INT),
         Inflate => takes(&[ADDRESS, ADDRESS, INT]).writing(),
         Compress => takes(&[ADDRESS, ADDRESS, INT]).giving(INT).writing(),
-        Sha1 | Sha256 | Sha512 => takes(&[ADDRESS, ADDRESS]).writing(),
-        AesBlock => takes(&[ADDRESS, INT, ADDRESS, ADDRESS, INT]).giving(INT).writing(),
-        GaloisHash => takes(&[ADDRESS, ADDRESS, ADDRESS, INT]).writing(),
-        Crc32 | Crc32c => takes(&[INT, ADDRESS, INT]).giving(INT),
         Multiply => takes(&[ADDRESS, INT, ADDRESS, INT, ADDRESS]).writing(),
         MontgomeryMultiply => takes(&[ADDRESS, ADDRESS, ADDRESS, ADDRESS, INT, LONG]).writing(),
     }

@@ -1,9 +1,8 @@
 //! Checks a graph between passes, in builds with debug assertions. `backend::verify` checks its roots.
 
 use super::table::{Gives, Purity, Rest, Safepoint, Sort};
-use super::{BlockId, Cfg, End, Graph, Op, Operand, Value};
+use super::{BlockId, Cfg, End, Graph, Kind, Op, Operand, Value};
 use cranelift_entity::SecondaryMap;
-use davit_classfile::Kind;
 
 /// Panics, naming the node at fault, unless definitions dominate uses, every node fits its row of the table, and edges
 /// fit their targets.
@@ -63,7 +62,7 @@ impl Verifier<'_> {
         if let Some((exit, first)) = node.op.exit() {
             let exit = &self.graph.exits[exit];
             let is_there = |operand| match operand {
-                Operand::Arg(index) => first + (index as usize) < node.args.len(),
+                Operand::Arg(index) | Operand::Piece(index, _) => first + (index as usize) < node.args.len(),
                 Operand::Virtual(index) => (index as usize) < exit.objects.len(),
             };
             ensure(exit.sources().all(is_there), || "lacks a value that its exit needs".into())?;
@@ -129,7 +128,7 @@ fn admits(sort: Sort, kind: Kind, first: Option<Kind>, result: Option<Kind>) -> 
         Sort::Is(only) => kind == only,
         Sort::Integer => matches!(kind, Kind::Int | Kind::Long),
         Sort::Real => matches!(kind, Kind::Float | Kind::Double),
-        Sort::Number => kind != Kind::Reference,
+        Sort::Number => !matches!(kind, Kind::Reference | Kind::Vector),
         Sort::Exact => matches!(kind, Kind::Int | Kind::Long | Kind::Reference),
         Sort::First => Some(kind) == first,
         Sort::Result => Some(kind) == result,

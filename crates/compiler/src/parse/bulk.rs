@@ -5,13 +5,13 @@
 use super::Parser;
 use super::intrinsics::{Expanded, Expansion, Stop};
 use super::state::EVEN;
-use crate::ir::{Access, Condition, Mode, Op, Place, Test, Value};
+use crate::ir::{Access, Condition, Kind, Mode, Op, Place, Test, Value};
 use davit_abi::compiled::{Target, Tier};
 use davit_abi::layout::ARRAY_BASE;
-use davit_abi::query::{KnownClass, KnownField};
+use davit_abi::query::KnownClass;
 use davit_abi::stub::Leaf;
+use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type};
 
 /// Items in an array, whose own elements may be narrower than they are.
 #[derive(Clone, Copy)]
@@ -40,12 +40,6 @@ impl Parser<'_, '_> {
             }
             b"java/math/BigInteger" => self.expand_big_integer(call),
             b"jdk/internal/util/ArraysSupport" => self.expand_mismatch(call),
-            b"sun/security/provider/SHA" => self.expand_digest(call, Leaf::Sha1, KnownField::Sha1State, 64),
-            b"sun/security/provider/SHA2" => self.expand_digest(call, Leaf::Sha256, KnownField::Sha256State, 64),
-            b"sun/security/provider/SHA5" => self.expand_digest(call, Leaf::Sha512, KnownField::Sha512State, 128),
-            b"com/sun/crypto/provider/AESCrypt" => self.expand_aes(call),
-            b"com/sun/crypto/provider/GHASH" => self.expand_galois_hash(call),
-            b"java/util/zip/CRC32" | b"java/util/zip/CRC32C" => self.expand_checksum(call),
             _ => Err(Stop::NotIntrinsic),
         }
     }
@@ -152,13 +146,14 @@ impl Parser<'_, '_> {
             (name @ (b"getChar" | b"putChar"), &[array, index, ref value @ ..])
                 if descriptor.starts_with(b"([BI") && !is_latin1 =>
             {
-                self.require_nonzero(call, array)?;
+                let is_null = self.is_null(array);
+                self.expect(call, is_null.negated())?;
                 let length = self.length(array);
                 let chars = self.with_constant(BinaryOp::Shr, length, 1);
-                self.require(call, Condition::new(Test::Below, index, chars))?;
+                self.expect(call, Condition::new(Test::Below, index, chars))?;
                 let offset = self.scaled(index, Type::Char);
                 let offset = self.with_constant(BinaryOp::Add, offset, ARRAY_BASE as i64);
-                let access = Access { place: Place::Raw, ty: Type::Char, mode: Mode::Plain };
+                let access = Access { place: Place::Bytes, ty: Type::Char, mode: Mode::Plain };
                 if name == b"putChar" {
                     self.append(Op::Store(access), None, &[array, offset, value[0]]);
                     return Ok(None);
@@ -205,66 +200,6 @@ impl Parser<'_, '_> {
         let offset = self.append(Op::Leaf(Leaf::Mismatch), Some(Kind::Long), &args);
         let index = self.binary(BinaryOp::Shr, offset, shift);
         Ok(Some(self.convert(index, Type::Int)))
-    }
-
-    fn expand_digest(&mut self, call: &mut Expansion, leaf: Leaf, state: KnownField, block_size: i32) -> Expanded {
-        let (b"implCompress0", &[digest, array, start]) = (call.names.method, call.args) else {
-            return Err(Stop::NotIntrinsic);
-        };
-        let offset = self.vm.known_offset(state).ok_or(Stop::NotIntrinsic)?;
-        let (size, zero) = (self.graph.int(block_size), self.graph.int(0));
-        let [block] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, size)])?;
-        let state = self.known_field(digest, offset, Type::Reference);
-        let state = self.address_of(state, zero, Type::Int);
-        self.append(Op::Leaf(leaf), None, &[state, block]);
-        Ok(None)
-    }
-
-    fn expand_aes(&mut self, call: &mut Expansion) -> Expanded {
-        let (name @ (b"implEncryptBlock" | b"implDecryptBlock"), &[cipher, input, from, output, to]) =
-            (call.names.method, call.args)
-        else {
-            return Err(Stop::NotIntrinsic);
-        };
-        let offset = self.vm.known_offset(KnownField::AesKey).ok_or(Stop::NotIntrinsic)?;
-        let (keys, size, zero) =
-            (self.known_field(cipher, offset, Type::Reference), self.graph.int(16), self.graph.int(0));
-        self.require_nonzero(call, keys)?;
-        let count = self.length(keys);
-        let blocks = [(input, from), (output, to)].map(|(array, start)| Span::of(Type::Byte, array, start, size));
-        let [input, output] = self.checked_addresses(call, blocks)?;
-        let (keys, decrypts) =
-            (self.address_of(keys, zero, Type::Int), self.graph.int((name == b"implDecryptBlock").into()));
-        let is_done = self.leaf(Leaf::AesBlock, &[keys, count, input, output, decrypts]);
-        self.require_nonzero(call, is_done).map(|()| None)
-    }
-
-    fn expand_galois_hash(&mut self, call: &mut Expansion) -> Expanded {
-        let (b"processBlocks", &[data, start, blocks, state, key]) = (call.names.method, call.args) else {
-            return Err(Stop::NotIntrinsic);
-        };
-        let (zero, two, most) = (self.graph.int(0), self.graph.int(2), self.graph.int(i32::MAX / 16));
-        self.require(call, Condition::new(Test::Below, blocks, most))?;
-        let size = self.with_constant(BinaryOp::Mul, blocks, 16);
-        let [state, key] = [state, key].map(|longs| Span::of(Type::Long, longs, zero, two));
-        let [state, key, data] = self.checked_addresses(call, [state, key, Span::of(Type::Byte, data, start, size)])?;
-        self.append(Op::Leaf(Leaf::GaloisHash), None, &[state, key, data, blocks]);
-        Ok(None)
-    }
-
-    fn expand_checksum(&mut self, call: &mut Expansion) -> Expanded {
-        let (leaf, checksum, array, start, count) =
-            match (call.names.class.ends_with(b"C"), call.names.method, call.args) {
-                (false, b"updateBytes0", &[checksum, array, start, count]) => {
-                    (Leaf::Crc32, checksum, array, start, count)
-                }
-                (true, b"updateBytes", &[checksum, array, start, end]) => {
-                    (Leaf::Crc32c, checksum, array, start, self.binary(BinaryOp::Sub, end, start))
-                }
-                _ => return Err(Stop::NotIntrinsic),
-            };
-        let [bytes] = self.checked_addresses(call, [Span::of(Type::Byte, array, start, count)])?;
-        Ok(Some(self.leaf(leaf, &[checksum, bytes, count])))
     }
 
     fn expand_big_integer(&mut self, call: &mut Expansion) -> Expanded {

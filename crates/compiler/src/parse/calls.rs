@@ -2,14 +2,14 @@
 
 use super::Parser;
 use super::state::{ALWAYS, Path};
-use crate::ir::{Access, Args, Condition, End, Mode, Null, Op, Place, Search, Test, Value};
+use crate::ir::{Access, Args, Condition, End, Kind, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Target, Tier};
 use davit_abi::layout::{InterfaceEntry, VTABLE};
 use davit_abi::query::{ClassKey, KnownField, MethodKey};
 use davit_abi::stub::{Leaf, Stub};
 use davit_classfile::bytecode::{BinaryOp, InvokeKind};
-use davit_classfile::{Kind, MemberRef, Type, access, descriptor};
+use davit_classfile::{MemberRef, Type, access, descriptor};
 use std::mem::offset_of;
 
 /// A receiver class needs this share of a site's calls to be worth a test.
@@ -89,7 +89,7 @@ impl Parser<'_, '_> {
 
     pub fn call(&mut self, target: Value, args: &[Value], result: &[u8]) {
         let all: Args = std::iter::once(target).chain(args.iter().copied()).collect();
-        let kind = Type::of(result).kind();
+        let kind = Kind::of(Type::of(result));
         let value = self.append_throwing(Op::Call, kind, &all);
         if kind.is_some() {
             self.declare(value, result);

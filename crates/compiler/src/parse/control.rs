@@ -7,10 +7,9 @@
 use super::Parser;
 use super::plan::Header;
 use super::state::{EVEN, Path};
-use crate::ir::{BlockId, Condition, End, Op, Test, Value};
+use crate::ir::{BlockId, Condition, End, Kind, Op, Test, Value};
 use davit_abi::compiled::{Reason, Tier};
 use davit_abi::query::Body;
-use davit_classfile::Kind;
 use davit_classfile::bytecode::{BinaryOp, Switch, op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -29,8 +28,8 @@ pub struct Agenda {
     ahead: BTreeMap<u32, (usize, Vec<Path>)>,
     /// The same for headers that were reached from inside their loop.
     behind: BTreeMap<u32, (usize, Vec<Path>)>,
-    /// By rank: each parsed header's block, and the locals that are its first parameters.
-    headers: BTreeMap<u32, (BlockId, Vec<usize>)>,
+    /// By rank: each parsed header's block, and the locals that its first parameters are for, with their values there.
+    headers: BTreeMap<u32, (BlockId, Vec<(usize, Value)>)>,
 }
 
 impl Agenda {
@@ -87,6 +86,12 @@ impl Parser<'_, '_> {
 
     fn open_loop(&mut self, header: &Header, rank: u32, is_bytecode: bool) {
         self.stack_before.clone_from(&self.state.stack);
+        let varies = |slot: &usize| !matches!(header, Header::Natural(stored) if !stored[*slot]);
+        let slots: Vec<_> = (0..self.state.locals.len())
+            .filter(|&slot| self.state.locals[slot] != Value::NONE)
+            .filter(varies)
+            .collect();
+        self.settle_boxes_before_loop(&slots, is_bytecode && matches!(header, Header::Natural(_)));
         if is_bytecode && !self.request.counts {
             // Otherwise a method that is inlined in the loop would need a point in every iteration.
             self.leave_if_invalid();
@@ -96,24 +101,21 @@ impl Parser<'_, '_> {
             self.append_visible(Op::Checkpoint(exit), None, &values);
         }
         let Some(Path { block: before, mut state }) = self.suspend() else { return };
-        let varies = |slot: &usize| !matches!(header, Header::Natural(stored) if !stored[*slot]);
-        let slots: Vec<_> =
-            (0..state.locals.len()).filter(|&slot| state.locals[slot] != Value::NONE).filter(varies).collect();
         if matches!(header, Header::Irreducible) {
             state.facts.clear();
         }
         let block = self.graph.add_block(state.is_cold);
         self.graph.set_end(before, End::Goto, &[], &[block]);
         let mut vary = |value: &mut Value| {
-            self.graph[before].args.push(*value);
-            let kind = self.graph[*value].kind;
-            *value = self.graph.add_param(block, kind);
+            self.pass(before, *value);
+            *value = self.receive(block, *value);
         };
         slots.iter().for_each(|&slot| vary(&mut state.locals[slot]));
         state.stack.iter_mut().filter(|value| **value != Value::NONE).for_each(vary);
         state.frequency *= TRIPS;
         // Only a loop that starts at an instruction has an exit at its polls.
         state.has_acquired |= !is_bytecode;
+        let slots = slots.into_iter().map(|slot| (slot, state.locals[slot])).collect();
         self.frame_mut().agenda.headers.insert(rank, (block, slots));
         self.resume(Path { block, state });
         if self.request.counts {
@@ -135,17 +137,26 @@ impl Parser<'_, '_> {
         counts.is_some_and(|[one, other]| one.max(other) / LONG_TRIPS > one.min(other))
     }
 
-    /// Polls on the way back to a loop's header, where its exit leads.
-    fn poll_before(&mut self, header: usize) {
-        let Some(start) = self.frame().body.flow.blocks().get(header).map(|block| block.start) else {
-            self.append_visible(Op::Poll(None), None, &[]);
-            return;
-        };
-        let bci = std::mem::replace(&mut self.frame_mut().bci, start);
+    /// Goes back to a loop's header, where an exit on the way leads.
+    fn close_loop(&mut self, region: usize, header: BlockId, slots: &[(usize, Value)]) {
+        let start = self.frame().body.flow.blocks().get(region).map(|block| block.start);
+        let bci = self.frame().bci;
+        self.frame_mut().bci = start.unwrap_or(bci);
         // The branch's other path may still need this for an exit of its own.
         let stack_before = std::mem::replace(&mut self.stack_before, self.state.stack.clone());
-        self.poll();
+        self.settle_boxes_after_loop(slots, start.is_some());
+        match start {
+            _ if self.request.counts => {}
+            Some(_) => self.poll(),
+            None => _ = self.append_visible(Op::Poll(None), None, &[]),
+        }
         (self.frame_mut().bci, self.stack_before) = (bci, stack_before);
+        let locals = slots.iter().map(|&(slot, _)| self.state.locals[slot]);
+        let values: Vec<_> =
+            locals.chain(self.state.stack.iter().copied().filter(|&value| value != Value::NONE)).collect();
+        let latch = self.current();
+        self.end(End::Goto, &[], &[header]);
+        values.into_iter().for_each(|value| self.pass(latch, value));
     }
 
     fn region_at(&self, bci: u16) -> usize {
@@ -163,13 +174,8 @@ impl Parser<'_, '_> {
         }
         let frame = self.frames.last_mut().expect("a method is being parsed");
         let rank = frame.plan.regions[index].rank;
-        if let Some(&(header, ref slots)) = frame.agenda.headers.get(&rank) {
-            let locals = slots.iter().map(|&slot| self.state.locals[slot]);
-            let args: Vec<_> = locals.chain(self.state.stack.iter().copied().filter(|&v| v != Value::NONE)).collect();
-            if !self.request.counts {
-                self.poll_before(index);
-            }
-            return self.end(End::Goto, &args, &[header]);
+        if let Some((header, slots)) = frame.agenda.headers.get(&rank).cloned() {
+            return self.close_loop(index, header, &slots);
         }
         let is_ahead = rank > frame.plan.regions[frame.region].rank;
         self.drop_dead_locals(index);

@@ -2,10 +2,17 @@
 
 use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER};
-use crate::ir::{Args, Condition, End, ExitId, Failure, Known, Node, Null, Op, Operand, Search, Test, Value};
+use crate::ir::{Args, Condition, End, ExitId, Failure, Kind, Known, Node, Null, Op, Operand, Search, Test, Value};
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Target, Tier};
 use davit_abi::stub::Stub;
-use davit_classfile::Kind;
+
+/// Adds the value to an exit's, unless it is there.
+pub fn position_in(saved: &mut Args, value: Value) -> u32 {
+    saved.iter().position(|&known| known == value).unwrap_or_else(|| {
+        saved.push(value);
+        saved.len() - 1
+    }) as u32
+}
 
 impl Parser<'_, '_> {
     /// Whether something in this compilation has to see what the present instruction throws.
@@ -21,7 +28,7 @@ impl Parser<'_, '_> {
 
     /// An exit that runs the present instruction again, and the arguments of its node: `leading`, then its values.
     pub fn capture(&mut self, reason: Reason, leading: &[Value]) -> (ExitId, Args) {
-        let mut args = Args::from_slice(leading);
+        let (mut saved, mut objects, mut described) = (Args::new(), Vec::new(), Vec::new());
         let innermost = self.frames.len() - 1;
         let frames = self.frames.iter_mut().enumerate().map(|(depth, frame)| {
             if frame.live.as_ref().is_none_or(|live| live.0 != frame.bci) {
@@ -35,11 +42,9 @@ impl Parser<'_, '_> {
                 frame.live.iter().flat_map(|live| &live.1).map(|&(slot, _)| (slot.into(), locals[usize::from(slot)]));
             let slots = live.chain((locals.len() as u32..).zip(stack.iter().copied()));
             let slots = slots.filter(|&(_, value)| value != Value::NONE).map(|(slot, value)| {
-                let position = args[leading.len()..].iter().position(|&arg| arg == value).unwrap_or_else(|| {
-                    args.push(value);
-                    args.len() - 1 - leading.len()
-                });
-                (slot, Operand::Arg(position as u32))
+                let value = self.state.object_for(value).unwrap_or(value);
+                let unboxed = self.boxes.describe(value, &mut saved, &mut objects, &mut described);
+                (slot, unboxed.unwrap_or_else(|| Operand::Arg(position_in(&mut saved, value))))
             });
             let locks = frame.lock_count();
             ExitFrame {
@@ -50,14 +55,13 @@ impl Parser<'_, '_> {
                 slots: slots.collect(),
             }
         });
-        let exit = Exit { offset: 0, reason, frames: frames.collect(), objects: Vec::new() };
+        let exit = Exit { offset: 0, reason, frames: frames.collect(), objects };
         // Should a locked object's allocation be removed, the exit has to build it even if no slot holds it.
         for monitor in self.frames.iter().filter_map(|frame| frame.monitor) {
-            if !args[leading.len()..].contains(&monitor) {
-                args.push(monitor);
-            }
+            position_in(&mut saved, monitor);
         }
-        (self.graph.add_exit(exit), args)
+        saved.insert_from_slice(0, leading);
+        (self.graph.add_exit(exit), saved)
     }
 
     /// Leaves the rest to the interpreter, from the present instruction on.

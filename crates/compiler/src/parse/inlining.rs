@@ -1,40 +1,50 @@
 //! Which callees to inline, and doing so.
 
 use super::Parser;
-use crate::ir::{Op, Value};
+use crate::ir::{Kind, Op, Value};
 use davit_abi::compiled::Tier;
 use davit_abi::query::MethodKey;
-use davit_classfile::{Kind, Type, access};
+use davit_classfile::{Type, access};
 
 /// Sizes in bytes of bytecode. A trivial method is no larger than its call.
 const TRIVIAL: u32 = 10;
 const SMALL: u32 = 35;
 const WARM: u32 = 120;
 const HOT: u32 = 325;
+const BYTES_PER_NODE: u32 = 3;
 const MAX_DEPTH: usize = 14;
 /// Chains of method handles are deep, and vanish when they are inlined whole.
 const MAX_FORCED_DEPTH: usize = 48;
-const MAX_FORCED_BYTES: u32 = 20_000;
+const MAX_BYTES: u32 = 20_000;
+/// For `Graph::size`. Most of what must be inlined folds away, so what is left of it counts, and not its bytecode.
+const MAX_FORCED_SIZE: usize = 40_000;
+const MAX_FORCED_BYTES: u32 = 400_000;
 
 impl Parser<'_, '_> {
     /// `share` is the part of this site's calls that would reach the method.
     pub fn is_worth_inlining(&mut self, method: MethodKey, args: &[Value], share: f32) -> bool {
         let facts = self.vm.method(method);
-        if facts.code_size == 0 || facts.never_inline || facts.changes_thread || self.frames.len() >= MAX_FORCED_DEPTH {
+        if facts.code_size == 0
+            || facts.routine.is_some()
+            || facts.never_inline
+            || facts.changes_thread
+            || self.frames.len() >= MAX_FORCED_DEPTH
+        {
             return false;
         }
         let recursions = self.frames.iter().filter(|frame| frame.method == method).count();
         let frequency = self.state.frequency * share;
         // A constant or new argument folds tests and binds calls, and a new one may then need no allocation.
         let has_known_argument =
-            args.iter().any(|&arg| matches!(self.graph[arg].op, Op::New | Op::NewArray | Op::Object(_)));
-        let is_deep = self.frames.len() >= MAX_DEPTH;
+            args.iter().any(|&arg| matches!(self.graph[arg].op, Op::New | Op::NewArray | Op::Object(_) | Op::Unboxed));
+        let is_deep = self.frame().depth >= MAX_DEPTH;
+        let may_force = self.graph.size() < MAX_FORCED_SIZE && self.forced_bytes < MAX_FORCED_BYTES;
         let spent = self.inlined_bytes;
         let limit = match self.request.tier {
             Tier::Baseline => 0,
-            _ if facts.force_inline && spent < MAX_FORCED_BYTES && !self.state.is_cold => u32::MAX,
+            _ if facts.force_inline && may_force && !self.state.is_cold => u32::MAX,
             Tier::Optimised if recursions == 1 && frequency >= 0.2 && spent < 600 => WARM,
-            _ if recursions > 0 || spent > MAX_FORCED_BYTES => 0,
+            _ if recursions > 0 || spent > MAX_BYTES => 0,
             _ if self.state.is_cold || is_deep => TRIVIAL,
             Tier::Quick if spent < 400 && frequency >= 0.05 && !facts.has(access::SYNCHRONIZED) => SMALL,
             Tier::Quick => TRIVIAL,
@@ -54,7 +64,8 @@ impl Parser<'_, '_> {
 
     pub fn inline(&mut self, method: MethodKey, args: &[Value], result: Type) {
         let (facts, plan) = (self.vm.method(method), self.plan(method).expect("only methods with a plan are inlined"));
-        self.inlined_bytes += facts.code_size;
+        let (spent, placed) = (self.inlined_bytes, self.placed_nodes);
+        *if facts.force_inline { &mut self.forced_bytes } else { &mut self.inlined_bytes } += facts.code_size;
         // The method may have been redefined.
         self.leave_if_invalid();
         let mut args = args;
@@ -72,6 +83,8 @@ impl Parser<'_, '_> {
         self.push_frame(method, plan);
         self.enter(args);
         self.parse_regions(0);
+        // What has folded away costs nothing.
+        self.inlined_bytes = self.inlined_bytes.min(spent + BYTES_PER_NODE * (self.placed_nodes - placed));
 
         let exception = self.join_throws();
         let callee = self.frames.pop().expect("it was pushed above");

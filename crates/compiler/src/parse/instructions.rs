@@ -1,10 +1,10 @@
 //! What each instruction means.
 
 use super::Parser;
-use crate::ir::{Condition, Math, Op, Test, Value};
+use crate::ir::{Condition, Kind, Math, Op, Test, Value};
 use davit_abi::stub::{Leaf, Stub};
+use davit_classfile::Type;
 use davit_classfile::bytecode::{self, BinaryOp, Instruction};
-use davit_classfile::{Kind, Type};
 use smallvec::SmallVec;
 
 fn comparison(condition: bytecode::Condition, left: Value, right: Value) -> Condition {
@@ -47,10 +47,10 @@ impl Parser<'_, '_> {
             }
             ArrayLoad(element) => return Some(self.load_element(element)),
             ArrayStore(element) => self.store_element(element),
-            Binary(kind, operation) => return Some(self.arithmetic(kind, operation)),
+            Binary(kind, operation) => return Some(self.arithmetic(kind.into(), operation)),
             Negate(kind) => {
                 let value = self.pop();
-                return Some(self.emit(Op::Math(Math::Negate), kind, &[value]));
+                return Some(self.emit(Op::Math(Math::Negate), kind.into(), &[value]));
             }
             Convert(_, to) => {
                 let value = self.pop();
@@ -148,7 +148,7 @@ impl Parser<'_, '_> {
     }
 
     pub fn convert(&mut self, value: Value, to: Type) -> Value {
-        self.emit(Op::Convert(to), to.kind().expect("nothing converts to void"), &[value])
+        self.emit(Op::Convert(to), Kind::of(to).expect("nothing converts to void"), &[value])
     }
 
     /// What is left of an int that is returned as `ty`.

@@ -4,13 +4,14 @@
 
 use super::Parser;
 use super::state::{ALWAYS, NEVER, Path};
-use crate::ir::{Access, Atomic, Condition, Math, Mode, Null, Op, Place, Search, Test, Value};
-use davit_abi::compiled::Target;
+use crate::ir::{Access, Atomic, Condition, Kind, Math, Mode, Null, Op, Place, Search, Test, Value};
+use davit_abi::compiled::{Reason, Target};
 use davit_abi::layout::Shape;
-use davit_abi::query::{ClassFacts, KnownField, MethodKey, Names};
+use davit_abi::query::{ClassFacts, Constant, DECLINED, Effect, KnownField, MethodKey, Names, Routine};
 use davit_abi::stub::{Leaf, Stub};
 use davit_abi::{ClassBlock, ThreadBlock};
-use davit_classfile::{Kind, Type, access};
+use davit_classfile::bytecode::BinaryOp;
+use davit_classfile::{Type, access, descriptor};
 use std::mem::offset_of;
 
 pub struct Expansion<'a> {
@@ -49,6 +50,9 @@ impl Parser<'_, '_> {
         }
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
         let expanded = match call.names.class {
+            _ if let Some(routine) = self.vm.method(method).routine => self.call_routine(routine, &mut call),
+            b"jdk/internal/vm/vector/VectorSupport" => self.expand_vector(&mut call),
+            b"jdk/internal/reflect/Reflection" if call.names.method == b"getCallerClass" => self.find_caller(),
             b"java/lang/Object" | b"java/lang/System" => self.expand_basic(&mut call),
             b"java/lang/Thread" | b"java/lang/VirtualThread" => self.expand_thread(&call),
             b"java/lang/Math" | b"java/lang/StrictMath" => self.expand_math(method, &mut call),
@@ -80,6 +84,41 @@ impl Parser<'_, '_> {
     pub fn require(&mut self, call: &mut Expansion, condition: Condition) -> Result<(), Stop> {
         call.fallbacks.extend(self.fork(condition, ALWAYS));
         self.block.map(drop).ok_or(Stop::AlwaysFallsBack)
+    }
+
+    /// As `require`, for what is as rare as an exception. An exit leaves a loop around it easier to optimise than a call.
+    pub fn expect(&mut self, call: &mut Expansion, condition: Condition) -> Result<(), Stop> {
+        if !self.may_speculate() {
+            return self.require(call, condition);
+        }
+        self.speculate(condition, Reason::Exception);
+        Ok(())
+    }
+
+    fn call_routine(&mut self, routine: Routine, call: &mut Expansion) -> Expanded {
+        let (args, result) = (call.args, Type::of(descriptor::return_type(call.names.descriptor)));
+        let is_square = call.names.method == b"pow" && self.graph.as_bits(args[1]) == Some(2f64.to_bits() as i64);
+        if is_square {
+            return Ok(Some(self.binary(BinaryOp::Mul, args[0], args[0])));
+        }
+        if routine.effect == Effect::Pure {
+            return Ok(Some(self.append(Op::Routine(routine), Kind::of(result), args)));
+        }
+        let (outcome, declined) =
+            (self.append(Op::Routine(routine), Some(Kind::Long), args), self.graph.long(DECLINED));
+        self.require(call, Condition::new(Test::Equal, outcome, declined).negated())?;
+        Ok(Some(if result == Type::Long { outcome } else { self.convert(outcome, Type::Int) }))
+    }
+
+    /// `Reflection.getCallerClass`, if the caller is among the methods that are being compiled.
+    fn find_caller(&mut self) -> Expanded {
+        let mut frames = self.frames.iter().rev().map(|frame| self.unit.vm.method(frame.method));
+        let caller = frames
+            .next()
+            .filter(|asking| asking.is_caller_sensitive)
+            .and_then(|_| frames.find(|facts| !facts.is_intermediary));
+        let mirror = Constant::Mirror(caller.ok_or(Stop::NotIntrinsic)?.holder);
+        Ok(Some(self.graph.constant(Kind::Reference, mirror)))
     }
 
     pub fn is_zero(&mut self, value: Value) -> Condition {
@@ -134,6 +173,22 @@ impl Parser<'_, '_> {
             b"currentThread" if !self.vm.method(MethodKey::ROOT).changes_thread => Op::CurrentThread,
             b"currentThread" => Op::ThreadRoot(offset_of!(ThreadBlock, current) as u32),
             b"currentCarrierThread" => Op::ThreadRoot(offset_of!(ThreadBlock, object) as u32),
+            b"setCurrentThread" => {
+                self.append(Op::SetCurrentThread, None, &call.args[1..]);
+                return Ok(None);
+            }
+            b"scopedValueCache" | b"setScopedValueCache" => {
+                let offset = self.vm.known_offset(KnownField::ScopedValueCache).ok_or(Stop::NotIntrinsic)?;
+                let carrier = self.emit(Op::ThreadRoot(offset_of!(ThreadBlock, object) as u32), Kind::Reference, &[]);
+                let &[cache] = call.args else { return Ok(Some(self.known_field(carrier, offset, Type::Reference))) };
+                let args = [carrier, self.graph.long(offset.into()), cache];
+                self.append(
+                    Op::Store(Access { place: Place::Raw, ty: Type::Reference, mode: Mode::Plain }),
+                    None,
+                    &args,
+                );
+                return Ok(None);
+            }
             b"onSpinWait" => {
                 self.append(Op::Fence { is_full: false }, None, &[]);
                 return Ok(None);
@@ -165,7 +220,7 @@ impl Parser<'_, '_> {
         self.join(Vec::from_iter(plain));
     }
 
-    fn math(&mut self, math: Math, args: &[Value]) -> Value {
+    pub fn math(&mut self, math: Math, args: &[Value]) -> Value {
         self.emit(Op::Math(math), self.graph.kind(args[0]), args)
     }
 
@@ -176,9 +231,9 @@ impl Parser<'_, '_> {
             b"max" => Math::Max,
             b"sqrt" => Math::Sqrt,
             b"multiplyHigh" => Math::MultiplyHigh,
-            b"floor" if self.features.has_rounding => Math::Floor,
-            b"ceil" if self.features.has_rounding => Math::Ceil,
-            b"rint" if self.features.has_rounding => Math::Rint,
+            b"floor" if self.features.has_sse41 => Math::Floor,
+            b"ceil" if self.features.has_sse41 => Math::Ceil,
+            b"rint" if self.features.has_sse41 => Math::Rint,
             b"fma" if self.features.has_fma => Math::Fma,
             _ if self.vm.method(method).has(access::NATIVE) && matches!(call.names.descriptor, b"(D)D" | b"(DD)D") => {
                 let args = [self.graph.address(Target::Method(method)), call.args[0], call.args[call.args.len() - 1]];
@@ -328,8 +383,8 @@ impl Parser<'_, '_> {
         };
         let kind = self.graph.kind(length);
         let is_negative = Condition::new(Test::Less, length, self.graph.bits(kind, 0));
-        self.require(call, is_negative.negated())?;
-        self.require(call, Condition::new(Test::Below, index, length))?;
+        self.expect(call, is_negative.negated())?;
+        self.expect(call, Condition::new(Test::Below, index, length))?;
         Ok(Some(index))
     }
 
@@ -377,11 +432,9 @@ impl Parser<'_, '_> {
         });
         let (verb, ty, ordering) = parts.ok_or(Stop::NotIntrinsic)?;
         let is_plain = matches!(ordering, b"" | b"Unaligned");
-        let access = |is_volatile| Access {
-            place: Place::Raw,
-            ty,
-            mode: if is_volatile { Mode::Volatile } else { Mode::Plain },
-        };
+        let place =
+            if is_plain && ty != Reference && self.holds_only_bytes(args[0]) { Place::Bytes } else { Place::Raw };
+        let access = |is_volatile| Access { place, ty, mode: if is_volatile { Mode::Volatile } else { Mode::Plain } };
         let atomic = match (verb, args.len()) {
             ("get", 2) if ty == Boolean => {
                 let byte = self.load(access(!is_plain), args);
@@ -399,12 +452,21 @@ impl Parser<'_, '_> {
             ("compareAndSet" | "weakCompareAndSet" | "compareAndExchange", 4) => Atomic::CompareAndExchange,
             _ => return Err(Stop::NotIntrinsic),
         };
-        let old = self.append(Op::Atomic(atomic, ty), ty.kind(), args);
+        let old = self.append(Op::Atomic(atomic, ty), Kind::of(ty), args);
         Ok(Some(if verb.ends_with("ompareAndSet") {
             self.truth(Condition::new(Test::Equal, old, args[2]))
         } else {
             old
         }))
+    }
+
+    /// Whether the base of an `Unsafe` access is null or an array of primitives.
+    fn holds_only_bytes(&mut self, base: Value) -> bool {
+        let element = self.known(base).class.and_then(|class| self.vm.class(class).element);
+        let caller = self.frame().method;
+        self.graph.as_bits(base).is_some()
+            || element.is_some_and(|element| self.vm.class(element).as_type() != Type::Reference)
+            || (self.vm.vm.names(caller).class == b"jdk/internal/misc/ScopedMemoryAccess" && self.is_as_shipped(caller))
     }
 
     pub fn interior(&mut self, object: Value, offset: Value) -> Value {

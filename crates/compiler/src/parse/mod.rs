@@ -1,6 +1,7 @@
 //! From bytecode to IR, by abstract interpretation. Callees are inlined as they are met, so that what is known of
 //! their arguments folds their branches and binds their own calls.
 
+mod boxes;
 mod bulk;
 mod calls;
 mod control;
@@ -11,16 +12,17 @@ mod intrinsics;
 mod objects;
 mod plan;
 mod state;
+mod vector_api;
 
 use crate::bailout::Bailout;
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{BlockId, End, Known, Op, Value};
+use crate::ir::{BlockId, End, Graph, Kind, Known, Op, Value};
 use crate::processor::Features;
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
 use davit_abi::query::{Body, Constant, KnownClass, MethodKey};
-use davit_classfile::{Kind, Type, access, descriptor};
+use davit_classfile::{Type, access, descriptor};
 use plan::Plan;
 use rustc_hash::FxHashMap;
 use state::{Path, State};
@@ -38,6 +40,8 @@ struct Frame {
     caller: Option<u32>,
     /// Whether a caller has to see what this frame throws.
     is_guarded: bool,
+    /// How many of the frames up to this one were inlined by choice.
+    depth: usize,
     /// What a synchronized method has locked.
     monitor: Option<Value>,
     /// How many monitors its bytecode holds.
@@ -48,7 +52,7 @@ struct Frame {
     /// Its locals and stack, while a callee is parsed.
     waiting: State,
     /// Its live locals at a bci, kept for the next exit there.
-    live: Option<(u16, Vec<(u16, Kind)>)>,
+    live: Option<(u16, Vec<(u16, davit_classfile::Kind)>)>,
 }
 
 impl Frame {
@@ -76,7 +80,11 @@ struct Parser<'unit, 'vm> {
     likely_classes: FxHashMap<Value, davit_abi::query::ClassKey>,
     /// What each result of a wrapper class's `valueOf` holds.
     unboxed: FxHashMap<Value, Value>,
+    boxes: boxes::Boxes,
+    /// Leaving out methods that must be inlined.
     inlined_bytes: u32,
+    forced_bytes: u32,
+    placed_nodes: u32,
     /// The locals and stack slots of all the paths so far.
     copied_slots: usize,
 }
@@ -96,6 +104,20 @@ impl std::ops::DerefMut for Parser<'_, '_> {
 }
 
 pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<(), Bailout> {
+    let mut lessons = boxes::Lessons::default();
+    while let Some(learnt) = attempt(unit, request, features, lessons)? {
+        (unit.graph, lessons) = (Graph::default(), learnt);
+    }
+    Ok(())
+}
+
+/// Gives what to start again with, if that is needed.
+fn attempt(
+    unit: &mut Unit,
+    request: Request,
+    features: Features,
+    lessons: boxes::Lessons,
+) -> Result<Option<boxes::Lessons>, Bailout> {
     unit.graph.cells = BUDGET_CELL + u32::from(request.counts);
     let entry = unit.graph.add_block(false);
     let mut parser = Parser {
@@ -111,11 +133,14 @@ pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<()
         initial_values: FxHashMap::default(),
         likely_classes: FxHashMap::default(),
         unboxed: FxHashMap::default(),
+        boxes: boxes::Boxes::new(lessons),
         inlined_bytes: 0,
+        forced_bytes: 0,
+        placed_nodes: 0,
         copied_slots: 0,
     };
     parser.parse_root()?;
-    if parser.is_oversized() { Err(Bailout::TooLarge) } else { Ok(()) }
+    if parser.is_oversized() { Err(Bailout::TooLarge) } else { Ok(parser.boxes.into_lessons()) }
 }
 
 impl Parser<'_, '_> {
@@ -158,7 +183,9 @@ impl Parser<'_, '_> {
         let body = self.vm.vm.body(method);
         let result = Type::of(descriptor::return_type(self.vm.vm.names(method).descriptor));
         self.state.locals = vec![Value::NONE; body.code.max_locals.into()];
+        let is_chosen = !self.vm.method(method).force_inline;
         self.frames.push(Frame {
+            depth: self.frames.last().map_or(0, |caller| caller.depth) + usize::from(is_chosen),
             method,
             body,
             agenda: control::Agenda::default(),
@@ -204,7 +231,7 @@ impl Parser<'_, '_> {
         self.vm.method(MethodKey::ROOT);
         let plan = self.plan(MethodKey::ROOT).ok_or(Bailout::UnbalancedMonitors)?;
         self.push_frame(MethodKey::ROOT, plan);
-        self.graph.result = self.frame().result.kind();
+        self.graph.result = Kind::of(self.frame().result);
         self.graph.add_param(BlockId::ENTRY, Some(Kind::Long));
         let start = match self.request.osr_bci {
             Some(bci) => self.enter_at_loop(bci),
@@ -225,7 +252,7 @@ impl Parser<'_, '_> {
             self.graph[args[0]].known = self.receiver_of(facts.holder);
         }
         for parameter in descriptor::parameters(self.vm.vm.names(MethodKey::ROOT).descriptor) {
-            let param = self.graph.add_param(BlockId::ENTRY, Type::of(parameter).kind());
+            let param = self.graph.add_param(BlockId::ENTRY, Kind::of(Type::of(parameter)));
             // Unlike a field or a result, an argument is not narrowed: a `boolean` may be any int.
             if parameter != b"Z" {
                 self.declare(param, parameter);
@@ -245,7 +272,7 @@ impl Parser<'_, '_> {
         let region = flow.block_at(bci).expect("a loop is reachable");
         let locals = self.graph.add_param(BlockId::ENTRY, Some(Kind::Long));
         for (index, kind) in flow.live_locals(region) {
-            let value = self.append(Op::Incoming { index, is_lock: false }, Some(kind), &[locals]);
+            let value = self.append(Op::Incoming { index, is_lock: false }, Some(kind.into()), &[locals]);
             self.state.locals[usize::from(index)] = value;
         }
         if self.vm.method(MethodKey::ROOT).has(access::SYNCHRONIZED) {
@@ -270,6 +297,7 @@ impl Parser<'_, '_> {
     }
 
     fn leave(&mut self, result: Option<Value>) {
+        let result = result.map(|value| if self.frames.len() == 1 { self.allocated(value) } else { value });
         self.unlock_method();
         if self.frames.len() == 1 {
             return self.end(End::Return, result.as_slice(), &[]);

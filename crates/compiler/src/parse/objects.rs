@@ -2,19 +2,19 @@
 
 use super::Parser;
 use super::state::{ALWAYS, EVEN};
-use crate::ir::{Access, Condition, Known, Mode, Null, Op, Place, Search, Test, Value};
+use crate::ir::{Access, Condition, Kind, Known, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::ClassBlock;
 use davit_abi::compiled::{Reason, Target};
 use davit_abi::query::{ClassKey, Constant, FieldFacts, KnownClass, MethodKey};
 use davit_abi::stub::Stub;
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Constant as Entry, Kind, Type, access};
+use davit_classfile::{Constant as Entry, Type, access};
 use smallvec::{SmallVec, smallvec};
 use std::mem::offset_of;
 
 impl Parser<'_, '_> {
     pub fn load(&mut self, access: Access, args: &[Value]) -> Value {
-        self.emit(Op::Load(access), access.ty.kind().expect("memory holds no void"), args)
+        self.emit(Op::Load(access), Kind::of(access.ty).expect("memory holds no void"), args)
     }
 
     pub fn load_absolute(&mut self, ty: Type, address: Value) -> Value {
@@ -46,7 +46,7 @@ impl Parser<'_, '_> {
             _ => self.vm.linked_constant(method, bci),
         };
         if let Some(constant) = constant {
-            return Some(self.graph.constant(kind, constant));
+            return Some(self.graph.constant(kind.into(), constant));
         }
         let address = self.link_late()?;
         // The stub may keep the constant itself in the next cell.
@@ -77,14 +77,10 @@ impl Parser<'_, '_> {
         if let Some(object) = object {
             self.check_null(object);
         }
-        if let (true, Some(object)) = (is_watched, object) {
-            // No pass merges or moves raw accesses.
-            let offset = self.graph.long(offset.into());
-            return Some((Access { place: Place::Raw, ty, mode: Mode::Plain }, smallvec![object, offset]));
-        }
         let mode = match () {
             _ if is_target => Mode::Target,
             _ if is_volatile => Mode::Volatile,
+            _ if is_watched => Mode::Watched,
             _ if is_stable && (ty == Type::Reference || !is_constant) => Mode::Stable,
             _ if is_constant && (object.is_some() || self.vm.is_initialised(holder).is_some()) => Mode::Constant,
             _ => Mode::Plain,
@@ -99,7 +95,7 @@ impl Parser<'_, '_> {
         let (access, args) = self.locate(Type::of(descriptor), object)?;
         // A wrapper has no other field.
         let contents = object.and_then(|object| self.unboxed.get(&object).copied());
-        if let Some(value) = contents.filter(|&value| self.graph[value].kind == access.ty.kind()) {
+        if let Some(value) = contents.filter(|&value| self.graph[value].kind == Kind::of(access.ty)) {
             return Some(value);
         }
         let initial = match access.place {

@@ -1,13 +1,14 @@
 //! The abstract state of the frame being parsed, and how paths fork and join.
 
 use super::Parser;
-use crate::ir::{BlockId, Condition, End, Known, Op, Value};
-use davit_classfile::Kind;
+use crate::ir::{BlockId, Condition, End, Kind, Known, Op, Value};
 
 /// Older facts are forgotten beyond this, which bounds the cost of a fork. The passes find them again.
 const MAX_FACTS: usize = 24;
 /// A branch less likely than this leads to cold code.
 const COLD: f32 = 0.005;
+/// One whose rarer way is likelier than this may be hard to predict.
+const TOSS_UP: f32 = 0.12;
 pub const NEVER: f32 = 0.0;
 pub const ALWAYS: f32 = 1.0;
 pub const EVEN: f32 = 0.5;
@@ -18,6 +19,8 @@ pub struct State {
     pub stack: Vec<Value>,
     /// What tests on the way here have shown, the latest last.
     pub facts: Vec<(Value, Known)>,
+    /// The unboxed vectors that have had to be allocated on the way here, with their objects.
+    pub allocated: Vec<(Value, Value)>,
     /// Estimated visits for each run of the root method.
     pub frequency: f32,
     pub is_cold: bool,
@@ -58,8 +61,12 @@ impl Parser<'_, '_> {
     }
 
     fn place(&mut self, node: Value) -> Value {
+        for index in 0..self.graph[node].args.len() {
+            self.graph[node].args[index] = self.allocated(self.graph[node].args[index]);
+        }
         let (op, block) = (self.graph[node].op, self.current());
         self.graph[block].nodes.push(node);
+        self.placed_nodes += 1;
         self.state.has_acquired = op.acquires() || (self.state.has_acquired && !op.leaves_invalid_code());
         node
     }
@@ -127,7 +134,9 @@ impl Parser<'_, '_> {
         self.copied_slots += state.locals.len() + state.stack.len() + state.facts.len();
         state.frequency *= share;
         state.is_cold |= share < COLD;
-        Path { block: self.graph.add_block(state.is_cold), state }
+        let block = self.graph.add_block(state.is_cold);
+        self.graph[block].is_toss_up = share.min(ALWAYS - share) > TOSS_UP;
+        Path { block, state }
     }
 
     /// Goes on where the condition holds, if it can, and gives the path on which it does not.
@@ -138,6 +147,7 @@ impl Parser<'_, '_> {
             Some(false) => return self.suspend(),
             None => {}
         }
+        let condition = Condition { args: condition.args.map(|arg| self.allocated(arg)), ..condition };
         let (holds, mut fails) = (self.offshoot(probability), self.offshoot(1.0 - probability));
         fails.state.facts.extend(self.learn(condition.negated()));
         let is_likely = probability >= EVEN;
@@ -154,6 +164,7 @@ impl Parser<'_, '_> {
         if paths.len() < 2 {
             return paths.into_iter().for_each(|path| self.resume(path));
         }
+        let mut paths = self.agree_on_boxes(paths);
         let is_cold = paths.iter().all(|path| path.state.is_cold);
         let block = self.graph.add_block(is_cold);
         paths.iter().for_each(|path| self.graph.set_end(path.block, End::Goto, &[], &[block]));
@@ -162,11 +173,13 @@ impl Parser<'_, '_> {
             locals: (0..local_count).map(|slot| self.meet(block, &paths, |state| state.locals[slot])).collect(),
             stack: (0..depth).map(|slot| self.meet(block, &paths, |state| state.stack[slot])).collect(),
             facts: std::mem::take(&mut paths[0].state.facts),
+            allocated: std::mem::take(&mut paths[0].state.allocated),
             frequency: paths.iter().map(|path| path.state.frequency).sum(),
             is_cold,
             has_acquired: paths.iter().any(|path| path.state.has_acquired),
         };
         for path in &paths[1..] {
+            state.allocated.retain(|pair| path.state.allocated.contains(pair));
             state.facts.retain_mut(|(value, known)| {
                 let Some(other) = path.state.facts.iter().rfind(|fact| fact.0 == *value) else { return false };
                 *known = known.either(other.1);
@@ -185,6 +198,10 @@ impl Parser<'_, '_> {
         }
         if values.any(|value| value == Value::NONE || first == Value::NONE) {
             return Value::NONE;
+        }
+        if self.graph[first].op == Op::Unboxed {
+            paths.iter().for_each(|path| self.pass(path.block, slot(&path.state)));
+            return self.receive(block, first);
         }
         let kind = self.graph[first].kind;
         let param = self.graph.add_param(block, kind);

@@ -6,7 +6,7 @@
 
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{Args, BlockId, Cfg, End, ExitId, Graph, Mode, Op, Operand, Place, Value};
+use crate::ir::{Args, BlockId, Cfg, End, ExitId, Graph, Kind, Mode, Op, Operand, Place, Value};
 use davit_abi::compiled::VirtualObject;
 use davit_abi::layout::ARRAY_BASE;
 use davit_abi::query::ClassKey;
@@ -120,7 +120,7 @@ fn live_blocks(cfg: &Cfg, candidate: &Candidate) -> Vec<BlockId> {
 }
 
 fn replace(graph: &mut Graph, cfg: &Cfg, candidate: &Candidate) {
-    let kinds: Vec<_> = candidate.fields.iter().filter_map(|field| field.1.kind()).collect();
+    let kinds: Vec<_> = candidate.fields.iter().filter_map(|field| Kind::of(field.1)).collect();
     let blocks = live_blocks(cfg, candidate);
     let is_merge = |block: BlockId| block != candidate.block && cfg.predecessors(block).len() > 1;
     let mut at_end: FxHashMap<BlockId, Contents> = FxHashMap::default();

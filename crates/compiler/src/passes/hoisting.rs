@@ -6,8 +6,8 @@
 //! checkpoint: it then leaves for the interpreter, which runs the loop and throws at the proper time, if at all.
 
 use crate::analysis::loops::LoopInfo;
-use crate::ir::{Block, BlockId, Clobber, Condition, End, Mode, Null, Op, Place, Test, Value};
-use davit_classfile::Kind;
+use crate::ir::{Access, Block, BlockId, Clobber, Condition, End, Kind, Mode, Null, Op, Place, Test, Value};
+use davit_abi::query::Effect;
 use davit_classfile::bytecode::BinaryOp;
 use rustc_hash::FxHashSet;
 
@@ -37,7 +37,7 @@ impl LoopInfo<'_> {
     fn hoist(&mut self) {
         let mut clobbers: Vec<Clobber> = self.nodes().map(|(_, node)| self.graph[node].op.clobber()).collect();
         clobbers.retain(|&clobber| clobber != Clobber::Nothing);
-        let mut tested = self.branched_on();
+        let (mut tested, may_trust_sessions) = (self.branched_on(), self.pauses_only_at_exits());
         for &block in &self.body.blocks {
             let (is_cold, is_certain) = (self.graph[block].is_cold, self.runs_every_time(block));
             let thrower = if let End::Try(thrower) = self.graph[block].end { Some(thrower) } else { None };
@@ -65,17 +65,29 @@ impl LoopInfo<'_> {
                     }
                     return !moves;
                 }
+                let is_watched = matches!(self.graph[node].op, Op::Load(Access { mode: Mode::Watched, .. }));
                 let moves = !is_cold
+                    && (may_trust_sessions || !is_watched)
                     && self.graph[node].args.iter().all(|&arg| self.is_invariant(arg))
                     && self.is_safe_before(node, &clobbers, &tested, is_certain);
                 if moves {
                     self.variants.remove(&node);
+                    self.graph.trusts_sessions |= is_watched;
                     self.graph[self.before].nodes.push(node);
                 }
                 !moves
             });
             self.graph[block].nodes = nodes;
         }
+    }
+
+    /// Then the frame can leave the loop if a memory session is closed meanwhile.
+    fn pauses_only_at_exits(&self) -> bool {
+        let is_exit = |op: Op| matches!(op, Op::Poll(Some(_)) | Op::RarePoll(_));
+        self.nodes().all(|(block, node)| {
+            let op = self.graph[node].op;
+            is_exit(op) || !(op.is_safepoint() || self.graph[block].end == End::Try(node))
+        })
     }
 
     /// Whether a null check of the object has passed on every way to the loop.
@@ -101,17 +113,18 @@ impl LoopInfo<'_> {
             }
             Op::Test(Test::Instance(..)) => false,
             Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) | Op::Test(_) | Op::Select(_) => true,
+            Op::Vector(..) | Op::CurrentThread => true,
+            Op::Routine(routine) => routine.effect == Effect::Pure && is_certain,
+            Op::LoadVector { is_constant } => is_constant && is_untested(args[0]),
+            Op::Load(Access { place: Place::Bytes, mode, .. }) => mode == Mode::Constant && is_untested(args[0]),
             Op::ClassOf | Op::Length | Op::Meta(..) | Op::InterfaceEntry | Op::MirrorOf => is_untested(args[0]),
             Op::Load(access) if access.mode != Mode::Volatile && is_untested(args[0]) => {
                 let is_in_range = match access.place {
                     Place::Field(..) => true,
                     Place::Element => is_certain && is_untested(args[1]) && self.is_checked_before(args[0], args[1]),
-                    Place::Raw => false,
+                    Place::Raw | Place::Bytes => false,
                 };
-                is_in_range
-                    && !clobbers
-                        .iter()
-                        .any(|&c| c == Clobber::Everything || c == Clobber::Place(access.place, access.ty))
+                is_in_range && !clobbers.iter().any(|clobber| clobber.reaches(access.place, access.ty))
             }
             _ => false,
         }

@@ -1,8 +1,7 @@
 //! Changes that several passes make at a loop's entry.
 
 use crate::analysis::loops::LoopInfo;
-use crate::ir::{Args, BlockId, Condition, Failure, Graph, Op, Value};
-use davit_classfile::Kind;
+use crate::ir::{Args, BlockId, Condition, Failure, Graph, Kind, Op, Value};
 
 /// How far a counter may move between two polls.
 pub const STRIP: i64 = 1 << 14;

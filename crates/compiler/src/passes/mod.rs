@@ -2,7 +2,9 @@
 
 mod anchors;
 mod clean;
+mod closed_forms;
 mod escape;
+mod extent;
 mod hoisting;
 mod invalidation;
 mod locks;
@@ -10,6 +12,7 @@ mod loop_edits;
 mod prologue;
 mod ranges;
 mod rotation;
+mod selects;
 mod simplify;
 mod sinking;
 mod strips;
@@ -23,13 +26,16 @@ use crate::budget;
 use crate::fold::Unit;
 use crate::ir::{Cfg, Graph, Op, verify};
 use crate::listing::Listing;
+use crate::processor::Features;
 use clean::clean;
 use davit_abi::compiled::Tier;
 
 /// Removing one allocation can show that those stored in it do not escape either.
 const ESCAPE_ROUNDS: usize = 3;
+/// How deep a nest of branches, or of loops, may be to go whole.
+const NESTING: usize = 3;
 
-pub fn optimise(unit: &mut Unit, tier: Tier, listing: Option<&mut Listing>) -> Result<(), Bailout> {
+pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option<&mut Listing>) -> Result<(), Bailout> {
     let mut passes = Pipeline { unit, listing };
     passes.run("parsing", clean);
     if has_too_many_loops(&passes.unit.graph) {
@@ -41,17 +47,15 @@ pub fn optimise(unit: &mut Unit, tier: Tier, listing: Option<&mut Listing>) -> R
     passes.run_and_clean("threading", threading::thread_jumps);
     passes.simplify();
     if tier == Tier::Optimised {
-        for _ in 0..ESCAPE_ROUNDS {
-            if !passes.run_and_clean("escape", escape::replace_allocations) {
-                break;
-            }
-            passes.simplify();
-        }
+        passes.repeat("escape", ESCAPE_ROUNDS, escape::replace_allocations);
+        passes.repeat("selects", NESTING, |unit| selects::convert_branches(&mut unit.graph));
         if passes.unit.graph.nodes.values().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {
+            passes.repeat("closed forms", NESTING, |unit| closed_forms::remove_loops(&mut unit.graph));
             passes.run("hoisting and ranges", empty_loops);
             passes.simplify();
+            passes.repeat("closed forms", NESTING, |unit| closed_forms::remove_loops(&mut unit.graph));
             passes.run("strips", strips::mine_strips);
-            passes.run("vectors and unrolling", widen_loops);
+            passes.run("vectors and unrolling", |graph| widen_loops(graph, features));
             passes.run("rotation", rotation::rotate_loops);
             passes.simplify();
         }
@@ -74,15 +78,16 @@ fn empty_loops(graph: &mut Graph) {
 }
 
 /// Has counted loops do several iterations at once, in vectors if they can.
-fn widen_loops(graph: &mut Graph) {
-    let mut plans = Vec::new();
+fn widen_loops(graph: &mut Graph, features: Features) {
+    let (mut detours, mut plans) = (Vec::new(), Vec::new());
     for_each_loop(graph, |info| {
-        if let Some(counter) = info.counter()
-            && !vectors::vectorise(info, counter)
-        {
-            plans.extend(unrolling::plan(info, counter));
+        let Some(counter) = info.counter() else { return };
+        match features.has_sse41.then(|| vectors::vectorise(info, counter)).flatten() {
+            Some(detour) => detours.push(detour),
+            None => plans.extend(unrolling::plan(info, counter)),
         }
     });
+    detours.into_iter().for_each(|detour| detour.attach(graph));
     plans.into_iter().for_each(|plan| unrolling::unroll(graph, plan));
 }
 
@@ -115,6 +120,16 @@ impl Pipeline<'_, '_> {
             self.run(name, clean);
         }
         has_changed
+    }
+
+    /// Such a pass, with simplification, until it finds nothing.
+    fn repeat(&mut self, name: &'static str, rounds: usize, pass: impl Fn(&mut Unit) -> bool) {
+        for _ in 0..rounds {
+            if !self.run_and_clean(name, &pass) {
+                break;
+            }
+            self.simplify();
+        }
     }
 
     fn simplify(&mut self) {

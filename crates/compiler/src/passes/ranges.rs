@@ -1,52 +1,40 @@
-//! Counted loops: range checks on the counter become one check before the loop, and an innermost one polls seldom.
+//! Counted loops: checks of what moves with the counter become one check before the loop, and an innermost one polls seldom.
 //!
-//! Past its test, a counter that cannot wrap lies between its first value and its limit. So an index that is the counter
-//! plus an invariant is in range throughout if it is at both ends, which is worked out in longs. If that check fails,
-//! nothing has happened yet, and the interpreter runs the loop and throws at the proper time, if at all.
+//! An integer that moves in a line without wrapping passes a comparison throughout if it does so at both ends. If the
+//! check before the loop fails, nothing has happened yet, and the interpreter runs the loop and throws at the proper time,
+//! if at all.
 
+use super::extent::Extent;
 use super::loop_edits::STRIP;
 use crate::analysis::counter::Counter;
 use crate::analysis::loops::LoopInfo;
-use crate::ir::{BlockId, Condition, End, Op, Test, Value};
+use crate::ir::{BlockId, Condition, End, Kind, Op, Test, Value};
+use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type};
 
-/// The counter's range as longs, made before the loop.
-struct Range {
-    least: Value,
-    greatest: Value,
-    /// Negative if the loop runs at all.
-    runs: Value,
-}
+/// The difference of two longs of this size does not wrap.
+const MODERATE: i64 = 1 << 61;
 
 pub fn optimise_counted(info: &mut LoopInfo) {
+    info.narrow_limit();
     let Some(counter) = info.counter() else { return };
-    let step = info.graph.as_bits(counter.step);
-    let mut cannot_wrap = step.is_some_and(|step| {
-        let (low, high) = info.graph.bounds(counter.limit);
-        let slack = i64::from(!counter.is_inclusive);
-        if counter.ascends { high - slack + step <= i32::MAX.into() } else { low + slack + step >= i32::MIN.into() }
-    });
-    if info.checkpoint.is_some() {
-        cannot_wrap |= info.predicate(counter, cannot_wrap);
-    }
-    if !cannot_wrap {
-        return;
-    }
-    if counter.ascends && info.graph.bounds(counter.first).0 >= 0 {
-        info.graph[counter.param].known.non_negative = true;
-    }
     let is_innermost = !info.body.blocks[1..].iter().any(|&block| info.cfg.is_reentered(block));
     // After such a node, the poll also serves as the next iteration's invalidation point.
-    let acquires = |(_, node): (BlockId, Value)| info.graph[node].op.acquires();
+    let may_poll_seldom = is_innermost && !info.nodes().any(|(_, node)| info.graph[node].op.acquires());
+    let is_predicated = info.checkpoint.is_some() && info.predicate(counter, may_poll_seldom);
+    if !is_predicated && !counter.never_wraps(info.graph) {
+        return;
+    }
+    if counter.ascends && info.graph.kind(counter.param) == Kind::Int && info.graph.bounds(counter.first).0 >= 0 {
+        info.graph[counter.param].known.non_negative = true;
+    }
     if let &[latch] = &info.body.latches[..]
         && let Some(&poll) = info.graph[latch].nodes.last()
         && let Op::Poll(Some(exit)) = info.graph[poll].op
-        && is_innermost
-        && !info.nodes().any(acquires)
+        && may_poll_seldom
     {
-        let (first, limit) = (info.graph.bounds(counter.first), info.graph.bounds(counter.limit));
-        let distance = if counter.ascends { limit.1 - first.0 } else { first.1 - limit.0 };
+        let [first, limit] = [counter.first, counter.limit].map(|end| info.graph.integer_bounds(end));
+        let distance = if counter.ascends { limit.1.saturating_sub(first.0) } else { first.1.saturating_sub(limit.0) };
         if distance <= STRIP {
             info.graph[latch].nodes.pop();
         } else {
@@ -56,72 +44,109 @@ pub fn optimise_counted(info: &mut LoopInfo) {
 }
 
 impl LoopInfo<'_> {
-    fn widen(&mut self, int: Value) -> Value {
-        self.emit(Op::Convert(Type::Long), Kind::Long, &[int])
+    /// Has a loop that compares an int with a long compare two ints.
+    fn narrow_limit(&mut self) {
+        let header = self.body.header();
+        let block = &self.graph[header];
+        let (End::Branch(Test::Less, _), &[wide, limit], Some(_)) = (&block.end, &block.args[..], self.checkpoint)
+        else {
+            return;
+        };
+        let is_int_param = |value: &Value| block.params.contains(value) && self.graph.kind(*value) == Kind::Int;
+        let param = self.graph[wide].args.first().copied().filter(is_int_param);
+        if let (Some(param), Op::Convert(Type::Long), true) = (param, self.graph[wide].op, self.is_invariant(limit)) {
+            let narrow = self.narrow(limit, Kind::Int);
+            let widened = self.widen(narrow);
+            self.require(Condition::new(Test::Equal, widened, limit));
+            self.graph[header].args.copy_from_slice(&[param, narrow]);
+        }
     }
 
-    fn long(&mut self, operation: BinaryOp, left: Value, right: Value) -> Value {
-        self.emit(Op::Binary(operation), Kind::Long, &[left, right])
-    }
-
-    fn plus(&mut self, value: Value, constant: i64) -> Value {
-        let constant = self.graph.long(constant);
-        self.long(BinaryOp::Add, value, constant)
-    }
-
-    fn range(&mut self, counter: Counter) -> Range {
-        let (first, limit) = (self.widen(counter.first), self.widen(counter.limit));
-        let slack = i64::from(!counter.is_inclusive);
-        let last = self.plus(limit, if counter.ascends { -slack } else { slack });
-        let (least, greatest) = if counter.ascends { (first, last) } else { (last, first) };
-        let distance = self.long(BinaryOp::Sub, least, greatest);
-        Range { least, greatest, runs: self.plus(distance, -1) }
-    }
-
-    /// Replaces range checks by one before the loop. Gives whether it did, which also shows that the counter cannot wrap.
-    fn predicate(&mut self, counter: Counter, cannot_wrap: bool) -> bool {
-        let is_range_check = |&(block, node): &(BlockId, Value)| {
-            matches!(self.graph[node].op, Op::Check { test: Test::Below, expected: true, .. })
-                && self.is_invariant(self.graph[node].args[1])
+    /// Replaces checks by one before the loop. Gives whether that shows that the counter cannot wrap.
+    fn predicate(&mut self, counter: Counter, wants_no_wrap: bool) -> bool {
+        let Some(mut extent) = Extent::of(self, counter) else { return false };
+        let is_movable = |&(block, node): &(BlockId, Value)| {
+            matches!(self.graph[node].op, Op::Check { .. })
                 && !self.graph[block].is_cold
                 && self.graph[block].end != End::Try(node)
                 && self.cfg.dominates(counter.inside, block)
         };
-        let checks: Vec<_> = self.nodes().filter(is_range_check).collect();
-        let mut range = None;
-        // Each is negative if something is wrong.
-        let mut margins = Vec::new();
+        let checks: Vec<_> = self.nodes().filter(is_movable).collect();
+        let leaves = |&&block: &&BlockId| self.graph[block].targets.iter().any(|&to| !self.body.contains(self.cfg, to));
+        let runs_to_its_end = self.body.blocks.iter().filter(leaves).count() == 1;
+        let mut has_moved = false;
         for (block, check) in checks {
-            let (index, length) = (self.graph[check].args[0], self.graph[check].args[1]);
+            let Op::Check { test, expected, .. } = self.graph[check].op else { continue };
+            let args = [self.graph[check].args[0], self.graph[check].args[1]];
             // An access under a condition often has an offset that the condition keeps in range.
-            let is_likely_in_range = index == counter.param || self.runs_every_time(block);
-            let Some((operation, offset)) = self.offset_from(index, counter.param).filter(|_| is_likely_in_range)
-            else {
-                continue;
+            let moved = match (test, expected) {
+                (Test::Below, true) if args[0] == counter.param || self.runs_every_time(block) => {
+                    self.demand_in_range(&mut extent, args)
+                }
+                _ if !self.runs_every_time(block) => None,
+                (Test::Less, _) if runs_to_its_end => self.demand_order(&mut extent, args, expected),
+                (Test::Equal, true) => self.demand_alignment(&mut extent, args),
+                _ => None,
             };
-            self.graph[block].nodes.retain(|&node| node != check);
-            let &mut Range { least, greatest, .. } = range.get_or_insert_with(|| self.range(counter));
-            let (offset, length) = (self.widen(offset), self.widen(length));
-            let highest = self.long(operation, greatest, offset);
-            let room = self.long(BinaryOp::Sub, length, highest);
-            margins.extend([self.long(operation, least, offset), self.plus(room, -1)]);
-        }
-        let Some(range) = range else { return false };
-        if !cannot_wrap {
-            let step = self.widen(counter.step);
-            if counter.ascends {
-                let (beyond, most) = (self.long(BinaryOp::Add, range.greatest, step), self.graph.long(i32::MAX.into()));
-                margins.extend([self.long(BinaryOp::Sub, most, beyond), self.plus(step, -1)]);
-            } else {
-                let beyond = self.long(BinaryOp::Add, range.least, step);
-                margins.push(self.plus(beyond, -i64::from(i32::MIN)));
+            if moved.is_some() {
+                self.graph[block].nodes.retain(|&node| node != check);
+                has_moved = true;
             }
         }
-        let zero = self.graph.long(0);
-        let signs = margins.into_iter().fold(zero, |signs, margin| self.long(BinaryOp::Or, signs, margin));
-        let signs = self.long(BinaryOp::And, signs, range.runs);
-        self.require(Condition::new(Test::Less, signs, zero).negated());
+        if !has_moved && !wants_no_wrap {
+            return false;
+        }
+        if !counter.never_wraps(self.graph) {
+            extent.demand_no_wrap(self);
+        }
+        if let Some(condition) = extent.condition(self) {
+            self.require(condition);
+        }
         true
+    }
+
+    fn demand_in_range(&mut self, extent: &mut Extent, [index, length]: [Value; 2]) -> Option<()> {
+        let line = self.line(index, extent.counter).filter(|_| self.is_invariant(length))?;
+        let [first, last] = extent.ends(self, index, &line);
+        let (least, greatest) = if line.slope >= 0 { (first, last) } else { (last, first) };
+        let is_long = self.graph.kind(length) == Kind::Long;
+        let length = self.widen(length);
+        let room = self.long(BinaryOp::Sub, length, greatest);
+        let margins = [least, self.with_constant(BinaryOp::Add, room, -1)];
+        // These show that no long has wrapped.
+        let signs = [greatest, length].into_iter().filter(|_| is_long);
+        margins.into_iter().chain(signs).for_each(|margin| extent.demand_natural(margin));
+        Some(())
+    }
+
+    fn demand_order(&mut self, extent: &mut Extent, args: [Value; 2], is_less: bool) -> Option<()> {
+        let lines = [self.line(args[0], extent.counter)?, self.line(args[1], extent.counter)?];
+        let range = if self.graph.kind(args[0]) == Kind::Int { Kind::Int.extremes() } else { (-MODERATE, MODERATE) };
+        let [left, right] = [0, 1].map(|side| {
+            let ends = extent.ends(self, args[side], &lines[side]);
+            if lines[side].slope != 0 {
+                ends.into_iter().for_each(|end| extent.demand_within(self, end, range));
+            }
+            ends
+        });
+        for end in 0..2 {
+            extent.demand(self, Condition { test: Test::Less, args: [left[end], right[end]], expected: is_less });
+        }
+        Some(())
+    }
+
+    fn demand_alignment(&mut self, extent: &mut Extent, [bits, zero]: [Value; 2]) -> Option<()> {
+        let (Op::Binary(BinaryOp::And), &[address, mask]) = (self.graph[bits].op, &self.graph[bits].args[..]) else {
+            return None;
+        };
+        let mask = self.graph.as_bits(mask).filter(|&mask| (1..1 << 16).contains(&mask) && mask & (mask + 1) == 0)?;
+        let is_or = self.graph[address].op == Op::Binary(BinaryOp::Or);
+        let terms = if is_or { self.graph[address].args.to_vec() } else { vec![address] };
+        let keeps_low_bits = |&term: &Value| self.line(term, extent.counter).is_some_and(|line| line.slope & mask == 0);
+        (self.is_invariant(zero) && terms.iter().all(keeps_low_bits)).then(|| {
+            let bits = self.initially(bits);
+            extent.demand(self, Condition::new(Test::Equal, bits, zero));
+        })
     }
 }
 
@@ -223,9 +248,9 @@ mod tests {
                 assert!(case.is_safe(), "seed {seed}: {case:?}");
                 passed += 1;
             } else {
-                // The check is too cautious only for an index that wraps, or a step that passes over the last ones.
-                let may_wrap = case.offset.unsigned_abs() > i32::MAX as u32 - 64;
-                assert!(!case.is_safe() || may_wrap || case.step.abs() != 1, "seed {seed}: {case:?}");
+                // The check is too cautious only for a step that passes over the last values, where that is not worked out.
+                let may_pass_over = !case.is_step_constant || case.limit.unsigned_abs() > i32::MAX as u32 - 8;
+                assert!(!case.is_safe() || (may_pass_over && case.step.abs() != 1), "seed {seed}: {case:?}");
                 failed += 1;
             }
         }

@@ -31,7 +31,7 @@ struct Contents {
 
 impl Contents {
     fn survives(&self, clobber: Clobber) -> bool {
-        clobber != Clobber::Everything && clobber != Clobber::Place(self.place, self.ty)
+        !clobber.reaches(self.place, self.ty)
     }
 }
 
@@ -161,7 +161,7 @@ impl Simplifier<'_, '_> {
     fn decide(&mut self, condition: Condition) -> Option<bool> {
         let outcome = |test| self.outcomes.get(&key(Condition { test, ..condition })).copied();
         let known = outcome(condition.test).or_else(|| match condition.test {
-            Test::Below if self.unit.graph[condition.args[0]].kind == Some(davit_classfile::Kind::Int) => {
+            Test::Below if self.unit.graph[condition.args[0]].kind == Some(crate::ir::Kind::Int) => {
                 outcome(Test::Less).filter(|&is_less| is_less && self.unit.graph.bounds(condition.args[0]).0 >= 0)
             }
             Test::Instance(search, Null::Impossible) => {
@@ -269,7 +269,7 @@ impl Simplifier<'_, '_> {
         self.memory.retain(|contents| {
             contents.survives(clobber) || (clobber != Clobber::Everything && is_elsewhere(contents))
         });
-        if place == Place::Raw || mode == Mode::Volatile {
+        if matches!(place, Place::Raw | Place::Bytes) || matches!(mode, Mode::Volatile | Mode::Watched) {
             return None;
         }
         let was_stored = matches!(op, Op::Store(_));

@@ -13,8 +13,8 @@ type Use = (BlockId, Option<Value>);
 
 pub fn sink_allocations(graph: &mut Graph) {
     let has = |wanted: fn(Op) -> bool| graph.nodes.values().any(|node| wanted(node.op));
-    // An allocation that fails inside a lock would have to release it.
-    if !has(|op| op == Op::New) || has(|op| matches!(op, Op::MonitorEnter(_))) {
+    // An allocation that fails inside a lock would have to release it. None may follow a test that a loop relies on.
+    if !has(|op| op == Op::New) || graph.trusts_sessions || has(|op| matches!(op, Op::MonitorEnter(_))) {
         return;
     }
     let cfg = Cfg::with_dominators(graph);

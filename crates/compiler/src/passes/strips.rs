@@ -8,7 +8,6 @@ use crate::analysis::counter::Counter;
 use crate::analysis::loops::{LoopInfo, for_each_loop};
 use crate::ir::{Args, BlockId, End, Graph, Math, Op, Value};
 use davit_classfile::bytecode::BinaryOp;
-use davit_classfile::{Kind, Type};
 
 struct Plan {
     before: BlockId,
@@ -49,13 +48,14 @@ fn mine(graph: &mut Graph, Plan { before, header, latch, counter, state }: Plan)
     let (outer, old) = (interpose(graph, before, header), graph[header].clone());
     let firsts = graph[outer].params.clone();
     let first = firsts[old.params.iter().position(|&param| param == counter.param).expect("it is the header's")];
-    let (distance, nearer) = if counter.ascends { (STRIP, Math::Min) } else { (-STRIP, Math::Max) };
-    let distance = graph.long(distance);
-    let [first, limit] =
-        [first, counter.limit].map(|int| graph.emit(outer, Op::Convert(Type::Long), Kind::Long, &[int]));
-    let end = graph.emit(outer, Op::Binary(BinaryOp::Add), Kind::Long, &[first, distance]);
-    let end = graph.emit(outer, Op::Math(nearer), Kind::Long, &[end, limit]);
-    let end = graph.emit(outer, Op::Convert(Type::Int), Kind::Int, &[end]);
+    let kind = graph.kind(first);
+    let (least, greatest) = kind.extremes();
+    let (distance, nearer, last) =
+        if counter.ascends { (STRIP, Math::Min, greatest) } else { (-STRIP, Math::Max, least) };
+    let [furthest, distance] = [last - distance, distance].map(|bits| graph.bits(kind, bits));
+    let start = graph.emit(outer, Op::Math(nearer), kind, &[first, furthest]);
+    let end = graph.emit(outer, Op::Binary(BinaryOp::Add), kind, &[start, distance]);
+    let end = graph.emit(outer, Op::Math(nearer), kind, &[end, counter.limit]);
     graph.set_end(outer, End::Goto, &firsts, &[header]);
 
     let pause = graph.add_block(true);

@@ -7,7 +7,6 @@ use super::loop_edits::interpose;
 use crate::analysis::counter::Counter;
 use crate::analysis::loops::LoopInfo;
 use crate::ir::{Args, BlockId, End, Graph, Math, Op, Test, Value};
-use davit_classfile::Kind;
 use davit_classfile::bytecode::BinaryOp;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +21,7 @@ pub struct Plan {
     counter: Counter,
     copies: usize,
     /// How far the counter has moved in the last copy.
-    reach: i32,
+    reach: i64,
 }
 
 pub fn plan(info: &LoopInfo, counter: Counter) -> Option<Plan> {
@@ -30,23 +29,18 @@ pub fn plan(info: &LoopInfo, counter: Counter) -> Option<Plan> {
     let &[header, body] = &info.body.blocks[..] else { return None };
     let step = graph.as_bits(counter.step).filter(|step| (1..=LARGEST_STEP).contains(step))?;
     let copies = [4, 2].into_iter().find(|copies| copies * graph[body].nodes.len() <= BUDGET)?;
-    let is_costly = |op: Op| op.is_safepoint() || matches!(op, Op::Leaf(_) | Op::Atomic(..) | Op::Random);
+    let is_costly =
+        |op: Op| op.is_safepoint() || matches!(op, Op::Leaf(_) | Op::Routine(_) | Op::Atomic(..) | Op::Random);
     let is_plain = graph[body].end == End::Goto && !graph[body].nodes.iter().any(|&node| is_costly(graph[node].op));
     (is_plain && graph[header].nodes.is_empty() && !counter.is_inclusive && graph.long_loops.contains(&header))
-        .then_some(Plan {
-            before: info.before,
-            header,
-            body,
-            counter,
-            copies,
-            reach: (copies as i32 - 1) * step as i32,
-        })
+        .then_some(Plan { before: info.before, header, body, counter, copies, reach: (copies as i64 - 1) * step })
 }
 
 pub fn unroll(graph: &mut Graph, Plan { before, header, body, counter, copies, reach }: Plan) {
-    let (least, reach) = (graph.int(i32::MIN + reach), graph.int(reach));
-    let limit = graph.emit(before, Op::Math(Math::Max), Kind::Int, &[counter.limit, least]);
-    let limit = graph.emit(before, Op::Binary(BinaryOp::Sub), Kind::Int, &[limit, reach]);
+    let kind = graph.kind(counter.param);
+    let [least, reach] = [kind.extremes().0 + reach, reach].map(|bits| graph.bits(kind, bits));
+    let limit = graph.emit(before, Op::Math(Math::Max), kind, &[counter.limit, least]);
+    let limit = graph.emit(before, Op::Binary(BinaryOp::Sub), kind, &[limit, reach]);
     let start = interpose(graph, before, header);
     let [unrolled, rest] = [(); 2].map(|()| graph.add_block(graph[header].is_cold));
     let mut carried = graph[start].params.clone();

@@ -196,6 +196,10 @@ impl Queries for Model {
             force_inline: method.has_annotation(&class.file.pool, b"Ljdk/internal/vm/annotation/ForceInline;"),
             never_inline: false,
             changes_thread: false,
+            is_caller_sensitive: method.has_annotation(&class.file.pool, b"Ljdk/internal/reflect/CallerSensitive;"),
+            is_intermediary: false,
+            is_plain_native: method.access & access::NATIVE != 0,
+            routine: None,
             content: 0,
         }
     }
@@ -256,6 +260,10 @@ impl Queries for Model {
 
     fn known_offset(&mut self, _: KnownField) -> Option<u32> {
         Some(8)
+    }
+
+    fn vector_class(&mut self, _: ClassKey) -> Option<VectorFacts> {
+        None
     }
 
     fn linked_class(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {

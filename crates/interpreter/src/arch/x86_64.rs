@@ -1,6 +1,6 @@
 //! The loop that runs the handlers, and the glue through which compiled code reaches it.
 
-use crate::boundary::{FROM_COMPILED, RETURNED};
+use crate::boundary::{FROM_COMPILED, RETURNED, call_native_from_compiled};
 use crate::deoptimise::RESUME;
 use crate::machine::{Fp, Ip};
 use davit_abi::ThreadBlock;
@@ -43,17 +43,19 @@ pub(crate) unsafe extern "C" fn drive_from_rust(ip: Ip, fp: Fp, thread: &Thread,
 /// The end of glue that stands in for a compiled method: runs the instruction in rdi, with the glue's rbp for a frame.
 #[unsafe(naked)]
 unsafe extern "C" fn drive_for_compiled() {
+    naked_asm!("mov rsi, rbp", "mov rdx, r15", "call {drive}", "jmp {leave}", drive = sym drive, leave = sym return_to_compiled)
+}
+
+/// Leaves such glue with the result in rax, or throws.
+#[unsafe(naked)]
+unsafe extern "C" fn return_to_compiled() {
     naked_asm!(
-        "mov rsi, rbp",
-        "mov rdx, r15",
-        "call {drive}",
         "cmp qword ptr [r15 + {exception}], 0",
         "jne {throw_pending}",
         "mov qword ptr [r15 + {exit_frame}], 0",
         "movq xmm0, rax",
         "leave",
         "ret",
-        drive = sym drive,
         exception = const offset_of!(ThreadBlock, exception),
         exit_frame = const offset_of!(ThreadBlock, exit_frame),
         throw_pending = sym davit_runtime_stubs::arch::unwind::throw_pending,
@@ -83,6 +85,24 @@ pub fn interpreter_entry() -> usize {
             size = const size_of::<Registers>().next_multiple_of(16),
             instruction = sym FROM_COMPILED,
             drive = sym drive_for_compiled,
+        )
+    }
+    glue as unsafe extern "C" fn() as usize
+}
+
+/// See `ThreadBlock::native_entry`.
+pub fn native_entry() -> usize {
+    #[unsafe(naked)]
+    unsafe extern "C" fn glue() {
+        naked_asm!(
+            "push rbp",
+            "mov rbp, rsp",
+            "mov rdx, r15",
+            "mov rcx, rbp",
+            "call {call}",
+            "jmp {leave}",
+            call = sym call_native_from_compiled,
+            leave = sym return_to_compiled,
         )
     }
     glue as unsafe extern "C" fn() as usize

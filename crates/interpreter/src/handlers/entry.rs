@@ -122,27 +122,33 @@ pub fn argument(arguments: usize, slot: usize) -> Option<ObjRef> {
     unsafe { Fp::at(arguments) }.object(8 * slot as u32)
 }
 
+/// Binds the method first, if need be.
+#[inline(always)]
+pub fn run_native(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
+    with_entry_frame(method, arguments, caller, thread, |fp| {
+        if thread.frame_overflows_at(fp.address()) {
+            return Err(thread.stack_overflow());
+        }
+        let native = loop {
+            match method.native() {
+                Some(native) => break native,
+                None => (vm().engine.bind_native)(thread, method)?,
+            }
+        };
+        // SAFETY: the frame holds the method's arguments.
+        let call = || unsafe { native(thread, method, arguments as *mut u64) };
+        if !method.has(access::SYNCHRONIZED) {
+            return call();
+        }
+        let receiver = argument(arguments, 0).filter(|_| !method.is_static());
+        thread.synchronized(receiver.map_or(method.holder().mirror(), |object| thread.handle(object)), call)
+    })
+}
+
 handler!(call_native[const MAY_SUSPEND: bool](_, caller, thread, arguments, method) {
     #[inline(never)]
     fn work(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
-        with_entry_frame(method, arguments, caller, thread, |fp| {
-            if thread.frame_overflows_at(fp.address()) {
-                return Err(thread.stack_overflow());
-            }
-            let native = loop {
-                match method.native() {
-                    Some(native) => break native,
-                    None => (vm().engine.bind_native)(thread, method)?,
-                }
-            };
-            // SAFETY: the frame holds the method's arguments.
-            let call = || unsafe { native(thread, method, arguments as *mut u64) };
-            if !method.has(access::SYNCHRONIZED) {
-                return call();
-            }
-            let receiver = argument(arguments, 0).filter(|_| !method.is_static());
-            thread.synchronized(receiver.map_or(method.holder().mirror(), |object| thread.handle(object)), call)
-        })
+        run_native(method, arguments, caller, thread)
     }
     let Ok(result) = work(method_in(method), given(arguments), caller, thread) else { return fail_call(caller, thread) };
     if MAY_SUSPEND && thread.wants_to_suspend() {

@@ -1,7 +1,9 @@
 //! Answers the compiler's questions about this VM.
 
+mod fields;
 pub mod hierarchy;
 pub mod names;
 mod privacy;
 mod profiles;
 pub mod session;
+mod vectors;

@@ -3,23 +3,25 @@
 //! The asking thread does not hold up collections: it is running only inside the answers that look at the heap or
 //! at other classes. Handles keep what has been mentioned.
 
+use super::fields::{is_constant, is_session_state};
 use super::hierarchy::Hierarchy;
 use super::names::portable_name;
-use super::{privacy, profiles};
+use super::{privacy, profiles, vectors};
 use crate::code::versions::Versions;
 use davit_abi::compiled::Request;
 use davit_abi::layout::Shape;
 use davit_abi::query::{
     Body, CallFacts, ClassFacts, ClassKey, ClassName, Constant, FieldFacts, KnownClass, KnownField, MethodKey,
 };
-use davit_abi::query::{MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded};
+use davit_abi::query::{MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded, VectorFacts};
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
-use davit_runtime::model::{Annotation, ConstantSlot, State, primitive};
+use davit_runtime::model::{Annotation, ConstantSlot, Special, State, primitive};
 use davit_runtime::services::objects::{known, strings};
-use davit_runtime::{ClassRef, FieldRef, Handle, Loader, Method, MethodRef, Thread, Value, vm};
+use davit_runtime::{ClassRef, Handle, Loader, Method, MethodRef, Thread, Value, vm};
 use davit_runtime_stubs::linking::{Dispatch, Link, peek_site};
+use davit_runtime_stubs::routines;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
@@ -56,32 +58,10 @@ pub enum Purpose {
     Replaying,
 }
 
-/// Whether the field keeps its value once its object or class has been initialised.
-fn is_constant(hierarchy: &Hierarchy, field: FieldRef) -> bool {
-    let holder = field.holder();
-    let is_trusted_package =
-        || holder.loader.is_boot() && matches!(holder.package(), b"java/lang" | b"java/lang/invoke");
-    let is_updater = || holder.loader.is_boot() && holder.name.ends_with(b"FieldUpdaterImpl");
-    let is_changed_by_natives = match &*holder.name {
-        b"java/lang/System" => true,
-        b"java/lang/Class" | b"java/lang/invoke/CallSite" => !field.is_static(),
-        _ => false,
-    };
-    field.has(access::FINAL)
-        && (field.is_trusted_final() || is_trusted_package() || is_updater())
-        && !is_changed_by_natives
-        && !hierarchy.rewrites_finals(holder)
-}
-
 /// Natives look for some methods' frames, and read their references.
 fn needs_own_frame(method: MethodRef) -> bool {
     let is_read = method.holder().loader.is_boot() && matches!(method.name, b"executePrivileged" | b"runWith");
     is_read || method.is_annotated(Annotation::DontInline)
-}
-
-/// Whether the field says that a memory session is open.
-fn is_session_state(field: FieldRef) -> bool {
-    field.name == b"state" && field.holder().privileged && field.holder().name.starts_with(b"jdk/internal/foreign/")
 }
 
 impl<'t> Session<'t> {
@@ -224,6 +204,10 @@ impl<'t> Session<'t> {
             force_inline: method.is_annotated(Annotation::ForceInline),
             never_inline: !self.inlines || needs_own_frame(method),
             changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),
+            is_caller_sensitive: method.is_annotated(Annotation::CallerSensitive),
+            is_intermediary: method.is_intermediary(),
+            is_plain_native: method.has(access::NATIVE) && method.special == Special::No && !method.may_suspend(),
+            routine: routines::find(method).map(|(_, routine)| routine),
             content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().bytes.fingerprint(),
         }
     }
@@ -397,13 +381,14 @@ impl Queries for Session<'_> {
             KnownField::LambdaFormEntry => ("java/lang/invoke/LambdaForm", "vmentry"),
             KnownField::MemberNameTarget => ("java/lang/invoke/MemberName", "vmtarget"),
             KnownField::Referent => ("java/lang/ref/Reference", "referent"),
-            KnownField::Sha1State => ("sun/security/provider/SHA", "state"),
-            KnownField::Sha256State => ("sun/security/provider/SHA2", "state"),
-            KnownField::Sha512State => ("sun/security/provider/SHA5", "state"),
-            KnownField::AesKey => ("com/sun/crypto/provider/AESCrypt", "K"),
+            KnownField::ScopedValueCache => ("java/lang/Thread", "vmscopedvalues"),
             KnownField::DowncallStub => ("jdk/internal/foreign/abi/NativeEntryPoint", "downcallStubAddress"),
         };
         Some(self.running(|_| Loader::boot().find_loaded(class.as_bytes()))?.field_named(name.as_bytes())?.offset)
+    }
+
+    fn vector_class(&mut self, class: ClassKey) -> Option<VectorFacts> {
+        vectors::describe(self.class_at(class))
     }
 
     fn linked_class(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {

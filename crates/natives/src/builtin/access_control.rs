@@ -1,6 +1,5 @@
 //! What the security manager asks about the stack.
 
-use super::stack_walk::is_intermediary;
 use crate::support::{array_from, class_array};
 use crate::typed::{Native, native};
 use davit_classfile::access;
@@ -26,7 +25,7 @@ pub static NATIVES: &[Native] = &[
     native("getInheritedAccessControlContext", |thread: &Thread| thread.current_java_thread()?.get(&INHERITED_CONTEXT)),
     native("getClassContext", |thread: &Thread, _: Handle| {
         let methods = thread.frames().map(|frame| frame.method);
-        let callers = methods.filter(|method| !method.has(access::NATIVE) && !is_intermediary(method));
+        let callers = methods.filter(|method| !method.has(access::NATIVE) && !method.is_intermediary());
         class_array(thread, &callers.map(|method| method.holder()).collect::<Vec<_>>())
     }),
 ];

@@ -14,8 +14,9 @@ use davit_runtime_stubs::arch::adapters::adapter_for;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::atomic::Ordering::Release;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 davit_runtime::known! {
     STORAGE = "jdk/internal/foreign/abi/VMStorage" { STORAGE_KIND: u8 = "type", STORAGE_INDEX: i32 = "indexOrOffset" }
@@ -100,11 +101,12 @@ fn make_downcall(
 struct Upcall {
     target: Global,
     parameters: Vec<(Type, Option<Place>)>,
-    result_places: Vec<Place>,
+    /// One for each register of the result.
+    result_places: [Option<Place>; 2],
 }
 
-/// What a stub calls at present.
-type Binding = Mutex<Option<Arc<Upcall>>>;
+/// What a stub calls at present: null, or a box.
+type Binding = AtomicPtr<Upcall>;
 
 #[derive(Default)]
 struct Stubs {
@@ -124,9 +126,10 @@ fn make_upcall(
     _buffer_size: i64,
 ) -> Result<i64> {
     let (method_type, arguments) = (required(thread, target.get(&HANDLE_TYPE))?, storage.get(&ARGUMENT_STORAGE));
+    let places = result_places(thread, required(thread, storage.get(&RESULT_STORAGE))?)?;
     let upcall = Upcall {
         parameters: parameters(thread, method_type, required(thread, arguments)?)?,
-        result_places: result_places(thread, required(thread, storage.get(&RESULT_STORAGE))?)?,
+        result_places: [0, 1].map(|index| places.get(index).copied()),
         target: Global::new(target),
     };
     Ok(bind_stub(upcall).ok_or_else(|| thread.throw(&OUT_OF_MEMORY, "Failed to allocate upcall stub"))? as i64)
@@ -141,13 +144,15 @@ fn bind_stub(upcall: Upcall) -> Option<usize> {
         stubs.all.insert(address, binding);
         Some(address)
     })?;
-    *stubs.all[&address].lock() = Some(Arc::new(upcall));
+    stubs.all[&address].store(Box::into_raw(Box::new(upcall)), Release);
     Some(address)
 }
 
 fn free_upcall(address: i64) -> bool {
     let stubs = &mut *STUBS.lock();
-    let upcall = stubs.all.get(&(address as usize)).and_then(|binding| binding.lock().take());
+    let upcall = stubs.all.get(&(address as usize)).map(|binding| binding.swap(std::ptr::null_mut(), AcqRel));
+    // SAFETY: `bind_stub` made the box. A call that is under way has finished with it, and no other may begin.
+    let upcall = upcall.filter(|upcall| !upcall.is_null()).map(|upcall| unsafe { Box::from_raw(upcall) });
     upcall.map(|_| stubs.free.push(address as usize)).is_some()
 }
 
@@ -157,9 +162,8 @@ unsafe extern "C" fn receive(binding: &'static Binding, registers: &mut Register
     let thread =
         Thread::try_current().or_else(attachment::attach_until_exit).expect("the thread can attach for an upcall");
     Env::of(thread).enter(|thread| {
-        let upcall = binding.lock().clone().expect("an upcall's arena is still open");
         // SAFETY: the caller's promise; and only bits go back to C.
-        if let Err(thrown) = unsafe { thread.scope_unchecked(|| upcall.run(thread, registers, stack)) } {
+        if let Err(thrown) = unsafe { thread.scope_unchecked(|| Upcall::run(binding, thread, registers, stack)) } {
             panic!("an upcall has thrown {}, which C code cannot catch", thread.take_exception(thrown).class());
         }
     });
@@ -168,9 +172,11 @@ unsafe extern "C" fn receive(binding: &'static Binding, registers: &mut Register
 impl Upcall {
     /// # Safety
     /// As for `receive`.
-    unsafe fn run(&self, thread: &Thread, registers: &mut Registers, stack: *const u64) -> Result<()> {
-        let mut buffer = [0u64; 4];
-        let (target, buffer_address) = (required(thread, self.target.get(thread))?, buffer.as_mut_ptr() as u64);
+    unsafe fn run(binding: &Binding, thread: &Thread, registers: &mut Registers, stack: *const u64) -> Result<()> {
+        // SAFETY: the caller's promise. It is not used once Java code has run, which may close the arena.
+        let upcall = unsafe { binding.load(Acquire).as_ref() }.expect("an upcall's arena is still open");
+        let (mut buffer, result_places) = ([0u64; 4], upcall.result_places);
+        let (target, buffer_address) = (required(thread, upcall.target.get(thread))?, buffer.as_mut_ptr() as u64);
         // SAFETY: the caller's promise, and no parameter is a reference.
         let argument = |&(ty, place): &(Type, Option<Place>)| unsafe {
             let bits = match place {
@@ -181,13 +187,14 @@ impl Upcall {
             };
             Value::from_bits(bits, ty)
         };
-        let arguments: SmallVec<[_; 8]> =
-            [target.into()].into_iter().chain(self.parameters.iter().map(argument)).collect();
+        let mut arguments = SmallVec::<[Value; 8]>::new();
+        arguments.push(target.into());
+        upcall.parameters.iter().for_each(|parameter| arguments.push(argument(parameter)));
         let entry = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
         // SAFETY: a resolved member name keeps its method's class loaded.
         let result = thread.call(unsafe { Method::at(entry.get(&known::MEMBER_TARGET) as u32) }, &arguments)?;
         let mut word = 0;
-        for place in &self.result_places {
+        for place in result_places.into_iter().flatten() {
             registers.results[place.result_index()] = if result == Value::Void { buffer[word] } else { result.bits() };
             word += place.size_in_buffer() / 8;
         }

@@ -5,6 +5,7 @@ use crate::platform::platform_string;
 use crate::settings::settings;
 use crate::support::{direct_buffer, illegal_argument};
 use crate::typed::{Native, native};
+use davit_abi::layout::PREFERRED_VECTOR_SIZE;
 use davit_runtime::frames::PhysicalFrame;
 use davit_runtime::model::{Annotation, World};
 use davit_runtime::operations::boot_layer;
@@ -41,8 +42,12 @@ fn describe_launch(thread: &Thread, properties: Handle) -> Result<Handle> {
     Ok(properties)
 }
 
-/// The Vector API falls back on its Java code.
-pub static VECTOR_SUPPORT: &[Native] = &[native("registerNatives", || 0), native("getMaxLaneCount", |_: ClassRef| -1)];
+pub static VECTOR_SUPPORT: &[Native] = &[
+    native("registerNatives", || 0),
+    native("getMaxLaneCount", |lane: ClassRef| {
+        if lane.is_primitive() { (PREFERRED_VECTOR_SIZE / lane.value_type().size().max(1)) as i32 } else { -1 }
+    }),
+];
 
 /// Shares the VM's mapping of `lib/modules`. The class library maps any other image itself.
 pub static IMAGE_BUFFER: &[Native] = &[native("getNativeMap", |thread: &Thread, path: Handle| {
@@ -88,6 +93,7 @@ pub fn await_accesses(thread: &Thread, _: Handle, scope: Handle) -> bool {
     };
     let mut suspects: Vec<&Thread> = thread.scope(|| {
         let world = World::stop(thread);
+        world.note_closed_session();
         world.threads().iter().copied().filter(|&other| other != thread && is_accessing(other)).collect()
     });
     // Once a thread has been seen outside an access, its next one finds the scope closed.

@@ -51,6 +51,7 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"java/lang/reflect/Executable" => reflection::EXECUTABLE_NATIVES,
         b"java/lang/reflect/Field" => reflection::FIELD_NATIVES,
         b"java/util/concurrent/atomic/AtomicLong" => internal::ATOMIC_LONG,
+        b"java/util/zip/Adler32" => zip::ADLER32,
         b"java/util/zip/CRC32" => zip::CRC32,
         b"java/util/zip/Inflater" => zip::INFLATING,
         b"jdk/internal/jimage/NativeImageBuffer" => internal::IMAGE_BUFFER,

@@ -152,6 +152,6 @@ static INTERNAL: &[Native] = &[
     native("needsClassInitBarrier0", |class: ClassRef| !class.is_initialised()),
     native("closeScope0", internal::await_accesses),
     native("attach0", |thread: &Thread, _: Handle, _process: i32| internal::refuse_attachment(thread)),
-    // No feature lets the Vector API use the machine's vectors.
-    native("getCPUFeatures", |thread: &Thread| strings::from_rust(thread, "")),
+    // The Vector API expects these of its preferred size. They choose among library functions that are never called.
+    native("getCPUFeatures", |thread: &Thread| strings::from_rust(thread, "avx, avx2")),
 ];

@@ -4,7 +4,7 @@ use super::member_name;
 use crate::reflection::METHOD_FLAGS;
 use crate::support::required;
 use crate::typed::{Native, native};
-use davit_runtime::model::{Annotation, JavaFrame, Special};
+use davit_runtime::model::{Annotation, JavaFrame};
 use davit_runtime::services::objects::exceptions::{INTERNAL, UNSUPPORTED_OPERATION};
 use davit_runtime::services::objects::known;
 use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value, vm};
@@ -36,22 +36,12 @@ pub static REFLECTION: &[Native] = &[
     }),
 ];
 
-/// Whether the method only passes a call on, for reflection or for a method handle.
-pub fn is_intermediary(method: &Method) -> bool {
-    let holder = method.holder();
-    let is_accessor = |class: ClassRef| &*class.name == b"jdk/internal/reflect/MethodAccessorImpl";
-    method.special != Special::No
-        || method.is_annotated(Annotation::Compiled)
-        || holder.loader.is_boot() && method.name == b"invoke" && &*holder.name == b"java/lang/reflect/Method"
-        || (holder.loader.is_boot() || holder.reflection_accessor) && holder.lineage().any(is_accessor)
-}
-
 fn caller_class(thread: &Thread) -> Result<Option<ClassRef>> {
     let mut methods = thread.frames().skip(1).map(|frame| frame.method);
     if methods.next().is_some_and(|asking| !asking.is_annotated(Annotation::CallerSensitive)) {
         return Err(thread.throw(&INTERNAL, "CallerSensitive annotation expected at frame 1"));
     }
-    Ok(methods.find(|method| !is_intermediary(method)).map(|method| method.holder()))
+    Ok(methods.find(|method| !method.is_intermediary()).map(|method| method.holder()))
 }
 
 thread_local! {

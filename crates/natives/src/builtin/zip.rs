@@ -1,10 +1,11 @@
-//! `Inflater` and `CRC32`, which every class of a jar goes through. zlib-rs is about twice as fast as the JDK's zlib.
+//! The checksums, and `Inflater`, which every class of a jar goes through. zlib-rs is about twice as fast as the JDK's zlib.
 
 use super::inflated_classes::Memo;
 use crate::support::{illegal_argument, range_within};
 use crate::typed::{Native, native};
 use davit_runtime::services::objects::exceptions::{ILLEGAL_ARGUMENT, INTERNAL};
 use davit_runtime::{Handle, Result, Thread};
+use davit_runtime_stubs::routines::checksums;
 use std::cell::Cell;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
@@ -20,21 +21,16 @@ const LARGEST_PIECE: usize = 256 << 10;
 const ENDED: u64 = 1;
 const NEEDS_DICTIONARY: u64 = 2;
 
-pub static CRC32: &[Native] = &[
-    native("update", |checksum: i32, byte: i32| crc32(checksum, &[byte as u8])),
-    native("updateBytes0", |thread: &Thread, checksum: i32, array: Handle, start: i32, count: i32| {
-        // SAFETY: the sum reaches no safepoint.
-        Bytes::of(thread, array, start, count).map(|bytes| crc32(checksum, unsafe { bytes.slice() }))
-    }),
-    native("updateByteBuffer0", |checksum: i32, address: i64, start: i32, count: i32| {
-        // SAFETY: a buffer does not move.
-        crc32(checksum, unsafe { Bytes::at(address + i64::from(start), count).slice() })
-    }),
-];
+/// Routines do the rest.
+pub static CRC32: &[Native] = &[native("updateByteBuffer0", |sum: i32, address: i64, start: i32, count: i32| {
+    // SAFETY: a buffer does not move.
+    checksums::crc32(sum, unsafe { Bytes::at(address + i64::from(start), count).slice() })
+})];
 
-fn crc32(checksum: i32, bytes: &[u8]) -> i32 {
-    zlib_rs::crc32::crc32(checksum as u32, bytes) as i32
-}
+pub static ADLER32: &[Native] = &[native("updateByteBuffer", |sum: i32, address: i64, start: i32, count: i32| {
+    // SAFETY: as above.
+    checksums::adler32(sum, unsafe { Bytes::at(address + i64::from(start), count).slice() })
+})];
 
 pub static INFLATING: &[Native] = &[
     native("initIDs", || ()),

@@ -13,6 +13,7 @@ use crate::model::{
 };
 use davit_abi::ObjRef;
 use davit_abi::code::Site;
+use std::marker::PhantomData;
 
 #[derive(Clone, Copy)]
 pub struct CompiledFrame {
@@ -88,33 +89,45 @@ impl CompiledFrame {
     }
 }
 
-/// The frames from these newest two down to the boundary at `oldest`, or else to the end.
-///
+/// The frames from the newest two down to the interpreter's frame at `oldest`, or else to the end.
+pub(crate) struct Walk<'t> {
+    callee: usize,
+    /// The newest of the interpreter's frames that is still to come.
+    pub next: usize,
+    oldest: usize,
+    frames: PhantomData<&'t Frame>,
+}
+
 /// # Safety
 /// `callee` and `next` are a thread's `exit_frame` and `frame`, or as those were, and its frames stay as they are.
 #[inline]
-pub(crate) unsafe fn walk<'t>(
-    mut callee: usize,
-    mut next: usize,
-    oldest: usize,
-) -> impl Iterator<Item = PhysicalFrame<'t>> {
-    std::iter::from_fn(move || {
+pub(crate) unsafe fn walk<'t>(callee: usize, next: usize, oldest: usize) -> Walk<'t> {
+    Walk { callee, next, oldest, frames: PhantomData }
+}
+
+impl<'t> Iterator for Walk<'t> {
+    type Item = PhysicalFrame<'t>;
+
+    #[inline]
+    fn next(&mut self) -> Option<PhysicalFrame<'t>> {
+        let Walk { callee, next, oldest, .. } = self;
         loop {
             // SAFETY: `callee` is an exit frame or a compiled frame, as the module's contract says.
-            if let Some(frame) = (callee != 0).then(|| unsafe { CompiledFrame::caller_of(callee) }).flatten() {
-                callee = frame.base;
+            if let Some(frame) = (*callee != 0).then(|| unsafe { CompiledFrame::caller_of(*callee) }).flatten() {
+                *callee = frame.base;
                 return Some(PhysicalFrame::Compiled(frame));
             }
             // SAFETY: the thread's `frame`, and each link from it, leads to a frame. The oldest has no link.
-            let frame = unsafe { (next as *const Frame).as_ref() }.filter(|frame| frame.link != 0 && next != oldest)?;
-            next -= frame.link as usize;
+            let frame =
+                unsafe { (*next as *const Frame).as_ref() }.filter(|frame| frame.link != 0 && next != oldest)?;
+            *next -= frame.link as usize;
             if frame.method != 0 {
-                callee = 0;
+                *callee = 0;
                 return Some(PhysicalFrame::Interpreted(frame));
             }
-            callee = frame.saved;
+            *callee = frame.saved;
         }
-    })
+    }
 }
 
 /// The Java frames that these stand for, inlined and hidden ones included.
@@ -146,6 +159,7 @@ impl Thread {
     #[inline]
     unsafe fn walk_from(&self, callee: usize, next: usize, oldest: usize) -> impl Iterator<Item = PhysicalFrame<'_>> {
         debug_assert!(self.stands_still(), "the frames of a running thread cannot be walked");
+        self.complete_stacks();
         // SAFETY: the caller's promise.
         let mut frames = unsafe { walk(callee, next, oldest) };
         std::iter::from_fn(move || {
@@ -165,7 +179,7 @@ impl Thread {
     }
 
     #[inline]
-    pub(crate) fn physical_frames_above(&self, boundary: usize) -> impl Iterator<Item = PhysicalFrame<'_>> {
+    fn physical_frames_above(&self, boundary: usize) -> impl Iterator<Item = PhysicalFrame<'_>> {
         // SAFETY: the module's contract.
         unsafe { self.walk_from(self.exit_frame.get(), self.frame.get(), boundary) }
     }

@@ -80,6 +80,7 @@ pub struct ClassInfo {
     /// Describes the exception that made initialisation fail.
     pub(crate) failure: OnceLock<ConstantSlot>,
     pub(crate) nest_host: OnceLock<ClassRef>,
+    pub(crate) modifiers: OnceLock<u16>,
     pub(crate) cache: OnceLock<PoolCache>,
     pub(crate) constants: Mutex<Constants>,
     pub(crate) revocations: AtomicU32,
@@ -249,10 +250,10 @@ impl Class {
     /// As in the source, and as reflection reports them.
     pub fn modifiers(&self) -> u16 {
         const VISIBILITY: u16 = access::PUBLIC | access::PROTECTED | access::PRIVATE;
-        match self.element() {
+        *self.modifiers.get_or_init(|| match self.element() {
             Some(element) => element.modifiers() & VISIBILITY | access::ABSTRACT | access::FINAL,
             None => self.nesting().map_or(self.access, |entry| entry.access) & !(access::SUPER | access::MODULE),
-        }
+        })
     }
 
     pub(crate) fn may_have_subroutines(&self) -> bool {

@@ -11,6 +11,8 @@ pub struct Engine {
     pub run: fn(&Thread, MethodRef, &[Value]) -> Result<u64>,
     /// `MethodBlock::entry` of a method that is not compiled.
     pub interpreter_entry: usize,
+    /// For `ThreadBlock`.
+    pub native_entry: usize,
     /// `Method::start` of a method that has never run.
     pub first_instruction: usize,
     /// `Method::start` of a method whose class has been redefined.

@@ -29,6 +29,8 @@ pub struct Method {
     pub result: Type,
     pub special: Special,
     pub(crate) key: u32,
+    /// The first of `argument_types`, from the lowest bits up, each as one more than its number.
+    packed_types: u64,
     info: &'static davit_classfile::Method<'static>,
     /// The address of the class whose file has this method: its holder, or a revision of that.
     source: u32,
@@ -38,6 +40,8 @@ pub struct Method {
     native: AtomicUsize,
     /// For a JNI method, the address of a record that is never freed and starts with the C function's address.
     pub native_function: AtomicUsize,
+    /// The address of what stands in for it, if the interpreter has found anything.
+    pub routine: AtomicUsize,
 }
 
 /// What a method that the VM made up does.
@@ -82,6 +86,8 @@ pub enum Activity {
     /// The operand stack has been given up.
     Throwing = 2,
 }
+
+const TYPE_BITS: u32 = 4;
 
 type Slots = Box<[u32]>;
 const REMEMBERED_SLOTS: usize = 1 << 18;
@@ -147,8 +153,12 @@ impl Method {
         special: Special,
     ) -> Method {
         let mut parameters = descriptor::parameters(info.descriptor);
-        let slots = parameters.by_ref().map(|parameter| Type::of(parameter).slots()).sum::<usize>();
-        let argument_slots = slots + usize::from(!info.is_static());
+        let (mut argument_slots, mut packed_types) = (0, 0);
+        let receiver = (!info.is_static()).then_some(Type::Reference);
+        for (ty, position) in receiver.into_iter().chain(parameters.by_ref().map(Type::of)).zip(0..) {
+            argument_slots += ty.slots();
+            packed_types |= (ty as u64 + 1).unbounded_shl(TYPE_BITS * position);
+        }
         let engine = &vm().engine;
         Method {
             block: MethodBlock {
@@ -163,12 +173,14 @@ impl Method {
             result: Type::of(parameters.return_type()),
             special,
             key: Method::key_for(info.name, info.descriptor),
+            packed_types,
             info,
             source,
             annotations: 0.into(),
             body: OnceLock::new(),
             native: 0.into(),
             native_function: 0.into(),
+            routine: 0.into(),
         }
     }
 
@@ -255,9 +267,20 @@ impl Method {
     }
 
     /// The receiver, if any, and the parameters.
+    #[inline]
     pub fn argument_types(&self) -> impl Iterator<Item = Type> + use<> {
-        let receiver = (!self.is_static()).then_some(Type::Reference);
-        receiver.into_iter().chain(descriptor::parameters(self.descriptor).map(Type::of))
+        use Type::*;
+        const PACKED: usize = (u64::BITS / TYPE_BITS) as usize;
+        let (mut packed, is_full) = (self.packed_types, self.packed_types.leading_zeros() < TYPE_BITS);
+        let mut rest =
+            is_full.then(|| descriptor::parameters(self.descriptor).skip(PACKED - usize::from(!self.is_static())));
+        std::iter::from_fn(move || {
+            let Some(number) = (packed as usize % (1 << TYPE_BITS)).checked_sub(1) else {
+                return rest.as_mut()?.next().map(Type::of);
+            };
+            packed >>= TYPE_BITS;
+            Some([Boolean, Byte, Char, Short, Int, Float, Long, Double, Reference][number])
+        })
     }
 
     pub fn is_annotated(&self, annotation: Annotation) -> bool {
@@ -281,6 +304,21 @@ impl Method {
             self.annotations.store(bits, Relaxed);
         }
         bits & annotation as u16 != 0
+    }
+
+    /// Whether it only passes a call on, for reflection or for a method handle.
+    pub fn is_intermediary(&self) -> bool {
+        let holder = self.holder();
+        let is_accessor = |class: ClassRef| &*class.name == b"jdk/internal/reflect/MethodAccessorImpl";
+        self.special != Special::No
+            || self.is_annotated(Annotation::Compiled)
+            || holder.loader.is_boot() && self.name == b"invoke" && &*holder.name == b"java/lang/reflect/Method"
+            || (holder.loader.is_boot() || holder.reflection_accessor) && holder.lineage().any(is_accessor)
+    }
+
+    /// For a native method: whether it may ask for its continuation to be suspended.
+    pub fn may_suspend(&self) -> bool {
+        self.holder().loader.is_boot() && matches!(self.name, b"doYield" | b"wait0")
     }
 
     /// Whether stack traces leave it out.

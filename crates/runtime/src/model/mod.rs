@@ -58,11 +58,12 @@ pub use method::{Activity, Annotation, Body, Method, MethodRef, NativeCall, Spec
 pub use module::{Audience, Module, ModuleDetails};
 pub(crate) use module::{Package, Standing};
 pub(crate) use monitors::{Monitors, Sleeper, Waiter};
+pub(crate) use mount::Barrier;
 pub use mount::{Mount, Suspension};
 pub use pool_cache::CallSite;
 pub(crate) use pool_cache::PoolCache;
 pub(crate) use safepoint::Registry;
-pub use safepoint::{SAFE, STATE_OFFSET, World, interpreted_calls, with_threads};
+pub use safepoint::{SAFE, STATE_OFFSET, World, interpreted_calls, sessions_closed, with_threads};
 pub(crate) use string_table::{Interned, StringTable};
 pub use tables::Tables;
 pub use thread::Thread;

@@ -19,6 +19,20 @@ pub struct Mount {
     pub(crate) upcalls: u32,
     /// How many critical sections it is in.
     pub(crate) pins: Cell<u32>,
+    pub(crate) barrier: Cell<Option<Barrier>>,
+}
+
+/// Where the frames that have been put back on the stacks end. The older ones have their places, but are still in the heap.
+#[derive(Clone, Copy)]
+pub(crate) struct Barrier {
+    /// The address of a return address, which `glue` stands in for.
+    pub slot: usize,
+    pub return_address: usize,
+    pub glue: usize,
+    /// The newest of the interpreter's older frames, of which only the header is there.
+    pub floor: usize,
+    /// Puts back the next few frames, and moves the barrier or ends it.
+    pub lower: unsafe fn(&Mount) -> usize,
 }
 
 /// Why a continuation is to be suspended. The monitor is that of the thread's `blocker`.
@@ -35,6 +49,17 @@ impl Thread {
     pub(crate) fn mounts(&self) -> impl Iterator<Item = &Mount> {
         // SAFETY: a mount is listed only while `with_mounted` holds it.
         unsafe { std::iter::successors(self.mount.get().as_ref(), |mount| mount.parent.as_ref()) }
+    }
+
+    /// Puts back all that barriers have held off. The thread is the current one, or stopped.
+    #[inline]
+    pub(crate) fn complete_stacks(&self) {
+        for mount in self.mounts() {
+            while let Some(barrier) = mount.barrier.get() {
+                // SAFETY: the mount has this barrier, and its thread stands still.
+                unsafe { (barrier.lower)(mount) };
+            }
+        }
     }
 
     /// Where the frames of the virtual thread that this one carries begin.

@@ -2,21 +2,25 @@
 //!
 //! A thread is *running*, when it may touch the heap and must poll, or `SAFE`, when it is blocked or in foreign code
 //! and its frames can be walked. Another thread sets `STOP` to keep it from running, and holds the registry's lock
-//! meanwhile; `SUSPENDED` does that for any length of time. The bits share one word, so each change of state is one
-//! atomic operation.
+//! meanwhile; `SUSPENDED` does that for any length of time. The bits share one word, so starting to run is one
+//! atomic operation. `SAFE` has a byte to itself, and a plain store sets it. A thread that does so may therefore miss a
+//! request to stop that is made at the same moment, and not wake its maker, who looks again after a while.
 
 use super::{Thread, vm};
+use crate::base::arch::words::set_low_byte;
 use crate::base::parker::{wait, wake_all};
 use crate::base::stats;
 use parking_lot::MutexGuard;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Of the state word in a `Thread`, for code that makes the simple changes between 0 and `SAFE` itself.
 pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
 pub const SAFE: u32 = 1;
-const STOP: u32 = 2;
-const SUSPENDED: u32 = 4;
+const STOP: u32 = 1 << 8;
+const SUSPENDED: u32 = 1 << 9;
+const LOOK_AGAIN: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(crate) struct Registry {
@@ -32,9 +36,15 @@ impl Thread {
     pub fn become_safe(&self) {
         debug_assert!(self.is_running(), "the thread is safe already");
         debug_assert!(!self.borrows_heap.get(), "an array is borrowed across a safepoint");
-        if self.state.fetch_add(SAFE, SeqCst) & STOP != 0 {
-            wake_all(&self.state);
+        if set_low_byte(&self.state, SAFE as u8) != 0 {
+            self.announce_safety();
         }
+    }
+
+    /// For a thread that has made itself safe, and found another bit of its state set.
+    #[cold]
+    pub fn announce_safety(&self) {
+        wake_all(&self.state);
     }
 
     #[inline]
@@ -150,7 +160,7 @@ impl Thread {
         while let state = self.state.load(SeqCst)
             && state & SAFE == 0
         {
-            wait(&self.state, state, None);
+            wait(&self.state, state, Some(LOOK_AGAIN));
         }
     }
 
@@ -223,12 +233,19 @@ impl<'t> World<'t> {
         let world = World { thread, registry, requested: Instant::now() };
         world.others().for_each(Thread::request_stop);
         world.others().for_each(Thread::await_stop);
+        // Once objects have begun to move it would be too late.
+        world.threads().iter().for_each(|thread| thread.complete_stacks());
         world
     }
 
     /// Every attached thread, the current one included.
     pub fn threads(&self) -> &[&'static Thread] {
         &self.registry.attached
+    }
+
+    /// Has the loops that rely on a memory session being open look again.
+    pub fn note_closed_session(&self) {
+        SESSIONS_CLOSED.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn debug_assert_stopped(&self) {
@@ -247,6 +264,13 @@ impl Drop for World<'_> {
         self.others().for_each(Thread::release);
         stats::LONGEST_STALL_MICROSECONDS.raise_to(self.requested.elapsed().as_micros() as u64);
     }
+}
+
+static SESSIONS_CLOSED: AtomicU64 = AtomicU64::new(0);
+
+/// It stays as it is while the current thread is running.
+pub fn sessions_closed() -> u64 {
+    SESSIONS_CLOSED.load(Relaxed)
 }
 
 /// Lends the attached threads without stopping them. None attaches or detaches, and nothing collects, meanwhile.

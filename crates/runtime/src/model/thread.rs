@@ -44,6 +44,8 @@ pub struct Thread {
     /// The innermost continuation that is running, or null.
     pub(crate) mount: Cell<*const Mount>,
     pub(crate) suspension: Cell<Option<Suspension>>,
+    /// Empty, and kept so that suspending a continuation need not allocate it.
+    pub(crate) spare_slots: Cell<Vec<*mut usize>>,
     pub(crate) uses_reserve: Cell<bool>,
     pub(crate) allocated: Cell<u64>,
     pub(crate) hash_state: Cell<u64>,
@@ -113,6 +115,7 @@ impl Thread {
                 frame: 0.into(),
                 frame_limit: 0.into(),
                 zero: 0,
+                native_entry: vm().engine.native_entry,
                 stubs: vm().engine.stubs,
             },
             jni: Cell::new(std::ptr::null()),
@@ -135,6 +138,7 @@ impl Thread {
             upcalls: 0.into(),
             mount: Cell::new(std::ptr::null()),
             suspension: None.into(),
+            spare_slots: Cell::default(),
             uses_reserve: false.into(),
             allocated: 0.into(),
             hash_state: 0.into(),

@@ -2,8 +2,9 @@
 //!
 //! `run` saves every callee-saved register, so it does not matter what the continuation's oldest frames restore.
 
+use davit_abi::ThreadBlock;
 use davit_runtime::Thread;
-use davit_runtime::services::threads::continuation::{Frozen, freeze};
+use davit_runtime::services::threads::continuation::{Frozen, freeze, pass_barrier};
 use std::arch::naked_asm;
 use std::cell::Cell;
 
@@ -51,7 +52,34 @@ pub unsafe extern "C" fn resume(thread: &Thread, base: &Cell<usize>, frozen: &Fr
 
 unsafe extern "C" fn thaw(thread: &Thread, frozen: &Frozen) -> usize {
     // SAFETY: `resume` has made room below the mount's base.
-    unsafe { frozen.thaw(thread) }.into()
+    unsafe { frozen.thaw(thread, barrier as *const () as usize) }.into()
+}
+
+/// A frame returns here, or an exception leaves it, when its caller is still in the heap.
+#[unsafe(naked)]
+unsafe extern "C" fn barrier() {
+    naked_asm!(
+        "sub rsp, 32",
+        "mov [rsp], rax",
+        "movq [rsp + 8], xmm0",
+        "mov rdi, r15",
+        "call {pass}",
+        "mov rcx, rax",
+        "mov rax, [rsp]",
+        "movq xmm0, [rsp + 8]",
+        "add rsp, 32",
+        "cmp qword ptr [r15 + {exception}], 0",
+        "jne 2f",
+        "jmp rcx",
+        "2:",
+        "push rcx",
+        "push rbp",
+        "mov rbp, rsp",
+        "jmp {throw_pending}",
+        pass = sym pass_barrier,
+        exception = const std::mem::offset_of!(ThreadBlock, exception),
+        throw_pending = sym super::unwind::throw_pending,
+    )
 }
 
 /// Ends `run` and `resume`, from their `base`.

@@ -109,6 +109,7 @@ impl Blueprint {
             initialiser: 0.into(),
             failure: OnceLock::new(),
             nest_host: OnceLock::new(),
+            modifiers: Default::default(),
             cache: OnceLock::new(),
             constants: Default::default(),
             revocations: 0.into(),

@@ -1,3 +1,4 @@
 //! x86-64.
 
 pub mod floating_point;
+pub(crate) mod words;

@@ -2,10 +2,17 @@
 //!
 //! A continuation runs on its carrier's own two stacks, above a boundary. Suspending it copies its part of each into the
 //! heap, and resuming it copies them back, on any thread. That works while no Rust or C frame is among them.
+//!
+//! A deep stack is kept in several pieces. Resuming leaves room for them all, but copies only the newest, whose oldest
+//! frame returns to a *barrier*. That, or anything that walks the stack, copies more. Pieces that have not been copied
+//! serve again for the next suspension.
 
+mod freezing;
 mod frozen;
+mod piece;
 
-pub use frozen::{Frozen, freeze};
+pub use freezing::freeze;
+pub use frozen::{Frozen, pass_barrier};
 
 use crate::model::{Handle, Mount, Result, Suspension, Thread};
 use crate::services::objects::exceptions::ILLEGAL_STATE;
@@ -32,6 +39,7 @@ impl Thread {
             foreign_locks: self.foreign_locks.len(),
             upcalls: self.upcalls.get(),
             pins: 0.into(),
+            barrier: None.into(),
         };
         self.mount.set(&mount);
         let result = work(&mount);

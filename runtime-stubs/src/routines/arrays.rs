@@ -1,0 +1,119 @@
+//! Comparing, searching, hashing and sorting strings and arrays.
+
+use super::objects::{Array, Object};
+use super::typed::{Routine, reading, writing};
+use crate::text;
+
+type Bytes = Array<u8>;
+type Chars = Array<u16>;
+
+pub static LATIN1: &[Routine] = &[
+    reading("compareTo([B[B)I", |one: Bytes, other: Bytes| compare(one, other, text::first_difference)),
+    reading("compareToUTF16([B[B)I", |one: Bytes, other: Chars| compare(one, other, text::first_unlike)),
+    reading("lastIndexOf([BII)I", |bytes: Bytes, wanted: i32, last: i32| {
+        let bytes = bytes.all()?.read();
+        let searched = &bytes[..usize::try_from(last).map_or(0, |last| bytes.len().min(last + 1))];
+        Some(index(u8::try_from(wanted).ok().and_then(|wanted| memchr::memrchr(wanted, searched))))
+    }),
+];
+
+pub static UTF16: &[Routine] = &[
+    reading("compareTo([B[B)I", |one: Chars, other: Chars| {
+        compare(one, other, |one, other| {
+            Some(text::first_difference(bytemuck::cast_slice(one), bytemuck::cast_slice(other))? / 2)
+        })
+    }),
+    reading("compareToLatin1([B[B)I", |one: Chars, other: Bytes| Some(-compare(other, one, text::first_unlike)?)),
+    reading("indexOfChar([BIII)I", |chars: Chars, wanted: i32, start: i32, end: i32| {
+        let found = text::position(chars.range(start, end)?.read(), wanted.try_into().ok()?);
+        Some(index(found.map(|at| start as usize + at)))
+    }),
+    writing("getChars([BII[CI)V", |string: Chars, start: i32, end: i32, chars: Chars, to: i32| {
+        let (string, chars) = string.range(start, end)?.into(chars.span(to, end - start)?)?;
+        chars.copy_from_slice(string);
+        Some(())
+    }),
+];
+
+pub static ARRAYS: &[Routine] = &[
+    reading("hashCode([B)I", hash_all::<i8>),
+    reading("hashCode([C)I", hash_all::<u16>),
+    reading("hashCode([I)I", hash_all::<i32>),
+];
+
+pub static SUPPORT: &[Routine] = &[reading("vectorizedHashCode(Ljava/lang/Object;IIII)I", hash_range)];
+
+pub static SORTS: &[Routine] = &[
+    writing(
+        "sort(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V",
+        |sorter: Object, array: Array<i32>, depth: i32, start: i32, end: i32| {
+            to_sort(sorter, array, depth, start, end).map(<[i32]>::sort_unstable)
+        },
+    ),
+    writing(
+        "sort(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V",
+        |sorter: Object, array: Array<i64>, depth: i32, start: i32, end: i32| {
+            to_sort(sorter, array, depth, start, end).map(<[i64]>::sort_unstable)
+        },
+    ),
+    writing(
+        "sort(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V",
+        |sorter: Object, array: Array<i32>, depth: i32, start: i32, end: i32| {
+            to_sort(sorter, array, depth, start, end).map(sort_reals)
+        },
+    ),
+    writing(
+        "sort(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V",
+        |sorter: Object, array: Array<i64>, depth: i32, start: i32, end: i32| {
+            to_sort(sorter, array, depth, start, end).map(sort_reals)
+        },
+    ),
+];
+
+fn index(found: Option<usize>) -> i32 {
+    found.map_or(-1, |index| index as i32)
+}
+
+#[inline(always)]
+fn compare<A: Copy + Into<i32>, B: Copy + Into<i32>>(
+    one: Array<A>,
+    other: Array<B>,
+    differ: impl Fn(&[A], &[B]) -> Option<usize>,
+) -> Option<i32> {
+    let (one, other) = (one.all()?.read(), other.all()?.read());
+    let common = one.len().min(other.len());
+    let at = differ(&one[..common], &other[..common]);
+    Some(at.map_or(one.len() as i32 - other.len() as i32, |at| one[at].into() - other[at].into()))
+}
+
+fn hash_all<U: Copy + Into<i32>>(array: Array<U>) -> Option<i32> {
+    Some(array.all().map_or(0, |all| text::hash(1, all.read()) as i32))
+}
+
+/// The type is numbered as `newarray` has it, and `boolean` stands for bytes without a sign.
+fn hash_range(array: Object, start: i32, count: i32, hash: i32, ty: i32) -> Option<i32> {
+    fn of<U: Copy + Into<i32>>(array: Object, start: i32, count: i32, hash: i32) -> Option<i32> {
+        Some(text::hash(hash, array.as_array::<U>()?.span(start, count)?.read()) as i32)
+    }
+    match ty {
+        4 => of::<u8>(array, start, count, hash),
+        5 => of::<u16>(array, start, count, hash),
+        8 => of::<i8>(array, start, count, hash),
+        9 => of::<i16>(array, start, count, hash),
+        10 => of::<i32>(array, start, count, hash),
+        _ => None,
+    }
+}
+
+/// The library keeps parallel sorts, its first look for runs to merge, and what is long enough to hold up a collection.
+fn to_sort<'a, T: Copy>(sorter: Object, array: Array<T>, depth: i32, start: i32, end: i32) -> Option<&'a mut [T]> {
+    let longest = if depth == 0 { 1 << 9 } else { 1 << 18 };
+    Some(array.range(start, end)?.write()).filter(|part| sorter.class().is_none() && part.len() <= longest)
+}
+
+/// Takes the bits of numbers, of which none is NaN. Those of negative ones are in the reverse of their order.
+fn sort_reals<T: Ord + Default>(bits: &mut [T]) {
+    bits.sort_unstable();
+    let negatives = bits.partition_point(|bits| *bits < T::default());
+    bits[..negatives].reverse();
+}

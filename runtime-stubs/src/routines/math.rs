@@ -1,0 +1,25 @@
+//! The functions that `Math` may compute otherwise than `StrictMath` does. They are the C library's, which chooses its
+//! code for the processor once, so a result never changes while the process runs.
+
+use super::typed::{Routine, pure};
+
+pub static MATH: &[Routine] = &[
+    pure("sin(D)D", f64::sin),
+    pure("cos(D)D", f64::cos),
+    pure("tan(D)D", f64::tan),
+    pure("exp(D)D", f64::exp),
+    pure("log(D)D", f64::ln),
+    pure("log10(D)D", f64::log10),
+    pure("pow(DD)D", power),
+];
+
+fn power(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        // The compiler does this itself for a constant.
+        2.0 => base * base,
+        0.5 if base > 0.0 => base.sqrt(),
+        // C has these give 1.
+        _ if base.abs() == 1.0 && !exponent.is_finite() => f64::NAN,
+        _ => base.powf(exponent),
+    }
+}
