@@ -59,6 +59,12 @@ wide! {
     }
 }
 
+wide! {
+    fn fill[T: Copy](elements: &mut [T], value: T) -> (), by elements.len(), {
+        elements.fill(value);
+    }
+}
+
 /// Goes on with the hash of `String` and `Arrays`.
 #[inline]
 pub fn hash<U: Copy + Into<i32>>(start: i32, units: &[U]) -> u32 {

@@ -10,6 +10,7 @@ abstract class Expressions extends Grammar {
             ;; (#int #shift #int) ;; (#int #shift #small) ;; (- #int) ;; (~#int) ;; (#int & #mask) ;; #bounded
             ;; (#int / #divisor) ;; (#int % #divisor) ;; (#bounded / #divisor) ;; (#bounded % #divisor) ;; (#int / (#int | 1))
             ;; (#bool ? #int : #int) ;; (#bool ? 3 : 5) ;; ((int) #long) ;; ((int) #double) ;; ((int) #float)
+            ;; (o == null || o.getClass().getSuperclass() == Point.class ? 4 : 6)
             ;; ((#narrow) #int) ;; ((#narrow) #bounded) ;; (#bounded & #mask) ;; #array[#index] ;; ia[#index] ;; ba[#index] ;; ca[#index] ;; ha[#index]
             ;; grid[#int & 3][#index] ;; Math.min(#int, #int) ;; Math.max(#int, #int) ;; Math.abs(#int) ;; #point.x ;; #point.b
             ;; Integer.#bits(#int) ;; Long.#bitsOfLong(#long) ;; Integer.rotateLeft(#int, #int) ;; Integer.rotateRight(#int, #int)

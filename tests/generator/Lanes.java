@@ -18,7 +18,8 @@ class Lanes extends Statements {
             ;; #idle { #series } ;; #idle { #series #series } ;; #idle { } ;; #idle { for (int @ = 0; @ < z + 3; @++) { #series } }
             ;; { int @ = 0; while (@ < #small + z) { @ += 3; l1 -= @; } i1 += @; }""";
     private static final String COUNTED = """
-            for (int e = 0; e < 64; e++) ;; for (int e = z & 3; e < 63 + z; e++) ;; for (int e = 0; e <= (n & 63); e++) ;; for (int e = 1; e < ia.length - 1; e++)""";
+            for (int e = 0; e < 64; e++) ;; for (int e = z & 3; e < 63 + z; e++) ;; for (int e = 0; e <= (n & 63); e++) ;; for (int e = 1; e < ia.length - 1; e++)
+            ;; for (int e = 62 + z; e >= 0; e--) ;; for (int e = 63; e > z; e--)""";
     private static final String IDLE = """
             for (int e = z; e < n / 9; e++) ;; for (int e = 40; e >= z; e -= 3) ;; for (long e = l0; e < l0 + 17; e += 2) ;; for (int e = 0; e <= (i0 & 31); e++)
             ;; for (int e = Integer.MAX_VALUE - 20; e < Integer.MAX_VALUE - 2; e += 3) ;; for (long e = 5; e > -z * 9; e--)""";
@@ -33,7 +34,7 @@ class Lanes extends Statements {
     private static final String LANE_LEAVES = "ia[e] ;; ib[e] ;; ba[e] ;; ca[e] ;; ha[e] ;; (ba[e] & 255) ;; ia[e + 1] ;; e ;; i0 ;; #small ;; #edge";
     private static final String LANES = """
             (#lane #op #lane) ;; (#lane + #lane) ;; (#lane #shift #small) ;; (#lane #shift #small) ;; (#lane #shift i0) ;; (- #lane) ;; ((#narrow) #lane)
-            ;; Math.min(#lane, #lane) ;; Math.max(#lane, #lane) ;; Math.abs(#lane) ;; (#laneTest ? #lane : #lane) ;; ((int) #wideLane) ;; ((int) #realLane)
+            ;; Math.min(#lane, #lane) ;; Math.max(#lane, #lane) ;; Math.abs(#lane) ;; (#laneTest ? #lane : #lane) ;; ((int) #wideLane) ;; ((int) #realLane) ;; ((int) (da[e] * d0))
             ;; Integer.bitCount(#lane) ;; Integer.reverseBytes(#lane) ;; Integer.rotateLeft(#lane, i0)""";
     private static final String WIDE_LANES = "((long) #lane) ;; (la[e] #op #lane) ;; (la[e] #shift #small) ;; Math.max(la[e], l0) ;; (#lane * l0) ;; Long.bitCount(la[e])";
     private static final String REAL_LANES = """

@@ -170,6 +170,8 @@ pub struct ClassBlock {
     pub finalizable: bool,
     pub is_interface: bool,
     pub is_primitive: bool,
+    /// As reflection has it, so an interface has none.
+    pub superclass: u32,
 }
 
 /// From a class's address to its table of virtual methods, whose entries are 32-bit `MethodBlock` addresses.

@@ -76,7 +76,7 @@ data! {
         pub effect: Effect,
     }
 
-    /// Unless it is pure, a routine gives a long: the method's result, or `DECLINED` if it has done nothing.
+    /// Unless it is pure, a routine gives a long: the method's int, or `DECLINED` if it has done nothing.
     pub enum Effect {
         /// The result depends on nothing but primitive arguments.
         Pure,

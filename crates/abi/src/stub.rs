@@ -83,9 +83,6 @@ pub enum Leaf {
     CountPositives,
     /// Takes the target, the source and a count, and widens bytes to chars.
     Inflate,
-    /// Takes the target, the source and a count, and narrows chars to bytes. Gives 0, having changed nothing, if one
-    /// does not fit.
-    Compress,
     /// Takes two magnitudes, each as an address and a count of big-endian ints, and the product's address.
     Multiply,
     /// Takes the addresses of two factors, the modulus and the result, their count of ints, and the negated inverse.

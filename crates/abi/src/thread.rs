@@ -4,7 +4,7 @@ use crate::ObjRef;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-pub const STUB_CAPACITY: usize = 96;
+pub const STUB_CAPACITY: usize = 112;
 /// Marks a lock-stack entry whose exit leaves the header alone: a recursive or a biased one.
 pub const NESTED_LOCK: usize = 1;
 

@@ -205,6 +205,9 @@ impl Unit<'_> {
             graph[node].args.swap(0, 1);
         }
         let (left, right) = (graph[node].args[0], graph[node].args[1]);
+        if left == right && matches!(operation, Sub | Xor) {
+            return Some(graph.bits(kind, 0));
+        }
         let constant = graph.as_bits(right)?;
         let distance = constant & if kind == Kind::Int { 31 } else { 63 };
         if let Some(bits) = graph.as_bits(left) {

@@ -76,6 +76,7 @@ impl Kind {
             finalizable: false,
             is_interface: false,
             is_primitive: false,
+            superclass: 0,
         };
         // SAFETY: the space for metadata is mapped, and each kind has its own part.
         unsafe { (self.class() as usize as *mut ClassBlock).write(block) };

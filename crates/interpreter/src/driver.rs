@@ -6,7 +6,6 @@
 use crate::arch::{drive, drive_from_rust};
 use crate::boundary::{boundary_call, push_boundary};
 use crate::machine::stack_offset;
-use davit_classfile::Kind;
 use davit_runtime::services::threads::continuation::Frozen;
 use davit_runtime::{Handle, KnownClass, KnownMethod, MethodRef, Result, Thread, Value};
 use davit_runtime_stubs::arch::continuation::{self, Start};
@@ -14,12 +13,11 @@ use davit_runtime_stubs::arch::continuation::{self, Start};
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
 
-pub fn run(thread: &Thread, method: MethodRef, arguments: &[Value]) -> Result<u64> {
+pub fn run(thread: &Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
     let fp = push_boundary(thread, thread.exit_frame.get());
-    let mut depth = 0;
-    for argument in arguments {
-        fp.set(stack_offset(depth), argument.bits());
-        depth += argument.kind().map_or(0, Kind::slots);
+    for (depth, slot) in slots.iter().enumerate() {
+        // SAFETY: it is a reference. A wider read would have to wait for the stores that have just been made.
+        fp.set(stack_offset(depth), unsafe { std::ptr::read_volatile(slot) });
     }
     // SAFETY: the boundary has the method's arguments.
     let result = unsafe { drive_from_rust(boundary_call(), fp, thread, 0, method.address() as usize) };

@@ -123,7 +123,7 @@ public class LibraryRoutines {
         char[] chars = new char[length + 2];
         one.getChars(length / 3, length, chars, 2);
         return new Object[] {one.compareTo(other), one.indexOf(wanted, from), one.lastIndexOf(wanted, from), one.lastIndexOf(wanted),
-            one.hashCode(), one.equals(other), chars};
+            one.hashCode(), one.equals(other), chars, new String(chars), one.substring(length / 2)};
     }
 
     static Object sorts() {
@@ -169,6 +169,20 @@ public class LibraryRoutines {
         check("ASCII", () -> encode(US_ASCII));
         check("strings", LibraryRoutines::strings);
         check("sorts", LibraryRoutines::sorts);
+        check("fills", () -> {
+            int length = length(), value = RANDOM.nextInt();
+            Object[] arrays = {new byte[length], new char[length], new int[length], length == 1 ? null : new long[length], new double[length]};
+            Arrays.fill((byte[]) arrays[0], (byte) value);
+            Arrays.fill((char[]) arrays[1], (char) value);
+            Arrays.fill((int[]) arrays[2], value);
+            Arrays.fill((long[]) arrays[3], value * 77L << 20);
+            Arrays.fill((double[]) arrays[4], -0.0 * value + value % 3);
+            return arrays;
+        });
+        for (String name : Runtime.version().feature() < 19 ? List.<String>of() : List.of("compress", "expand")) {
+            check(name, () -> List.of(Long.class.getMethod(name, long.class, long.class).invoke(null, RANDOM.nextLong(), RANDOM.nextLong() >> length()),
+                    Integer.class.getMethod(name, int.class, int.class).invoke(null, RANDOM.nextInt(), RANDOM.nextInt() >> length())));
+        }
         check("hashes", () -> {
             byte[] bytes = bytes(length());
             int[] ints = RANDOM.ints(length()).toArray();

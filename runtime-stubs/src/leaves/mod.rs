@@ -32,7 +32,6 @@ pub fn address(leaf: Leaf) -> usize {
         Leaf::HashString => hash_string as _,
         Leaf::CountPositives => count_positives as _,
         Leaf::Inflate => inflate as _,
-        Leaf::Compress => compress as _,
         Leaf::Multiply => multiply as _,
         Leaf::MontgomeryMultiply => montgomery_multiply as _,
     };
@@ -48,11 +47,22 @@ extern "C" fn is_subtype(class: ClassRef, of: ClassRef) -> u32 {
 }
 
 extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
-    dividend % divisor
+    double_remainder(dividend.into(), divisor.into()) as f32
 }
 
 extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
-    dividend % divisor
+    #[multiversion::multiversion(targets("x86_64+fma+sse4.1"))]
+    fn by_quotient(dividend: f64, divisor: f64) -> f64 {
+        // The quotient is right or one too large, and either way what is left is exact.
+        let rest = (-(dividend / divisor).trunc()).mul_add(divisor, dividend);
+        if rest < 0.0 { rest + divisor } else { rest }
+    }
+    let (size, unit) = (dividend.abs(), divisor.abs());
+    if size < unit * (1u64 << 52) as f64 && unit.is_normal() {
+        by_quotient(size, unit).copysign(dividend)
+    } else {
+        dividend % divisor
+    }
 }
 
 /// The JDK's own functions give the same bits in every tier. They use neither of JNI's leading arguments.
@@ -135,17 +145,6 @@ unsafe extern "C" fn inflate(target: *mut u16, source: *const u8, count: u32) {
     unsafe { text::widen(from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) }
 }
 
-unsafe extern "C" fn compress(target: *mut u8, source: *const u16, count: u32) -> u32 {
-    // SAFETY: as in `inflate`.
-    let (chars, bytes) =
-        unsafe { (from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) };
-    let fits = text::leading(chars, 0xff) == chars.len();
-    if fits {
-        text::narrow(chars, bytes);
-    }
-    fits.into()
-}
-
 unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {
     // SAFETY: see the module's comment. The factors have been read before the product is borrowed.
     unsafe {
@@ -166,5 +165,38 @@ unsafe extern "C" fn montgomery_multiply(
     unsafe {
         let operands = [a, b, modulus].map(|ints| from_raw_parts(ints, count as usize));
         big_integer::montgomery_multiply(operands, inverse, || from_raw_parts_mut(result, count as usize));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn remainders_are_exact() {
+        let edges = [
+            0.0,
+            0.1,
+            1.0,
+            3.0,
+            7.1,
+            1e15,
+            4.5e15,
+            1e300,
+            f64::MAX,
+            f64::MIN_POSITIVE,
+            5e-324,
+            f64::INFINITY,
+            f64::NAN,
+        ];
+        let near = |edge: f64| {
+            [edge, -edge, edge.next_up(), edge.next_down(), edge * 3.0, (edge * 7.0).next_down(), edge / 9.0]
+        };
+        let values: Vec<_> = edges.into_iter().flat_map(near).collect();
+        for (&dividend, &divisor) in values.iter().flat_map(|one| values.iter().map(move |other| (one, other))) {
+            let (actual, expected) = (super::double_remainder(dividend, divisor), dividend % divisor);
+            assert!(
+                actual.to_bits() == expected.to_bits() || (actual.is_nan() && expected.is_nan()),
+                "{dividend} % {divisor}"
+            );
+        }
     }
 }

@@ -27,7 +27,7 @@ pub fn find<H: Unit, N: Unit>(haystack: &[H], needle: &[N]) -> Option<usize> {
             bits &= bits - 1;
         }
     }
-    (whole..positions).find(is_at)
+    (whole..positions).find(|position| haystack[*position].into() == needle[0].into() && is_at(position))
 }
 
 #[cfg(test)]

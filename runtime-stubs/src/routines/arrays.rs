@@ -1,8 +1,10 @@
 //! Comparing, searching, hashing and sorting strings and arrays.
 
-use super::objects::{Array, Object};
+use super::encodings::narrow;
+use super::objects::{Array, Object, Span};
 use super::typed::{Routine, reading, writing};
 use crate::text;
+use davit_runtime::vm;
 
 type Bytes = Array<u8>;
 type Chars = Array<u16>;
@@ -28,6 +30,8 @@ pub static UTF16: &[Routine] = &[
         let found = text::position(chars.range(start, end)?.read(), wanted.try_into().ok()?);
         Some(index(found.map(|at| start as usize + at)))
     }),
+    writing("compress([CI[BII)I", compress),
+    writing("compress([BI[BII)I", compress),
     writing("getChars([BII[CI)V", |string: Chars, start: i32, end: i32, chars: Chars, to: i32| {
         let (string, chars) = string.range(start, end)?.into(chars.span(to, end - start)?)?;
         chars.copy_from_slice(string);
@@ -36,6 +40,11 @@ pub static UTF16: &[Routine] = &[
 ];
 
 pub static ARRAYS: &[Routine] = &[
+    writing("fill([BB)V", |array: Array<i8>, value: i32| fill(array.all(), value as i8)),
+    writing("fill([CC)V", |array: Array<u16>, value: i32| fill(array.all(), value as u16)),
+    writing("fill([II)V", |array: Array<i32>, value: i32| fill(array.all(), value)),
+    writing("fill([JJ)V", |array: Array<i64>, value: i64| fill(array.all(), value)),
+    writing("fill([DD)V", |array: Array<f64>, value: f64| fill(array.all(), value)),
     reading("hashCode([B)I", hash_all::<i8>),
     reading("hashCode([C)I", hash_all::<u16>),
     reading("hashCode([I)I", hash_all::<i32>),
@@ -70,6 +79,19 @@ pub static SORTS: &[Routine] = &[
     ),
 ];
 
+fn compress(chars: Chars, from: i32, bytes: Bytes, to: i32, count: i32) -> Option<i32> {
+    match vm().config.release {
+        17 => narrow::<0xff>(chars, from, bytes, to, count).map(|done| if done == count { done } else { 0 }),
+        // Its updates differ in what they give for a character that does not fit.
+        21 if text::leading(chars.span(from, count)?.read(), 0xff) < count as usize => None,
+        _ => narrow::<0xff>(chars, from, bytes, to, count),
+    }
+}
+
+fn fill<T: Copy>(elements: Option<Span<T>>, value: T) -> Option<()> {
+    elements.map(|elements| text::fill(elements.write(), value))
+}
+
 fn index(found: Option<usize>) -> i32 {
     found.map_or(-1, |index| index as i32)
 }
@@ -82,7 +104,8 @@ fn compare<A: Copy + Into<i32>, B: Copy + Into<i32>>(
 ) -> Option<i32> {
     let (one, other) = (one.all()?.read(), other.all()?.read());
     let common = one.len().min(other.len());
-    let at = differ(&one[..common], &other[..common]);
+    let at =
+        if common > 0 && one[0].into() != other[0].into() { Some(0) } else { differ(&one[..common], &other[..common]) };
     Some(at.map_or(one.len() as i32 - other.len() as i32, |at| one[at].into() - other[at].into()))
 }
 

@@ -16,7 +16,7 @@ pub static STRING_CODING: &[Routine] = &[
 pub static LATIN1_ENCODER: &[Routine] = &[writing("implEncodeISOArray([CI[BII)I", narrow::<0xff>)];
 
 /// Copies characters until one is too large, and gives how many.
-fn narrow<const GREATEST: u16>(chars: Array<u16>, from: i32, bytes: Bytes, to: i32, count: i32) -> Option<i32> {
+pub fn narrow<const GREATEST: u16>(chars: Array<u16>, from: i32, bytes: Bytes, to: i32, count: i32) -> Option<i32> {
     let (chars, bytes) = chars.span(from, count)?.into(bytes.span(to, count)?)?;
     let fitting = text::leading(chars, GREATEST);
     text::narrow(&chars[..fitting], bytes);

@@ -1,8 +1,10 @@
-//! The functions that `Math` may compute otherwise than `StrictMath` does. They are the C library's, which chooses its
-//! code for the processor once, so a result never changes while the process runs.
+//! Functions of numbers.
 
 use super::typed::{Routine, pure};
+use crate::arch::bits::by_mask;
 
+/// Those that `Math` may compute otherwise than `StrictMath` does. They are the C library's, which chooses its code for
+/// the processor once, so a result never changes while the process runs.
 pub static MATH: &[Routine] = &[
     pure("sin(D)D", f64::sin),
     pure("cos(D)D", f64::cos),
@@ -11,6 +13,16 @@ pub static MATH: &[Routine] = &[
     pure("log(D)D", f64::ln),
     pure("log10(D)D", f64::log10),
     pure("pow(DD)D", power),
+];
+
+pub static INTEGER: &[Routine] = &[
+    pure("compress(II)I", |bits: i32, mask: i32| by_mask::<false>(bits as u64, (mask as u32).into()) as i32),
+    pure("expand(II)I", |bits: i32, mask: i32| by_mask::<true>(bits as u64, (mask as u32).into()) as i32),
+];
+
+pub static LONG: &[Routine] = &[
+    pure("compress(JJ)J", |bits: i64, mask: i64| by_mask::<false>(bits as u64, mask as u64) as i64),
+    pure("expand(JJ)J", |bits: i64, mask: i64| by_mask::<true>(bits as u64, mask as u64) as i64),
 ];
 
 fn power(base: f64, exponent: f64) -> f64 {

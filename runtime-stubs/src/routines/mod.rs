@@ -11,6 +11,7 @@ mod encodings;
 mod math;
 mod mirrors;
 mod objects;
+mod poly1305;
 mod typed;
 
 pub use typed::Routine;
@@ -27,7 +28,10 @@ static CLASSES: &[(&str, &[Routine])] = &[
     ("com/sun/crypto/provider/CounterMode", ciphers::COUNTER),
     ("com/sun/crypto/provider/ElectronicCodeBook", ciphers::CODE_BOOK),
     ("com/sun/crypto/provider/GHASH", ciphers::GALOIS),
+    ("com/sun/crypto/provider/Poly1305", poly1305::POLY1305),
     ("java/lang/Class", mirrors::CLASS),
+    ("java/lang/Integer", math::INTEGER),
+    ("java/lang/Long", math::LONG),
     ("java/lang/Math", math::MATH),
     ("java/lang/StringCoding", encodings::STRING_CODING),
     ("java/lang/StringLatin1", arrays::LATIN1),

@@ -75,6 +75,12 @@ impl Plain for i32 {
     }
 }
 
+impl Plain for i64 {
+    fn bits(self) -> u64 {
+        self as u64
+    }
+}
+
 impl Plain for f64 {
     fn bits(self) -> u64 {
         self.to_bits()
@@ -100,7 +106,13 @@ impl<T: Plain> Outcome for T {
     }
 }
 
-impl<T: Plain> Outcome for Option<T> {
+/// A result that is never taken for `DECLINED`.
+pub trait Small: Plain {}
+
+impl Small for () {}
+impl Small for i32 {}
+
+impl<T: Small> Outcome for Option<T> {
     type Register = u64;
 
     fn in_register(self) -> u64 {

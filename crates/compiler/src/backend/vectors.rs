@@ -109,6 +109,12 @@ impl Lowering<'_> {
             }
             (Lane::Float, Lane::Int) => self.cursor.ins().fcvt_to_sint_sat(I32X4, vector),
             (Lane::Float, Lane::Double) => self.cursor.ins().fvpromote_low(vector),
+            (Lane::Double, Lane::Int) => {
+                // Cranelift knows this pair as one conversion.
+                let (longs, zero) =
+                    (self.cursor.ins().fcvt_to_sint_sat(I64X2, vector), self.vector_constant(I64X2, vec![0; 16]));
+                self.cursor.ins().snarrow(longs, zero)
+            }
             (Lane::Double, Lane::Float) => self.cursor.ins().fvdemote(vector),
             _ => unreachable!("no instruction converts {from:?} to {to:?}"),
         }

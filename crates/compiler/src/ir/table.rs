@@ -378,7 +378,6 @@ fn leaf_row(leaf: Leaf) -> Row {
         FindString => takes(&[ADDRESS, INT, ADDRESS, INT, INT]).giving(INT),
         CountPositives => takes(&[ADDRESS, INT]).giving(INT),
         Inflate => takes(&[ADDRESS, ADDRESS, INT]).writing(),
-        Compress => takes(&[ADDRESS, ADDRESS, INT]).giving(INT).writing(),
         Multiply => takes(&[ADDRESS, INT, ADDRESS, INT, ADDRESS]).writing(),
         MontgomeryMultiply => takes(&[ADDRESS, ADDRESS, ADDRESS, ADDRESS, INT, LONG]).writing(),
     }

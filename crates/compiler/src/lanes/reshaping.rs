@@ -71,7 +71,7 @@ impl Builder<'_> {
                 let low = if part % 2 == 0 { source } else { this.moved_down(source, VECTOR_SIZE / 2) };
                 this.emit(operation, from, &[low])
             }),
-            (Double, Float) => self.by_part(shape, |this, part| {
+            (Double, Int | Float) => self.by_part(shape, |this, part| {
                 let halves = Self::pair(lanes, part).map(|source| this.emit(operation, from, &[source]));
                 this.shuffle(halves, |byte| byte / 8 * VECTOR_SIZE + byte % 8)
             }),

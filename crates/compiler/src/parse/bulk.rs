@@ -135,14 +135,6 @@ impl Parser<'_, '_> {
                 self.append(Op::Leaf(Leaf::Inflate), None, &[target, source, count]);
                 return Ok(None);
             }
-            (b"compress", &[source, from, target, to, count]) => {
-                let spans = [Span::of(Type::Byte, target, to, count), chars_in(&descriptor[2..], source, from, count)];
-                let [target, source] = self.checked_addresses(call, spans)?;
-                let done = self.leaf(Leaf::Compress, &[target, source, count]);
-                // Releases differ in what they return for a char that does not fit, so that is left to them.
-                self.require_nonzero(call, done)?;
-                count
-            }
             (name @ (b"getChar" | b"putChar"), &[array, index, ref value @ ..])
                 if descriptor.starts_with(b"([BI") && !is_latin1 =>
             {

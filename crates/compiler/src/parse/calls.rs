@@ -21,6 +21,8 @@ struct Guess {
     method: MethodKey,
     /// Whether to test the vtable's entry instead of the class, which admits subclasses too.
     tests_method: bool,
+    /// No class has another implementation.
+    is_sole: bool,
     share: f32,
 }
 
@@ -181,7 +183,9 @@ impl Parser<'_, '_> {
                 false => (self.class_of(receiver), Target::Class(guess.class)),
             };
             let condition = Condition::new(Test::Equal, actual, self.graph.address(expected));
-            let others = if is_complete && index == guesses.len() - 1 && self.may_speculate() {
+            // Whatever has failed here before, it was not this guess, or the method would have another implementation.
+            let is_certain = guess.is_sole && self.request.speculates;
+            let others = if is_complete && index == guesses.len() - 1 && (is_certain || self.may_speculate()) {
                 self.speculate(condition, Reason::UnexpectedClass);
                 None
             } else {
@@ -217,7 +221,13 @@ impl Parser<'_, '_> {
             && let Some(class) = self.vm.class_named(name)
             && let Some(selected) = self.selected(class, method, interface)
         {
-            guesses.push(Guess { class, method: selected, tests_method: has_vtable_entry, share: ALWAYS });
+            guesses.push(Guess {
+                class,
+                method: selected,
+                tests_method: has_vtable_entry,
+                is_sole: true,
+                share: ALWAYS,
+            });
             is_complete = has_vtable_entry;
         } else {
             for (class, share) in classes {
@@ -227,7 +237,7 @@ impl Parser<'_, '_> {
                 };
                 match guesses.first_mut().filter(|first| first.method == selected && has_vtable_entry) {
                     Some(first) => (first.tests_method, first.share) = (true, first.share + share),
-                    None => guesses.push(Guess { class, method: selected, tests_method: false, share }),
+                    None => guesses.push(Guess { class, method: selected, tests_method: false, is_sole: false, share }),
                 }
             }
         }
@@ -241,7 +251,13 @@ impl Parser<'_, '_> {
         });
         is_complete &= guesses.len() == count;
         if self.is_identity_hash(method) && !is_complete && guesses.iter().all(|guess| guess.method != method) {
-            guesses.push(Guess { class: holder, method, tests_method: has_vtable_entry, share: WORTH_A_TEST });
+            guesses.push(Guess {
+                class: holder,
+                method,
+                tests_method: has_vtable_entry,
+                is_sole: false,
+                share: WORTH_A_TEST,
+            });
         }
         (guesses, is_complete)
     }

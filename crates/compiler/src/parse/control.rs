@@ -209,7 +209,8 @@ impl Parser<'_, '_> {
         regions[self.region_at(bci)].loop_depth < regions[self.frame().region].loop_depth
     }
 
-    pub fn branch(&mut self, condition: Condition, taken: u16, next: u16) {
+    /// For a branch on one int, `tested` has a value with which it is taken, and one with which it is not.
+    pub fn branch(&mut self, condition: Condition, tested: Option<[i32; 2]>, taken: u16, next: u16) {
         let condition = self.graph.canonical(condition);
         if let Some(holds) = self.decide(condition) {
             return self.goto(if holds { taken } else { next });
@@ -222,7 +223,7 @@ impl Parser<'_, '_> {
             && self.may_speculate()
         {
             let (condition, target) = if counts[0] == 0 { (condition.negated(), next) } else { (condition, taken) };
-            self.speculate(condition, Reason::UntakenBranch);
+            self.speculate_on_branch(condition, tested.map(|values| values[usize::from(counts[0] != 0)]));
             return self.goto(target);
         }
         let leaves = [taken, next].map(|target| self.leaves_loop(target) && !self.throws_at(target));
@@ -238,6 +239,19 @@ impl Parser<'_, '_> {
         self.goto(next);
         self.join(Vec::from_iter(jumps));
         self.goto(taken);
+    }
+
+    /// The exit goes the other way with `contrary`, so a comparison's result need not be worked out just for it.
+    fn speculate_on_branch(&mut self, condition: Condition, contrary: Option<i32>) {
+        let is_outcome =
+            |&top: &Value| matches!(self.graph[top].op, Op::Test(_) | Op::Compare(_) | Op::Binary(BinaryOp::Xor));
+        if let Some(contrary) = contrary.filter(|_| self.stack_before.last().is_some_and(is_outcome)) {
+            let contrary = self.graph.int(contrary);
+            self.stack_before.pop();
+            self.stack_before.push(contrary);
+            self.one_way_exits.insert(self.unit.graph.exits.next_key());
+        }
+        self.speculate(condition, Reason::UntakenBranch);
     }
 
     pub fn switch(&mut self, switch: Switch) {

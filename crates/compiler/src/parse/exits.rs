@@ -92,7 +92,7 @@ impl Parser<'_, '_> {
         // Beside a guard it shares the guard's exit, and so its code.
         let (position, point) = if let Some(position) = latest
             && let Node { op, args, scope, .. } = self.graph[nodes[position]].clone()
-            && let Some((exit, first)) = op.exit()
+            && let Some((exit, first)) = op.exit().filter(|(exit, _)| !self.one_way_exits.contains(exit))
         {
             let point = self.graph.add(Op::InvalidationPoint(exit), None, &args[first..]);
             self.graph[point].scope = scope;

@@ -56,6 +56,7 @@ impl Parser<'_, '_> {
                     WARM
                 }
             }
+            Tier::Optimised if spent < 2500 && frequency >= 0.1 && has_known_argument => WARM,
             Tier::Optimised if spent < 4000 && frequency >= 0.02 => SMALL,
             Tier::Optimised => TRIVIAL,
         };

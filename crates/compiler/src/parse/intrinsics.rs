@@ -3,7 +3,7 @@
 //! An expansion that cannot handle every case leaves the others on `Expansion::fallbacks`, which make the plain call.
 
 use super::Parser;
-use super::state::{ALWAYS, NEVER, Path};
+use super::state::{ALWAYS, EVEN, NEVER, Path};
 use crate::ir::{Access, Atomic, Condition, Kind, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::{Reason, Target};
 use davit_abi::layout::Shape;
@@ -107,7 +107,7 @@ impl Parser<'_, '_> {
         let (outcome, declined) =
             (self.append(Op::Routine(routine), Some(Kind::Long), args), self.graph.long(DECLINED));
         self.require(call, Condition::new(Test::Equal, outcome, declined).negated())?;
-        Ok(Some(if result == Type::Long { outcome } else { self.convert(outcome, Type::Int) }))
+        Ok(Some(self.convert(outcome, Type::Int)))
     }
 
     /// `Reflection.getCallerClass`, if the caller is among the methods that are being compiled.
@@ -289,6 +289,19 @@ impl Parser<'_, '_> {
         Condition::new(Test::Less, shape, self.graph.int(Shape::References as i32)).negated()
     }
 
+    fn superclass(&mut self, mirror: Value) -> Value {
+        let (class, null) = (self.mirrored(mirror), self.graph.null());
+        let superclass = self.meta(class, offset_of!(ClassBlock, superclass));
+        let is_root = self.is_zero(superclass);
+        self.push(null);
+        let roots = self.fork(is_root.negated(), EVEN);
+        self.pop();
+        let found = self.emit(Op::MirrorOf, Kind::Reference, &[superclass]);
+        self.push(found);
+        self.join(Vec::from_iter(roots));
+        self.pop()
+    }
+
     fn expand_class(&mut self, call: &mut Expansion) -> Expanded {
         let args = call.args;
         let constant = args.first().and_then(|&mirror| self.constant_class(mirror));
@@ -312,6 +325,7 @@ impl Parser<'_, '_> {
                 let class = self.mirrored(args[0]);
                 return Ok(Some(self.meta_byte(class, offsets[usize::from(name == b"isPrimitive")])));
             }
+            (b"getSuperclass", _) => return Ok(Some(self.superclass(args[0]))),
             (b"isAssignableFrom", _) => {
                 self.require_nonzero(call, args[1])?;
                 let classes = [self.mirrored(args[1]), self.mirrored(args[0])];

@@ -17,14 +17,14 @@ mod vector_api;
 use crate::bailout::Bailout;
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{BlockId, End, Graph, Kind, Known, Op, Value};
+use crate::ir::{BlockId, End, ExitId, Graph, Kind, Known, Op, Value};
 use crate::processor::Features;
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
 use davit_abi::query::{Body, Constant, KnownClass, MethodKey};
 use davit_classfile::{Type, access, descriptor};
 use plan::Plan;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use state::{Path, State};
 use std::rc::Rc;
 
@@ -81,6 +81,8 @@ struct Parser<'unit, 'vm> {
     /// What each result of a wrapper class's `valueOf` holds.
     unboxed: FxHashMap<Value, Value>,
     boxes: boxes::Boxes,
+    /// Exits whose frames are right only once their own check has failed.
+    one_way_exits: FxHashSet<ExitId>,
     /// Leaving out methods that must be inlined.
     inlined_bytes: u32,
     forced_bytes: u32,
@@ -134,6 +136,7 @@ fn attempt(
         likely_classes: FxHashMap::default(),
         unboxed: FxHashMap::default(),
         boxes: boxes::Boxes::new(lessons),
+        one_way_exits: FxHashSet::default(),
         inlined_bytes: 0,
         forced_bytes: 0,
         placed_nodes: 0,

@@ -9,6 +9,7 @@ fn has_trusted_finals(class: &Class) -> bool {
     let is_trusted = match class.package() {
         b"java/lang" | b"java/lang/invoke" | b"jdk/incubator/vector" | b"jdk/internal/vm/vector" => true,
         b"jdk/internal/foreign" | b"jdk/internal/foreign/layout" => true,
+        b"java/lang/reflect" => matches!(&*class.name, b"java/lang/reflect/Method" | b"java/lang/reflect/Constructor"),
         b"jdk/internal/reflect" => class.name.ends_with(b"HandleAccessor"),
         _ => class.name.ends_with(b"FieldUpdaterImpl"),
     };

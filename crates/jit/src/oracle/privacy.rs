@@ -25,6 +25,7 @@ pub fn may_store(object: Handle, is_static: bool, value_type: Type, value: Value
         || value.bits() == 0
         || is_static && class.loader.is_boot() && value.bits() <= SMALL
         || is_in(class, b"java/lang/invoke/") && !is_in(class, b"java/lang/invoke/BoundMethodHandle")
+        || !is_static && is_in(class, b"java/lang/reflect/")
         || is_in(class, b"jdk/incubator/vector/")
         || is_in(class, b"jdk/internal/foreign/layout/") && value.bits() <= SMALL
         || is_in(class, b"jdk/internal/reflect/") && class.name.ends_with(b"HandleAccessor")

@@ -173,26 +173,35 @@ impl Upcall {
     /// # Safety
     /// As for `receive`.
     unsafe fn run(binding: &Binding, thread: &Thread, registers: &mut Registers, stack: *const u64) -> Result<()> {
-        // SAFETY: the caller's promise. It is not used once Java code has run, which may close the arena.
+        // SAFETY: the caller's promise. It is not used once its target has run, which may close the arena.
         let upcall = unsafe { binding.load(Acquire).as_ref() }.expect("an upcall's arena is still open");
-        let (mut buffer, result_places) = ([0u64; 4], upcall.result_places);
-        let (target, buffer_address) = (required(thread, upcall.target.get(thread))?, buffer.as_mut_ptr() as u64);
-        // SAFETY: the caller's promise, and no parameter is a reference.
-        let argument = |&(ty, place): &(Type, Option<Place>)| unsafe {
+        let (mut buffer, result_places, target) =
+            ([0u64; 4], upcall.result_places, required(thread, upcall.target.get(thread))?);
+        let entry = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
+        // SAFETY: a resolved member name keeps its method's class loaded.
+        let method = unsafe { Method::at(entry.get(&known::MEMBER_TARGET) as u32) };
+        method.holder().initialise(thread)?;
+        thread.check_native_stack()?;
+        let mut slots = SmallVec::<[u64; 16]>::new();
+        slots.push(Value::from(target).bits());
+        for &(ty, place) in &upcall.parameters {
             let bits = match place {
                 Some(Place::Integer(index)) => registers.integers[index],
                 Some(Place::Vector(index)) => registers.vectors[index],
-                Some(Place::Stack(index)) => *stack.add(index),
-                _ => buffer_address,
+                // SAFETY: the caller's promise.
+                Some(Place::Stack(index)) => unsafe { *stack.add(index) },
+                _ => buffer.as_mut_ptr() as u64,
             };
-            Value::from_bits(bits, ty)
-        };
-        let mut arguments = SmallVec::<[Value; 8]>::new();
-        arguments.push(target.into());
-        upcall.parameters.iter().for_each(|parameter| arguments.push(argument(parameter)));
-        let entry = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
-        // SAFETY: a resolved member name keeps its method's class loaded.
-        let result = thread.call(unsafe { Method::at(entry.get(&known::MEMBER_TARGET) as u32) }, &arguments)?;
+            if ty.slots() == 2 {
+                slots.push(bits);
+                slots.push(0);
+            } else {
+                // SAFETY: no parameter is a reference.
+                slots.push(unsafe { Value::from_bits(bits, ty) }.bits());
+            }
+        }
+        // SAFETY: a handle's entry takes the handle, and then the parameters of its type.
+        let result = unsafe { Value::from_bits(thread.call_with_slots(method, &slots)?, method.result) };
         let mut word = 0;
         for place in result_places.into_iter().flatten() {
             registers.results[place.result_index()] = if result == Value::Void { buffer[word] } else { result.bits() };

@@ -1,14 +1,14 @@
 //! What the layers above the runtime plug into it.
 
-use super::{ClassRef, CompiledMethod, Handle, JavaFrame, LoaderRef, MethodRef, Result, Thread, Value, World};
+use super::{ClassRef, CompiledMethod, Handle, JavaFrame, LoaderRef, MethodRef, Result, Thread, World};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::Reason;
 use davit_abi::thread::STUB_CAPACITY;
 
 /// How Java code is run.
 pub struct Engine {
-    /// Runs a method with checked arguments, and returns its result's bits.
-    pub run: fn(&Thread, MethodRef, &[Value]) -> Result<u64>,
+    /// Runs a method with checked arguments, which are as its first slots hold them, and returns its result's bits.
+    pub run: fn(&Thread, MethodRef, &[u64]) -> Result<u64>,
     /// `MethodBlock::entry` of a method that is not compiled.
     pub interpreter_entry: usize,
     /// For `ThreadBlock`.

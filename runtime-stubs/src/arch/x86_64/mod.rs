@@ -2,6 +2,7 @@
 
 pub mod adapters;
 pub(crate) mod aes;
+pub(crate) mod bits;
 pub mod continuation;
 pub(crate) mod glue;
 mod instruction;

@@ -1,7 +1,7 @@
 //! Vectorises counted loops. A vector loop that does most of the iterations goes before the loop, which then does the rest.
 //!
-//! The body is one block with no check left in it, so every access is in range. Each goes through consecutive elements, and
-//! the vector loop makes them in the same order, each for a group of iterations. It is skipped if, by their addresses,
+//! The body is one block with no check left in it, so every access is in range. All go through consecutive elements, in one
+//! direction, and the vector loop makes them in the same order, each for a group of iterations. It is skipped if, by their addresses,
 //! that would swap a store with another access to the same bytes. What is carried round either moves in a line or is
 //! a reduction, whose order does not matter.
 
@@ -45,6 +45,7 @@ struct Stream {
     /// The index or offset, and the offset in bytes that it starts at.
     position: Value,
     start: Value,
+    descends: bool,
 }
 
 struct Vectoriser<'a, 'graph> {
@@ -52,6 +53,8 @@ struct Vectoriser<'a, 'graph> {
     counter: Counter,
     /// How many iterations a trip of the vector loop does.
     count: usize,
+    /// The accesses go down through memory, so the last lane is for the first iteration.
+    descends: bool,
     body: BlockId,
     /// How many it has done.
     done: Value,
@@ -84,6 +87,7 @@ pub fn vectorise(info: &mut LoopInfo, counter: Counter) -> Option<Detour> {
     let streams: Vec<_> = accesses.into_iter().map(|&node| stream(info, &mut extent, node)).collect::<Option<_>>()?;
     let sizes = || streams.iter().map(|stream| stream.lane.size());
     let (narrowest, widest) = (sizes().min()?, sizes().max().filter(|_| streams.len() <= MOST_ACCESSES)?);
+    let descends = Some(streams[0].descends).filter(|&all| streams.iter().all(|stream| stream.descends == all))?;
     let parts = if nodes.len() <= SHORT_BODY && widest >= 4 { 4 } else { 2 };
     let count = (VECTOR_SIZE / narrowest).max(parts * VECTOR_SIZE / widest);
     for (index, earlier) in streams.iter().enumerate() {
@@ -93,13 +97,14 @@ pub fn vectorise(info: &mut LoopInfo, counter: Counter) -> Option<Detour> {
 
     let [start, body, end] = [(); 3].map(|()| info.graph.add_block(info.graph[header].is_cold));
     let done = info.graph.add_param(start, Some(Kind::Long));
-    let mut this = Vectoriser { info, counter, count, body, done, made: FxHashMap::default(), has_gone_by_lane: false };
+    let mut this =
+        Vectoriser { info, counter, count, descends, body, done, made: FxHashMap::default(), has_gone_by_lane: false };
     let zero = this.info.graph.long(0);
-    let mut carried = vec![Carried { first: zero, next: this.advanced(done, count) }];
+    let mut carried = vec![Carried { first: zero, next: this.advanced(done, count as i64) }];
     let mut totals = Vec::new();
     for &param in &params {
         let is_line = this.info.line(param, counter).is_some();
-        totals.push(if is_line { None } else { Some(this.start_reduction(param, start, &nodes)?) });
+        totals.push(if is_line { None } else { Some(this.start_reduction(param, start)?) });
     }
     let offsets = this.make_accesses(&streams, start)?;
     let mut finals = Args::new();
@@ -126,16 +131,16 @@ fn stream(info: &mut LoopInfo, extent: &mut Extent, node: Value) -> Option<Strea
     let (lane, line) = (Lane::of(access.ty)?, info.line(position, extent.counter)?);
     let start = match access.place {
         _ if access.mode != Mode::Plain || !info.is_invariant(base) => return None,
-        Place::Element if line.slope == 1 => {
+        Place::Element if line.slope.abs() == 1 => {
             let index = info.initially(position);
             let index = info.widen(index);
             let distance = info.with_constant(BinaryOp::Mul, index, lane.size() as i64);
             info.with_constant(BinaryOp::Add, distance, ARRAY_BASE as i64)
         }
-        Place::Bytes if line.slope == lane.size() as i64 => extent.ends(info, position, &line)[0],
+        Place::Bytes if line.slope.unsigned_abs() == lane.size() as u64 => extent.ends(info, position, &line)[0],
         _ => return None,
     };
-    Some(Stream { node, access, lane, base, position, start })
+    Some(Stream { node, access, lane, base, position, start, descends: line.slope < 0 })
 }
 
 /// Demands that the later access does not meet, within a group, what the earlier one meets in a later iteration.
@@ -153,7 +158,8 @@ fn keep_order(info: &mut LoopInfo, extent: &mut Extent, pair: [&Stream; 2], coun
     }
     if !is_one_place {
         let [from, to] = pair.map(|stream| info.emit(Op::Interior, Kind::Long, &[stream.base, stream.start]));
-        let distance = info.long(BinaryOp::Sub, to, from);
+        let distance =
+            if later.descends { info.long(BinaryOp::Sub, from, to) } else { info.long(BinaryOp::Sub, to, from) };
         let args =
             [info.with_constant(BinaryOp::Add, distance, -1), info.graph.long((count * later.lane.size() - 1) as i64)];
         extent.demand(info, Condition { test: Test::Below, args, expected: false });
@@ -184,8 +190,8 @@ impl Vectoriser<'_, '_> {
         Shape { lane, count: self.count }
     }
 
-    fn advanced(&mut self, long: Value, by: usize) -> Value {
-        let by = self.info.graph.long(by as i64);
+    fn advanced(&mut self, long: Value, by: i64) -> Value {
+        let by = self.info.graph.long(by);
         self.info.graph.emit(self.body, Op::Binary(BinaryOp::Add), Kind::Long, &[long, by])
     }
 
@@ -221,9 +227,13 @@ impl Vectoriser<'_, '_> {
                 self.made.insert((stream.node, stream.lane), lanes);
             }
         }
-        let carry = |(stream, offset): (&Stream, Value)| Carried {
-            first: stream.start,
-            next: self.advanced(offset, self.count * stream.lane.size()),
+        let carry = |(stream, offset): (&Stream, Value)| {
+            let (size, whole) = (stream.lane.size() as i64, self.shape(stream.lane).size() as i64);
+            let (lowest, stride) = if self.descends { (size - whole, -whole) } else { (0, whole) };
+            Carried {
+                first: self.info.with_constant(BinaryOp::Add, stream.start, lowest),
+                next: self.advanced(offset, stride),
+            }
         };
         Some(offsets.into_iter().map(carry).collect())
     }

@@ -1,14 +1,14 @@
 //! Totals that a loop gathers with one operation. Each lane keeps a total of its own.
 
 use super::{Carried, Vectoriser};
-use crate::ir::{BlockId, Graph, Kind, Lane, Op, Value};
+use crate::ir::{Block, BlockId, Graph, Kind, Lane, Op, Value};
 use crate::lanes::{Lanes, Operation};
 use davit_classfile::bytecode::BinaryOp;
 
-/// The operation by which these nodes take `param` to `next`, if nothing else sees the total on its way.
-fn operation_of(graph: &Graph, param: Value, next: Value, nodes: &[Value]) -> Option<Operation> {
+/// The operation by which the body takes `param` to `next`, if nothing else sees the total on its way.
+fn operation_of(graph: &Graph, param: Value, next: Value, body: &Block) -> Option<Operation> {
     let (mut totals, mut only) = (vec![param], None);
-    for &node in nodes {
+    for &node in &body.nodes {
         let uses: Vec<_> = graph[node].args.iter().map(|arg| totals.contains(arg)).collect();
         let operation = match (graph[node].op, &uses[..]) {
             _ if !uses.contains(&true) => continue,
@@ -23,14 +23,15 @@ fn operation_of(graph: &Graph, param: Value, next: Value, nodes: &[Value]) -> Op
         }
         totals.push(node);
     }
-    only.filter(|_| totals.contains(&next))
+    only.filter(|_| body.args.iter().filter(|arg| totals.contains(arg)).eq([&next]))
 }
 
 impl Vectoriser<'_, '_> {
     /// Gives `start` parameters for the lanes' totals.
-    pub fn start_reduction(&mut self, param: Value, start: BlockId, nodes: &[Value]) -> Option<(Operation, Lanes)> {
+    pub fn start_reduction(&mut self, param: Value, start: BlockId) -> Option<(Operation, Lanes)> {
         let lane = Lane::holding(self.info.graph.kind(param))?;
-        let operation = operation_of(self.info.graph, param, self.info.next(param)?, nodes)?;
+        let operation =
+            operation_of(self.info.graph, param, self.info.next(param)?, &self.info.graph[self.info.body.latches[0]])?;
         // Floating-point sums and products depend on their order.
         operation.identity(lane).filter(|_| !lane.is_float() || matches!(operation, Operation::Math(_)))?;
         let shape = self.shape(lane);

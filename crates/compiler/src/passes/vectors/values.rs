@@ -70,6 +70,8 @@ impl Vectoriser<'_, '_> {
                 (self.build(self.body, |builder| builder.rotate_all(&operand, args[1])), true)
             }
             Op::Math(Math::MultiplyHigh | Math::RotateLeft | Math::LeadingZeros | Math::TrailingZeros) => return None,
+            // The scalar instruction is faster.
+            Op::Math(Math::BitCount) if own == Lane::Long => return None,
             Op::Math(math) => (self.apply(Operation::Math(math), args, own)?, true),
             Op::Convert(to) if kind.is_integer() && self.info.graph.kind(args[0]).is_integer() => {
                 let source = Lane::holding(self.info.graph.kind(args[0]))?;
@@ -101,13 +103,14 @@ impl Vectoriser<'_, '_> {
     /// Of a parameter that moves in a line.
     fn ramp(&mut self, param: Value, lane: Lane) -> Option<Lanes> {
         let (slope, shape) = (self.info.line(param, self.counter)?.slope, self.shape(lane));
+        let last = if self.descends { self.count - 1 } else { 0 };
         let mut present = self.line_at(param, self.done, self.body)?;
         if self.info.graph.kind(param) != lane.kind() {
             present = self.info.graph.emit(self.body, Op::Convert(Type::Int), Kind::Int, &[present]);
         }
         Some(self.build(self.body, |builder| {
             let (present, rise) =
-                (builder.splat(shape, present), builder.constant(shape, |index| index as i64 * slope));
+                (builder.splat(shape, present), builder.constant(shape, |index| (index ^ last) as i64 * slope));
             builder.binary(BinaryOp::Add, &present, &rise)
         }))
     }

@@ -196,6 +196,7 @@ impl Blueprint {
             finalizable: vm().config.finalizes
                 && finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),
             is_interface: self.file.access & davit_classfile::access::INTERFACE != 0,
+            superclass: inherited.filter(|_| self.access & access::INTERFACE == 0).map_or(0, ClassBlock::address),
             is_primitive: matches!(self.kind, ClassKind::Primitive(_)),
         }
     }

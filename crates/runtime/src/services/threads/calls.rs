@@ -3,6 +3,7 @@
 use crate::base::arch::floating_point::in_java_mode;
 use crate::model::{Annotation, Class, JavaFrame, MethodRef, Result, Thread, Thrown, Value, vm};
 use crate::services::objects::exceptions::{INCOMPATIBLE_CLASS_CHANGE, NULL_POINTER};
+use smallvec::SmallVec;
 
 impl Thread {
     /// Throws `StackOverflowError` when the native stack is nearly used up. Recursive Rust code calls it.
@@ -42,11 +43,27 @@ impl Thread {
             method.holder().initialise(self)?;
         }
         self.check_native_stack()?;
+        let mut slots = SmallVec::<[u64; 16]>::new();
+        for argument in arguments {
+            slots.push(argument.bits());
+            if matches!(argument, Value::Long(_) | Value::Double(_)) {
+                slots.push(0);
+            }
+        }
+        // SAFETY: the arguments have been checked, and the method has just returned the result.
+        unsafe { self.call_with_slots(method, &slots).map(|bits| Value::from_bits(bits, method.result)) }
+    }
+
+    /// Gives the result's bits.
+    ///
+    /// # Safety
+    /// `slots` hold the method's arguments. Its class is initialised, and the native stack has been checked.
+    #[inline]
+    pub unsafe fn call_with_slots(&self, method: MethodRef, slots: &[u64]) -> Result<u64> {
         self.upcalls.set(self.upcalls.get() + 1);
-        let bits = in_java_mode(|| (vm().engine.run)(self, method, arguments));
+        let bits = in_java_mode(|| (vm().engine.run)(self, method, slots));
         self.upcalls.set(self.upcalls.get() - 1);
-        // SAFETY: the method has just returned this.
-        bits.map(|bits| unsafe { Value::from_bits(bits, method.result) })
+        bits
     }
 
     /// Calls what the first argument selects.
