@@ -7,7 +7,7 @@ import java.util.function.Predicate;
 final class Shrinker {
     /** The least that a tree of each kind can be. */
     private static final Map<String, String> LEAST = Map.of("member", "", "statement", "", "int", "i0", "bounded", "i0", "index", "0",
-            "long", "l0", "double", "d0", "float", "f0", "bool", "(z > 0)", "point", "p", "lane", "e");
+            "long", "l0", "double", "d0", "float", "f0", "bool", "(z > 0)", "point", "p");
 
     private final Tree program;
     private final Predicate<String> fails;

@@ -154,7 +154,7 @@ impl Unrecorded for Model {
 
     fn branch_counts(&mut self, method: MethodKey, bci: u16) -> Option<[u32; 2]> {
         if self.history == History::Uneventful {
-            return Some([10, 1000]);
+            return Some(if self.names(method).method == b"selects" { [500, 500] } else { [10, 1000] });
         }
         Some([0, 1].map(|side| 20 * self.dice(method, (bci, side), 8)))
     }

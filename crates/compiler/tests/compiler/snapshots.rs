@@ -55,6 +55,8 @@ fn each_pass_makes_its_change() {
         ("threading", "threading", "threading"),
         ("simplify", "simplify", "simplify"),
         ("escape", "escape", "escape"),
+        ("selects", "selects", "selects"),
+        ("closed-forms", "closed forms", "series"),
         ("hoisting", "hoisting and ranges", "hoisting"),
         ("ranges", "hoisting and ranges", "sum"),
         ("strips", "strips", "sum"),

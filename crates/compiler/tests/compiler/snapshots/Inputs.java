@@ -43,6 +43,18 @@ final class Inputs {
         return cell.value;
     }
 
+    static int selects(int x, int y) {
+        return x < y ? x + 1 : y * 3;
+    }
+
+    static long series(int count) {
+        long total = 0;
+        for (int i = 0; i < count; i++) {
+            total += i;
+        }
+        return total;
+    }
+
     static int hoisting(Cell cell, long count) {
         int total = 0;
         for (long i = 0; i < count; i++) {
