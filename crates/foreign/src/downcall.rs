@@ -10,6 +10,7 @@ use cranelift_frontend::FunctionBuilder;
 use davit_abi::ThreadBlock;
 use davit_classfile::{Kind, Type};
 use davit_runtime::Thread;
+use davit_runtime::base::fences::ARE_ASYMMETRIC;
 use davit_runtime::model::{SAFE, STATE_OFFSET};
 use std::mem::offset_of;
 
@@ -138,31 +139,44 @@ fn become_safe(builder: &mut FunctionBuilder) {
     extern "C" fn slowly(thread: &Thread) {
         thread.announce_safety();
     }
-    let (thread, safe) = (builder.ins().get_pinned_reg(I64), builder.ins().iconst(I8, i64::from(SAFE)));
-    builder.ins().store(TRUSTED, safe, thread, STATE_OFFSET as i32);
-    let requests = builder.ins().load(I8, TRUSTED, thread, STATE_OFFSET as i32 + 1);
-    call_if(builder, requests, slowly);
+    set_state(builder, SAFE, slowly);
 }
 
 fn resume_running(builder: &mut FunctionBuilder) {
-    extern "C" fn slowly(thread: &Thread) {
+    extern "C" fn with_fence(thread: &Thread) {
         thread.resume_running();
     }
-    let [safe, running] = [SAFE, 0].map(|state| builder.ins().iconst(I32, i64::from(state)));
-    let thread = builder.ins().get_pinned_reg(I64);
-    let word = builder.ins().iadd_imm_u(thread, STATE_OFFSET as i64);
-    let found = builder.ins().atomic_cas(TRUSTED, word, safe, running);
-    let has_failed = builder.ins().icmp(IntCC::NotEqual, found, safe);
-    call_if(builder, has_failed, slowly);
-}
-
-fn call_if(builder: &mut FunctionBuilder, flag: Value, function: extern "C" fn(&Thread)) {
-    let (slow, done) = (builder.create_block(), builder.create_block());
-    builder.set_cold_block(slow);
-    builder.ins().brif(flag, slow, &[], done, &[]);
-    builder.switch_to_block(slow);
-    let (function, thread) = (address(builder, function as _), builder.ins().get_pinned_reg(I64));
-    call(builder, function, &[thread], &[]);
+    extern "C" fn slowly(thread: &Thread) {
+        thread.give_way();
+    }
+    let [plainly, fenced, done] = [(); 3].map(|()| builder.create_block());
+    builder.set_cold_block(fenced);
+    let flag = address(builder, ARE_ASYMMETRIC.as_ptr().cast());
+    let is_asymmetric = builder.ins().atomic_load(I8, TRUSTED, flag);
+    builder.ins().brif(is_asymmetric, plainly, &[], fenced, &[]);
+    builder.switch_to_block(fenced);
+    call_with_thread(builder, with_fence);
+    builder.ins().jump(done, &[]);
+    builder.switch_to_block(plainly);
+    set_state(builder, 0, slowly);
     builder.ins().jump(done, &[]);
     builder.switch_to_block(done);
+}
+
+fn set_state(builder: &mut FunctionBuilder, state: u32, if_requested: extern "C" fn(&Thread)) {
+    let (thread, state) = (builder.ins().get_pinned_reg(I64), builder.ins().iconst(I8, i64::from(state)));
+    builder.ins().store(TRUSTED, state, thread, STATE_OFFSET as i32);
+    let requests = builder.ins().load(I8, TRUSTED, thread, STATE_OFFSET as i32 + 1);
+    let (slow, done) = (builder.create_block(), builder.create_block());
+    builder.set_cold_block(slow);
+    builder.ins().brif(requests, slow, &[], done, &[]);
+    builder.switch_to_block(slow);
+    call_with_thread(builder, if_requested);
+    builder.ins().jump(done, &[]);
+    builder.switch_to_block(done);
+}
+
+fn call_with_thread(builder: &mut FunctionBuilder, function: extern "C" fn(&Thread)) {
+    let (function, thread) = (address(builder, function as _), builder.ins().get_pinned_reg(I64));
+    call(builder, function, &[thread], &[]);
 }

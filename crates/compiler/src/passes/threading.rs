@@ -1,4 +1,4 @@
-//! Jump threading. An inlined predicate leaves a block that merges constants only to branch on them; each predecessor can
+//! Jump threading. An inlined predicate or type switch leaves a block that merges constants only to branch on them; each predecessor can
 //! go straight to where its constant leads.
 //!
 //! The block does nothing else, and nothing else uses its parameter, so going round it loses no value and no effect.
@@ -31,7 +31,7 @@ pub fn thread_jumps(unit: &mut Unit) -> bool {
 
 fn only_tests_param(graph: &Graph, cfg: &Cfg, id: BlockId) -> bool {
     let block = &graph[id];
-    matches!(block.end, End::Branch(..))
+    matches!(block.end, End::Branch(..) | End::Table(_))
         && block.nodes.is_empty()
         && block.params.len() == 1
         && cfg.predecessors(id).len() > 1
@@ -39,27 +39,41 @@ fn only_tests_param(graph: &Graph, cfg: &Cfg, id: BlockId) -> bool {
 }
 
 fn thread_block(unit: &mut Unit, cfg: &Cfg, block: BlockId, param: Value) -> bool {
-    let End::Branch(test, expected) = unit.graph[block].end else { return false };
-    let targets = unit.graph[block].targets.clone();
+    let (end, targets) = (unit.graph[block].end.clone(), unit.graph[block].targets.clone());
     let mut changed = false;
     for &from in cfg.predecessors(block) {
         let input = unit.graph[from].args[0];
-        let args = [0, 1].map(|index| unit.graph[block].args[index]).map(|arg| if arg == param { input } else { arg });
-        let condition = unit.graph.canonical(Condition { test, args, expected });
-        if let Some(holds) = unit.decide(condition) {
-            unit.graph.set_end(from, End::Goto, &[], &[targets[usize::from(!holds)]]);
-        } else if matches!(unit.graph[input].op, Op::Test(_) | Op::Binary(_)) && condition.args != args {
-            let edges = [0, 1].map(|index| edge_to(&mut unit.graph, targets[index]));
-            unit.graph.set_end(from, End::Branch(condition.test, condition.expected), &condition.args, &edges);
-        } else {
-            continue;
-        }
-        changed = true;
+        let arg = |index: usize| Some(unit.graph[block].args[index]).filter(|&arg| arg != param).unwrap_or(input);
+        changed |= match end {
+            End::Branch(test, expected) => {
+                let condition = Condition { test, args: [arg(0), arg(1)], expected };
+                thread_branch(unit, from, condition, &targets)
+            }
+            End::Table(ref table) if let Some(index) = unit.graph.as_bits(arg(0)) => {
+                let position = table.get(index as usize).copied().unwrap_or(0);
+                unit.graph.set_end(from, End::Goto, &[], &[targets[usize::from(position)]]);
+                true
+            }
+            _ => false,
+        };
     }
     if changed {
         unit.graph[block].targets = targets.iter().map(|&target| edge_to(&mut unit.graph, target)).collect();
     }
     changed
+}
+
+fn thread_branch(unit: &mut Unit, from: BlockId, written: Condition, targets: &[BlockId]) -> bool {
+    let (input, condition) = (unit.graph[from].args[0], unit.graph.canonical(written));
+    if let Some(holds) = unit.decide(condition) {
+        unit.graph.set_end(from, End::Goto, &[], &[targets[usize::from(!holds)]]);
+    } else if matches!(unit.graph[input].op, Op::Test(_) | Op::Binary(_)) && condition.args != written.args {
+        let edges = [0, 1].map(|index| edge_to(&mut unit.graph, targets[index]));
+        unit.graph.set_end(from, End::Branch(condition.test, condition.expected), &condition.args, &edges);
+    } else {
+        return false;
+    }
+    true
 }
 
 fn edge_to(graph: &mut Graph, target: BlockId) -> BlockId {

@@ -6,6 +6,7 @@ use crate::support::{elements, required};
 use crate::typed::{Native, native};
 use davit_classfile::{Type, access};
 use davit_foreign::{Downcall, Place, Registers, upcall_stub};
+use davit_runtime::base::fences;
 use davit_runtime::model::Special;
 use davit_runtime::services::objects::exceptions::{OUT_OF_MEMORY, UNSUPPORTED_OPERATION};
 use davit_runtime::services::objects::known;
@@ -74,6 +75,7 @@ fn make_downcall(
         result_places: result_places(thread, result_storage)?,
         is_critical: !needs_transition,
     };
+    fences::make_asymmetric();
     let holder = known::NATIVE_ENTRY_POINT.get();
     let make = |downcall: &Downcall| {
         let stub = downcall.generate()?;
@@ -100,6 +102,10 @@ fn make_downcall(
 
 struct Upcall {
     target: Global,
+    /// What runs the target. A handle may get a new form, but its earlier ones serve as well.
+    entry: MethodRef,
+    /// Keeps the entry's class loaded.
+    _member: Global,
     parameters: Vec<(Type, Option<Place>)>,
     /// One for each register of the result.
     result_places: [Option<Place>; 2],
@@ -127,7 +133,13 @@ fn make_upcall(
 ) -> Result<i64> {
     let (method_type, arguments) = (required(thread, target.get(&HANDLE_TYPE))?, storage.get(&ARGUMENT_STORAGE));
     let places = result_places(thread, required(thread, storage.get(&RESULT_STORAGE))?)?;
+    let member = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
+    // SAFETY: a resolved member name keeps its method's class loaded.
+    let entry = unsafe { Method::at(member.get(&known::MEMBER_TARGET) as u32) };
+    entry.holder().initialise(thread)?;
     let upcall = Upcall {
+        entry,
+        _member: Global::new(member),
         parameters: parameters(thread, method_type, required(thread, arguments)?)?,
         result_places: [0, 1].map(|index| places.get(index).copied()),
         target: Global::new(target),
@@ -177,10 +189,7 @@ impl Upcall {
         let upcall = unsafe { binding.load(Acquire).as_ref() }.expect("an upcall's arena is still open");
         let (mut buffer, result_places, target) =
             ([0u64; 4], upcall.result_places, required(thread, upcall.target.get(thread))?);
-        let entry = required(thread, target.get(&known::HANDLE_FORM).and_then(|form| form.get(&known::FORM_ENTRY)))?;
-        // SAFETY: a resolved member name keeps its method's class loaded.
-        let method = unsafe { Method::at(entry.get(&known::MEMBER_TARGET) as u32) };
-        method.holder().initialise(thread)?;
+        let method = upcall.entry;
         thread.check_native_stack()?;
         let mut slots = SmallVec::<[u64; 16]>::new();
         slots.push(Value::from(target).bits());

@@ -5,6 +5,7 @@ pub mod arch;
 pub mod boot_path;
 pub mod config;
 pub mod console;
+pub mod fences;
 pub mod history;
 pub mod image;
 pub mod metadata;

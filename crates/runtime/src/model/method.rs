@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::any::Any;
 use std::hash::BuildHasher;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// Good for as long as its class is; see `ClassRef`.
 pub type MethodRef = &'static Method;
@@ -90,6 +90,7 @@ pub enum Activity {
 const TYPE_BITS: u32 = 4;
 
 type Slots = Box<[u32]>;
+const KEY_BITS: u32 = 18;
 const REMEMBERED_SLOTS: usize = 1 << 18;
 
 /// A method's bytecode, free of subroutines, and what has been derived from it.
@@ -116,6 +117,8 @@ struct Analysis {
     flow: Flow,
     /// The slots that hold live references, by bci and activity.
     roots: Mutex<FxHashMap<(u16, Activity), Slots>>,
+    /// Short answers, which virtual threads ask for at each suspension: a key, and above it a bit for each slot.
+    recent: [AtomicU64; 4],
 }
 
 /// Gives the name, descriptor, access flags and attributes.
@@ -361,12 +364,23 @@ impl Method {
     fn analysis(&self) -> &Analysis {
         let body = self.body().expect("the method has bytecode");
         let flow = || Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static());
-        body.analysis.get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default() }))
+        body.analysis.get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default(), recent: Default::default() }))
     }
 
     /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
     /// `max_locals` on.
-    pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, visit: impl FnMut(u32)) {
+    pub(crate) fn for_each_live_reference(&self, bci: u16, activity: Activity, mut visit: impl FnMut(u32)) {
+        let key = u64::from(bci) << 2 | (activity as u64 + 1);
+        let recent = &self.analysis().recent[usize::from(bci) % 4];
+        let known = recent.load(Relaxed);
+        if known % (1 << KEY_BITS) == key {
+            let mut bits = known >> KEY_BITS;
+            while bits != 0 {
+                visit(bits.trailing_zeros());
+                bits &= bits - 1;
+            }
+            return;
+        }
         let (body, pool) = (self.body().expect("the method has bytecode"), self.pool());
         let mut roots = self.analysis().roots.lock();
         // A huge method could have thousands of long answers.
@@ -384,6 +398,9 @@ impl Method {
             let slots = (0..).zip(state.locals).chain((body.code.max_locals.into()..).zip(state.stack));
             slots.filter(|(_, kind)| *kind == Some(Kind::Reference)).map(|(slot, _)| slot).collect()
         });
+        if let Some(known) = slots.iter().try_fold(key, |bits, slot| Some(bits | 1u64.checked_shl(KEY_BITS + slot)?)) {
+            recent.store(known, Relaxed);
+        }
         slots.iter().copied().for_each(visit);
     }
 

@@ -5,9 +5,13 @@
 //! meanwhile; `SUSPENDED` does that for any length of time. The bits share one word, so starting to run is one
 //! atomic operation. `SAFE` has a byte to itself, and a plain store sets it. A thread that does so may therefore miss a
 //! request to stop that is made at the same moment, and not wake its maker, who looks again after a while.
+//!
+//! With asymmetric fences a thread also starts to run by a plain store, and then looks for requests. If it finds one it is
+//! safe again before it has touched anything.
 
 use super::{Thread, vm};
-use crate::base::arch::words::set_low_byte;
+use crate::base::arch::words::{low_byte, set_low_byte};
+use crate::base::fences::{ARE_ASYMMETRIC, fence_others};
 use crate::base::parker::{wait, wake_all};
 use crate::base::stats;
 use parking_lot::MutexGuard;
@@ -49,6 +53,23 @@ impl Thread {
 
     #[inline]
     pub fn resume_running(&self) {
+        debug_assert!(!self.is_running(), "the thread is running already");
+        if !ARE_ASYMMETRIC.load(Relaxed) {
+            self.resume_atomically();
+        } else if set_low_byte(&self.state, 0) != 0 {
+            self.give_way();
+        }
+    }
+
+    /// For a thread that has made itself running, and found another bit of its state set.
+    #[cold]
+    pub fn give_way(&self) {
+        self.become_safe();
+        self.resume_atomically();
+    }
+
+    #[inline]
+    fn resume_atomically(&self) {
         while let Err(state) = self.state.compare_exchange(SAFE, 0, SeqCst, Relaxed) {
             assert!(state & SAFE != 0, "the thread is running already");
             wait(&self.state, state, None);
@@ -66,8 +87,9 @@ impl Thread {
         result
     }
 
+    #[inline]
     pub fn is_running(&self) -> bool {
-        self.state.load(Relaxed) & SAFE == 0
+        low_byte(&self.state) == 0
     }
 
     /// For whatever is about to touch the heap.
@@ -79,7 +101,8 @@ impl Thread {
 
     /// Whether its frames stay as they are while the current thread looks at them.
     pub(crate) fn stands_still(&self) -> bool {
-        Thread::try_current() == Some(self) || self.state.load(SeqCst) & (SAFE | STOP) == SAFE | STOP
+        let lasting = if ARE_ASYMMETRIC.load(Relaxed) { STOP } else { SAFE | STOP };
+        Thread::try_current() == Some(self) || self.state.load(SeqCst) & lasting == lasting
     }
 
     /// Runs work that may block and does not touch the heap. Objects may move meanwhile.
@@ -205,6 +228,7 @@ impl Thread {
         let target = choose(&registry);
         if target != self {
             target.request_stop();
+            fence_others();
             target.await_stop();
         }
         let result = work(target);
@@ -232,6 +256,7 @@ impl<'t> World<'t> {
     pub(crate) fn stop_with(thread: &'t Thread, registry: MutexGuard<'static, Registry>) -> World<'t> {
         let world = World { thread, registry, requested: Instant::now() };
         world.others().for_each(Thread::request_stop);
+        fence_others();
         world.others().for_each(Thread::await_stop);
         // Once objects have begun to move it would be too late.
         world.threads().iter().for_each(|thread| thread.complete_stacks());

@@ -13,3 +13,14 @@ pub(crate) fn set_low_byte(word: &AtomicU32, value: u8) -> u8 {
     }
     next
 }
+
+/// A load of the whole word would wait for a store of this byte to leave the processor.
+#[inline(always)]
+pub(crate) fn low_byte(word: &AtomicU32) -> u8 {
+    let byte: u8;
+    // SAFETY: the byte is the word's, and the access is atomic.
+    unsafe {
+        asm!("mov {1}, [{0}]", in(reg) word.as_ptr(), lateout(reg_byte) byte, options(nostack, preserves_flags, readonly));
+    }
+    byte
+}
