@@ -111,7 +111,13 @@ pub unsafe fn clone(original: ObjRef, copy: ObjRef, size: usize, is_young: bool)
 #[inline(always)]
 pub unsafe fn remember(slot: usize) {
     // SAFETY: the table covers every address that a reference can name.
-    unsafe { ((CARD_TABLE.start + (slot >> CARD_SHIFT)) as *mut u8).write_volatile(DIRTY_CARD) }
+    unsafe {
+        let card = (CARD_TABLE.start + (slot >> CARD_SHIFT)) as *mut u8;
+        // One cache line has the cards of 32 KB, so threads that always stored would take it from each other.
+        if card.read_volatile() != DIRTY_CARD {
+            card.write_volatile(DIRTY_CARD);
+        }
+    }
 }
 
 /// As `remember`, for every slot among these addresses.

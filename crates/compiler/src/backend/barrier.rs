@@ -54,7 +54,19 @@ impl Lowering<'_> {
 
     fn mark_card(&mut self, slot: clif::Value) {
         let card = self.cursor.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
+        // Threads that always stored would take the card's cache line from each other. Lower tiers save the blocks.
+        let done = self.tests_cards.then(|| {
+            let (mark, done) = (self.new_block(true), self.new_block(false));
+            let state = self.cursor.ins().uload8(I32, TRUSTED, card, CARD_TABLE.start as i32);
+            self.cursor.ins().brif(state, done, &[], mark, &[]);
+            self.switch_to(mark);
+            done
+        });
         let dirty = self.constant(I8, DIRTY_CARD.into());
         self.cursor.ins().store(TRUSTED, dirty, card, CARD_TABLE.start as i32);
+        if let Some(done) = done {
+            self.jump(done, &[]);
+            self.switch_to(done);
+        }
     }
 }

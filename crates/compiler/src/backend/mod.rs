@@ -40,6 +40,7 @@ struct Lowering<'a> {
     cursor: FuncCursor<'a>,
     size_limit: usize,
     uses_biased_locking: bool,
+    tests_cards: bool,
     /// For primitives.
     values: SecondaryMap<Value, Option<clif::Value>>,
     /// The loop counters that index arrays. They are carried in 64 bits, which saves extending them at each use.
@@ -100,6 +101,7 @@ pub fn lower(
         cfg: &cfg,
         liveness: Liveness::new(graph, &cfg).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
+        tests_cards: request.tier == Tier::Optimised,
         size_limit: if request.tier == Tier::Baseline { budget::LOWERED_BASELINE } else { budget::LOWERED },
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: graph.value_table(None),

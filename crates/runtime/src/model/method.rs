@@ -364,7 +364,8 @@ impl Method {
     fn analysis(&self) -> &Analysis {
         let body = self.body().expect("the method has bytecode");
         let flow = || Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static());
-        body.analysis.get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default(), recent: Default::default() }))
+        body.analysis
+            .get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default(), recent: Default::default() }))
     }
 
     /// Visits the live references before the instruction at `bci`: locals by their index, then the operand stack from
