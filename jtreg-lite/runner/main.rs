@@ -109,8 +109,10 @@ impl Test {
             ));
         }
         if !self.tags.davit_only {
+            // Otherwise an exception's message depends on how far HotSpot's compiler has got.
+            let steady = ["-XX:-OmitStackTraceInFastThrow"];
             let reference =
-                self.references[index].get_or_init(|| self.launch(&JAVA_HOME.join("bin/java"), &[], run, cache));
+                self.references[index].get_or_init(|| self.launch(&JAVA_HOME.join("bin/java"), &steady, run, cache));
             if reference.stdout != outcome.stdout {
                 let difference = similar::TextDiff::from_lines(&reference.stdout, &outcome.stdout);
                 return Err(format!("{run:?}\n{}", difference.unified_diff().header("java", "davit")));

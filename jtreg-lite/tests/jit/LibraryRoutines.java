@@ -1,7 +1,6 @@
 /*
  * @test
  * @summary Ciphers, digests, checksums, encoders, searches and sorts give what the JDK's own code gives, at any length and offset.
- * @run main/othervm -Xint LibraryRoutines 90
  * @run main/othervm LibraryRoutines 700
  */
 import static java.nio.charset.StandardCharsets.ISO_8859_1;

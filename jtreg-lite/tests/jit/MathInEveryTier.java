@@ -41,6 +41,8 @@ public class MathInEveryTier {
             require(Math.log10(ten) == exponent && (double) power.invoke(null, 10, exponent) == ten, "powers of ten", exponent);
         }
         System.out.println(Math.pow(1, Double.NaN) + " " + Math.pow(-1, Double.POSITIVE_INFINITY) + " " + Math.pow(Double.NaN, 0));
+        double signalling = Double.longBitsToDouble(0x7ff0000000000001L);
+        System.out.println(power.invoke(null, signalling, 0) + " " + power.invoke(null, signalling, -0.0) + " " + power.invoke(null, 1, signalling));
         System.out.println(Math.pow(-0.0, 0.5) + " " + Math.pow(Double.NEGATIVE_INFINITY, 0.5) + " " + Math.sin(-0.0) + " " + Math.log(-0.0));
     }
 

@@ -5,6 +5,7 @@ use super::objects::{Array, Object, Span};
 use super::typed::{Routine, reading, writing};
 use crate::text;
 use davit_runtime::vm;
+use smallvec::SmallVec;
 
 type Bytes = Array<u8>;
 type Chars = Array<u16>;
@@ -56,13 +57,13 @@ pub static SORTS: &[Routine] = &[
     writing(
         "sort(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V",
         |sorter: Object, array: Array<i32>, depth: i32, start: i32, end: i32| {
-            to_sort(sorter, array, depth, start, end).map(<[i32]>::sort_unstable)
+            to_sort(sorter, array, depth, start, end).map(sort)
         },
     ),
     writing(
         "sort(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V",
         |sorter: Object, array: Array<i64>, depth: i32, start: i32, end: i32| {
-            to_sort(sorter, array, depth, start, end).map(<[i64]>::sort_unstable)
+            to_sort(sorter, array, depth, start, end).map(sort)
         },
     ),
     writing(
@@ -134,9 +135,16 @@ fn to_sort<'a, T: Copy>(sorter: Object, array: Array<T>, depth: i32, start: i32,
     Some(array.range(start, end)?.write()).filter(|part| sorter.class().is_none() && part.len() <= longest)
 }
 
+/// Works on a copy, because Rust's sort is safe only while no other thread changes the elements.
+fn sort<T: Copy + Ord>(elements: &mut [T]) {
+    let mut own = SmallVec::<[T; 64]>::from_slice(elements);
+    own.sort_unstable();
+    elements.copy_from_slice(&own);
+}
+
 /// Takes the bits of numbers, of which none is NaN. Those of negative ones are in the reverse of their order.
-fn sort_reals<T: Ord + Default>(bits: &mut [T]) {
-    bits.sort_unstable();
+fn sort_reals<T: Copy + Ord + Default>(bits: &mut [T]) {
+    sort(bits);
     let negatives = bits.partition_point(|bits| *bits < T::default());
     bits[..negatives].reverse();
 }

@@ -30,6 +30,8 @@ fn power(base: f64, exponent: f64) -> f64 {
         // The compiler does this itself for a constant.
         2.0 => base * base,
         0.5 if base > 0.0 => base.sqrt(),
+        // C's library gives NaN for a signalling one, and the optimiser does not know that.
+        0.0 if std::hint::black_box(true) => 1.0,
         // C has these give 1.
         _ if base.abs() == 1.0 && !exponent.is_finite() => f64::NAN,
         _ => base.powf(exponent),

@@ -82,7 +82,7 @@ fn each_pass_makes_its_change() {
 #[test]
 fn fast_paths_keep_their_instructions() {
     let objects = ["allocation", "arrayAllocation", "locking", "identityHash", "barriers"];
-    for method in objects.into_iter().chain(["staticCall", "virtualCall", "interfaceCall"]) {
+    for method in objects.into_iter().chain(["staticCall", "nativeCall", "virtualCall", "interfaceCall"]) {
         let code = compile(method).machine_code;
         let instructions: Vec<_> =
             code.lines().map(str::trim_end).filter(|line| !line.starts_with("  unwind")).collect();

@@ -57,7 +57,7 @@ final class Inputs {
 
     static int hoisting(Cell cell, long count) {
         int total = 0;
-        for (long i = 0; i < count; i++) {
+        for (long rest = count; rest != 0; rest >>>= 1) {
             total += cell.value * 3;
         }
         return total;
@@ -131,6 +131,10 @@ final class Inputs {
     }
 
     static void staticCall() {
+        staticCall();
+    }
+
+    static void nativeCall() {
         opaque();
     }
 
