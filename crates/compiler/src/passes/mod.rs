@@ -32,6 +32,8 @@ use davit_abi::compiled::Tier;
 
 /// Removing one allocation can show that those stored in it do not escape either.
 const ESCAPE_ROUNDS: usize = 3;
+/// The most comparisons that a switch becomes.
+const CHAIN_LENGTH: usize = 4;
 /// How deep a nest of branches, or of loops, may be to go whole.
 const NESTING: usize = 3;
 
@@ -47,6 +49,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
     passes.run_and_clean("threading", threading::thread_jumps);
     passes.simplify();
     if tier == Tier::Optimised {
+        passes.repeat("threading", CHAIN_LENGTH, threading::thread_jumps);
         passes.repeat("escape", ESCAPE_ROUNDS, escape::replace_allocations);
         passes.repeat("selects", NESTING, |unit| selects::convert_branches(&mut unit.graph));
         if passes.unit.graph.nodes.values().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {

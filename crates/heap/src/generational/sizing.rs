@@ -15,6 +15,10 @@ const SMALLEST_OLD_GROWTH: usize = 24 * MB;
 /// Eden grows while minor collections take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
 const IDLE_SHARE: f64 = 0.002;
+/// Eden passes this, or the old space's size, only for objects that die soon after they have been copied.
+const USUAL_EDEN: usize = 32 * MB;
+const CHURNING_EDEN: usize = 96 * MB;
+const CHURNING_SHARE: f64 = 0.08;
 
 pub struct Sizing {
     max: usize,
@@ -28,6 +32,11 @@ pub struct Sizing {
     /// Objects of this age are promoted.
     pub tenuring_age: u32,
     live: usize,
+    /// What the old space held after the last collection.
+    old: usize,
+    /// Recent averages of the bytes that a minor collection copies to the old space, and to a survivor space.
+    promoted: usize,
+    aged: usize,
     last_collection: Instant,
     /// Recent share of the time spent in minor collections.
     share: f64,
@@ -45,6 +54,9 @@ impl Sizing {
             old_limit: 0,
             tenuring_age: 1,
             live: 0,
+            old: 0,
+            promoted: 0,
+            aged: 0,
             last_collection: Instant::now(),
             share: BUSY_SHARE / 2.0,
             minor_collections: 0,
@@ -93,7 +105,11 @@ impl Sizing {
         // Ageing pays while survivors fit; when they do not, most of them are going to last.
         self.tenuring_age = if survivors > self.survivor() / 2 { 1 } else { 2 };
         // The footprint stays in proportion to the data.
-        let ceiling = (32 * MB).max(old).max(self.least_eden()).min(self.largest_eden);
+        self.promoted = (3 * self.promoted + old.saturating_sub(self.old)) / 4;
+        (self.aged, self.old) = ((3 * self.aged + survivors) / 4, old);
+        let is_churning = self.share > CHURNING_SHARE && self.promoted < self.aged / 4;
+        let allowance = if is_churning { CHURNING_EDEN } else { USUAL_EDEN };
+        let ceiling = allowance.max(old).max(self.least_eden()).min(self.largest_eden);
         self.minor_collections = self.minor_collections.saturating_add(1);
         if self.share > BUSY_SHARE && self.minor_collections > FIRST_COLLECTIONS {
             self.wanted_eden = (self.wanted_eden * 2).min(ceiling).max(self.wanted_eden);
@@ -109,10 +125,10 @@ impl Sizing {
         let growth = if rising { live * 2 } else { live };
         let limit = (live + growth.max(SMALLEST_OLD_GROWTH)).max(self.initial / 4 * 3);
         self.old_limit = limit.min(self.max - self.max / 16).max(live + SMALLEST_EDEN);
-        self.live = live;
+        (self.live, self.old) = (live, live);
         self.last_collection = Instant::now();
         if requested {
-            self.wanted_eden = self.wanted_eden.min((32 * MB).max(live)).max(self.least_eden());
+            self.wanted_eden = self.wanted_eden.min(USUAL_EDEN.max(live)).max(self.least_eden());
         }
         self.fit_eden(live);
     }
