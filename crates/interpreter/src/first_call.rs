@@ -48,6 +48,9 @@ fn own_start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -
     with_entry_frame(method, arguments, caller, thread, |fp| {
         Ok(Some(match method.special {
             Special::No if method.has(access::NATIVE) => {
+                if method.may_suspend() && method.name == b"doYield" {
+                    method.block.entry.store(crate::arch::yield_entry(), Release);
+                }
                 Ip::of(if method.may_suspend() { &SUSPENDING_NATIVE } else { &NATIVE })
             }
             Special::No if !method.has(access::ABSTRACT) => {

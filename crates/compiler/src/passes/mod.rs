@@ -17,6 +17,7 @@ mod simplify;
 mod sinking;
 mod strips;
 mod threading;
+mod type_checks;
 mod unrolling;
 mod vectors;
 
@@ -50,6 +51,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
     passes.simplify();
     if tier == Tier::Optimised {
         passes.repeat("threading", CHAIN_LENGTH, threading::thread_jumps);
+        passes.run("type checks", type_checks::merge_type_checks);
         passes.repeat("escape", ESCAPE_ROUNDS, escape::replace_allocations);
         passes.repeat("selects", NESTING, |unit| selects::convert_branches(&mut unit.graph));
         if passes.unit.graph.nodes.values().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {

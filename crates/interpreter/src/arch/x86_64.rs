@@ -108,6 +108,37 @@ pub fn native_entry() -> usize {
     glue as unsafe extern "C" fn() as usize
 }
 
+/// What compiled code calls for `Continuation.doYield`. Each return that lies between two switches of stacks is
+/// mispredicted, so this has as few frames as it can.
+pub(crate) fn yield_entry() -> usize {
+    extern "C" fn ask(thread: &Thread) -> u32 {
+        thread.ask_to_yield().map_or(0, |pin| pin as u32)
+    }
+    #[unsafe(naked)]
+    unsafe extern "C" fn glue() {
+        naked_asm!(
+            "push rbp",
+            "mov rbp, rsp",
+            "mov [r15 + {exit_frame}], rbp",
+            "mov rdi, r15",
+            "call {ask}",
+            "test eax, eax",
+            "jnz {leave}",
+            "lea rax, [rip + 2f]",
+            "push rax",
+            "jmp {suspend}",
+            "2:",
+            "xor eax, eax",
+            "jmp {leave}",
+            exit_frame = const offset_of!(ThreadBlock, exit_frame),
+            ask = sym ask,
+            suspend = sym davit_runtime_stubs::arch::continuation::suspend,
+            leave = sym return_to_compiled,
+        )
+    }
+    glue as unsafe extern "C" fn() as usize
+}
+
 /// Glue to jump to in place of a compiled method, whose frame has been popped down to its return address. It takes a
 /// `Box<Vec<DeoptimisedFrame>>`, oldest first, in rdi. Nothing may collect between reading the values and the jump.
 pub fn resume_entry() -> usize {

@@ -116,8 +116,8 @@ pub unsafe extern "C" fn suspend() -> usize {
     )
 }
 
-/// Ends `suspend`.
+/// Ends `suspend`. A `ret` would be mispredicted, and use up the prediction for one of the carrier's.
 #[unsafe(naked)]
 unsafe extern "C" fn go_on() {
-    naked_asm!("pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp", "ret")
+    naked_asm!("pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp", "pop rcx", "jmp rcx")
 }
