@@ -29,14 +29,19 @@ pub fn push_boundary(thread: &Thread, exit_frame: usize) -> Fp {
     fp
 }
 
+#[inline(always)]
+pub fn pop_boundary(fp: Fp, thread: &Thread) {
+    thread.exit_frame.set(fp.saved);
+    thread.frame.set(fp.caller().address());
+}
+
 handler!(call_from_rust(_, fp, thread, _, method) {
     // SAFETY: the ways in pass a method there.
     start(unsafe { Method::at(given(method) as u32) }, fp.slot(stack_offset(0)) as usize, fp, thread)
 });
 
 handler!(finish(_, fp, thread) {
-    thread.exit_frame.set(fp.saved);
-    thread.frame.set(fp.caller().address());
+    pop_boundary(fp, thread);
     Errand { method: 0, arguments_or_result: fp.get(stack_offset(0)) }
 });
 

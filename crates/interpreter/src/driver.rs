@@ -3,12 +3,13 @@
 //! Each pushes a boundary frame and runs `drive`. To call compiled code or to suspend a continuation, the handlers return
 //! to `drive`, which does that and starts them again, so no Rust frame ever lies between two Java frames.
 
-use crate::arch::{drive, drive_from_rust};
-use crate::boundary::{boundary_call, push_boundary};
+use crate::arch::{call_adapter, drive, drive_from_rust};
+use crate::boundary::{boundary_call, pop_boundary, push_boundary};
 use crate::machine::stack_offset;
 use davit_runtime::services::threads::continuation::Frozen;
 use davit_runtime::{Handle, KnownClass, KnownMethod, MethodRef, Result, Thread, Value};
 use davit_runtime_stubs::arch::continuation::{self, Start};
+use std::sync::atomic::Ordering::Acquire;
 
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
@@ -20,7 +21,16 @@ pub fn run(thread: &Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
         fp.set(stack_offset(depth), unsafe { std::ptr::read_volatile(slot) });
     }
     // SAFETY: the boundary has the method's arguments.
-    let result = unsafe { drive_from_rust(boundary_call(), fp, thread, 0, method.address() as usize) };
+    let result = unsafe {
+        match method.block.adapter.load(Acquire) {
+            0 => drive_from_rust(boundary_call(), fp, thread, 0, method.address() as usize),
+            adapter => {
+                let result = call_adapter(&method.block, fp.slot(stack_offset(0)), thread, adapter);
+                pop_boundary(fp, thread);
+                result
+            }
+        }
+    };
     thread.check_exception().map(|()| result)
 }
 

@@ -12,7 +12,8 @@ const MOST_HANDED_ON: usize = 32;
 
 pub fn thread_jumps(unit: &mut Unit) -> bool {
     let cfg = Cfg::with_dominators(&unit.graph);
-    let candidates = Vec::from_iter(cfg.order.iter().copied().filter(|&block| only_tests_param(&unit.graph, &cfg, block)));
+    let candidates =
+        Vec::from_iter(cfg.order.iter().copied().filter(|&block| only_tests_param(&unit.graph, &cfg, block)));
     if candidates.is_empty() {
         return false;
     }

@@ -17,10 +17,12 @@ pub fn merge_type_checks(graph: &mut Graph) {
                 && let Some(&earlier) = kept.last()
                 && let Some((_, false, failure)) = exact(nodes[earlier].op)
                 && nodes[earlier].args[0] == nodes[node].args[0]
-                && let [Op::Address(refused), Op::Address(wanted)] = [earlier, node].map(|it| nodes[nodes[it].args[1]].op)
+                && let [Op::Address(refused), Op::Address(wanted)] =
+                    [earlier, node].map(|it| nodes[nodes[it].args[1]].op)
                 && refused != wanted
             {
-                nodes[earlier].op = Op::Check { test: Test::Instance(Search::Exact, Null::Fails), expected: true, failure };
+                nodes[earlier].op =
+                    Op::Check { test: Test::Instance(Search::Exact, Null::Fails), expected: true, failure };
                 nodes[earlier].args[1] = nodes[node].args[1];
                 node = earlier;
                 kept.pop();

@@ -3,7 +3,7 @@
 use crate::boundary::{FROM_COMPILED, RETURNED, call_native_from_compiled};
 use crate::deoptimise::RESUME;
 use crate::machine::{Fp, Ip};
-use davit_abi::ThreadBlock;
+use davit_abi::{MethodBlock, ThreadBlock};
 use davit_runtime::Thread;
 use davit_runtime_stubs::arch::adapters::Registers;
 use std::arch::naked_asm;
@@ -38,6 +38,27 @@ pub(crate) unsafe extern "C" fn drive(ip: Ip, fp: Fp, thread: &Thread, first: us
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn drive_from_rust(ip: Ip, fp: Fp, thread: &Thread, first: usize, second: usize) -> u64 {
     naked_asm!("push r15", "mov r15, rdx", "call {drive}", "pop r15", "ret", drive = sym drive)
+}
+
+/// Calls compiled code as `drive` would.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn call_adapter(
+    code: &MethodBlock,
+    slots: *mut u64,
+    thread: &Thread,
+    adapter: usize,
+) -> u64 {
+    naked_asm!(
+        "push r15",
+        "push rbp",
+        "mov rbp, rsp",
+        "push rax",
+        "mov r15, rdx",
+        "call rcx",
+        "leave",
+        "pop r15",
+        "ret"
+    )
 }
 
 /// The end of glue that stands in for a compiled method: runs the instruction in rdi, with the glue's rbp for a frame.
