@@ -74,6 +74,17 @@ class Programs extends Lanes {
                     return description;
                 }
 
+                static final Object[] ASSORTED = {7, "seven", 7L, 'x', new int[1], 7.5, null};
+
+                static int kind(Object value) {
+                    if (value instanceof Double) return 0;
+                    if (value instanceof Character) return 1;
+                    if (value instanceof Long) return 2;
+                    if (value instanceof Integer) return 3;
+                    if (value instanceof String) return 4;
+                    return value == null ? -1 : 9;
+                }
+
                 static long contents(Object object, int depth) {
                     return object instanceof Point point ? point.x + point.y + point.b + point.h + Double.hashCode(point.z)
                             + (depth > 0 ? 3 * contents(point.next, depth - 1) : 0) : object == null ? 0 : 1;

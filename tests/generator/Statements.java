@@ -35,6 +35,9 @@ class Statements extends Expressions {
             if (z #compare 0) { #block if (#bool) { #throwing } i2 += sign(z); #block }
             ;; if (r #same null) { #block if (#bool) { #throwing } i2 += size(r); #block }
             ;; if (o instanceof #class) { if (#bool) { #throwing } i2 += o instanceof #class ? 1 : 2; #block }
+            ;; { int @ = kind(ASSORTED[n > #late ? n % 7 : n & 1]); if (@ == 3) { #block } else if (@ < 1) i1 += @; else i2 ^= @; }
+            ;; { int @ = kind(ASSORTED[n > #late ? n % 7 : 0]); i1 = i1 * 31 + @; }
+            ;; { int @ = kind(ASSORTED[n % (n > #late ? 7 : 6)]); switch (@) { case 0: i1++; case 1: i2 += @; break; case 2: { #block } break; case 3: i1 ^= @; break; case 4: i2--; break; default: i1 -= @; } }
             ;; if (z #compare 0) { i1 += z / 2 + z % 4 + (z & 3); } else { #block } i2 += z / 2 + sign(z);""";
     private static final String CATCHING = """
             try { #throwing } catch (RuntimeException @) { i1 += 7; } ;; try { #throwing } catch (RuntimeException @) { #block } #loop

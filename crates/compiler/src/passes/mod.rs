@@ -51,7 +51,6 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
     passes.simplify();
     if tier == Tier::Optimised {
         passes.repeat("threading", CHAIN_LENGTH, threading::thread_jumps);
-        passes.run("type checks", type_checks::merge_type_checks);
         passes.repeat("escape", ESCAPE_ROUNDS, escape::replace_allocations);
         passes.repeat("selects", NESTING, |unit| selects::convert_branches(&mut unit.graph));
         if passes.unit.graph.nodes.values().any(|node| matches!(node.op, Op::Poll(_) | Op::Checkpoint(_))) {
@@ -66,6 +65,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
         }
         passes.run("locks", locks::coarsen_locks);
         passes.run("sinking", sinking::sink_allocations);
+        passes.run("type checks", type_checks::shorten_type_checks);
     }
     passes.run("prologue", prologue::shorten_prologue);
     passes.run_and_clean("invalidation", |unit| invalidation::remove_needless_points(&mut unit.graph));

@@ -19,6 +19,8 @@ const IDLE_SHARE: f64 = 0.002;
 const USUAL_EDEN: usize = 32 * MB;
 const CHURNING_EDEN: usize = 96 * MB;
 const CHURNING_SHARE: f64 = 0.08;
+/// In collections. New pages cost more than a short burst of copying.
+const LASTING_STREAK: usize = 8;
 
 pub struct Sizing {
     max: usize,
@@ -37,6 +39,7 @@ pub struct Sizing {
     /// Recent averages of the bytes that a minor collection copies to the old space, and to a survivor space.
     promoted: usize,
     aged: usize,
+    busy_streak: usize,
     last_collection: Instant,
     /// Recent share of the time spent in minor collections.
     share: f64,
@@ -57,6 +60,7 @@ impl Sizing {
             old: 0,
             promoted: 0,
             aged: 0,
+            busy_streak: 0,
             last_collection: Instant::now(),
             share: BUSY_SHARE / 2.0,
             minor_collections: 0,
@@ -107,7 +111,9 @@ impl Sizing {
         // The footprint stays in proportion to the data.
         self.promoted = (3 * self.promoted + old.saturating_sub(self.old)) / 4;
         (self.aged, self.old) = ((3 * self.aged + survivors) / 4, old);
-        let is_churning = self.share > CHURNING_SHARE && self.promoted < self.aged / 4;
+        let is_busy = self.share > CHURNING_SHARE && self.eden >= USUAL_EDEN;
+        self.busy_streak = if is_busy { self.busy_streak + 1 } else { 0 };
+        let is_churning = self.busy_streak >= LASTING_STREAK && self.promoted < self.aged / 2;
         let allowance = if is_churning { CHURNING_EDEN } else { USUAL_EDEN };
         let ceiling = allowance.max(old).max(self.least_eden()).min(self.largest_eden);
         self.minor_collections = self.minor_collections.saturating_add(1);
