@@ -17,6 +17,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 const PORTION: usize = 32 << 10;
 /// The most dirty memory in one task.
 const LARGEST_WINDOW: usize = 64 << 10;
+/// What frames refer to is what threads write most, and read most. So that none shares a cache line with another thread's,
+/// this many each get their own.
+const SEPARATED_ROOTS: usize = 1024;
+const CACHE_LINE: usize = 64;
 
 /// A space that is being copied to.
 struct Destination {
@@ -72,9 +76,13 @@ fn run_with<const PARALLEL: bool>(spaces: &mut Spaces, roots: &mut dyn Roots, th
         exchange: Exchange::default(),
     };
     let mut first = Scavenger::<PARALLEL>::new(&shared);
+    let mut separated = 0..SEPARATED_ROOTS;
     for root in Root::all(roots.slots(), &mut spaces.pending) {
         if first.is_condemned(root.target()) {
             root.set(first.evacuate(root.target()));
+            if separated.next().is_some() {
+                first.end_cache_lines();
+            }
         }
     }
     for window in dirty_pinned {
@@ -140,6 +148,16 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
     fn retire(&mut self) {
         self.shared.survivors.give_back(&self.survivors);
         self.discard_old(self.old.clone());
+    }
+
+    /// Has the next copy start a cache line.
+    fn end_cache_lines(&mut self) {
+        let next_line = |portion: &Range<usize>| portion.start.next_multiple_of(CACHE_LINE).min(portion.end);
+        let gap = self.old.start..next_line(&self.old);
+        (self.survivors.start, self.old.start) = (next_line(&self.survivors), gap.end);
+        if !gap.is_empty() {
+            self.shared.cards.record_gap(gap);
+        }
     }
 
     fn discard_old(&self, unused: Range<usize>) {

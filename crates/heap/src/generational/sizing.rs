@@ -14,7 +14,7 @@ const FIRST_COLLECTIONS: u32 = 6;
 const SMALLEST_OLD_GROWTH: usize = 24 * MB;
 /// Eden grows while minor collections take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
-const IDLE_SHARE: f64 = 0.002;
+const IDLE_SHARE: f64 = 0.008;
 /// Eden passes this, or the old space's size, only for objects that die soon after they have been copied.
 const USUAL_EDEN: usize = 32 * MB;
 const CHURNING_EDEN: usize = 96 * MB;
