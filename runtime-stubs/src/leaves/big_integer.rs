@@ -1,6 +1,7 @@
 //! Multiplication for `BigInteger`, whose magnitudes are big-endian ints. The work is done on little-endian 64-bit
 //! limbs, which takes a quarter of the multiplications.
 
+use multiversion::multiversion;
 use smallvec::SmallVec;
 
 /// Enough for a product of 2,048-bit numbers and its reduction, without allocating.
@@ -44,9 +45,23 @@ fn store(limbs: &[u64], ints: &mut [u32]) {
 }
 
 /// Adds `row * factor` to the start of `sum`, and gives the carry.
-#[inline]
+#[inline(always)]
 fn add_product(sum: &mut [u64], row: &[u64], factor: u64) -> u64 {
-    sum.iter_mut().zip(row).fold(0, |carry, (sum, &limb)| {
+    const GROUP: usize = 4;
+    let ((sums, sum), (groups, row)) = (sum[..row.len()].as_chunks_mut::<GROUP>(), row.as_chunks::<GROUP>());
+    // Two chains of additions, each with one instruction for a limb, and only the second waits for the last group.
+    let carry = sums.iter_mut().zip(groups).fold(0, |carry, (sums, limbs)| {
+        let products = limbs.map(|limb| limb.carrying_mul(factor, 0));
+        let mut add = |terms: [u64; GROUP]| {
+            u64::from(sums.iter_mut().zip(terms).fold(false, |mut bit, (sum, term)| {
+                (*sum, bit) = sum.carrying_add(term, bit);
+                bit
+            }))
+        };
+        let top = products[3].1 + add(products.map(|(low, _)| low));
+        top + add([carry, products[0].1, products[1].1, products[2].1])
+    });
+    sum.iter_mut().zip(row).fold(carry, |carry, (sum, &limb)| {
         let wide = u128::from(limb) * u128::from(factor) + u128::from(*sum) + u128::from(carry);
         *sum = wide as u64;
         (wide >> 64) as u64
@@ -54,6 +69,7 @@ fn add_product(sum: &mut [u64], row: &[u64], factor: u64) -> u64 {
 }
 
 /// `factors` is room for the limbs of both, and `product` is zero.
+#[multiversion(targets("x86_64+bmi2"))]
 fn multiply_into(x: &[u32], y: &[u32], factors: &mut [u64], product: &mut [u64]) {
     let (x_limbs, y_limbs) = factors.split_at_mut(x.len().div_ceil(2));
     if std::ptr::eq(x, y) {
@@ -67,6 +83,7 @@ fn multiply_into(x: &[u32], y: &[u32], factors: &mut [u64], product: &mut [u64])
 }
 
 /// Each product of two different limbs appears twice, so it is worked out once and doubled.
+#[inline(always)]
 fn square(x: &[u64], product: &mut [u64]) {
     for (index, &factor) in x.iter().enumerate() {
         product[index + x.len()] = add_product(&mut product[2 * index + 1..], &x[index + 1..], factor);
@@ -81,6 +98,7 @@ fn square(x: &[u64], product: &mut [u64]) {
 }
 
 /// Adds multiples of the modulus that clear the lower half, and gives the upper half, reduced.
+#[multiversion(targets("x86_64+bmi2"))]
 fn reduce<'p>(product: &'p mut [u64], modulus: &[u64], inverse: u64) -> &'p [u64] {
     let mut overflow = false;
     for index in 0..modulus.len() {

@@ -6,6 +6,7 @@ use davit_abi::ObjRef;
 use davit_abi::barrier::{self};
 use davit_classfile::{Type, mutf8};
 use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 
@@ -106,7 +107,8 @@ fn find_or_add(thread: &Thread, contents: &Contents, candidate: Option<Handle>) 
 }
 
 pub fn intern(thread: &Thread, string: Handle) -> Handle {
-    with_bytes(string, |bytes, wide| Contents { bytes: bytes.to_vec().into(), wide }).intern(thread, string)
+    let (bytes, wide) = with_bytes(string, |bytes, wide| (SmallVec::<[u8; 64]>::from_slice(bytes), wide));
+    Contents { bytes: bytes[..].into(), wide }.intern(thread, string)
 }
 
 pub fn intern_mutf8(thread: &Thread, text: &[u8]) -> Result<Handle> {
