@@ -20,7 +20,7 @@ const MODES: [(&str, &[&str], &[&str]); 9] = [
     ("stress-int", &["--Xint", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-comp", &["--Xcomp", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-collector", &["-XX:GCStressInterval=50021"], &["jit", "header", "memory"]),
-    ("biased", &["-XX:+UseBiasedLocking"], &["header"]),
+    ("unbiased", &["-XX:-UseBiasedLocking"], &["header"]),
     ("stress-compiler", &["-XX:+StressCompiler"], &["jit"]),
 ];
 /// These run a second time, on the cache that the first run filled.

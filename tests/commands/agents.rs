@@ -1,10 +1,10 @@
 use crate::Program;
 
-/// `Main` is its own agent. `Patcher` turns the 1000 in `Target.value` into 2000, and `body` runs with both at hand.
+/// `Main` is its own agent. `Patcher` turns each 1000 in `Target` into 2000, and `body` runs with both at hand.
 fn with_agent(body: &str) -> Program {
     let program = Program::new(&format!(
         r#"static java.lang.instrument.Instrumentation agent;
-        static class Target {{ static int value() {{ return 1000; }} }}
+        static class Target {{ static int value() {{ return 1000; }} int own() {{ return 1000; }} }}
         static class Patcher implements java.lang.instrument.ClassFileTransformer {{
             public byte[] transform(ClassLoader loader, String name, Class<?> old, java.security.ProtectionDomain domain, byte[] file) {{
                 var latin1 = java.nio.charset.StandardCharsets.ISO_8859_1;
@@ -58,6 +58,25 @@ fn retransformation_reaches_a_loop_that_is_running_the_old_method_inlined() {
     for mode in ["--Xint", "--Xcomp", "-Xbatch", "-Xbatch"] {
         let outcome = program.davit(&format!("{mode} --stats -javaagent:agent.jar Main"));
         assert_eq!(outcome.expect(0, "1000 then 2000").counter("classes redefined"), 1);
+    }
+}
+
+#[test]
+fn a_redefined_class_still_loses_its_sole_implementation_to_a_later_subclass() {
+    let program = with_agent(
+        r#"class Frames {
+            static Target current = new Target();
+            static long sum() { long sum = 0; for (int i = 0; i < 200_000; i++) sum += current.own(); return sum / 200_000; }
+        }
+        class Late extends Target { public Late() {} int own() { return 3000; } }
+        long before = Frames.sum();
+        patch();
+        long patched = Frames.sum();
+        Frames.current = (Target) Class.forName("Main$1Late").getConstructor().newInstance();
+        System.out.println(before + " then " + patched + " then " + Frames.sum());"#,
+    );
+    for _ in 0..2 {
+        program.davit("-Xbatch -javaagent:agent.jar Main").expect(0, "1000 then 2000 then 3000");
     }
 }
 

@@ -164,3 +164,54 @@ fn inlining_and_entering_loops_can_be_turned_off() {
     assert_eq!(listing("-XX:-Inline"), [true, true]);
     assert_eq!(listing("-XX:-UseOnStackReplacement"), [false, false]);
 }
+
+#[test]
+fn code_that_assumes_one_implementation_is_invalidated_or_refused_when_there_is_another() {
+    let program = Program::new(
+        r#"static class Base { int value() { return 1; } }
+        static class Late extends Base { int value() { return 2; } }
+        static Base current = new Base();
+        static int step() { return current.value(); }
+        static long sum() { long sum = 0; for (int i = 0; i < 100_000; i++) sum += step(); return sum; }
+        static void replace() throws Exception { current = (Base) Class.forName("Main$Late").getDeclaredConstructor().newInstance(); }
+        public static void main(String[] args) throws Exception {
+            if (args[0].equals("first")) replace();
+            long before = sum();
+            if (args[0].equals("between")) replace();
+            System.out.println(before + " then " + sum());
+        }"#,
+    );
+    let run = |arguments: &str| program.davit(&format!("-Xbatch --stats {arguments}"));
+    let invalidated = "methods invalidated by new classes";
+    assert!(run("--no-cache Main between").expect(0, "100000 then 200000").counter(invalidated) > 0);
+    for _ in 0..2 {
+        assert_eq!(run("Main never").expect(0, "100000 then 100000").counter(invalidated), 0);
+    }
+    assert!(run("Main between").expect(0, "100000 then 200000").counter(invalidated) > 0);
+    run("Main first").expect(0, "200000 then 200000");
+    run("Main never").expect(0, "100000 then 100000");
+}
+
+#[test]
+fn the_hottest_code_is_probed_and_refined_and_survives_a_change_of_phase() {
+    let program = Program::new(
+        r#"interface Step { int next(int x); }
+        static final Step[] STEPS = {x -> x + 1, x -> x + 2, x -> x + 3, x -> x + 4};
+        static int apply(Step step, int x) { return x < 0 ? -step.next(-x) : step.next(x); }
+        static int work(int kind, int x) { for (int i = 0; i < 1000; i++) x = apply(STEPS[kind], x); return x; }
+        public static void main(String[] args) throws Exception {
+            for (int kind = 0; kind < 4; kind++) apply(STEPS[kind], 1);
+            var log = java.nio.file.Path.of("log");
+            while (!java.nio.file.Files.readString(log).matches("(?s).*refined +Main::work.*")) {
+                for (int i = 0; i < 20_000; i++) if (work(0, i) != i + 1000) throw new AssertionError();
+            }
+            long sum = 0;
+            for (int i = 0; i < 4000; i++) sum += work(i & 3, i % 3 - 1);
+            System.err.println("sum " + sum);
+        }"#,
+    );
+    let outcome = program.shell(
+        "$0 --no-cache --stats -XX:CompileThreshold=500 -XX:-UseOnStackReplacement -XX:+PrintCompilation Main > log",
+    );
+    assert!(outcome.expect(0, "sum 3329999").counter("compilations probing") > 0);
+}

@@ -66,6 +66,20 @@ class Programs extends Lanes {
                 static int triangle(int x) { return x == 0 ? 0 : x + triangle(x - 1); }
                 static int fussy(int x) { if (x <= 0) throw FAILURE; return x - 1; }
 
+                /** Gives an instance of a class that has had none, which breaks what compiled code assumes of its superclass. */
+                @SuppressWarnings("unchecked")
+                static <T> T evolve(T old, boolean isTime) {
+                    try {
+                        if (!isTime || old.getClass().getName().endsWith("Late")) return old;
+                        return (T) Class.forName(old.getClass().getName() + "Late").getDeclaredConstructor().newInstance();
+                    } catch (ReflectiveOperationException e) {
+                        throw new AssertionError(e);
+                    }
+                }
+
+                static Point find(int x) { return x < 0 ? null : (x & 1) == 0 ? new Point(x) : new Point(-x); }
+                static int[] ordered(int a, int b) { return a == b ? null : a < b ? new int[] {a, b} : new int[] {b, a}; }
+
                 static long describe(Throwable thrown) {
                     long description = thrown.getClass().getName().hashCode() * 31L + Objects.hashCode(thrown.getMessage());
                     for (StackTraceElement frame : thrown.getStackTrace()) {
@@ -165,7 +179,13 @@ class Programs extends Lanes {
     }
 
     private Tree method(String name, int statements, int depth, String check) {
-        String start = """
+        plant = name + "Plant";
+        String hierarchy = """
+
+                static class @Kind { int growth = 2; int grow(int x) { return x + growth; } }
+                static final class @KindLate extends @Kind { long age; int grow(int x) { return x * 5 + (int) age++; } }
+                static @Kind @ = new @Kind();""".replace("@", plant);
+        String start = hierarchy + """
 
                 static %s int %s(%s) {
                 int i1 = n, i2 = 1; long l1 = 5; float f0 = n; int[] ia = ints, ib = %s; Point q = %s; String s = "seed";

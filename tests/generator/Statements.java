@@ -19,6 +19,11 @@ class Statements extends Expressions {
             ;; System.arraycopy(#array, #int & 31, ib, #int & 31, #int & 31); ;; System.arraycopy(pa, z & 1, oa, 1, 2);
             ;; Arrays.fill(ba, #int & 15, 16 + (#int & 31), (byte) #int); ;; { Integer @ = (int) #int; if (#bool) @ = @ + 1; i1 += @; }
             ;; X.setRelease(#point, (int) #int); ;; ELEMENT.set(#array, (int) #index, (int) #int); ;; NEXT.setVolatile(shared, #point);
+            ;; i1 += #plant.grow(#int); ;; i2 += #plant.grow(i1); #plant = evolve(#plant, n > #late); i1 ^= #plant.grow(n);
+            ;; { var @ = #plant; #plant = evolve(@, n > #late && #bool); i1 += @.grow(1) + new Point(#plant.grow(2)).x; }
+            ;; #plant = evolve(#plant, n > #late); if ((n < 9 || n > #late) && #plant instanceof #overrider) i1 += #plant.grow(3);
+            ;; d0 = d0 #compare da[#index] ? d0 : #double; ;; { float @ = #float; f0 = f0 #compare @ ? @ : f0; } ;; { double @ = #double; d0 = d0 #compare @ ? d0 : @; }
+            ;; System.arraycopy(ba, #int & 63, ba, (#int & 31) + z, #int & 15); ;; { int @ = #int; if (@ >= 0 && @ < ia.length) i1 += ia[@]; }
             ;; VIEW.set(ba, #int & 31, (int) #int); ;; i1 += p.x; X.getAndAdd(#point, 1); i2 += p.x;""";
     private static final String THROWING = """
             i1 += #int / z; ;; i1 += r.x; ;; l1 += r.y; ;; i2 += ic.length; ;; r.x = #int; ;; i2 += ic[#index]; ;; ic[#counter] = #int; ;; i1 += ia[#counter + z]; ;; i1 += ic[#counter & 7];
@@ -69,6 +74,12 @@ class Statements extends Expressions {
             ;; { Point @ = new Point(#int); oa[1] = @; i1 += #string.length(); @.next = new Point(#int); }
             ;; { int[] @ = {#int, #int, 3}; @[1] += #int; #block i1 += @[0] - @[1] + @.length; }
             ;; { byte[] @ = new byte[4]; @[2] += #int; @[3] = (byte) (char) (short) #int; #block i1 += @[2] + @[3]; }
+            ;; { Point @ = find(#int); if (@ != null) { @.x += #int; #block i1 += @.x + @.y; } }
+            ;; { int[] @ = ordered(#int, #int); if (@ != null) { #block i1 += @[0] - 3 * @[1]; } else i2++; }
+            ;; { Point @; if (#bool) { @ = new Point(#int); @.b += #int; } else @ = new Point(z); #block i1 += @.x + @.b; if (n > #late) shared = @; }
+            ;; { Point @ = new Point(z), @2 = @; for (int @k = 0; @k < 3; @k++) { @.x += #int; @ = new Point(@.x + @k); } i1 += @.x + (#bool ? @2.x : 1); }
+            ;; { Point @ = new Point(z); for (int @k = 0; @k < 3; @k++) { Point @2 = #bool ? @ : new Point(@k); i1 += ++@2.x; } }
+            ;; { Shape @ = #bool ? new Corner(#int) : #bool ? p : null; if (@ instanceof Corner) { #block } else if (@ != null) i1 += @.area(3); }
             ;; { Pair @ = new Pair(#int, #long); #block l1 += @.second() + @.first(); }""";
 
     private static final String OUTER_LOOPS = """
@@ -95,6 +106,7 @@ class Statements extends Expressions {
             ;; ha[@] += ca[@]; ;; la[@] = la[@] #op l0; ;; la[@] #shift= i0; ;; ia[@] = @; ;; ia[@] = i1; ;; i2 = Math.max(i2, ia[@]); ;; ca[@] = (char) ba[@];
             ;; i2 = i2 * 31 + ba[@]; ;; ia[@] = ia[@] #shift i0; ;; i1 = i1 * 31 + @ / 4 + @ % 8; ;; i1 += @ < 0 ? 1 : 2;
             ;; i1 += r.x * @; ;; i1 += p.x; shared.x += @; ;; i1 += ia[3]; ib[@] += @; ;; i2 += ic[@]; ;; i1 += 100 / z; ;; if (r != null) i1 += r.x;
+            ;; i1 += #plant.grow(@); ;; i2 += #plant.grow(ia[@]); #plant = evolve(#plant, n > #late && @ == 5);
             ;; if (z != 0) i1 += i0 / z; ;; if (o instanceof Corner) i1 += ((Corner) o).depth; ;; if (z >= 0 && z < 2) i1 += ia[z * 50];""";
     /** Nothing here can collect but making the exception, after which the loop goes on using its objects. */
     private static final String RECOVERING = """
@@ -107,6 +119,9 @@ class Statements extends Expressions {
     /** Whether loops may be made here. */
     boolean loops;
 
+    /** The present method's own static field, whose class gets a subclass late. */
+    String plant;
+
     Statements(long seed) {
         super(seed);
     }
@@ -118,6 +133,8 @@ class Statements extends Expressions {
             case "throwing" -> line(lastThrowing = pickAny(THROWING), 2);
             case "again" -> line(lastThrowing, 2);
             case "loop" -> loops && counters.size() < 2 ? loop(depth) : Tree.text("statement", "");
+            case "plant" -> Tree.text(kind, plant);
+            case "overrider" -> Tree.text(kind, plant + "KindLate");
             case "same" -> Tree.text(kind, pickAny("== ;; !="));
             default -> super.make(kind, depth);
         };

@@ -16,6 +16,26 @@ pub struct FrameInfo {
     pub scopes: Vec<Scope>,
     /// Offsets from rbp of the slots that hold live references, as 64-bit addresses or 0. Sites name runs of these.
     pub roots: Vec<i32>,
+    /// The accesses that make a null check by faulting. Sorted, as the next are.
+    pub null_checks: Vec<Detour>,
+    /// The invalidation points, and the polls that have an exit. Invalidating the code puts `PATCH` at each.
+    pub patch_points: Vec<Detour>,
+}
+
+/// No instruction starts with this byte.
+pub const PATCH: u8 = 0x06;
+
+/// A thread that gets a signal at one offset goes on at another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Detour {
+    pub from: u32,
+    pub to: u32,
+}
+
+impl Detour {
+    pub fn find(sorted: &[Detour], from: u32) -> Option<u32> {
+        sorted.binary_search_by_key(&from, |detour| detour.from).ok().map(|index| sorted[index].to)
+    }
 }
 
 /// A place where a frame can be seen: the return address of a call, or one past the start of a trapping instruction.

@@ -1,6 +1,7 @@
 //! What the compiler produces: machine code that names no address, and all that is needed to install it.
 
 use crate::code::FrameInfo;
+use crate::probe::Probe;
 use crate::query::{ClassKey, Constant, Fact, MethodKey, ObjectKey};
 use serde::{Deserialize, Serialize};
 use strum::{EnumCount, VariantArray};
@@ -12,6 +13,10 @@ pub enum Tier {
     /// Inlines small methods, and counts.
     Quick,
     Optimised,
+    /// Optimised code that measures its branches and receivers for a while.
+    Probing,
+    /// Optimised by what that has measured.
+    Refined,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,15 +44,13 @@ pub struct Compilation {
     pub frame: FrameInfo,
     /// Sorted by offset.
     pub exits: Vec<Exit>,
-    /// The offsets of the instructions that read a word of the `ThreadBlock`, for an invalidation point or for a poll
-    /// with an exit. Invalidating the code patches them to read one that is never 0.
-    pub patch_points: Vec<u32>,
     /// How many 64-bit data cells it needs. They start as zero.
     pub cells: u32,
+    pub probes: Vec<Probe>,
     pub record: Vec<Fact>,
 }
 
-/// The 32 bits at `offset` are the distance from their end to the target.
+/// The target's address is added to the 32 bits at `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u32,
@@ -84,12 +87,29 @@ pub enum Reason {
     Stress,
 }
 
+/// The argument of `Stub::Exit`. Checks share exits, so it says which has failed.
+#[derive(Clone, Copy)]
+pub struct Cause {
+    pub reason: Reason,
+    /// An index into `FrameInfo::scopes`.
+    pub scope: u32,
+}
+
+impl Cause {
+    pub fn bits(self) -> u32 {
+        self.scope * Reason::COUNT as u32 + self.reason as u32
+    }
+
+    pub fn from_bits(bits: u32) -> Cause {
+        Cause { reason: Reason::VARIANTS[bits as usize % Reason::COUNT], scope: bits / Reason::COUNT as u32 }
+    }
+}
+
 /// The Java frames that a call of `Stub::Exit` stands for. `S` says where a value is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exit<S = Source> {
     /// Of the return address.
     pub offset: u32,
-    pub reason: Reason,
     /// Outermost first. The last runs its instruction afresh; the others are inside a call, whose arguments they have
     /// popped.
     pub frames: Vec<ExitFrame<S>>,
@@ -151,6 +171,6 @@ impl<S: Copy> Exit<S> {
             locks: object.locks.clone(),
             fields: object.fields.iter().map(|&(offset, letter, source)| (offset, letter, convert(source))).collect(),
         });
-        Exit { offset: self.offset, reason: self.reason, frames, objects: objects.collect() }
+        Exit { offset: self.offset, frames, objects: objects.collect() }
     }
 }

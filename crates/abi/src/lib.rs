@@ -6,6 +6,7 @@ pub mod code;
 pub mod compiled;
 pub mod header;
 pub mod layout;
+pub mod probe;
 pub mod query;
 pub mod space;
 pub mod stub;

@@ -4,9 +4,11 @@
 //! numbered in the order in which answers first mention them, and distinct keys are distinct things. So asking the
 //! recorded questions again, in any process, both validates the code and rebuilds the table that relocates it.
 //!
-//! Every answer stays true once given. `None` means "not known yet": the compiler then emits code that is right
-//! either way, so nothing is recorded.
+//! An answer stays true once given, unless it is revocable: the VM then invalidates the code before it becomes false.
+//! `None` means "not known yet". The compiler then emits code that is right either way, as it does when a revocable
+//! answer is no, so nothing is recorded.
 
+use crate::probe::Edge;
 use davit_classfile::flow::Flow;
 use davit_classfile::{Code, Pool, Type, access};
 use rustc_hash::FxHashSet;
@@ -23,6 +25,8 @@ data! {
     pub struct MethodKey(pub u32);
     /// A heap constant other than a class mirror.
     pub struct ObjectKey(pub u32);
+    /// A method, with the calls that it is inlined at. Only hints take one.
+    pub struct ContextKey(pub u32);
 
     pub enum Constant {
         /// A primitive's bits, sign-extended unless it is a `char` or `float`. Null is 0.
@@ -191,13 +195,14 @@ pub struct Body {
     pub flow: &'static Flow,
 }
 
-/// The classes that a call or a type check has seen.
+/// The classes that a call or a type check has seen, or the arrays that have been stored into.
 #[derive(Clone, Debug, Default)]
 pub struct Receivers {
     /// With their counts, the commonest first.
     pub classes: Vec<(ClassName, u32)>,
     /// How often it saw any other.
     pub others: u32,
+    pub has_null: bool,
 }
 
 /// What needs no record: text that `MethodFacts::content` covers, and hints that only affect speed.
@@ -209,9 +214,13 @@ pub trait Unrecorded {
     fn branch_counts(&mut self, method: MethodKey, bci: u16) -> Option<[u32; 2]>;
     /// A count for each case in the bytecode's order, and then the default's.
     fn switch_counts(&mut self, method: MethodKey, bci: u16) -> Option<Vec<u32>>;
-    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers;
-    /// A class whose implementation of a dispatched method is the only one so far.
-    fn sole_implementor(&mut self, method: MethodKey) -> Option<ClassName>;
+    fn context(&mut self, call: Option<(ContextKey, u16)>, method: MethodKey) -> ContextKey;
+    /// What probing code has counted for each of an instruction's edges. A count is 0 only if the edge is unlikely ever to
+    /// be taken here.
+    fn measured(&mut self, context: ContextKey, bci: u16, edges: &[Edge]) -> Option<Vec<u32>>;
+    fn receivers(&mut self, context: ContextKey, bci: u16) -> Receivers;
+    /// A subtype of `class` whose implementation of a dispatched method is the only one among them so far.
+    fn sole_implementor(&mut self, class: ClassKey, method: MethodKey) -> Option<ClassName>;
     /// Whether compiled code has had to leave for the interpreter here.
     fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool;
 }
@@ -257,10 +266,12 @@ macro_rules! queries {
     (
         always { $($(#[$doc:meta])* $fact:ident: fn $name:ident($($arg:ident: $ty:ty),*) -> $answer:ty;)* }
         once known { $($(#[$doc2:meta])* $fact2:ident: fn $name2:ident($($arg2:ident: $ty2:ty),*) -> $answer2:ty;)* }
+        revocable { $($(#[$doc3:meta])* $fact3:ident: fn $name3:ident($($arg3:ident: $ty3:ty),*);)* }
     ) => {
         pub trait Queries: Unrecorded {
             $($(#[$doc])* fn $name(&mut self, $($arg: $ty),*) -> $answer;)*
             $($(#[$doc2])* fn $name2(&mut self, $($arg2: $ty2),*) -> Option<$answer2>;)*
+            $($(#[$doc3])* fn $name3(&mut self, $($arg3: $ty3),*) -> bool;)*
         }
 
         /// A question's arguments, then its answer.
@@ -268,6 +279,7 @@ macro_rules! queries {
         pub enum Fact {
             $($fact($($ty,)* $answer),)*
             $($fact2($($ty2,)* $answer2),)*
+            $($fact3($($ty3,)*),)*
         }
 
         impl Recorder<'_> {
@@ -281,6 +293,13 @@ macro_rules! queries {
                 self.keep(Fact::$fact2($($arg2,)* answer));
                 Some(answer)
             })*
+            $(pub fn $name3(&mut self, $($arg3: $ty3),*) -> bool {
+                let holds = self.vm.$name3($($arg3),*);
+                if holds {
+                    self.keep(Fact::$fact3($($arg3,)*));
+                }
+                holds
+            })*
         }
 
         impl Fact {
@@ -288,6 +307,7 @@ macro_rules! queries {
                 let same = match self.clone() {
                     $(Fact::$fact($($arg,)* answer) => Some(vm.$name($($arg),*) == answer),)*
                     $(Fact::$fact2($($arg2,)* answer) => vm.$name2($($arg2),*).map(|now| now == answer),)*
+                    $(Fact::$fact3($($arg3,)*) => Some(vm.$name3($($arg3),*)),)*
                 };
                 same.map_or(Validity::NotYet, |same| if same { Validity::Holds } else { Validity::Fails })
             }
@@ -319,6 +339,8 @@ queries! {
         CatchClass: fn catch_class(method: MethodKey, row: u16) -> ClassKey;
         LinkedField: fn linked_field(method: MethodKey, bci: u16) -> FieldFacts;
         LinkedCall: fn linked_call(method: MethodKey, bci: u16) -> CallFacts;
+        /// The class that an `invokevirtual` names, which the verifier has checked its receiver against.
+        NamedReceiver: fn named_receiver(method: MethodKey, bci: u16) -> ClassKey;
         LinkedConstant: fn linked_constant(method: MethodKey, bci: u16) -> Constant;
         /// What a dispatched call runs on an instance of exactly `class`.
         Select: fn select(class: ClassKey, method: MethodKey) -> MethodKey;
@@ -329,5 +351,9 @@ queries! {
         MemberTarget: fn member_target(member: ObjectKey) -> MethodKey;
         /// The method that `invokeBasic` on a `MethodHandle` may run.
         HandleTarget: fn handle_target(handle: ObjectKey) -> MethodKey;
+    }
+    revocable {
+        /// Whether a dispatched call runs `target` on every instance of `class`.
+        SoleTarget: fn is_sole_target(class: ClassKey, method: MethodKey, target: MethodKey);
     }
 }

@@ -13,7 +13,7 @@ pub enum Stub {
     /// The code's budget has run out. Takes the bci of a loop of the root method, or -1, and polls. Gives whether to
     /// take the exit, which may lead to better code for that loop. Never throws.
     Hot,
-    /// Leaves the frame as the site's `Exit` describes, and never returns.
+    /// Takes a `Cause`, leaves the frame as the site's `Exit` describes, and never returns.
     Exit,
     /// Takes a cell, links the site's instruction, and gives what the cell should hold: an instance field's offset,
     /// a static field's address, a class (an array's, for `anewarray`), a primitive constant's or reference's
@@ -37,6 +37,8 @@ pub enum Stub {
     IdentityHash,
     /// Takes two classes. Never throws, and is no safepoint.
     IsSubtype,
+    /// Takes a probe's first cell, and a class that is not in the cell of its choice. Never throws, and is no safepoint.
+    CountReceiver,
     /// Takes the exception.
     Throw,
     ThrowNullPointer,

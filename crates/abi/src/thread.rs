@@ -18,8 +18,8 @@ pub struct ThreadBlock {
     pub stack_limit: AtomicUsize,
     /// Loops poll when this is nonzero.
     pub poll_request: AtomicU32,
-    /// The upper half of the header of an object that is biased to this thread. Never 0.
-    pub bias: u32,
+    /// The upper half of the header of an object that is biased to this thread. Changing it revokes them all.
+    pub bias: Cell<u32>,
     /// Each monitor entry pushes the object's address here, each exit pops one. `lock_top` is past the newest entry,
     /// and the word below the oldest is 0.
     pub lock_top: Cell<*mut usize>,
@@ -38,8 +38,6 @@ pub struct ThreadBlock {
     pub frame: Cell<usize>,
     /// No interpreter frame may reach past this.
     pub frame_limit: Cell<usize>,
-    /// What an invalidation point reads until it is patched.
-    pub zero: u32,
     /// Glue that compiled code calls as it would a method. It takes a native method, and the address of its arguments,
     /// laid out as the interpreter's slots are.
     pub native_entry: usize,

@@ -32,6 +32,14 @@ impl Graph {
             (Test::Equal, Op::Test(inner), Op::Const(bit @ (0 | 1))) => {
                 self.canonical(with(inner, operands(left), bit == 1))
             }
+            (Test::Equal, Op::Select(inner), Op::Const(bits)) => {
+                match [2, 3].map(|index| self.as_bits(self.resolve(self[left].args[index])).map(|arm| arm == bits)) {
+                    [Some(then), Some(otherwise)] if then != otherwise => {
+                        self.canonical(with(inner, operands(left), then))
+                    }
+                    _ => condition,
+                }
+            }
             (Test::Equal, Op::Compare(nan), Op::Const(0)) => {
                 with(if nan == 0 { Test::Equal } else { Test::FloatEqual }, operands(left), true)
             }
@@ -88,8 +96,18 @@ impl Unit<'_> {
             Test::Equal if graph[left].op == Op::New && matches!(graph[right].op, Op::New | Op::Object(_)) => false,
             Test::Less | Test::Below if left == right => false,
             Test::Equal | Test::Less | Test::Below if is_int => graph.compare_ints(condition.test, left, right)?,
-            Test::Less => graph.as_bits(left)? < graph.as_bits(right)?,
+            Test::Less => match [left, right].map(|long| graph.integer_bounds(long)) {
+                [(_, high), (least, _)] if high < least => true,
+                [(low, _), (_, most)] if low >= most => false,
+                _ => return None,
+            },
             Test::Instance(_, null) => self.decide_instance(left, right, null)?,
+            Test::Foreseen => {
+                let known = self.known(left);
+                // A test can make a class exact before it has any instance.
+                let has_instances = known.exact_class().is_some_and(|class| self.vm.is_initialised(class).is_some());
+                return (known.is_foreseen || has_instances).then_some(condition.expected);
+            }
             _ => return None,
         };
         Some(outcome == condition.expected)
@@ -117,6 +135,7 @@ impl Unit<'_> {
             (Test::Equal, true) if op == Op::ClassOf => {
                 (self.graph.resolve(self.graph[left].args[0]), Known::instance(self.graph.as_class(right)?, true))
             }
+            (Test::Foreseen, true) => (left, Known { is_foreseen: true, ..known }),
             (Test::Less, false) if is_zero => (left, Known { non_negative: true, ..known }),
             (Test::Below, true) if self.graph.kind(left) == Kind::Int && self.graph.bounds(right).0 >= 0 => {
                 (left, Known { non_negative: true, ..known })
@@ -208,7 +227,7 @@ impl Unit<'_> {
         if left == right && matches!(operation, Sub | Xor) {
             return Some(graph.bits(kind, 0));
         }
-        let constant = graph.as_bits(right)?;
+        let Some(constant) = graph.as_bits(right) else { return self.cancel_terms(node, operation) };
         let distance = constant & if kind == Kind::Int { 31 } else { 63 };
         if let Some(bits) = graph.as_bits(left) {
             let unsigned = if kind == Kind::Int { bits as u32 as u64 } else { bits as u64 };
@@ -247,6 +266,26 @@ impl Unit<'_> {
         graph[node].op = Op::Binary(operation);
         graph[node].args.copy_from_slice(&args);
         self.fold_binary(node, operation)
+    }
+
+    /// `x + (y - x + c)` and `x - (x + c)`, which the checks before a loop are full of.
+    fn cancel_terms(&mut self, node: Value, operation: BinaryOp) -> Option<Value> {
+        let graph = &mut self.graph;
+        let operands = |value: Value, of| {
+            (graph[value].op == Op::Binary(of)).then(|| [0, 1].map(|index| graph.resolve(graph[value].args[index])))
+        };
+        let (kind, [left, right]) = (graph.kind(node), operands(node, operation)?);
+        let split = operands(right, BinaryOp::Add).and_then(|[base, offset]| Some((base, graph.as_bits(offset)?)));
+        let (base, offset) = split.unwrap_or((right, 0));
+        match (operation, operands(base, BinaryOp::Sub)) {
+            (BinaryOp::Sub, _) if base == left => Some(graph.bits(kind, offset.wrapping_neg())),
+            (BinaryOp::Add, Some([total, taken])) if taken == left => {
+                let args = [total, graph.bits(kind, offset)];
+                graph[node].args.copy_from_slice(&args);
+                self.fold_binary(node, operation)
+            }
+            _ => None,
+        }
     }
 
     fn fold_conversion(&mut self, value: Value, to: Type) -> Option<Value> {

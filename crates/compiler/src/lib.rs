@@ -1,5 +1,5 @@
 //! The compiler: bytecode to SSA (`parse`), optimisations on that (`passes`), and a Cranelift template for each
-//! operation (`backend`). It knows the VM only through `davit_abi::query`.
+//! operation (`backend`), whose machine code `tidy` improves. It knows the VM only through `davit_abi::query`.
 
 #![forbid(unsafe_code)]
 
@@ -14,6 +14,7 @@ mod listing;
 mod parse;
 mod passes;
 mod processor;
+mod tidy;
 
 pub use bailout::Bailout;
 pub use listing::Listing;
@@ -41,7 +42,8 @@ impl Default for Compiler {
 impl Compiler {
     pub fn new(processor: Processor) -> Self {
         let isas = ["single_pass", "backtracking"].map(|register_allocator| processor.isa(register_allocator));
-        let features = Features { has_sse41: isas[1].has_round(), has_fma: isas[1].has_native_fma() };
+        let has_avx2 = isas[1].isa_flags().iter().any(|flag| flag.name == "has_avx2" && flag.as_bool() == Some(true));
+        let features = Features { has_sse41: isas[1].has_round(), has_fma: isas[1].has_native_fma(), has_avx2 };
         Self { isas, features, context: cranelift_codegen::Context::new() }
     }
 
@@ -56,12 +58,14 @@ impl Compiler {
         parse::parse(&mut unit, request, self.features)?;
         passes::optimise(&mut unit, request.tier, self.features, listing.as_deref_mut())?;
         self.context.clear();
-        self.context.set_disasm(listing.is_some());
         let isas = &self.isas[usize::from(request.tier != Tier::Baseline)..];
-        let compiled = backend::lower(unit, request, &mut self.context, isas);
-        if let Some(listing) = listing {
-            listing.machine_code.extend(self.context.compiled_code().and_then(|code| code.vcode.as_deref()));
-        }
-        compiled
+        backend::lower(
+            unit,
+            request,
+            self.features,
+            &mut self.context,
+            isas,
+            listing.map(|listing| &mut listing.machine_code),
+        )
     }
 }

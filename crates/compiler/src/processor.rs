@@ -11,12 +11,13 @@ pub enum Processor {
     Oldest,
 }
 
-/// Instructions without which Cranelift would call a library.
+/// Instructions without which Cranelift would call a library, or that tidying adds.
 #[derive(Clone, Copy)]
 pub(crate) struct Features {
     /// For rounding, and for vectors.
     pub has_sse41: bool,
     pub has_fma: bool,
+    pub has_avx2: bool,
 }
 
 /// This processor, with r15 reserved for the thread.

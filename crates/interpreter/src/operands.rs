@@ -71,6 +71,10 @@ pub const APPENDIX_DEPTH: usize = 2;
 pub const SEEN_CLASSES: [usize; 2] = [2, 3];
 pub const SEEN_COUNTS: usize = 4;
 
+/// Of `aastore`: 0, then the class of the arrays that it has seen, and `SEVERAL_ARRAYS` once there has been another.
+pub const SEEN_ARRAY: usize = 3;
+pub const SEVERAL_ARRAYS: u32 = 1;
+
 // An instruction that needs a class initialised.
 pub const GUARD_CLASS: usize = 3;
 /// The distance from the guard's handler to the real one.

@@ -1,7 +1,7 @@
 //! What the interpreter has seen at branches, calls and type checks.
 
 use crate::machine::{Fp, Ip};
-use crate::operands::{NOT_TAKEN, SEEN_CLASSES, SEEN_COUNTS, TAKEN};
+use crate::operands::{NOT_TAKEN, SEEN_ARRAY, SEEN_CLASSES, SEEN_COUNTS, SEVERAL_ARRAYS, TAKEN};
 use crate::translation::{Profiled, Translation, cases};
 use davit_runtime::{Class, ClassRef, MethodRef};
 use std::collections::BTreeMap;
@@ -32,6 +32,19 @@ pub(crate) fn record_null(ip: Ip) {
     ip.set(SEEN_COUNTS, ip.get(SEEN_COUNTS) | NULL_SEEN);
 }
 
+#[inline(always)]
+pub(crate) fn record_array(ip: Ip, fp: Fp, class: ClassRef) {
+    #[cold]
+    #[inline(never)]
+    fn note(ip: Ip, fp: Fp, class: ClassRef) {
+        let is_first = ip.get(SEEN_ARRAY) == 0 && fp.running_method().holder().keeps_alive(class);
+        ip.set(SEEN_ARRAY, if is_first { class.address() } else { SEVERAL_ARRAYS });
+    }
+    if ![class.address(), SEVERAL_ARRAYS].contains(&ip.get(SEEN_ARRAY)) {
+        note(ip, fp, class);
+    }
+}
+
 /// Rounds up, so that what has happened once is not forgotten.
 #[inline(always)]
 fn halve(counts: u32) -> u32 {
@@ -58,6 +71,15 @@ pub struct Receivers {
     pub null_seen: bool,
 }
 
+impl Receivers {
+    pub fn add(&mut self, class: ClassRef, count: u32) {
+        match self.classes.iter_mut().find(|seen| seen.0 == class) {
+            Some(seen) => seen.1 = seen.1.saturating_add(count),
+            None => self.classes.push((class, count)),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum SiteProfile {
     Branch {
@@ -66,7 +88,7 @@ pub enum SiteProfile {
     },
     /// A count for each case in the bytecode's order, and then the default's.
     Switch(Vec<u32>),
-    /// Of a virtual or interface call, `checkcast` or `instanceof`.
+    /// Of a virtual or interface call, `checkcast` or `instanceof`; or the arrays of an `aastore`.
     Receivers(Receivers),
 }
 
@@ -78,7 +100,7 @@ pub fn profile(method: MethodRef) -> BTreeMap<u16, SiteProfile> {
         let empty = || match kind {
             Profiled::Branch => SiteProfile::Branch { taken: 0, not_taken: 0 },
             Profiled::Switch => SiteProfile::Switch(vec![0; cases(ip).len()]),
-            Profiled::Receivers => SiteProfile::Receivers(Receivers::default()),
+            Profiled::Receivers | Profiled::Arrays => SiteProfile::Receivers(Receivers::default()),
         };
         match sites.entry(ip.bci).or_insert_with(empty) {
             SiteProfile::Branch { taken, not_taken } => {
@@ -91,6 +113,11 @@ pub fn profile(method: MethodRef) -> BTreeMap<u16, SiteProfile> {
                     .zip(cases(ip))
                     .for_each(|(sum, case)| *sum = sum.saturating_add(case.count.load(Relaxed)));
             }
+            SiteProfile::Receivers(arrays) if matches!(kind, Profiled::Arrays) => match ip.get(SEEN_ARRAY) {
+                0 => {}
+                SEVERAL_ARRAYS => arrays.others += 1,
+                address => arrays.add(recorded(address), 1),
+            },
             SiteProfile::Receivers(receivers) => add_receivers(receivers, ip),
         }
     });
@@ -104,14 +131,14 @@ fn add_receivers(receivers: &mut Receivers, ip: Ip) {
         // Calls that do not profile use these operands for other things, and have no counts.
         let address = ip.get(SEEN_CLASSES[which as usize]);
         if count(which) != 0 && address != 0 {
-            // SAFETY: `admit` records only classes that the method's class keeps loaded.
-            let class = unsafe { Class::at(address) };
-            match receivers.classes.iter_mut().find(|seen| seen.0 == class) {
-                Some(seen) => seen.1 += count(which),
-                None => receivers.classes.push((class, count(which))),
-            }
+            receivers.add(recorded(address), count(which));
         }
     }
     receivers.others += count(2);
     receivers.null_seen |= counts & NULL_SEEN != 0;
+}
+
+fn recorded(address: u32) -> ClassRef {
+    // SAFETY: instructions record only classes that their method's class keeps loaded.
+    unsafe { Class::at(address) }
 }

@@ -13,6 +13,7 @@ pub enum Profiled {
     Branch,
     Switch,
     Receivers,
+    Arrays,
 }
 
 /// Instructions at a fixed address, and what they point to.

@@ -7,6 +7,7 @@ use crate::code::versions::Versions;
 use crate::oracle::hierarchy::Hierarchy;
 use crate::oracle::session::{Bindings, Purpose, Session};
 use crate::report::{self, Failure};
+use crate::sampler::Sampler;
 use crate::saved;
 use crate::settings::Settings;
 use davit_abi::MethodBlock;
@@ -22,7 +23,7 @@ use davit_runtime_stubs::arch::adapters::adapter_for;
 use davit_runtime_stubs::compiled::Details;
 use parking_lot::Mutex;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What newly installed code may spend, in calls and loop iterations.
 const BASELINE_BUDGET: i32 = 2000;
@@ -32,17 +33,28 @@ pub struct Installer {
     pub settings: Settings,
     pub hierarchy: Hierarchy,
     pub retired: Retired,
+    pub sampler: &'static Sampler,
     /// Compilers that no thread is using, with their buffers.
     idle: Mutex<Vec<Compiler>>,
 }
 
 impl Installer {
     pub fn new(settings: Settings) -> Installer {
-        Installer { settings, hierarchy: Hierarchy::default(), retired: Retired::default(), idle: Mutex::default() }
+        let sampler = Box::leak(Box::new(Sampler::new(&settings)));
+        Installer {
+            sampler,
+            settings,
+            hierarchy: Hierarchy::default(),
+            retired: Retired::default(),
+            idle: Mutex::default(),
+        }
     }
 
     pub fn compile_and_install(&self, thread: &Thread, method: MethodRef, request: Request) {
         let (started, redefinitions) = (Instant::now(), stats::CLASSES_REDEFINED.get());
+        if request.tier == Tier::Refined {
+            Versions::of(method).harvest();
+        }
         let outcome = thread.scope(|| {
             let (compiled, bindings) =
                 thread.blocking(|| self.compile(thread, method, request)).map_err(Failure::Bailout)?;
@@ -51,7 +63,12 @@ impl Installer {
         report::compiled(&self.settings, method, request, &outcome, started.elapsed());
         let mut versions = Versions::of(method);
         let version = versions.entering_at(request.osr_bci);
-        (version.is_requested, version.is_hopeless) = (false, !matches!(outcome, Ok(_) | Err(Failure::Outdated)));
+        let has_failed = !matches!(outcome, Ok(_) | Err(Failure::Outdated));
+        (version.is_requested, version.is_hopeless) = (false, has_failed && request.tier <= Tier::Optimised);
+        if has_failed && request.tier > Tier::Optimised {
+            // It inlines more, so the tier below may still do.
+            (versions.measured, versions.probings) = (None, u32::MAX);
+        }
     }
 
     fn session<'t>(&'t self, thread: &'t Thread, method: MethodRef, purpose: Purpose) -> Session<'t> {
@@ -77,7 +94,7 @@ impl Installer {
         }
         self.idle.lock().push(compiler);
         let (mut compiled, is_storable, bindings) = (compiled?, session.is_storable(), session.finish());
-        if let Some(archive) = vm().archive.get().filter(|_| is_storable) {
+        if let Some(archive) = vm().archive.get().filter(|_| is_storable && request.tier != Tier::Probing) {
             saved::add(archive, &mut compiled, &bindings, started.elapsed());
         }
         Ok((compiled, bindings))
@@ -117,12 +134,14 @@ impl Installer {
             pins.release();
             return Err(Failure::NoMemory);
         };
-        // No safepoint lies between this and publishing the code, from when on a redefinition finds it.
-        if redefinitions != stats::CLASSES_REDEFINED.get() {
+        // No safepoint lies between this and publishing the code, from when on a redefinition or a new class finds it.
+        if redefinitions != stats::CLASSES_REDEFINED.get()
+            || !self.hierarchy.assumptions.rely_on(&bindings.assumptions, bindings.methods[0])
+        {
             pins.release();
             return Err(Failure::Outdated);
         }
-        let Compilation { request, code, relocations, frame, exits, patch_points, cells, .. } = compiled;
+        let Compilation { request, code, relocations, frame, exits, cells, probes, .. } = compiled;
         let (method, methods) = (bindings.methods[0], bindings.methods);
         let details = Details::new(request, exits, bindings.classes, slots, cells);
         if request.counts {
@@ -132,7 +151,7 @@ impl Installer {
                 QUICK_BUDGET
             }));
         }
-        let executable = Executable::new(&code, |code, start| {
+        let executable = Executable::new(&code, |code| {
             for relocation in relocations {
                 let target = match relocation.target {
                     Target::Class(class) => details.class(class).address(),
@@ -141,8 +160,8 @@ impl Installer {
                     Target::Slot(object) => details.slot(object).address(),
                     Target::Cell(cell) => details.cell_address(cell),
                 };
-                let end = relocation.offset as usize + 4;
-                code[end - 4..end].copy_from_slice(&target.wrapping_sub((start + end) as u32).to_le_bytes());
+                let word = code[relocation.offset as usize..].first_chunk_mut().expect("it lies in the code");
+                *word = (u32::from_le_bytes(*word) + target).to_le_bytes();
             }
         });
         let Some(executable) = executable else {
@@ -168,20 +187,32 @@ impl Installer {
             index: NOT_DISPATCHED.into(),
             budget: 0.into(),
         });
-        let installed = Installed { registration, executable, patch_points: patch_points.into(), block, pins };
+        let installed = Installed {
+            registration,
+            executable,
+            since: Instant::now(),
+            probes: probes.into(),
+            assumptions: bindings.assumptions.into(),
+            block,
+            pins,
+        };
 
         let mut versions = Versions::of(method);
         if request.osr_bci.is_none() {
             publish(method, Some((addresses.start, adapter)));
-            versions.early_budget = None;
+            (versions.early_budget, versions.sampled) = (None, Duration::ZERO);
         }
         let replaced = versions.entering_at(request.osr_bci).code.replace(installed);
         drop(versions);
         if let Some(replaced) = replaced {
-            if request.is_stressed {
+            // A frame must not stay in slow code for as long as its loop runs.
+            if request.is_stressed || replaced.request().tier == Tier::Probing {
                 replaced.invalidate();
             }
             self.retired.add(thread, &self.settings, replaced);
+        }
+        if request.tier >= Tier::Optimised {
+            self.sampler.note_optimised_code();
         }
         Ok(addresses)
     }

@@ -1,7 +1,7 @@
 //! When code moves up a tier, and when failed speculation has it compiled again.
 //!
 //! A failed guess leaves for the interpreter each time it fails, so old code runs until its replacement is ready. Only
-//! redefining a class invalidates code.
+//! redefining a class, or one that breaks an assumption, invalidates code.
 
 use crate::code::installed::Installed;
 use crate::code::versions::Versions;
@@ -12,9 +12,10 @@ use crate::settings::Settings;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
 use davit_runtime::model::{CompiledMethod, Event, JavaFrame, Listener, TierPolicy, Weak, World};
-use davit_runtime::{MethodRef, Thread};
+use davit_runtime::{ClassRef, MethodRef, Thread};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// Budgets, in calls and loop iterations.
 const INTERPRETED: i32 = 600;
@@ -32,6 +33,14 @@ const NEARBY_LOOP_MISSES: u32 = 100;
 const SETBACKS: i32 = 100;
 /// After this many, a method is compiled without speculation.
 const MAX_RECOMPILATIONS: u32 = 10;
+
+/// How long optimised code must have run for two more compilations to pay, and how much longer before each further round.
+const WORTH_PROBING: Duration = Duration::from_millis(2);
+const WORTH_PROBING_EACH_BYTE: Duration = Duration::from_nanos(400);
+const PROBING_BACKOFF: u32 = 256;
+/// Probing ends once the code has run for the first of these, or has been in place for the second.
+const PROBED: Duration = Duration::from_millis(50);
+const LONGEST_PROBING: Duration = Duration::from_millis(500);
 
 /// What a spent budget adds to the heat of a waiting compilation: the time that it would have saved, over the time
 /// that it takes. Optimised code is slow to make, and replaces code that is fast already.
@@ -70,6 +79,13 @@ impl Jit {
     /// Asks for code, or asks again, unless that cannot succeed.
     fn request(&self, thread: &Thread, method: MethodRef, tier: Tier, osr_bci: Option<u16>, heat: u32) {
         let mut versions = Versions::of(method);
+        let tier = match tier {
+            Tier::Probing | Tier::Refined if versions.probings == u32::MAX => Tier::Optimised,
+            Tier::Optimised if versions.measured.is_some() => Tier::Refined,
+            Tier::Refined if versions.measured.is_none() && !versions.is_probing() => Tier::Optimised,
+            _ => tier,
+        };
+        let is_measuring = tier == Tier::Probing || versions.is_probing();
         let speculates = !self.settings.compiles_everything && versions.recompilations < MAX_RECOMPILATIONS;
         let version = versions.entering_at(osr_bci);
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
@@ -85,7 +101,7 @@ impl Jit {
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
-        if self.installer.reuse(thread, method, request) || is_early {
+        if (!is_measuring && self.installer.reuse(thread, method, request)) || is_early {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
@@ -179,6 +195,41 @@ impl TierPolicy for Jit {
 
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
         self.installer.retired.invalidate(world, is_stale);
+    }
+
+    fn sampled(&self, thread: &Thread, code: &CompiledMethod) {
+        let (method, sampler) = (code.methods[0], self.installer.sampler);
+        let mut versions = Versions::of(method);
+        versions.sampled += sampler.period();
+        let Some(current) = versions.start.code.as_ref() else { return };
+        let (tier, size, age) = (current.request().tier, current.addresses().len() as u32, current.since.elapsed());
+        let next = match tier {
+            Tier::Baseline | Tier::Quick => None,
+            Tier::Probing => (versions.sampled >= sampler.scaled(PROBED) || age >= sampler.scaled(LONGEST_PROBING))
+                .then_some(Tier::Refined),
+            Tier::Optimised | Tier::Refined => {
+                let probings = versions.probings.max((tier == Tier::Refined).into());
+                let worth = WORTH_PROBING + WORTH_PROBING_EACH_BYTE * size;
+                let worth = PROBING_BACKOFF.checked_pow(probings).and_then(|factor| worth.checked_mul(factor));
+                worth.is_some_and(|worth| versions.sampled >= sampler.scaled(worth)).then_some(Tier::Probing)
+            }
+        };
+        let Some(next) = next else { return };
+        if next == Tier::Probing && !versions.start.is_requested {
+            (versions.probings, versions.recompilations) =
+                (versions.probings.max((tier == Tier::Refined).into()) + 1, 0);
+        }
+        drop(versions);
+        sampler.hasten();
+        self.request(thread, method, next, None, if next == Tier::Probing { COMPILED_HEAT } else { URGENT_HEAT });
+    }
+
+    fn admit_instances(&self, thread: &Thread, class: ClassRef) {
+        let assumptions = &self.installer.hierarchy.assumptions;
+        if assumptions.admit(class) {
+            let world = World::stop(thread);
+            self.installer.retired.revoke(&world, class, assumptions.revoke(class));
+        }
     }
 
     fn budget_spent(&self, thread: &Thread, code: &CompiledMethod, loop_bci: Option<u16>) -> bool {

@@ -1,6 +1,6 @@
 //! Compilations that wait for a background thread.
 
-use davit_abi::compiled::Request;
+use davit_abi::compiled::{Request, Tier};
 use davit_archive::Archive;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::model::Weak;
@@ -20,7 +20,7 @@ pub struct Task {
     /// Its address, since the class may be unloaded while the task waits.
     pub method: u32,
     pub request: Request,
-    /// How much waiting has cost so far. The hottest task goes first.
+    /// How much waiting has cost so far. The hottest task goes first, and probing last.
     pub heat: u32,
     pub mirror: Weak,
 }
@@ -96,7 +96,12 @@ impl Queue {
     fn take(&self) -> Task {
         let mut waiting = self.waiting.lock();
         loop {
-            let hottest = waiting.tasks.iter().enumerate().max_by_key(|(_, task)| task.heat).map(|(index, _)| index);
+            let hottest = waiting
+                .tasks
+                .iter()
+                .enumerate()
+                .max_by_key(|(_, task)| (task.request.tier != Tier::Probing, task.heat))
+                .map(|(index, _)| index);
             match hottest.and_then(|index| waiting.tasks.remove(index)) {
                 Some(task) => return task,
                 None => self.has_work.wait(&mut waiting),

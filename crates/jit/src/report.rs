@@ -16,19 +16,20 @@ use std::time::Duration;
 pub enum Failure {
     Bailout(Bailout),
     NoMemory,
-    /// Classes were redefined meanwhile.
+    /// Classes were redefined meanwhile, or a new one has broken an assumption.
     Outdated,
 }
 
-const TIERS: [&str; 3] = ["baseline", "quick", "optimised"];
+const TIERS: [&str; 5] = ["baseline", "quick", "optimised", "probing", "refined"];
 const FAILURES: [&str; 4] = ["unbalanced monitors", "too large", "back end", "no memory"];
 
-static COMPILATIONS: [Counter; 3] = [const { Counter::new() }; 3];
-static MICROSECONDS: [Counter; 3] = [const { Counter::new() }; 3];
+static COMPILATIONS: [Counter; TIERS.len()] = [const { Counter::new() }; TIERS.len()];
+static MICROSECONDS: [Counter; TIERS.len()] = [const { Counter::new() }; TIERS.len()];
 static BAILOUTS: [Counter; 4] = [const { Counter::new() }; 4];
 static LOOP_ENTRIES: Counter = Counter::new();
 static CODE_BYTES: Counter = Counter::new();
 pub static FREED_BYTES: Counter = Counter::new();
+pub static REVOKED: Counter = Counter::new();
 static CACHE_LOADED: Counter = Counter::new();
 pub static CACHE_REFUSED: Counter = Counter::new();
 
@@ -47,6 +48,7 @@ pub fn counters() -> Vec<(String, u64)> {
         ("compilation microseconds", total(&MICROSECONDS)),
         ("compiled code bytes", CODE_BYTES.get()),
         ("replaced code bytes freed", FREED_BYTES.get()),
+        ("methods invalidated by new classes", REVOKED.get()),
         ("cached methods used", CACHE_LOADED.get()),
         ("cached methods refused", CACHE_REFUSED.get()),
         ("bail-outs", total(&BAILOUTS)),

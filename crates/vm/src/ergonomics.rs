@@ -24,7 +24,10 @@ pub fn conclude(options: &mut Options, release: u16) -> Result<(), String> {
         flags.conclude(name, true);
     }
     // A bias belongs to an OS thread, and a virtual thread's locks move between those.
-    flags.conclude("UseBiasedLocking", flags.is_on("UseBiasedLocking") && release < 21);
+    flags.conclude(
+        "UseBiasedLocking",
+        (flags.is_on("UseBiasedLocking") || !flags.is_set("UseBiasedLocking")) && release < 21,
+    );
     flags.conclude("UseCompiler", options.mode != Mode::Interpret);
     flags.conclude("UseInterpreter", options.mode != Mode::Compile);
     Ok(())

@@ -91,7 +91,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut 
     // SAFETY: the kernel passes both.
     let (address, context) = unsafe { ((*info).si_addr(), &mut *context.cast::<SignalContext>()) };
     // SAFETY: the signal is being handled.
-    if unsafe { context.redirect_trap(signal) } {
+    if unsafe { context.redirect_trap(signal, address as usize) } {
         return;
     }
     let recovery = Thread::try_current().map_or(0, |thread| thread.fault_recovery.load(SeqCst));

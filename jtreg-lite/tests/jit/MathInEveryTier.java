@@ -35,6 +35,15 @@ public class MathInEveryTier {
                 }
             }
         }
+        long bits = 0;
+        for (double x : new Random(2).doubles(100_000, -1.01, 1.01).toArray()) {
+            for (double y : new double[] {x, Math.scalb(x, (int) (x * 1e9) % 70), Math.signum(x) - x / 1e9}) {
+                for (double angle : new double[] {StrictMath.asin(y), StrictMath.acos(y), StrictMath.atan(y)}) {
+                    bits = bits * 31 + Double.doubleToLongBits(angle);
+                }
+            }
+        }
+        System.out.println("inverse functions, to the bit: " + bits);
         Method power = Math.class.getMethod("pow", double.class, double.class);
         double ten = 1;
         for (int exponent = 0; exponent <= 22; exponent++, ten *= 10) {

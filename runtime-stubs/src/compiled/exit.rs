@@ -1,8 +1,7 @@
 //! Replaces a compiled frame by the interpreter's frames, or by better code for the loop that it is in.
 
-use super::stubs::position;
 use super::{Details, EXITS, policy};
-use davit_abi::compiled::{Exit, ExitFrame, Reason, Source};
+use davit_abi::compiled::{Cause, Exit, ExitFrame, Reason, Source};
 use davit_abi::query::Constant;
 use davit_classfile::Type;
 use davit_runtime::frames::CompiledFrame;
@@ -17,15 +16,15 @@ pub struct Successor {
 }
 
 /// For a frame that has called `Stub::Exit`. Fails when there is no memory for the objects that the code did without.
-pub fn leave(thread: &Thread, frame: CompiledFrame) -> Result<Successor> {
+pub fn leave(thread: &Thread, frame: CompiledFrame, cause: Cause) -> Result<Successor> {
     let details = Details::of(frame.code);
     let exit = &details.exit(frame.site.offset);
-    // An invalidation point may share the exit of a guard that has not failed.
-    let is_lazy = details.is_invalid.load(Relaxed) && exit.reason != Reason::Upgrade;
-    let reason = if is_lazy { Reason::Lazy } else { exit.reason };
+    // Whatever has failed in invalid code is of no interest.
+    let is_lazy = details.is_invalid.load(Relaxed) && cause.reason != Reason::Upgrade;
+    let reason = if is_lazy { Reason::Lazy } else { cause.reason };
     EXITS[reason as usize].add(1);
     if !matches!(reason, Reason::Upgrade | Reason::Lazy | Reason::Stress) {
-        policy().set_back(thread, frame.code, position(&frame), reason);
+        policy().set_back(thread, frame.code, frame.code.java_frame(cause.scope), reason);
     }
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
     let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;
@@ -37,7 +36,7 @@ pub fn leave(thread: &Thread, frame: CompiledFrame) -> Result<Successor> {
                 return Err(thrown);
             }
         };
-    let upgrades = exit.reason == Reason::Upgrade && !thread.has_to_throw();
+    let upgrades = cause.reason == Reason::Upgrade && !thread.has_to_throw();
     let better = if upgrades { policy().loop_entry(frames[0].method, frames[0].bci) } else { None };
     let (entry, argument) = if let Some(block) = better {
         let root = frames.remove(0);

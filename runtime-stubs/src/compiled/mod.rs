@@ -1,6 +1,7 @@
 //! What the stubs do for compiled code, and what they keep with it.
 
 pub(crate) mod exit;
+mod probes;
 pub(crate) mod stubs;
 
 pub use exit::DeoptimisedFrame;
@@ -95,6 +96,18 @@ impl Details {
 
     pub fn cell_address(&self, cell: u32) -> u32 {
         self.cells[cell as usize].as_ptr() as usize as u32
+    }
+
+    /// For the probe of an edge.
+    pub fn count_in(&self, cell: u32) -> u32 {
+        self.cells[cell as usize].load(Relaxed) as u32
+    }
+
+    /// For the probe of a call: each class with its count, where `None` stands for any other.
+    pub fn receivers_in(&self, first_cell: u32) -> impl Iterator<Item = (Option<ClassRef>, u32)> {
+        let cells = &self.cells[first_cell as usize..][..size_of::<probes::ReceiverCells>() / size_of::<AtomicU64>()];
+        // SAFETY: the sizes agree, and nothing takes these cells whole.
+        probes::receivers(unsafe { &*cells.as_ptr().cast() })
     }
 
     /// Whether this thread's frame of the code must go on in the interpreter, which can throw at a poll.

@@ -1,6 +1,6 @@
 //! What each `Stub` does.
 
-use super::{Details, STUB_CALLS, policy};
+use super::{Details, STUB_CALLS, policy, probes};
 use crate::linking::{Link, link_site};
 use crate::{allocation, raise};
 use davit_abi::code::Landing;
@@ -9,7 +9,7 @@ use davit_abi::stub::Stub;
 use davit_abi::{ObjRef, barrier};
 use davit_classfile::Type;
 use davit_classfile::bytecode::op;
-use davit_runtime::frames::CompiledFrame;
+use davit_runtime::frames::{CompiledFrame, code};
 use davit_runtime::model::{JavaFrame, primitive, sessions_closed};
 use davit_runtime::{Class, Handle, Result, Thread};
 use std::sync::atomic::{AtomicU64, Ordering::Release};
@@ -44,9 +44,8 @@ pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, in
 }
 
 /// The innermost Java frame.
-pub fn position(frame: &CompiledFrame) -> JavaFrame {
-    let scope = frame.code.frame.scopes[frame.site.scope as usize];
-    JavaFrame { method: frame.code.methods[scope.method as usize], bci: scope.bci }
+fn position(frame: &CompiledFrame) -> JavaFrame {
+    frame.code.java_frame(frame.site.scope)
 }
 
 /// # Safety
@@ -70,10 +69,12 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
             if thread.overflows_at(frame.base - frame.code.frame.frame_size as usize) {
                 return Err(thread.stack_overflow());
             }
+            take_sample(thread, frame, true);
             thread.poll().map(|()| 0)
         }
         Stub::Poll => {
             let closed = sessions_closed();
+            take_sample(thread, frame(), false);
             thread.yield_to_safepoint();
             let doubts_sessions = int(0) != 0 && sessions_closed() != closed;
             Ok((doubts_sessions || Details::of(frame().code).must_leave(thread)).into())
@@ -112,6 +113,13 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
         Stub::MonitorExit => Ok(thread.unlock(object()).map_err(|thrown| thread.take_exception(thrown)).is_ok().into()),
         Stub::IdentityHash => Ok(thread.identity_hash(object()) as u64),
         Stub::IsSubtype => Ok(class(0).is_subtype_of(class(1)).into()),
+        Stub::CountReceiver => {
+            // SAFETY: the caller's promise. A call without a site still returns to its code.
+            let (cells, code) =
+                unsafe { (&*(args[0] as *const _), code::find(*(thread.exit_frame.get() as *const usize).add(1))) };
+            probes::count_receiver(cells, code.expect("compiled code calls stubs").methods[0].holder(), class(1));
+            Ok(0)
+        }
         Stub::Throw => Err(thread.throw_object(object())),
         Stub::ThrowNullPointer => Err(raise::null_pointer(thread)),
         Stub::ThrowDivisionByZero => Err(raise::division_by_zero(thread)),
@@ -121,6 +129,15 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
         Stub::ThrowIncompatibleReceiver => {
             Err(raise::wrong_receiver(thread, position(&frame()), object().class(), class(1)))
         }
+    }
+}
+
+/// The time before a method's start was its caller's, so that shares the sample.
+fn take_sample(thread: &Thread, frame: CompiledFrame, is_at_start: bool) {
+    if thread.is_sample_due() {
+        // SAFETY: the frame is live.
+        let caller = is_at_start.then(|| unsafe { CompiledFrame::caller_of(frame.base) }).flatten();
+        [frame].into_iter().chain(caller).for_each(|frame| policy().sampled(thread, frame.code));
     }
 }
 

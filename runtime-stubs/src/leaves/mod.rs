@@ -5,6 +5,7 @@
 mod big_integer;
 mod search;
 
+use crate::arch::short;
 use crate::text;
 use davit_abi::layout::Shape;
 use davit_abi::stub::Leaf;
@@ -100,7 +101,9 @@ extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
 unsafe extern "C" fn mismatch(one: *const u8, other: *const u8, size: usize) -> i64 {
     // SAFETY: see the module's comment.
     let (one, other) = unsafe { (from_raw_parts(one, size), from_raw_parts(other, size)) };
-    text::first_difference(one, other).map_or(-1, |offset| offset as i64)
+    short::first_difference(one, other)
+        .unwrap_or_else(|| text::first_difference(one, other))
+        .map_or(-1, |offset| offset as i64)
 }
 
 unsafe extern "C" fn find_byte(bytes: *const u8, count: u32, byte: u32) -> i32 {
@@ -137,12 +140,15 @@ unsafe extern "C" fn hash_string(bytes: *const u8, size: u32, is_wide: u32) -> u
 
 unsafe extern "C" fn count_positives(bytes: *const u8, count: u32) -> u32 {
     // SAFETY: see the module's comment.
-    text::leading(unsafe { from_raw_parts(bytes, count as usize) }, 0x7f) as u32
+    let bytes = unsafe { from_raw_parts(bytes, count as usize) };
+    short::count_positives(bytes).unwrap_or_else(|| text::leading(bytes, 0x7f)) as u32
 }
 
 unsafe extern "C" fn inflate(target: *mut u16, source: *const u8, count: u32) {
     // SAFETY: see the module's comment. The JDK inflates into another array.
-    unsafe { text::widen(from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) }
+    let (bytes, chars) =
+        unsafe { (from_raw_parts(source, count as usize), from_raw_parts_mut(target, count as usize)) };
+    short::widen(bytes, chars).unwrap_or_else(|| text::widen(bytes, chars));
 }
 
 unsafe extern "C" fn multiply(x: *const u32, x_count: u32, y: *const u32, y_count: u32, product: *mut u32) {

@@ -2,6 +2,7 @@
 
 use super::objects::{Array, Object};
 use super::typed::{Routine, writing};
+use crate::arch::short;
 use crate::text;
 use base64_simd::{AsOut, Base64};
 
@@ -18,8 +19,11 @@ pub static LATIN1_ENCODER: &[Routine] = &[writing("implEncodeISOArray([CI[BII)I"
 /// Copies characters until one is too large, and gives how many.
 pub fn narrow<const GREATEST: u16>(chars: Array<u16>, from: i32, bytes: Bytes, to: i32, count: i32) -> Option<i32> {
     let (chars, bytes) = chars.span(from, count)?.into(bytes.span(to, count)?)?;
-    let fitting = text::leading(chars, GREATEST);
-    text::narrow(&chars[..fitting], bytes);
+    let fitting = short::narrow(chars, bytes, GREATEST).unwrap_or_else(|| {
+        let fitting = text::leading(chars, GREATEST);
+        text::narrow(&chars[..fitting], bytes);
+        fitting
+    });
     Some(fitting as i32)
 }
 

@@ -15,6 +15,11 @@ pub static MATH: &[Routine] = &[
     pure("pow(DD)D", power),
 ];
 
+/// Those of `StrictMath` whose natives take a square root in software. The crate has fdlibm's algorithm, which is what
+/// they are specified by.
+pub static STRICT_MATH: &[Routine] =
+    &[pure("asin(D)D", libm::asin), pure("acos(D)D", libm::acos), pure("atan(D)D", libm::atan)];
+
 pub static INTEGER: &[Routine] = &[
     pure("compress(II)I", |bits: i32, mask: i32| by_mask::<false>(bits as u64, (mask as u32).into()) as i32),
     pure("expand(II)I", |bits: i32, mask: i32| by_mask::<true>(bits as u64, (mask as u32).into()) as i32),

@@ -33,6 +33,7 @@ static CLASSES: &[(&str, &[Routine])] = &[
     ("java/lang/Integer", math::INTEGER),
     ("java/lang/Long", math::LONG),
     ("java/lang/Math", math::MATH),
+    ("java/lang/StrictMath", math::STRICT_MATH),
     ("java/lang/StringCoding", encodings::STRING_CODING),
     ("java/lang/StringLatin1", arrays::LATIN1),
     ("java/lang/StringUTF16", arrays::UTF16),

@@ -26,9 +26,22 @@ impl Graph {
 
     /// The same for an int or a long.
     pub fn integer_bounds(&self, value: Value) -> (i64, i64) {
+        self.long_bounds_within(value, 6)
+    }
+
+    fn long_bounds_within(&self, value: Value, depth: u8) -> (i64, i64) {
         match self[value].op {
             _ if self.kind(value) == Kind::Int => self.bounds(value),
             Op::Const(bits) => (bits, bits),
+            Op::Binary(operation @ (BinaryOp::Add | BinaryOp::Sub)) if depth > 0 => {
+                let [(low, high), (least, most)] =
+                    [0, 1].map(|index| self.long_bounds_within(self[value].args[index], depth - 1));
+                let ends = match operation {
+                    BinaryOp::Add => low.checked_add(least).zip(high.checked_add(most)),
+                    _ => low.checked_sub(most).zip(high.checked_sub(least)),
+                };
+                ends.unwrap_or(Kind::Long.extremes())
+            }
             Op::Convert(Type::Long) if self.kind(self[value].args[0]) == Kind::Int => self.bounds(self[value].args[0]),
             _ => Kind::Long.extremes(),
         }

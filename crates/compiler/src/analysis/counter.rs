@@ -1,4 +1,4 @@
-//! Finds a loop's counter: an integer that moves by a fixed step towards a fixed limit, and is tested in every iteration.
+//! Finds a loop's counter: an integer that moves by a constant step towards a fixed limit, and is tested in every iteration.
 //! It may still wrap round, which `passes::ranges` looks into.
 
 use super::loops::LoopInfo;
@@ -9,7 +9,7 @@ use davit_classfile::bytecode::BinaryOp;
 pub struct Counter {
     pub param: Value,
     pub first: Value,
-    pub step: Value,
+    pub step: i64,
     pub limit: Value,
     pub ascends: bool,
     /// Whether the loop also runs when the counter equals the limit.
@@ -21,10 +21,9 @@ pub struct Counter {
 impl Counter {
     /// Whatever its limit may be.
     pub fn never_wraps(self, graph: &Graph) -> bool {
-        let Some(step) = graph.as_bits(self.step) else { return false };
         let ((low, high), (least, greatest)) = (graph.integer_bounds(self.limit), graph.kind(self.param).extremes());
         let slack = i64::from(!self.is_inclusive);
-        if self.ascends { high <= greatest - (step - slack) } else { low >= least - (step + slack) }
+        if self.ascends { high <= greatest - (self.step - slack) } else { low >= least - (self.step + slack) }
     }
 }
 
@@ -53,8 +52,8 @@ impl LoopInfo<'_> {
         };
         let step = step_at(&self.body.latches[0])
             .filter(|&step| self.body.latches.iter().all(|latch| step_at(latch) == Some(step)))?;
-        let heads_for_limit = graph.as_bits(step).map_or(ascends, |step| step != 0 && (step > 0) == ascends);
-        (heads_for_limit && self.is_invariant(limit) && self.is_invariant(step)).then(|| Counter {
+        let step = graph.as_bits(step)?;
+        (step != 0 && (step > 0) == ascends && self.is_invariant(limit)).then(|| Counter {
             param,
             first: graph[self.before].args[position],
             step,

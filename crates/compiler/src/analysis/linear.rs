@@ -1,8 +1,5 @@
 //! Integers that move by the same amount in each of a counted loop's trips.
-//!
-//! A *trip* is an iteration if the counter's step is constant, and otherwise a move of the counter by one.
 
-use super::counter::Counter;
 use super::loops::LoopInfo;
 use crate::ir::{Kind, Math, Op, Value};
 use davit_classfile::Type;
@@ -34,12 +31,12 @@ impl LoopInfo<'_> {
         nexts.next().filter(|&first| nexts.all(|next| next == first))
     }
 
-    pub fn line(&self, value: Value, counter: Counter) -> Option<Line> {
+    pub fn line(&self, value: Value) -> Option<Line> {
         let mut widened = Vec::new();
-        Some(Line { slope: self.slope(value, counter, &mut widened, DEEPEST)?, widened })
+        Some(Line { slope: self.slope(value, &mut widened, DEEPEST)?, widened })
     }
 
-    fn slope(&self, value: Value, counter: Counter, widened: &mut Vec<(Value, i64)>, depth: u8) -> Option<i64> {
+    fn slope(&self, value: Value, widened: &mut Vec<(Value, i64)>, depth: u8) -> Option<i64> {
         let (graph, node) = (&*self.graph, &self.graph[value]);
         if !node.kind?.is_integer() {
             return None;
@@ -47,10 +44,9 @@ impl LoopInfo<'_> {
         if self.is_invariant(value) {
             return Some(0);
         }
-        let mut arg = |index: usize| self.slope(node.args[index], counter, widened, depth.checked_sub(1)?);
+        let mut arg = |index: usize| self.slope(node.args[index], widened, depth.checked_sub(1)?);
         let constant = || graph.as_bits(node.args[1]);
         let slope = match node.op {
-            Op::Param if graph.as_bits(counter.step).is_none() => Some(1).filter(|_| value == counter.param)?,
             Op::Param => {
                 let next = &graph[self.next(value)?];
                 let is_sum = next.op == Op::Binary(BinaryOp::Add) && next.args[0] == value;

@@ -1,14 +1,14 @@
-//! Where each reference is live.
+//! Where each reference is live, and each primitive that may be worth keeping in the frame.
 
 use crate::budget;
-use crate::ir::{BlockId, Cfg, Graph, Kind, Value};
+use crate::ir::{BlockId, Cfg, Graph, Kind, Op, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
 
-const NOT_A_ROOT: u32 = u32::MAX;
+const NOT_TRACKED: u32 = u32::MAX;
 
 /// Positions number each block's start, nodes and end, in the order of the blocks.
 pub struct Liveness {
-    /// Each reference's bit in the sets.
+    /// Each value's bit in the sets.
     bits: SecondaryMap<Value, u32>,
     words: usize,
     on_entry: Vec<u64>,
@@ -17,10 +17,29 @@ pub struct Liveness {
     spans: Vec<(u32, u32)>,
 }
 
+/// Those that are used after a call, or in a loop that they come from outside of. Without calls and loops there are none.
+fn lasting_values(graph: &Graph, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    // Each call and each loop's header starts a period. Blocks are in order, so this may only find too many.
+    let (mut period, mut born, mut lasts) = (0u32, graph.value_table(0), graph.value_table(false));
+    for &id in &cfg.order {
+        let block = &graph[id];
+        period += u32::from(cfg.is_reentered(id));
+        block.params.iter().for_each(|&param| born[param] = period);
+        for &node in &block.nodes {
+            graph[node].args.iter().for_each(|&arg| lasts[arg] |= born[arg] != period);
+            period += u32::from(matches!(graph[node].op, Op::Call | Op::Leaf(_) | Op::Routine(_)));
+            born[node] = period;
+        }
+        block.args.iter().for_each(|&arg| lasts[arg] |= born[arg] != period);
+    }
+    lasts
+}
+
 impl Liveness {
     /// `None` past the budget.
-    pub fn new(graph: &Graph, cfg: &Cfg) -> Option<Liveness> {
-        let mut bits = graph.value_table(NOT_A_ROOT);
+    pub fn new(graph: &Graph, cfg: &Cfg, tracks_primitives: bool) -> Option<Liveness> {
+        let lasts = if tracks_primitives { lasting_values(graph, cfg) } else { SecondaryMap::new() };
+        let mut bits = graph.value_table(NOT_TRACKED);
         let mut spans = Vec::new();
         let mut homes = Vec::new();
         let mut ends = graph.block_table(0);
@@ -28,7 +47,9 @@ impl Liveness {
         for &id in &cfg.order {
             let positions = std::iter::repeat_n(position, graph[id].params.len()).chain(position + 1..);
             for (&value, position) in graph[id].params.iter().chain(&graph[id].nodes).zip(positions) {
-                if graph[value].kind == Some(Kind::Reference) {
+                if graph[value].kind == Some(Kind::Reference)
+                    || (lasts[value] && graph[value].kind != Some(Kind::Vector))
+                {
                     bits[value] = spans.len() as u32;
                     spans.push((position, position));
                     homes.push(id);
@@ -74,9 +95,9 @@ impl Liveness {
         Some(liveness)
     }
 
-    /// A dense number for a value that is a root.
+    /// A dense number for a value that is tracked.
     pub fn bit(&self, value: Value) -> Option<usize> {
-        Some(self.bits[value]).filter(|&bit| bit != NOT_A_ROOT).map(|bit| bit as usize)
+        Some(self.bits[value]).filter(|&bit| bit != NOT_TRACKED).map(|bit| bit as usize)
     }
 
     fn has(&self, sets: &[u64], block: BlockId, value: Value) -> bool {

@@ -1,8 +1,8 @@
-//! Calls of Java methods, stubs and leaves; polls; and exits.
+//! Calls of Java methods, stubs and leaves, and polls.
 
-use super::finish::{PATCH_MARK, PendingSite, Spot};
+use super::finish::{Note, POINT_MARK, POLL_MARK, PendingSite};
 use super::{Lowering, TRUSTED, UNREACHABLE, clif, clif_type};
-use crate::ir::{BlockId, End, Kind, Operand, Test, Value};
+use crate::ir::{BlockId, End, Kind, Test, Value};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
@@ -28,28 +28,32 @@ impl Lowering<'_> {
         })
     }
 
-    /// Describes the call or trap that comes next. Instructions carry the number of the last site as their location.
-    pub fn add_site(&mut self, node: Value, landing: Landing, roots: SmallVec<[StackSlot; 8]>) -> u32 {
-        let site = self.notes.sites.len() as u32;
+    /// Describes the instruction that comes next.
+    pub fn note(&mut self, note: Note) {
+        self.notes.instructions.push(note);
+        self.cursor.set_srcloc(self.notes.location(self.heats[self.current()]));
+    }
+
+    pub fn site(&mut self, node: Value, landing: Landing, roots: SmallVec<[StackSlot; 8]>) -> PendingSite {
         self.notes.root_count += roots.len();
-        self.notes.sites.push(Some(PendingSite { scope: self.graph[node].scope, landing, roots, exit: None }));
-        self.cursor.set_srcloc(clif::SourceLoc::new(site));
-        site
+        PendingSite { scope: self.graph[node].scope, landing, roots, exit: None }
     }
 
-    /// For a call that never looks at the frame.
-    fn add_hidden_site(&mut self) {
-        self.cursor.set_srcloc(clif::SourceLoc::new(self.notes.sites.len() as u32));
-        self.notes.sites.push(None);
+    fn note_call(&mut self, site: Option<PendingSite>, convention: CallConv, args: &[clif::Value]) {
+        let integer_arguments = args.iter().filter(|&&arg| self.cursor.func.dfg.value_type(arg).is_int()).count();
+        self.note(Note::Call { site, integer_arguments, preserves_registers: convention == CallConv::PreserveAll });
     }
 
-    fn call_entry(
+    /// Calls a stub, a leaf or a routine. One without a site never looks at the frame.
+    pub fn call_entry(
         &mut self,
+        site: Option<PendingSite>,
         index: usize,
         convention: CallConv,
         args: &[clif::Value],
         result: Option<Kind>,
     ) -> clif::Inst {
+        self.note_call(site, convention, args);
         let signature = self.signature(convention, args, result);
         let entry = self.thread_field(I64, offset_of!(ThreadBlock, stubs) + 8 * index);
         self.cursor.ins().call_indirect(signature, entry, args)
@@ -61,8 +65,7 @@ impl Lowering<'_> {
 
     /// A stub that is no safepoint.
     pub fn call_hidden_stub(&mut self, stub: Stub, args: &[clif::Value]) {
-        self.add_hidden_site();
-        self.call_entry(stub.index(), CallConv::PreserveAll, args, None);
+        self.call_entry(None, stub.index(), CallConv::PreserveAll, args, None);
     }
 
     /// The block that receives what the node throws.
@@ -74,9 +77,9 @@ impl Lowering<'_> {
     /// Calls a stub at a safepoint, with every held reference as a root.
     pub fn call_stub(&mut self, node: Value, stub: Stub, args: &[clif::Value]) {
         let handler = self.handler_of(node);
-        let roots = self.save_all();
-        self.add_site(node, if handler.is_some() { Landing::Checked } else { Landing::Unwind }, roots);
-        self.call_entry(stub.index(), CallConv::PreserveAll, args, None);
+        let roots = self.save_roots();
+        let site = self.site(node, if handler.is_some() { Landing::Checked } else { Landing::Unwind }, roots);
+        self.call_entry(Some(site), stub.index(), CallConv::PreserveAll, args, None);
         let Some(handler) = handler else { return };
         let exception = self.thread_field(I64, offset_of!(ThreadBlock, exception));
         let (thrown, normal) = (self.new_block(true), self.new_block(true));
@@ -89,14 +92,15 @@ impl Lowering<'_> {
     }
 
     /// Fills a cold block with a call of a stub that throws.
-    pub fn throw_in(&mut self, cold: clif::Block, node: Value, stub: Stub, args: &[clif::Value]) {
+    pub fn throw_in(&mut self, cold: clif::Block, node: Value, stub: Stub, args: &[Value]) {
         let (held, unmarked) = (self.held.clone(), self.unmarked);
+        self.switch_to(cold);
+        let args = self.args(args);
         match self.handler_of(node) {
             Some(handler) => self.held.retain(|held| self.liveness.is_live_on_entry(handler, held.value)),
             None => self.held.clear(),
         }
-        self.switch_to(cold);
-        self.call_stub(node, stub, args);
+        self.call_stub(node, stub, &args);
         self.cursor.ins().trap(UNREACHABLE);
         (self.held, self.unmarked) = (held, unmarked);
     }
@@ -118,9 +122,9 @@ impl Lowering<'_> {
         })
     }
 
-    /// Goes on in a new block if the flag is set, and otherwise to `slow`.
+    /// Goes on in a new block, as cold as the present one, if the flag is set, and otherwise to `slow`.
     pub fn continue_if(&mut self, flag: clif::Value, slow: clif::Block) {
-        let next = self.new_block(false);
+        let next = self.new_block(self.cursor.func.layout.is_cold(self.current()));
         self.branch_on(flag, next, slow);
         self.switch_to(next);
     }
@@ -134,8 +138,11 @@ impl Lowering<'_> {
 
     pub fn leaf(&mut self, node: Value, index: usize) -> Option<clif::Value> {
         let args = self.args(&self.graph[node].args);
-        self.add_hidden_site();
-        let call = self.call_entry(index, CallConv::SystemV, &args, self.graph[node].kind);
+        if self.evicts(self.block, node) {
+            self.release_dead(self.position + 1);
+            self.evict(|_| true);
+        }
+        let call = self.call_entry(None, index, CallConv::SystemV, &args, self.graph[node].kind);
         self.cursor.func.dfg.inst_results(call).first().copied()
     }
 
@@ -154,8 +161,10 @@ impl Lowering<'_> {
             args.push(self.cursor.ins().stack_addr(I64, buffer, 0));
         }
         self.release_dead(self.position + 1);
-        let roots = self.save_all();
-        self.add_site(node, Landing::Unwind, roots);
+        let roots = self.save_roots();
+        self.evict(|held| !held.is_root);
+        let site = self.site(node, Landing::Unwind, roots);
+        self.note_call(Some(site), CallConv::SystemV, &args);
         let signature = self.signature(CallConv::SystemV, &args, kind);
         let entry = match is_native {
             true => self.thread_field(I64, offset_of!(ThreadBlock, native_entry)),
@@ -178,7 +187,7 @@ impl Lowering<'_> {
         result
     }
 
-    fn buffer_of(&mut self, size: u32) -> StackSlot {
+    pub fn buffer_of(&mut self, size: u32) -> StackSlot {
         let buffer = self.buffer.unwrap_or_else(|| self.new_slot(8));
         let reserved = &mut self.cursor.func.sized_stack_slots[buffer].size;
         *reserved = size.max(*reserved);
@@ -186,7 +195,7 @@ impl Lowering<'_> {
     }
 
     /// Gives the offset after the value.
-    fn store_in_buffer(&mut self, value: clif::Value, offset: u32) -> u32 {
+    pub fn store_in_buffer(&mut self, value: clif::Value, offset: u32) -> u32 {
         let end = offset + self.cursor.func.dfg.value_type(value).bytes().max(8);
         let buffer = self.buffer_of(end);
         let address = self.cursor.ins().stack_addr(I64, buffer, offset as i32);
@@ -221,22 +230,21 @@ impl Lowering<'_> {
         self.or_call_stub(None, slow, node, Stub::StackCheck, |_| SmallVec::new())
     }
 
-    /// Reads a word of the thread's block. If the node has an exit, invalidating the code has it read one that is not 0.
-    fn patchable_word(&mut self, node: Value, offset: usize) -> clif::Value {
-        let flags =
-            if self.graph[node].op.exit().is_some() { TRUSTED.with_trap_code(Some(PATCH_MARK)) } else { TRUSTED };
+    /// Invalidating the code redirects the branch on a word that is read with a mark.
+    fn poll_request(&mut self, mark: Option<clif::TrapCode>) -> clif::Value {
         let thread = self.thread();
-        self.cursor.ins().load(I32, flags, thread, offset as i32)
+        self.cursor.ins().load(I32, TRUSTED.with_trap_code(mark), thread, offset_of!(ThreadBlock, poll_request) as i32)
     }
 
     pub fn poll(&mut self, node: Value) -> Option<clif::Value> {
-        let request = self.patchable_word(node, offset_of!(ThreadBlock, poll_request));
+        let request = self.poll_request(self.graph[node].op.exit().map(|_| POLL_MARK));
         let is_quiet = self.cursor.ins().icmp_imm_u(IntCC::Equal, request, 0);
         self.pause_unless(is_quiet, node, Stub::Poll, self.graph.trusts_sessions.into())
     }
 
+    /// Tidying removes the load and the branch, and keeps the way to the exit.
     pub fn invalidation_point(&mut self, node: Value) {
-        let args = [self.patchable_word(node, offset_of!(ThreadBlock, zero)), self.constant(I32, 0)];
+        let args = [self.poll_request(Some(POINT_MARK)), self.constant(I32, 0)];
         self.exit_unless(node, Test::Equal, true, &args);
     }
 
@@ -246,8 +254,7 @@ impl Lowering<'_> {
         let budget = self.cursor.ins().iadd_imm_s(budget, -1);
         self.cursor.ins().store(TRUSTED, budget, cell, 0);
         let has_more = self.cursor.ins().icmp_imm_s(IntCC::SignedGreaterThanOrEqual, budget, 0);
-        let (graph, exit) = (self.graph, self.graph[node].op.exit());
-        let may_upgrade = exit.is_some_and(|(exit, _)| graph.exits[exit].reason == Reason::Upgrade);
+        let (graph, may_upgrade) = (self.graph, self.graph[node].reason == Reason::Upgrade);
         let bci = if may_upgrade { graph.scopes[graph[node].scope as usize].bci.into() } else { -1 };
         self.pause_unless(has_more, node, Stub::Hot, bci)
     }
@@ -263,7 +270,8 @@ impl Lowering<'_> {
             if this.graph[node].op.exit().is_some() {
                 let (leaves, leave, stay) = (this.stub_result(I32), this.new_block(true), this.new_block(true));
                 this.cursor.ins().brif(leaves, leave, &[], stay, &[]);
-                this.exit_in(leave, node);
+                this.switch_to(leave);
+                this.leave(node);
                 this.switch_to(stay);
             }
             None
@@ -277,47 +285,5 @@ impl Lowering<'_> {
         let next = self.cursor.ins().iadd_imm_u(scaled, 1_013_904_223 + i64::from(node.as_u32()));
         self.cursor.ins().store(TRUSTED, next, cell, 0);
         next
-    }
-
-    /// Fills a cold block with the node's exit.
-    pub fn exit_in(&mut self, cold: clif::Block, node: Value) {
-        let held = self.held.clone();
-        self.switch_to(cold);
-        self.exit(node);
-        self.cursor.ins().trap(UNREACHABLE);
-        self.held = held;
-    }
-
-    pub fn exit(&mut self, node: Value) {
-        let graph = self.graph;
-        let (exit, first) = graph[node].op.exit().expect("the node has an exit");
-        let (mut roots, mut size) = (SmallVec::new(), 0);
-        let spots = graph[node].args[first..].iter().map(|&value| match graph.as_constant(value) {
-            Some(constant) => Spot::Constant(constant),
-            None if graph.kind(value) == Kind::Reference => {
-                let slot = self.save(value);
-                if !roots.contains(&slot) {
-                    roots.push(slot);
-                }
-                Spot::Root(slot)
-            }
-            None => {
-                let (register, offset) = (self.value(value), size);
-                size = self.store_in_buffer(register, offset);
-                Spot::Frame(self.buffer_of(size), offset)
-            }
-        });
-        let spots: SmallVec<[Spot; 16]> = spots.collect();
-        let exit = graph.exits[exit].map(|operand| match operand {
-            Operand::Arg(index) => spots[index as usize],
-            Operand::Piece(index, byte) => match spots[index as usize] {
-                Spot::Frame(buffer, offset) => Spot::Frame(buffer, offset + u32::from(byte)),
-                _ => unreachable!("a vector is neither a constant nor a root"),
-            },
-            Operand::Virtual(index) => Spot::Virtual(index),
-        });
-        let site = self.add_site(node, Landing::Checked, roots);
-        self.notes.sites[site as usize].as_mut().expect("it was just added").exit = Some(exit);
-        self.call_entry(Stub::Exit.index(), CallConv::PreserveAll, &[], None);
     }
 }

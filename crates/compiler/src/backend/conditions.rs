@@ -1,15 +1,14 @@
 //! Comparisons, type tests, and the checks that are made of them.
 
-use super::finish::trap_code;
+use super::finish::{Note, TRAP_MARK};
 use super::{Lowering, TRUSTED, clif};
-use crate::ir::{Failure, Null, Op, Place, Search, Test, Value};
+use crate::ir::{Failure, Null, Search, Test, Value};
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData};
 use davit_abi::ClassBlock;
 use davit_abi::code::{Fault, Landing};
 use davit_abi::layout::{DISPLAY_SIZE, InterfaceEntry, Shape};
-use davit_abi::space::NULL_PAGE_LIMIT;
 use davit_abi::stub::Stub;
 use smallvec::SmallVec;
 use std::mem::offset_of;
@@ -29,6 +28,7 @@ impl Lowering<'_> {
                 let class = self.class_of(args[0]);
                 return self.subclass_flag(search, expected, class, args[1]);
             }
+            Test::Foreseen => unreachable!("it has become an invalidation point"),
             Test::FloatEqual => FloatCC::Equal,
             Test::FloatLess => FloatCC::LessThan,
             Test::FloatAtMost => FloatCC::LessThanOrEqual,
@@ -128,7 +128,7 @@ impl Lowering<'_> {
     }
 
     pub fn test_value(&mut self, test: Test, args: &[Value]) -> clif::Value {
-        let args = self.args(args);
+        let args = self.tested(test, args);
         if !matches!(test, Test::Instance(..)) {
             let flag = self.flag(test, true, &args);
             return self.cursor.ins().uextend(I32, flag);
@@ -146,13 +146,26 @@ impl Lowering<'_> {
 
     pub fn select(&mut self, test: Test, args: &[Value]) -> clif::Value {
         let constants = [2, 3].map(|index| self.graph.as_bits(args[index]));
-        let args = self.args(args);
+        let args = self.tested(test, args);
         let ty = self.cursor.func.dfg.value_type(args[2]);
         if ty.is_int() {
             let flag = self.flag(test, true, &args);
             return self.cursor.ins().select(flag, args[2], args[3]);
         }
-        // Cranelift would branch to choose between floating-point registers.
+        // Cranelift would branch to choose between floating-point registers, unless that is a minimum or a maximum.
+        if test == Test::FloatLess && (args[..2] == args[2..] || (args[0], args[1]) == (args[3], args[2])) {
+            let flag = self.flag(test, true, &args);
+            return self.cursor.ins().select(flag, args[2], args[3]);
+        }
+        if self.cursor.func.dfg.value_type(args[0]) == ty {
+            let lanes = ty.by(16 / ty.bytes()).expect("it is a lane's type");
+            let [left, right, then, otherwise] =
+                [0, 1, 2, 3].map(|index| self.cursor.ins().scalar_to_vector(lanes, args[index]));
+            let mask = self.compare_lanes(test, left, right);
+            let mask = self.as_vector(mask, lanes);
+            let chosen = self.cursor.ins().bitselect(mask, then, otherwise);
+            return self.cursor.ins().extractlane(chosen, 0);
+        }
         let [then, otherwise] = [2, 3].map(|index| match constants[index - 2] {
             Some(bits) => self.constant(ty.as_int(), bits),
             None => self.cursor.ins().bitcast(ty.as_int(), MemFlagsData::new(), args[index]),
@@ -162,7 +175,7 @@ impl Lowering<'_> {
         self.cursor.ins().bitcast(ty, MemFlagsData::new(), chosen)
     }
 
-    pub fn check(&mut self, node: Value, test: Test, expected: bool, failure: Failure, following: &[Value]) {
+    pub fn check(&mut self, node: Value, test: Test, expected: bool, failure: Failure) {
         let graph = self.graph;
         let fault = match failure {
             _ if self.handler_of(node).is_some() => None,
@@ -171,50 +184,18 @@ impl Lowering<'_> {
             _ => None,
         };
         if let Some(fault) = fault {
-            let site = self.add_site(node, Landing::Trap(fault), SmallVec::new());
-            if fault == Fault::NullPointer && self.is_next_to_be_accessed(graph[node].args[0], following) {
-                self.pending_null_check = Some(site);
-            } else {
-                let checked = self.value(graph[node].args[0]);
-                self.cursor.ins().trapz(checked, trap_code(site));
-            }
+            let (checked, site) =
+                (self.tested(test, &graph[node].args)[0], self.site(node, Landing::Trap(fault), SmallVec::new()));
+            self.note(Note::Trap(site));
+            self.cursor.ins().trapz(checked, TRAP_MARK);
             return;
         }
-        let args = self.args(&graph[node].args[..2]);
+        let args = self.tested(test, &graph[node].args[..2]);
         let Failure::Throw(stub) = failure else { return self.exit_unless(node, test, expected, &args) };
         let (passes, cold) = (self.new_block(false), self.new_block(true));
         self.branch(test, expected, &args, passes, cold);
         let takes_arguments = !matches!(stub, Stub::ThrowNullPointer | Stub::ThrowDivisionByZero);
-        self.throw_in(cold, node, stub, if takes_arguments { &args } else { &[] });
+        self.throw_in(cold, node, stub, if takes_arguments { &graph[node].args[..2] } else { &[] });
         self.switch_to(passes);
-    }
-
-    /// Takes the node's exit unless the test gives `expected`. Neighbours that leave alike share the code for it.
-    pub fn exit_unless(&mut self, node: Value, test: Test, expected: bool, args: &[clif::Value]) {
-        let graph = self.graph;
-        let way_out = |node: Value| graph[node].op.exit().map(|(exit, first)| (exit, &graph[node].args[first..]));
-        let shared = self.last_exit.filter(|&(other, _)| way_out(other) == way_out(node)).map(|(_, cold)| cold);
-        let (passes, cold) = (self.new_block(false), shared.unwrap_or_else(|| self.new_block(true)));
-        self.branch(test, expected, args, passes, cold);
-        if shared.is_none() {
-            self.exit_in(cold, node);
-            self.last_exit = Some((node, cold));
-        }
-        self.switch_to(passes);
-    }
-
-    /// Whether nothing can be observed before a fault on the object's memory.
-    fn is_next_to_be_accessed(&self, object: Value, following: &[Value]) -> bool {
-        let mut nodes = following.iter().map(|&node| &self.graph[node]);
-        let next = nodes.find(|node| !matches!(node.op, Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_)));
-        next.is_some_and(|node| {
-            node.args.first() == Some(&object)
-                && match node.op {
-                    Op::Load(access) | Op::Store(access) => {
-                        matches!(access.place, Place::Field(_, offset) if (offset as usize) < NULL_PAGE_LIMIT)
-                    }
-                    op => matches!(op, Op::Length | Op::ClassOf),
-                }
-        })
     }
 }

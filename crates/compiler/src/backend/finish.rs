@@ -1,19 +1,23 @@
 //! Turns Cranelift's output, and the notes made while lowering, into a `Compilation`.
 
 use crate::fold::Unit;
-use cranelift_codegen::ir::{ExternalName, StackSlot, TrapCode};
+use crate::tidy::{Annotations, Call, Heat, Tidied, tidy};
+use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, TrapCode};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, FinalizedRelocTarget};
-use davit_abi::code::{CALLEE_SAVED, FrameInfo, Landing, Site};
-use davit_abi::compiled::{Compilation, Exit, Relocation, Request, Source, Target};
+use davit_abi::code::{CALLEE_SAVED, Detour, FrameInfo, Landing, Site};
+use davit_abi::compiled::{Compilation, Exit, Relocation, Request, Source, Target, Tier};
 use davit_abi::query::Constant;
 use smallvec::SmallVec;
+use strum::VariantArray;
 
 /// The encodings of the registers in `FrameInfo::saved_registers`.
 const SAVED_REGISTERS: [u8; CALLEE_SAVED] = [3, 12, 13, 14];
-const TRAP_CODES: u32 = 128;
-/// On a load that never traps, this has Cranelift report where the instruction is.
-pub const PATCH_MARK: TrapCode = TrapCode::unwrap_user(TRAP_CODES as u8 + 1);
+/// Of a trap that has a site.
+pub const TRAP_MARK: TrapCode = TrapCode::unwrap_user(1);
+/// On a load that never traps, these have Cranelift report where the instruction is.
+pub const POLL_MARK: TrapCode = TrapCode::unwrap_user(2);
+pub const POINT_MARK: TrapCode = TrapCode::unwrap_user(3);
 
 /// A `Source` whose offset in the frame is not known yet.
 #[derive(Clone, Copy)]
@@ -31,49 +35,126 @@ pub struct PendingSite {
     pub exit: Option<Exit<Spot>>,
 }
 
+/// What has to be known of an instruction once it has been encoded.
+pub enum Note {
+    Call {
+        site: Option<PendingSite>,
+        integer_arguments: usize,
+        preserves_registers: bool,
+    },
+    Trap(PendingSite),
+    /// A jump through a table with this many entries.
+    Table(usize),
+}
+
+impl Note {
+    pub fn site(&self) -> Option<&PendingSite> {
+        match self {
+            Note::Call { site, .. } => site.as_ref(),
+            Note::Trap(site) => Some(site),
+            Note::Table(_) => None,
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Notes {
-    /// By source location. `None` for a call that needs no site.
-    pub sites: Vec<Option<PendingSite>>,
+    pub instructions: Vec<Note>,
+    pub has_lukewarm_code: bool,
+    pub may_widen_vectors: bool,
     /// In all of those.
     pub root_count: usize,
     /// By the index of their names.
     pub targets: Vec<Target>,
 }
 
-/// A load that is fused into a later instruction takes that one's location, so its code tells its site from the
-/// few just before.
-pub fn trap_code(site: u32) -> TrapCode {
-    TrapCode::unwrap_user((site % TRAP_CODES + 1) as u8)
+impl Notes {
+    /// An instruction's location has how many notes there are by then, and its block's heat.
+    pub fn location(&self, heat: Heat) -> SourceLoc {
+        SourceLoc::new((self.instructions.len() * Heat::VARIANTS.len()) as u32 + heat as u32)
+    }
+
+    pub fn last_before(&self, location: SourceLoc) -> &Note {
+        &self.instructions[location.bits() as usize / Heat::VARIANTS.len() - 1]
+    }
+
+    /// Cranelift puts conditional traps after the function, where they keep their locations.
+    fn at(&self, code: &CompiledCode, offset: u32) -> &Note {
+        let locations = code.buffer.get_srclocs_sorted();
+        self.last_before(locations[locations.partition_point(|range| range.end <= offset)].loc)
+    }
+
+    fn tidy(&self, code: &CompiledCode, frame_size: u32, tier: Tier, listing: Option<&mut String>) -> Tidied {
+        let buffer = &code.buffer;
+        let symbols = buffer.relocs().iter().map(|relocation| match relocation.target {
+            FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => (relocation.offset, name.as_u32()),
+            ref other => unreachable!("templates name nothing but targets, not {other:?}"),
+        });
+        let calls = buffer.call_sites().map(|call| {
+            let &Note::Call { ref site, integer_arguments, preserves_registers } = self.at(code, call.ret_addr - 1)
+            else {
+                unreachable!("each call has a note")
+            };
+            let pad = call.exception_handlers.iter().find_map(|handler| match *handler {
+                FinalizedMachExceptionHandler::Default(offset) => Some(offset),
+                _ => None,
+            });
+            let is_exit = site.as_ref().is_some_and(|site| site.exit.is_some());
+            Call { return_offset: call.ret_addr, integer_arguments, preserves_registers, is_exit, pad }
+        });
+        let marks = buffer.traps().iter().filter(|trap| [POLL_MARK, POINT_MARK].contains(&trap.code));
+        let located =
+            buffer.get_srclocs_sorted().iter().filter(|stretch| self.has_lukewarm_code && !stretch.loc.is_default());
+        let annotations = Annotations {
+            heats: located
+                .map(|it| (it.start..it.end, Heat::VARIANTS[it.loc.bits() as usize % Heat::VARIANTS.len()]))
+                .collect(),
+            code: buffer.data(),
+            frame_size,
+            may_widen_vectors: self.may_widen_vectors,
+            symbols: symbols.collect(),
+            calls: calls.collect(),
+            invalidations: marks.map(|mark| (mark.offset, mark.code == POLL_MARK)).collect(),
+            table_length: &|offset| match *self.at(code, offset) {
+                Note::Table(length) => length,
+                _ => unreachable!("each table has a note"),
+            },
+        };
+        tidy(&annotations, tier >= Tier::Optimised, listing)
+    }
 }
 
-pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request) -> Compilation {
-    let buffer = &code.buffer;
-    let layout = buffer.frame_layout().expect("a function has a frame");
+pub fn describe(
+    code: &CompiledCode,
+    notes: Notes,
+    unit: Unit,
+    request: Request,
+    listing: Option<&mut String>,
+) -> Compilation {
+    let layout = code.buffer.frame_layout().expect("a function has a frame");
     let offset_of = |slot: StackSlot| layout.stackslots[slot].offset as i32 - layout.frame_to_fp_offset as i32;
-    let locations = buffer.get_srclocs_sorted();
-    let location = |offset: u32| locations[locations.partition_point(|range| range.end <= offset)].loc.bits();
-
-    let calls = buffer.call_sites().map(|call| {
-        let pad = call.exception_handlers.iter().find_map(|handler| match *handler {
-            FinalizedMachExceptionHandler::Default(offset) => Some(Landing::Pad(offset)),
-            _ => None,
-        });
-        (call.ret_addr, location(call.ret_addr - 1), pad)
-    });
-    // Cranelift puts conditional traps after the function, where they keep their locations.
-    let traps = buffer.traps().iter().filter(|trap| u32::from(trap.code.as_raw().get()) <= TRAP_CODES).map(|trap| {
-        let site = (0..=location(trap.offset)).rfind(|&site| trap_code(site) == trap.code);
-        (trap.offset + 1, site.expect("a trap follows its site"), None)
-    });
-    let mut places: Vec<_> = calls.chain(traps).collect();
-    places.sort_unstable_by_key(|place| place.0);
+    let tidied = notes.tidy(code, layout.frame_to_fp_offset, request.tier, listing);
+    let traps = code.buffer.traps();
+    let is_marked = |origin| {
+        traps.binary_search_by_key(&origin, |trap| trap.offset).is_ok_and(|index| traps[index].code == TRAP_MARK)
+    };
+    let mut places = Vec::from_iter(tidied.calls.iter().chain(tidied.traps.iter().filter(|trap| is_marked(trap.0))));
+    places.sort_unstable_by_key(|place| place.1);
 
     let (graph, mut exits) = (unit.graph, Vec::new());
     let (frame_size, saved_registers) = (layout.frame_to_fp_offset, saved_registers(code));
-    let mut frame = FrameInfo { frame_size, saved_registers, scopes: graph.scopes, ..FrameInfo::default() };
-    for (offset, site, pad) in places {
-        let Some(site) = &notes.sites[site as usize] else { continue };
+    let (null_checks, patch_points) = (tidied.null_checks, tidied.patch_points);
+    let mut frame = FrameInfo {
+        frame_size,
+        saved_registers,
+        scopes: graph.scopes,
+        null_checks,
+        patch_points,
+        ..FrameInfo::default()
+    };
+    for &(origin, offset) in places {
+        let Some(site) = notes.at(code, origin).site() else { continue };
+        let pad = Detour::find(&tidied.pads, offset).map(Landing::Pad);
         let roots: SmallVec<[i32; 8]> = site.roots.iter().map(|&slot| offset_of(slot)).collect();
         if !frame.roots.ends_with(&roots) {
             frame.roots.extend_from_slice(&roots);
@@ -97,15 +178,21 @@ pub fn describe(code: &CompiledCode, notes: Notes, unit: Unit, request: Request)
     frame.sites.shrink_to_fit();
     frame.scopes.shrink_to_fit();
     frame.roots.shrink_to_fit();
-    let relocations = buffer.relocs().iter().map(|relocation| match relocation.target {
-        FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
-            Relocation { offset: relocation.offset, target: notes.targets[name.as_u32() as usize] }
-        }
-        ref other => unreachable!("templates name nothing but targets, not {other:?}"),
-    });
-    let (code, relocations) = (buffer.data().to_vec(), relocations.collect());
-    let patch_points = buffer.traps().iter().filter(|trap| trap.code == PATCH_MARK).map(|trap| trap.offset).collect();
-    Compilation { request, code, relocations, frame, exits, patch_points, cells: graph.cells, record: unit.vm.finish() }
+    let relocations = tidied
+        .relocations
+        .iter()
+        .map(|&(offset, symbol)| Relocation { offset, target: notes.targets[symbol as usize] });
+    let (code, relocations) = (tidied.code, relocations.collect());
+    Compilation {
+        request,
+        code,
+        relocations,
+        frame,
+        exits,
+        cells: graph.cells,
+        probes: graph.probes,
+        record: unit.vm.finish(),
+    }
 }
 
 fn saved_registers(code: &CompiledCode) -> [i32; CALLEE_SAVED] {

@@ -4,11 +4,10 @@
 //! volatile store and a full fence need an instruction of their own.
 
 use super::barrier::Location;
-use super::finish::trap_code;
 use super::{Lowering, TRUSTED, clif, clif_type};
 use crate::ir::{Access, Atomic, Cfg, Graph, Mode, Op, Place, Value};
 use cranelift_codegen::ir::types::{F32, F64, I8, I8X16, I16, I32, I64};
-use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, INTERFACE_HASH_SHIFT, MIRRORED_CLASS};
 use davit_abi::thread::NESTED_LOCK;
 use davit_abi::{ClassBlock, Header, ThreadBlock};
@@ -43,9 +42,9 @@ pub fn loop_indexes<'a>(graph: &'a Graph, cfg: &'a Cfg) -> impl Iterator<Item = 
 impl Lowering<'_> {
     /// An int, with zeroes above it.
     pub fn extended(&mut self, int: Value) -> clif::Value {
-        match (self.wide.get(&int).copied().flatten(), self.graph.as_bits(int)) {
-            (Some(wide), _) => wide,
-            (_, Some(bits)) => self.constant(I64, (bits as u32).into()),
+        match self.graph.as_bits(int) {
+            None if self.wide.contains(&int) => self.primitive(int),
+            Some(bits) => self.constant(I64, (bits as u32).into()),
             _ => {
                 let narrow = self.value(int);
                 self.cursor.ins().uextend(I64, narrow)
@@ -53,14 +52,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// For an access to an object, which makes a null check if one is pending.
-    fn object_flags(&mut self) -> MemFlagsData {
-        self.pending_null_check.take().map_or(TRUSTED, |site| MemFlagsData::new().with_trap_code(Some(trap_code(site))))
-    }
-
     pub fn class_of(&mut self, object: clif::Value) -> clif::Value {
-        let flags = self.object_flags();
-        let header = self.cursor.ins().uload32(flags, object, 0);
+        let header = self.cursor.ins().uload32(TRUSTED, object, 0);
         self.cursor.ins().band_imm_s(header, i64::from(Header::CLASS as i32))
     }
 
@@ -77,10 +70,7 @@ impl Lowering<'_> {
         let offset = match self.graph[node].op {
             Op::ClassOf => return self.class_of(args[0]),
             Op::InterfaceEntry => return self.interface_entry(args[0], args[1]),
-            Op::Length => {
-                let flags = self.object_flags();
-                return self.cursor.ins().load(I32, flags, args[0], ARRAY_LENGTH as i32);
-            }
+            Op::Length => return self.cursor.ins().load(I32, TRUSTED, args[0], ARRAY_LENGTH as i32),
             Op::Meta(Type::Byte, offset) => return self.cursor.ins().uload8(I32, TRUSTED, args[0], offset as i32),
             Op::Meta(_, offset) => offset as usize,
             Op::Mirrored => MIRRORED_CLASS,
@@ -166,27 +156,30 @@ impl Lowering<'_> {
         if offset == 0 { base } else { self.cursor.ins().iadd_imm_s(base, i64::from(offset)) }
     }
 
-    pub fn load(&mut self, access: Access, args: &[Value]) -> clif::Value {
+    pub fn load(&mut self, access: Access, args: &[Value], leaves_compressed: bool) -> clif::Value {
         let (base, offset) = self.locate(access.place, access.ty, args);
-        let (flags, builder) = (self.object_flags(), self.cursor.ins());
+        let builder = self.cursor.ins();
         match access.ty {
-            Type::Boolean => builder.uload8(I32, flags, base, offset),
-            Type::Byte => builder.sload8(I32, flags, base, offset),
-            Type::Char => builder.uload16(I32, flags, base, offset),
-            Type::Short => builder.sload16(I32, flags, base, offset),
-            Type::Int => builder.load(I32, flags, base, offset),
-            Type::Float => builder.load(F32, flags, base, offset),
-            Type::Long => builder.load(I64, flags, base, offset),
-            Type::Double => builder.load(F64, flags, base, offset),
-            Type::Reference | Type::Void => self.load_reference(flags, (base, offset)),
+            Type::Boolean => builder.uload8(I32, TRUSTED, base, offset),
+            Type::Byte => builder.sload8(I32, TRUSTED, base, offset),
+            Type::Char => builder.uload16(I32, TRUSTED, base, offset),
+            Type::Short => builder.sload16(I32, TRUSTED, base, offset),
+            Type::Int => builder.load(I32, TRUSTED, base, offset),
+            Type::Float => builder.load(F32, TRUSTED, base, offset),
+            Type::Long => builder.load(I64, TRUSTED, base, offset),
+            Type::Double => builder.load(F64, TRUSTED, base, offset),
+            Type::Reference | Type::Void => {
+                let compressed = self.load_compressed((base, offset));
+                if leaves_compressed { compressed } else { self.decode(compressed) }
+            }
         }
     }
 
     pub fn store(&mut self, access: Access, args: &[Value]) {
         let stored = args[args.len() - 1];
-        let (location, flags) = (self.locate(access.place, access.ty, args), self.object_flags());
+        let location = self.locate(access.place, access.ty, args);
         if access.ty == Type::Reference {
-            self.store_reference(flags, args[0], location, stored);
+            self.store_reference(args[0], location, stored);
         } else {
             let value = match ([I8, I16].get(access.ty.size() - 1), self.graph.as_bits(stored)) {
                 (Some(&narrow), Some(bits)) => self.constant(narrow, bits),
@@ -196,7 +189,7 @@ impl Lowering<'_> {
                 }
                 (None, _) => self.value(stored),
             };
-            self.cursor.ins().store(flags, value, location.0, location.1);
+            self.cursor.ins().store(TRUSTED, value, location.0, location.1);
         }
         self.fence(access.mode == Mode::Volatile);
     }

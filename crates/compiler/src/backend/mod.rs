@@ -5,9 +5,11 @@ mod barrier;
 mod calls;
 mod conditions;
 mod division;
+mod exits;
 mod finish;
 mod memory;
 mod objects;
+mod probes;
 mod roots;
 mod vectors;
 mod verify;
@@ -16,7 +18,9 @@ use crate::analysis::liveness::Liveness;
 use crate::bailout::Bailout;
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{BlockId, Cfg, End, Graph, Kind, Op, Value};
+use crate::ir::{BlockId, Cfg, End, ExitId, Graph, Kind, Op, Value};
+use crate::processor::Features;
+use crate::tidy::Heat;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I8X16, I32, I64};
@@ -41,14 +45,14 @@ struct Lowering<'a> {
     size_limit: usize,
     uses_biased_locking: bool,
     tests_cards: bool,
-    /// For primitives.
+    /// Each primitive as it was defined. One that is held may have been loaded again since.
     values: SecondaryMap<Value, Option<clif::Value>>,
     /// The loop counters that index arrays. They are carried in 64 bits, which saves extending them at each use.
-    wide: FxHashMap<Value, Option<clif::Value>>,
-    /// For references.
+    wide: FxHashSet<Value>,
+    /// For the values that are held.
     slots: SecondaryMap<Value, Option<clif::StackSlot>>,
-    /// Each with the last position at which it is in use.
-    slot_pool: Vec<(clif::StackSlot, u32)>,
+    /// The slots of primitives and of references, each with the last position at which it is in use.
+    slot_pools: [Vec<(clif::StackSlot, u32)>; 2],
     /// The position of each value's last use in the blocks so far, the present one included.
     last_uses: SecondaryMap<Value, u32>,
     arrivals: SecondaryMap<BlockId, Vec<Arrival>>,
@@ -58,10 +62,15 @@ struct Lowering<'a> {
     held: Vec<Held>,
     /// An instance so new that stores into it need no card mark.
     unmarked: Option<Value>,
-    /// The site of a null check that the next access to memory makes by faulting.
-    pending_null_check: Option<u32>,
-    /// The last node that may exit, and its cold block.
+    /// The last guard that others may share an exit with, and the cold block of that, which takes the `Cause`.
     last_exit: Option<(Value, clif::Block)>,
+    /// How many guards have each exit.
+    exit_users: SecondaryMap<ExitId, u32>,
+    /// The loads whose references are left compressed.
+    compressed: SecondaryMap<Value, bool>,
+    is_in_exit: bool,
+    is_lukewarm: SecondaryMap<BlockId, bool>,
+    heats: SecondaryMap<clif::Block, Heat>,
     /// Where exits put primitives, and calls of native methods their arguments.
     buffer: Option<clif::StackSlot>,
     /// The addresses of the methods that `ThreadBlock::native_entry` runs.
@@ -87,8 +96,10 @@ fn clif_type(kind: Kind) -> clif::Type {
 pub fn lower(
     mut unit: Unit,
     request: Request,
+    features: Features,
     context: &mut cranelift_codegen::Context,
     isas: &[OwnedTargetIsa],
+    listing: Option<&mut String>,
 ) -> Result<Compilation, Bailout> {
     let graph = &unit.graph;
     let locks = graph.nodes.values().any(|node| matches!(node.op, Op::MonitorEnter(_)));
@@ -96,18 +107,21 @@ pub fn lower(
     let natives =
         graph.nodes.values().filter(|node| node.op == Op::Call).map(|call| call.args[0]).filter(is_native).collect();
     let cfg = Cfg::new(graph);
+    let mut exit_users = SecondaryMap::new();
+    let exits = cfg.order.iter().flat_map(|&block| &graph[block].nodes).filter_map(|&node| graph[node].op.exit());
+    exits.for_each(|(exit, _)| exit_users[exit] += 1);
     let mut lowering = Lowering {
         graph,
         cfg: &cfg,
-        liveness: Liveness::new(graph, &cfg).ok_or(Bailout::TooLarge)?,
+        liveness: Liveness::new(graph, &cfg, request.tier != Tier::Baseline).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
-        tests_cards: request.tier == Tier::Optimised,
+        tests_cards: request.tier >= Tier::Optimised,
         size_limit: if request.tier == Tier::Baseline { budget::LOWERED_BASELINE } else { budget::LOWERED },
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: graph.value_table(None),
-        wide: memory::loop_indexes(graph, &cfg).map(|index| (index, None)).collect(),
+        wide: memory::loop_indexes(graph, &cfg).collect(),
         slots: graph.value_table(None),
-        slot_pool: Vec::new(),
+        slot_pools: Default::default(),
         last_uses: graph.value_table(0),
         arrivals: graph.block_table(Vec::new()),
         loop_entries: graph.block_table(None),
@@ -115,30 +129,53 @@ pub fn lower(
         position: 0,
         held: Vec::new(),
         unmarked: None,
-        pending_null_check: None,
         last_exit: None,
+        exit_users,
+        compressed: if request.tier >= Tier::Optimised {
+            barrier::loads_to_leave_compressed(graph, &cfg)
+        } else {
+            SecondaryMap::new()
+        },
+        is_in_exit: false,
+        is_lukewarm: if request.tier >= Tier::Optimised { lukewarm_blocks(graph, &cfg) } else { SecondaryMap::new() },
+        heats: SecondaryMap::new(),
         buffer: None,
         natives,
         signatures: FxHashMap::default(),
         symbols: FxHashMap::default(),
-        notes: finish::Notes::default(),
+        notes: finish::Notes {
+            may_widen_vectors: features.has_avx2 && graph.nodes.values().any(|node| node.kind == Some(Kind::Vector)),
+            ..Default::default()
+        },
         references: FxHashSet::default(),
     };
     lowering.start_function();
     cfg.order.iter().try_for_each(|&block| lowering.lower_block(block))?;
-    let Lowering { notes, references, slot_pool, .. } = lowering;
+    let Lowering { notes, references, slot_pools: [_, root_slots], .. } = lowering;
     if cfg!(debug_assertions) {
-        let slots = slot_pool.into_iter().map(|(slot, _)| slot).collect();
+        let slots = root_slots.into_iter().map(|(slot, _)| slot).collect();
         verify::Roots { function: &context.func, notes: &notes, references, slots }.verify();
     }
     for isa in isas {
         let code = context.compile(&**isa, &mut Default::default());
         let code = code.map_err(|error| Bailout::Backend(format!("{:?}", error.inner)))?;
         if code.buffer.frame_layout().is_some_and(|layout| layout.frame_to_fp_offset <= budget::FRAME) {
-            return Ok(finish::describe(code, notes, unit, request));
+            return Ok(finish::describe(code, notes, unit, request, listing));
         }
     }
     Err(Bailout::TooLarge)
+}
+
+/// Those that only an unlikely branch leads to.
+fn lukewarm_blocks(graph: &Graph, cfg: &Cfg) -> SecondaryMap<BlockId, bool> {
+    let mut is_lukewarm = graph.block_table(false);
+    for &block in &cfg.order[1..] {
+        let sources = cfg.predecessors(block);
+        let mut earlier = sources.iter().filter(|&&from| cfg.rank(from) < cfg.rank(block));
+        is_lukewarm[block] = (graph[block].is_unlikely && sources.len() == 1)
+            || earlier.all(|&from| is_lukewarm[from] || graph[from].is_cold);
+    }
+    is_lukewarm
 }
 
 impl Lowering<'_> {
@@ -150,26 +187,29 @@ impl Lowering<'_> {
         signature.params.extend(types.clone().map(clif::AbiParam::new));
         signature.returns.extend(graph.result.map(clif_type).map(clif::AbiParam::new));
         let args = types.map(|ty| self.cursor.func.dfg.append_block_param(block, ty)).collect();
-        self.arrivals[BlockId::ENTRY].push(Arrival { block, held: Vec::new(), args, is_cold: false });
+        self.arrivals[BlockId::ENTRY].push(Arrival { block, held: Vec::new(), args, is_cold: false, last_exit: None });
     }
 
     /// It is cold anyway in a cold IR block.
     fn new_block(&mut self, is_cold: bool) -> clif::Block {
-        let is_cold = is_cold || (self.graph[self.block].is_cold && self.block != BlockId::ENTRY);
-        self.block_of_temperature(is_cold)
+        self.block_for(self.block, is_cold || self.is_in_exit)
     }
 
-    fn block_of_temperature(&mut self, is_cold: bool) -> clif::Block {
+    fn block_for(&mut self, owner: BlockId, is_cold: bool) -> clif::Block {
         let block = self.cursor.func.dfg.make_block();
         self.cursor.func.layout.append_block(block);
-        if is_cold {
+        if is_cold || (self.graph[owner].is_cold && owner != BlockId::ENTRY) {
             self.cursor.func.layout.set_cold(block);
+            self.heats[block] = Heat::Cold;
+        } else if self.is_lukewarm[owner] {
+            (self.heats[block], self.notes.has_lukewarm_code) = (Heat::Lukewarm, true);
         }
         block
     }
 
     fn switch_to(&mut self, block: clif::Block) {
         self.cursor.goto_bottom(block);
+        self.cursor.set_srcloc(self.notes.location(self.heats[block]));
     }
 
     fn current(&self) -> clif::Block {
@@ -184,14 +224,20 @@ impl Lowering<'_> {
     }
 
     fn define(&mut self, value: Value, register: clif::Value) {
-        if self.graph[value].kind == Some(Kind::Reference) {
+        let is_root = self.graph[value].kind == Some(Kind::Reference);
+        if is_root {
             self.note_reference(register);
-            self.held.push(Held { value, register: Some(register), is_saved: false });
-        } else if let Some(wide) = self.wide.get_mut(&value) {
-            *wide = Some(register);
-            self.values[value] = Some(self.cursor.ins().ireduce(I32, register));
         } else {
             self.values[value] = Some(register);
+        }
+        if self.liveness.bit(value).is_some() {
+            self.held.push(Held {
+                value,
+                register: Some(register),
+                is_saved: false,
+                is_root,
+                is_compressed: self.compressed[value],
+            });
         }
     }
 
@@ -229,11 +275,17 @@ impl Lowering<'_> {
             Op::Mirror(class) => self.address(Target::Mirror(class)),
             Op::Object(object) => {
                 let slot = self.address(Target::Slot(object));
-                let address = self.load_reference(TRUSTED, (slot, 0));
+                let compressed = self.load_compressed((slot, 0));
+                let address = self.decode(compressed);
                 self.note_reference(address)
             }
+            _ if self.graph[value].is_deferred => self.lower_node(value).expect("it has a result"),
             _ if kind == Kind::Reference => self.in_register(value),
-            _ => self.values[value].expect("a definition comes before its uses"),
+            _ if self.wide.contains(&value) => {
+                let wide = self.primitive(value);
+                self.cursor.ins().ireduce(I32, wide)
+            }
+            _ => self.primitive(value),
         }
     }
 
@@ -258,15 +310,15 @@ impl Lowering<'_> {
 
     fn lower_block(&mut self, id: BlockId) -> Result<(), Bailout> {
         let (graph, block) = (self.graph, &self.graph[id]);
-        (self.block, self.unmarked, self.last_exit) = (id, None, None);
+        (self.block, self.unmarked) = (id, None);
         self.enter(id);
         let uses = block.nodes.iter().map(|&node| &graph[node].args).chain([&block.args]);
         for (args, position) in uses.zip(self.position + 1..) {
             args.iter().for_each(|&arg| self.last_uses[arg] = position);
         }
-        for (index, &node) in block.nodes.iter().enumerate() {
+        for &node in &block.nodes {
             self.position += 1;
-            if let Some(result) = self.lower_node(node, &block.nodes[index + 1..]) {
+            if let Some(result) = self.lower_node(node) {
                 self.define(node, result);
             }
             self.check_budget()?;
@@ -276,10 +328,12 @@ impl Lowering<'_> {
         self.check_budget()
     }
 
-    fn lower_node(&mut self, value: Value, following: &[Value]) -> Option<clif::Value> {
+    fn lower_node(&mut self, value: Value) -> Option<clif::Value> {
         let node = &self.graph[value];
-        if node.op.is_safepoint() {
+        if node.op.is_safepoint() || self.handler_of(value).is_some() {
             self.last_exit = None;
+        }
+        if node.op.is_safepoint() {
             self.release_dead(self.position);
             self.limit_registers();
         }
@@ -288,7 +342,7 @@ impl Lowering<'_> {
             Op::Test(test) => Some(self.test_value(test, &node.args)),
             Op::Select(test) => Some(self.select(test, &node.args)),
             Op::Check { test, expected, failure } => {
-                self.check(value, test, expected, failure, following);
+                self.check(value, test, expected, failure);
                 None
             }
             Op::ClassOf | Op::Length | Op::Meta(..) | Op::InterfaceEntry | Op::Mirrored | Op::MirrorOf => {
@@ -305,7 +359,7 @@ impl Lowering<'_> {
                 );
                 None
             }
-            Op::Load(access) => Some(self.load(access, &node.args)),
+            Op::Load(access) => Some(self.load(access, &node.args, self.compressed[value])),
             Op::Store(access) => {
                 self.store(access, &node.args);
                 None
@@ -338,9 +392,15 @@ impl Lowering<'_> {
                 None
             }
             Op::Random => Some(self.random(value)),
+            Op::CountEdge | Op::CountReceiver => {
+                self.probe(value);
+                None
+            }
             Op::Count(_) => self.count(value),
             Op::Exit(_) => {
-                self.exit(value);
+                self.leave(value);
+                let unreachable = self.new_block(true);
+                self.switch_to(unreachable);
                 None
             }
             Op::KeepAlive | Op::Checkpoint(_) => None,
@@ -360,19 +420,28 @@ impl Lowering<'_> {
     /// Leaves the present Cranelift block open, for `enter` to finish or go on with.
     fn arrive(&mut self, target: BlockId, block: clif::Block, args: &[clif::Value]) {
         let is_cold = self.cursor.func.layout.is_cold(block);
-        self.arrivals[target].push(Arrival { block, held: self.held.clone(), args: args.into(), is_cold });
+        self.arrivals[target].push(Arrival {
+            block,
+            held: self.held.clone(),
+            args: args.into(),
+            is_cold,
+            last_exit: self.last_exit,
+        });
     }
 
     fn branch_targets(&mut self, targets: &[BlockId]) -> SmallVec<[clif::Block; 2]> {
-        targets.iter().map(|&target| self.block_of_temperature(self.graph[target].is_cold)).collect()
+        targets.iter().map(|&target| self.block_for(target, false)).collect()
     }
 
     fn lower_end(&mut self, id: BlockId) {
         let block = &self.graph[id];
-        let mut args = self.args(&block.args);
+        let mut args = match block.end {
+            End::Branch(test, _) => self.tested(test, &block.args),
+            _ => self.args(&block.args),
+        };
         if block.end == End::Goto {
             for (index, param) in self.graph[block.targets[0]].params.iter().enumerate() {
-                if self.wide.contains_key(param) {
+                if self.wide.contains(param) {
                     args[index] = self.extended(block.args[index]);
                 } else if self.graph.kind(*param) == Kind::Vector {
                     args[index] = self.as_vector(args[index], I8X16);
@@ -398,6 +467,7 @@ impl Lowering<'_> {
                 let calls: Vec<_> =
                     [0].iter().chain(table).map(|&n| dfg.block_call(blocks[usize::from(n)], &[])).collect();
                 let table = self.cursor.func.create_jump_table(clif::JumpTableData::new(calls[0], &calls[1..]));
+                self.note(finish::Note::Table(calls.len()));
                 self.cursor.ins().br_table(args[0], table);
                 block.targets.iter().zip(blocks).for_each(|(&target, block)| self.arrive(target, block, &[]));
             }

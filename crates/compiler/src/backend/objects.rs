@@ -85,22 +85,22 @@ impl Lowering<'_> {
 
     pub fn monitor_enter(&mut self, node: Value) -> Option<clif::Value> {
         let (object, slow) = (self.value(self.graph[node].args[0]), self.new_block(true));
-        let [held, nested, push] = [(); 3].map(|()| self.new_block(false));
+        let (held, nested, push) = (self.new_block(true), self.new_block(false), self.new_block(false));
         let top = self.thread_field(I64, LOCK_TOP as usize);
         let end = self.thread_field(I64, offset_of!(ThreadBlock, lock_end));
         let has_room = self.cursor.ins().icmp(IntCC::NotEqual, top, end);
         self.continue_if(has_room, slow);
-        let header = self.cursor.ins().load(I64, TRUSTED, object, 0);
-        if self.uses_biased_locking {
-            self.try_bias(object, header, nested, slow);
-        }
+        let header = match self.uses_biased_locking {
+            true => self.try_bias(object, nested, slow),
+            false => self.cursor.ins().load(I64, TRUSTED, object, 0),
+        };
         self.continue_if_clear(header, Header::LOCKED | Header::BIASED, held);
         let locked = self.cursor.ins().bor_imm_u(header, Header::LOCKED as i64);
         self.swap_header(object, header, locked, slow);
         self.jump(push, &[object]);
 
         // This thread may hold it already. A zero lies below the oldest entry.
-        let (search, older) = (self.new_block(false), self.new_block(false));
+        let (search, older) = (self.new_block(true), self.new_block(true));
         self.switch_to(held);
         self.jump(search, &[top]);
         self.switch_to(search);
@@ -114,7 +114,7 @@ impl Lowering<'_> {
         self.cursor.ins().brif(entry, search, &[below.into()], slow, &[]);
 
         self.switch_to(nested);
-        let marked = self.cursor.ins().bor_imm_u(object, NESTED_LOCK as i64);
+        let marked = self.cursor.ins().iadd_imm_u(object, NESTED_LOCK as i64);
         self.jump(push, &[marked]);
 
         self.switch_to(push);
@@ -124,23 +124,27 @@ impl Lowering<'_> {
         self.or_call_stub(None, slow, node, Stub::MonitorEnter, |_| smallvec![object])
     }
 
-    /// To `biased` if the object is, or can be made, biased to this thread.
-    fn try_bias(&mut self, object: clif::Value, header: clif::Value, biased: clif::Block, slow: clif::Block) {
-        let (other, thin) = (self.new_block(false), self.new_block(false));
-        let (thread, upper) = (self.thread(), self.cursor.ins().ushr_imm_u(header, 32));
-        let bias = self.cursor.ins().uload32(TRUSTED, thread, offset_of!(ThreadBlock, bias) as i32);
+    /// To `biased` if the object is, or can be made, biased to this thread. Otherwise this goes on, and gives its header.
+    fn try_bias(&mut self, object: clif::Value, biased: clif::Block, slow: clif::Block) -> clif::Value {
+        let (other, thin) = (self.new_block(true), self.new_block(true));
+        let upper = self.cursor.ins().load(I32, TRUSTED, object, Header::HASH_OFFSET as i32);
+        let bias = self.thread_field(I32, offset_of!(ThreadBlock, bias));
         let is_ours = self.cursor.ins().icmp(IntCC::Equal, upper, bias);
-        self.cursor.ins().brif(is_ours, biased, &[], other, &[]);
+        self.branch_on(is_ours, biased, other);
         self.switch_to(other);
+        let header = self.cursor.ins().load(I64, TRUSTED, object, 0);
         self.continue_if_clear(header, u64::MAX << 32 | Header::LOCKED | Header::INFLATED, thin);
         let class = self.class_of(object);
         let is_biasable = self.cursor.ins().uload8(I32, TRUSTED, class, offset_of!(ClassBlock, biasable) as i32);
         self.continue_if(is_biasable, thin);
+        let thread = self.thread();
+        let bias = self.cursor.ins().uload32(TRUSTED, thread, offset_of!(ThreadBlock, bias) as i32);
         let owner = self.cursor.ins().ishl_imm_u(bias, 32);
         let new = self.cursor.ins().bor(header, owner);
         self.swap_header(object, header, new, slow);
         self.jump(biased, &[]);
         self.switch_to(thin);
+        header
     }
 
     fn move_lock_top(&mut self, top: clif::Value, by: i64) {
@@ -150,21 +154,33 @@ impl Lowering<'_> {
 
     pub fn monitor_exit(&mut self, node: Value) -> Option<clif::Value> {
         let (object, slow) = (self.value(self.graph[node].args[0]), self.new_block(true));
-        let (not_thin, pop) = (self.new_block(false), self.new_block(false));
+        let (thin, nested, pop) = (
+            self.new_block(self.uses_biased_locking),
+            self.new_block(!self.uses_biased_locking),
+            self.new_block(false),
+        );
         let top = self.thread_field(I64, LOCK_TOP as usize);
-        let newest = self.cursor.ins().load(I64, TRUSTED, top, -8);
-        let is_thin = self.cursor.ins().icmp(IntCC::Equal, newest, object);
-        self.continue_if(is_thin, not_thin);
+        let is_newest = |this: &mut Self, mark: usize| {
+            let newest = this.cursor.ins().load(I64, TRUSTED, top, -8);
+            let entry = if mark == 0 { object } else { this.cursor.ins().iadd_imm_u(object, mark as i64) };
+            this.cursor.ins().icmp(IntCC::Equal, newest, entry)
+        };
+        let ways = [(0, thin), (NESTED_LOCK, nested)];
+        let [usual, other] = [false, true].map(|is_other| ways[usize::from(is_other != self.uses_biased_locking)]);
+        let (is_usual, unusual) = (is_newest(self, usual.0), self.new_block(true));
+        self.branch_on(is_usual, usual.1, unusual);
+        self.switch_to(unusual);
+        let is_other = is_newest(self, other.0);
+        self.branch_on(is_other, other.1, slow);
+        self.switch_to(nested);
+        self.jump(pop, &[]);
+
+        self.switch_to(thin);
         let header = self.cursor.ins().load(I64, TRUSTED, object, 0);
         self.continue_if_clear(header, Header::INFLATED, slow);
         let unlocked = self.cursor.ins().band_imm_s(header, !Header::LOCKED as i64);
         self.swap_header(object, header, unlocked, slow);
         self.jump(pop, &[]);
-
-        self.switch_to(not_thin);
-        let marked = self.cursor.ins().bor_imm_u(object, NESTED_LOCK as i64);
-        let is_nested = self.cursor.ins().icmp(IntCC::Equal, newest, marked);
-        self.cursor.ins().brif(is_nested, pop, &[], slow, &[]);
 
         self.switch_to(pop);
         self.move_lock_top(top, -8);

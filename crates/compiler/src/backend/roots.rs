@@ -3,9 +3,12 @@
 //! A live reference is in a Cranelift value, in its own stack slot, or in both. A safepoint first saves each one that
 //! is not in its slot yet, and afterwards only the slots are good. After a call they are loaded again on demand; a
 //! slow path reloads them at once, so that the fast path beside it neither stores nor loads.
+//!
+//! A primitive that lasts is held in the same way, but only calls save it. Cranelift's allocator cannot tell a cold call
+//! from a hot one, and stores a value anew each time that it has loaded it.
 
-use super::{Lowering, clif};
-use crate::ir::{BlockId, Op, Value};
+use super::{Lowering, clif, clif_type};
+use crate::ir::{BlockId, Kind, Op, Value};
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{BlockArg, InstBuilder, StackSlot, StackSlotData, StackSlotKind};
 use rustc_hash::FxHashSet;
@@ -16,6 +19,9 @@ pub struct Held {
     pub value: Value,
     pub register: Option<clif::Value>,
     pub is_saved: bool,
+    pub is_root: bool,
+    /// The register has the reference as memory does, with zeroes above. A slot never does.
+    pub is_compressed: bool,
 }
 
 /// A Cranelift block that has yet to jump to an IR block.
@@ -25,6 +31,7 @@ pub struct Arrival {
     pub held: Vec<Held>,
     pub args: SmallVec<[clif::Value; 4]>,
     pub is_cold: bool,
+    pub last_exit: Option<(Value, clif::Block)>,
 }
 
 /// What a block expects of those that jump to it.
@@ -40,44 +47,83 @@ impl Lowering<'_> {
         self.cursor.func.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size, 3))
     }
 
-    /// References whose lives do not overlap share a slot.
-    pub fn slot_of(&mut self, root: Value) -> StackSlot {
-        if let Some(slot) = self.slots[root] {
+    /// Values whose lives do not overlap share a slot.
+    fn slot_of(&mut self, value: Value) -> StackSlot {
+        if let Some(slot) = self.slots[value] {
             return slot;
         }
-        let (first, last) = self.liveness.span(root);
-        let index = self.slot_pool.iter().position(|&(_, busy_until)| busy_until < first).unwrap_or_else(|| {
+        let ((first, last), pool) = (self.liveness.span(value), usize::from(self.graph.kind(value) == Kind::Reference));
+        let index = self.slot_pools[pool].iter().position(|&(_, busy_until)| busy_until < first).unwrap_or_else(|| {
             let slot = self.new_slot(8);
-            self.slot_pool.push((slot, 0));
-            self.slot_pool.len() - 1
+            self.slot_pools[pool].push((slot, 0));
+            self.slot_pools[pool].len() - 1
         });
-        self.slot_pool[index].1 = last;
-        *self.slots[root].insert(self.slot_pool[index].0)
+        self.slot_pools[pool][index].1 = last;
+        *self.slots[value].insert(self.slot_pools[pool][index].0)
     }
 
-    fn position_of(&self, root: Value) -> usize {
-        self.held.iter().rposition(|held| held.value == root).expect("a reference that is used is live")
+    fn position_of(&self, value: Value) -> usize {
+        self.held.iter().rposition(|held| held.value == value).expect("a value that is used is live")
     }
 
-    pub fn in_register(&mut self, root: Value) -> clif::Value {
-        let position = self.position_of(root);
+    fn held_type(&self, value: Value) -> clif::Type {
+        if self.wide.contains(&value) { I64 } else { clif_type(self.graph.kind(value)) }
+    }
+
+    /// A reference comes as an address. One that is held compressed is decoded anew, which tidying folds into an access.
+    pub fn in_register(&mut self, value: Value) -> clif::Value {
+        let position = self.position_of(value);
         let register = self.held[position].register.unwrap_or_else(|| {
-            let slot = self.slot_of(root);
-            *self.held[position].register.insert(self.cursor.ins().stack_load(I64, I64, slot, 0))
+            let (slot, ty) = (self.slot_of(value), self.held_type(value));
+            self.held[position].is_compressed = false;
+            *self.held[position].register.insert(self.cursor.ins().stack_load(I64, ty, slot, 0))
         });
-        self.note_reference(register)
+        let register = if self.held[position].is_compressed { self.decode(register) } else { register };
+        if self.held[position].is_root { self.note_reference(register) } else { register }
     }
 
-    pub fn save(&mut self, root: Value) -> StackSlot {
-        let (position, slot) = (self.position_of(root), self.slot_of(root));
-        if let Held { register: Some(register), is_saved: false, .. } = self.held[position] {
+    /// The register that has this reference compressed, if there is one.
+    pub fn held_compressed(&self, value: Value) -> Option<clif::Value> {
+        self.held.iter().rfind(|held| held.value == value).filter(|held| held.is_compressed)?.register
+    }
+
+    /// In the form that `wanted` has it in.
+    fn held_as(&mut self, wanted: &Held) -> clif::Value {
+        match self.held_compressed(wanted.value) {
+            Some(register) if wanted.is_compressed => register,
+            _ => {
+                let register = self.in_register(wanted.value);
+                if wanted.is_compressed { self.encode(register) } else { register }
+            }
+        }
+    }
+
+    /// A template may look through a node to an argument that is dead otherwise, and whose slot another value has by now.
+    pub fn is_held(&self, value: Value) -> bool {
+        self.liveness.bit(value).is_some()
+            && (self.last_uses[value] >= self.position || self.liveness.is_live_on_exit(self.block, value))
+            && self.held.iter().any(|held| held.value == value)
+    }
+
+    pub fn primitive(&mut self, value: Value) -> clif::Value {
+        if self.is_held(value) {
+            self.in_register(value)
+        } else {
+            self.values[value].expect("a definition comes before its uses")
+        }
+    }
+
+    pub fn save(&mut self, value: Value) -> StackSlot {
+        let (position, slot) = (self.position_of(value), self.slot_of(value));
+        if !self.held[position].is_saved {
+            let register = self.in_register(value);
             self.cursor.ins().stack_store(I64, register, slot, 0);
             self.held[position].is_saved = true;
         }
         slot
     }
 
-    /// Forgets the references that no node from this position of the block on uses.
+    /// Forgets the values that no node from this position of the block on uses.
     pub fn release_dead(&mut self, position: u32) {
         let Self { held, liveness, last_uses, block, .. } = self;
         held.retain(|held| last_uses[held.value] >= position || liveness.is_live_on_exit(*block, held.value));
@@ -87,19 +133,30 @@ impl Lowering<'_> {
     /// spills a slot of its own. So with more references than registers, frames would grow with the square of the code.
     pub fn limit_registers(&mut self) {
         const MOST: usize = 16;
-        let loaded = self.held.iter().enumerate().rev().filter(|(_, held)| held.register.is_some());
+        let loaded = self.held.iter().enumerate().rev().filter(|(_, held)| held.is_root && held.register.is_some());
         for index in loaded.skip(MOST).map(|(index, _)| index).collect::<SmallVec<[_; 4]>>() {
             self.save(self.held[index].value);
             self.held[index].register = None;
         }
     }
 
+    /// Leaves each of the chosen values in its slot alone, and gives the slots of the references among them.
+    pub fn evict(&mut self, is_chosen: impl Fn(&Held) -> bool) -> SmallVec<[StackSlot; 8]> {
+        let mut roots = SmallVec::new();
+        for index in 0..self.held.len() {
+            if is_chosen(&self.held[index]) {
+                let slot = self.save(self.held[index].value);
+                self.held[index].register = None;
+                roots.extend(self.held[index].is_root.then_some(slot));
+            }
+        }
+        roots
+    }
+
     /// Saves every held reference for a safepoint, and gives their slots.
-    pub fn save_all(&mut self) -> SmallVec<[StackSlot; 8]> {
-        let slots = (0..self.held.len()).map(|index| self.save(self.held[index].value)).collect();
-        self.held.iter_mut().for_each(|held| held.register = None);
+    pub fn save_roots(&mut self) -> SmallVec<[StackSlot; 8]> {
         self.unmarked = None;
-        slots
+        self.evict(|held| held.is_root)
     }
 
     /// Ends a fast path, and fills in the slow path beside it, which may reach a safepoint. Gives their results.
@@ -110,17 +167,22 @@ impl Lowering<'_> {
         slow_path: impl FnOnce(&mut Self) -> Option<clif::Value>,
     ) -> Option<clif::Value> {
         let (join, mut before) = (self.new_block(false), self.held.clone());
-        let fast: SmallVec<[_; 8]> =
-            fast_result.into_iter().chain(before.iter().filter_map(|held| held.register)).collect();
+        let fast: SmallVec<[_; 8]> = fast_result
+            .into_iter()
+            .chain(before.iter().filter(|held| held.is_root).filter_map(|held| held.register))
+            .collect();
         self.jump(join, &fast);
         self.switch_to(slow);
         let mut args = SmallVec::<[_; 8]>::from_iter(slow_path(self));
-        args.extend(before.iter().filter(|held| held.register.is_some()).map(|held| self.in_register(held.value)));
+        args.extend(
+            before.iter().filter(|held| held.is_root && held.register.is_some()).map(|held| self.held_as(held)),
+        );
         self.jump(join, &args);
         self.switch_to(join);
         let result = fast_result.map(|result| self.param_like(join, result));
         before
             .iter_mut()
+            .filter(|held| held.is_root)
             .filter_map(|held| held.register.as_mut())
             .for_each(|register| *register = self.param_like(join, *register));
         self.held = before;
@@ -148,6 +210,9 @@ impl Lowering<'_> {
             .iter_mut()
             .for_each(|arrival| arrival.held.retain(|held| self.liveness.is_live_on_entry(id, held.value)));
         let is_header = self.cfg.is_reentered(id);
+        self.last_exit = arrivals[0]
+            .last_exit
+            .filter(|_| !is_header && arrivals.iter().all(|arrival| arrival.last_exit == arrivals[0].last_exit));
         if arrivals.len() == 1 && !is_header {
             let arrival = arrivals.remove(0);
             self.switch_to(arrival.block);
@@ -161,8 +226,9 @@ impl Lowering<'_> {
             self.suit_loop(id, &mut held);
         }
         for (held, _) in held.iter_mut().filter(|(_, is_param)| *is_param) {
-            let param = self.cursor.func.dfg.append_block_param(block, I64);
-            held.register = Some(self.note_reference(param));
+            let ty = self.held_type(held.value);
+            let param = self.cursor.func.dfg.append_block_param(block, ty);
+            held.register = Some(if held.is_root { self.note_reference(param) } else { param });
         }
         let entry = Entry { block, held };
         for arrival in arrivals {
@@ -176,15 +242,18 @@ impl Lowering<'_> {
         self.loop_entries[id] = is_header.then_some(entry);
     }
 
-    /// Through a loop with safepoints, a reference stays in a register only if the loop uses it and makes no calls.
+    /// Through a loop, a value stays in a register only if the loop uses it and makes no calls.
     fn suit_loop(&self, header: BlockId, held: &mut [(Held, bool)]) {
         let graph = self.graph;
+        const FEW: usize = 8;
         let body = self.cfg.natural_loop(header);
         let (mut has_safepoint, mut has_call) = (body.is_none(), body.is_none());
+        let mut may_evict = body.is_none();
         let mut used = FxHashSet::<Value>::default();
         for &id in body.iter().flat_map(|body| &body.blocks) {
             let block = &graph[id];
             has_safepoint |= graph.has_safepoint(id);
+            may_evict |= block.nodes.iter().any(|&node| self.evicts(id, node));
             if !block.is_cold {
                 for node in block.nodes.iter().map(|&node| &graph[node]).filter(|node| node.op != Op::KeepAlive) {
                     has_call |= node.op == Op::Call;
@@ -193,16 +262,28 @@ impl Lowering<'_> {
                 used.extend(&block.args);
             }
         }
+        let is_crowded = held.len() + used.len() / 4 > FEW;
         for (held, is_param) in held {
-            if has_call || !used.contains(&held.value) {
+            let keeps_its_register = !held.is_root && !is_crowded && held.register.is_some();
+            if has_call || !(used.contains(&held.value) || keeps_its_register) {
                 (*held, *is_param) = (Held { register: None, is_saved: true, ..*held }, false);
             } else {
-                *is_param |= has_safepoint || held.register.is_none();
+                *is_param |=
+                    may_evict || (has_safepoint && held.is_root) || held.register.is_none() || held.is_compressed;
+                held.is_compressed = false;
             }
         }
     }
 
-    /// Puts each reference where the entry expects it, and jumps there.
+    /// Whether the node leaves every value in its slot. Around a leaf that is hot, Cranelift does better.
+    pub fn evicts(&self, block: BlockId, node: Value) -> bool {
+        match self.graph[node].op {
+            Op::Leaf(_) | Op::Routine(_) => self.graph[block].is_cold,
+            op => op == Op::Call,
+        }
+    }
+
+    /// Puts each value where the entry expects it, and jumps there.
     pub fn conform(&mut self, entry: &Entry, args: &[clif::Value]) {
         let mut args = SmallVec::<[_; 8]>::from_slice(args);
         for &(expected, is_param) in &entry.held {
@@ -210,28 +291,30 @@ impl Lowering<'_> {
                 self.save(expected.value);
             }
             if is_param {
-                args.push(self.in_register(expected.value));
+                args.push(self.held_as(&expected));
             }
         }
         self.jump(entry.block, &args);
     }
 }
 
-/// Where each reference is after a merge, and whether it needs a parameter. Cold arrivals adapt to the others.
+/// Where each value is after a merge, and whether it needs a parameter. Cold arrivals adapt to the others.
 fn merged(arrivals: &[Arrival]) -> Vec<(Held, bool)> {
     let has_hot = arrivals.iter().any(|arrival| !arrival.is_cold);
     let merge = |first: &Held| {
-        let (mut is_loaded, mut is_saved, mut differs) = (true, true, false);
+        let (mut is_loaded, mut is_saved, mut is_compressed, mut differs) = (true, true, true, false);
         for arrival in arrivals {
             let held = arrival.held.iter().find(|held| held.value == first.value).expect("it is live on every edge");
             differs |= held.register != first.register;
             if !(arrival.is_cold && has_hot) {
                 is_loaded &= held.register.is_some();
                 is_saved &= held.is_saved;
+                is_compressed &= held.is_compressed;
             }
         }
         let register = first.register.filter(|_| is_loaded);
-        (Held { value: first.value, register, is_saved: is_saved || !is_loaded }, is_loaded && differs)
+        let is_compressed = if differs { is_compressed } else { first.is_compressed };
+        (Held { register, is_saved: is_saved || !is_loaded, is_compressed, ..*first }, is_loaded && differs)
     };
     arrivals[0].held.iter().map(merge).collect()
 }

@@ -87,7 +87,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn compare_lanes(&mut self, test: Test, left: clif::Value, right: clif::Value) -> clif::Value {
+    pub fn compare_lanes(&mut self, test: Test, left: clif::Value, right: clif::Value) -> clif::Value {
         let builder = self.cursor.ins();
         match test {
             Test::Equal => builder.icmp(IntCC::Equal, left, right),
@@ -96,7 +96,7 @@ impl Lowering<'_> {
             Test::FloatEqual => builder.fcmp(FloatCC::Equal, left, right),
             Test::FloatLess => builder.fcmp(FloatCC::LessThan, left, right),
             Test::FloatAtMost => builder.fcmp(FloatCC::LessThanOrEqual, left, right),
-            Test::Instance(..) => unreachable!("a lane holds no object"),
+            Test::Instance(..) | Test::Foreseen => unreachable!("a lane holds no object"),
         }
     }
 

@@ -56,7 +56,7 @@ impl Roots<'_> {
                 }
             }
             data if data.opcode().is_call() => {
-                if let Some(site) = &self.notes.sites[self.function.srcloc(inst).bits() as usize] {
+                if let Some(site) = self.notes.last_before(self.function.srcloc(inst)).site() {
                     let roots: Needed = site.roots.iter().copied().map(Holder::Slot).collect();
                     let stale = needed.difference(&roots).next();
                     assert!(stale.is_none(), "{stale:?} is no root at {}\n{}", dfg.display_inst(inst), self.function);

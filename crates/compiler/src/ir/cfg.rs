@@ -143,6 +143,7 @@ impl Cfg {
 
     /// For reachable blocks.
     pub fn dominates(&self, above: BlockId, block: BlockId) -> bool {
+        assert!(self.dominator(BlockId::ENTRY) != NO_BLOCK, "dominators were not asked for");
         self.dominated[above].contains(&self.dominated[block].start)
     }
 

@@ -7,6 +7,7 @@ impl Graph {
     fn list(&self, values: &[Value]) -> String {
         let name = |&value: &Value| match self[value].op {
             op if op.is_constant() => format!("{op:?}"),
+            op if self[value].is_deferred => format!("({op:?} {})", self.list(&self[value].args)),
             _ => value.to_string(),
         };
         values.iter().map(name).collect::<Vec<_>>().join(", ")

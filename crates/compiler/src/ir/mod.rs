@@ -20,7 +20,7 @@ pub use verify::verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_abi::code::Scope;
-use davit_abi::compiled::{Exit, Target};
+use davit_abi::compiled::{Exit, Reason, Target};
 use davit_abi::query::{ClassKey, Constant};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -57,11 +57,20 @@ pub struct Known {
     pub is_bit: bool,
     /// A constant array whose nonzero elements are constant.
     pub is_stable: bool,
+    /// See `Test::Foreseen`.
+    pub is_foreseen: bool,
 }
 
 impl Known {
-    pub const NON_NULL: Known =
-        Known { class: None, is_exact: false, non_null: true, non_negative: false, is_bit: false, is_stable: false };
+    pub const NON_NULL: Known = Known {
+        class: None,
+        is_exact: false,
+        non_null: true,
+        non_negative: false,
+        is_bit: false,
+        is_stable: false,
+        is_foreseen: false,
+    };
 
     pub fn instance(class: ClassKey, is_exact: bool) -> Known {
         Known { class: Some(class), is_exact, ..Known::NON_NULL }
@@ -81,6 +90,7 @@ impl Known {
             non_negative: self.non_negative && other.non_negative,
             is_bit: self.is_bit && other.is_bit,
             is_stable: false,
+            is_foreseen: self.is_foreseen && other.is_foreseen,
         }
     }
 }
@@ -92,7 +102,11 @@ pub struct Node {
     pub args: Args,
     /// An index into `Graph::scopes`, for a node that can be seen in a stack trace.
     pub scope: u32,
+    /// Why it takes its exit, if it has one.
+    pub reason: Reason,
     pub known: Known,
+    /// Only exits need it, so it is in no block, and each of them works it out.
+    pub is_deferred: bool,
 }
 
 /// A test of two values, or its opposite.
@@ -137,6 +151,8 @@ pub struct Block {
     pub is_cold: bool,
     /// A branch goes here neither seldom nor mostly, and so may be hard to predict.
     pub is_toss_up: bool,
+    /// A branch seldom goes here, though not for being in a loop.
+    pub is_unlikely: bool,
 }
 
 /// Where an exit finds a value.
@@ -159,7 +175,10 @@ pub struct Graph {
     pub trusts_sessions: bool,
     /// The headers of loops that the profile shows to go round many times.
     pub long_loops: Vec<BlockId>,
+    /// The same for few times.
+    pub short_loops: Vec<BlockId>,
     pub cells: u32,
+    pub probes: Vec<davit_abi::probe::Probe>,
     pub result: Option<Kind>,
     constants: FxHashMap<(Op, Kind), Value>,
     /// How many values all the exits name.
@@ -197,7 +216,8 @@ impl Graph {
 
     /// Makes a node that is in no block yet.
     pub fn add(&mut self, op: Op, kind: Option<Kind>, args: &[Value]) -> Value {
-        self.nodes.push(Node { op, kind, args: Args::from_slice(args), scope: 0, known: Known::default() })
+        let (args, known) = (Args::from_slice(args), Known::default());
+        self.nodes.push(Node { op, kind, args, scope: 0, reason: Reason::Lazy, known, is_deferred: false })
     }
 
     /// Makes a node at the end of a block.
@@ -208,8 +228,17 @@ impl Graph {
     }
 
     pub fn add_block(&mut self, is_cold: bool) -> BlockId {
-        let (params, nodes, args, targets, is_toss_up) = Default::default();
-        self.blocks.push(Block { params, nodes, end: End::Unreachable, args, targets, is_cold, is_toss_up })
+        let (params, nodes, args, targets, is_toss_up, is_unlikely) = Default::default();
+        self.blocks.push(Block {
+            params,
+            nodes,
+            end: End::Unreachable,
+            args,
+            targets,
+            is_cold,
+            is_toss_up,
+            is_unlikely,
+        })
     }
 
     pub fn add_param(&mut self, block: BlockId, kind: Option<Kind>) -> Value {

@@ -106,6 +106,10 @@ pub enum Op {
     KeepAlive,
     /// Takes a cell, and gives the next of a sequence of pseudo-random ints that it keeps there.
     Random,
+    /// Adds one to the cell that it takes.
+    CountEdge,
+    /// Takes a probe's first cell, and a class.
+    CountReceiver,
     StackCheck,
     Poll(Option<ExitId>),
     /// A poll that a counted loop needs only once in many iterations. Strip mining moves it.
@@ -146,6 +150,9 @@ pub enum Test {
     FloatAtMost,
     /// Of an object and a class.
     Instance(Search, Null),
+    /// Of an object and null: it has existed at a time when the code was valid, so its class breaks no assumption. Only
+    /// a check with an exit makes this test, and becomes an invalidation point if it is needed at all.
+    Foreseen,
 }
 
 /// How to find a class among another's supertypes.
@@ -231,6 +238,11 @@ impl Op {
             Op::Count(exit) | Op::Poll(exit) => Some((exit?, 0)),
             _ => None,
         }
+    }
+
+    /// Whether it only tests, and may leave for the interpreter.
+    pub fn is_guard(self) -> bool {
+        matches!(self, Op::Check { failure: Failure::Exit(_), .. } | Op::Exit(_) | Op::InvalidationPoint(_))
     }
 
     pub fn set_exit(&mut self, new: ExitId) {

@@ -226,6 +226,8 @@ impl Op {
             Op::IdentityHash => takes(&[OBJECT]).giving(INT).pausing(),
             Op::KeepAlive => takes(&[OBJECT]),
             Op::Random => takes(&[ADDRESS]).giving(INT),
+            Op::CountEdge => takes(&[ADDRESS]),
+            Op::CountReceiver => takes(&[ADDRESS, ADDRESS]),
             Op::StackCheck | Op::Poll(None) | Op::Count(None) => takes(&[]).pausing(),
             Op::Poll(Some(_)) | Op::RarePoll(_) | Op::Count(Some(_)) => takes(&[]).with_state().pausing(),
         }
@@ -268,6 +270,7 @@ impl Test {
             Test::Less | Test::Below => &[Sort::Integer, Sort::First],
             Test::FloatEqual | Test::FloatLess | Test::FloatAtMost => &[Sort::Real, Sort::First],
             Test::Instance(..) => &[OBJECT, ADDRESS],
+            Test::Foreseen => &[OBJECT, OBJECT],
         }
     }
 }
@@ -353,7 +356,7 @@ fn stub_operands(stub: Stub) -> &'static [Sort] {
         ResolveCatch | NewArray => &[ADDRESS, INT],
         NewMultiArray => &[ADDRESS, INT, ADDRESS],
         RegisterFinalizer | MonitorEnter | MonitorExit | IdentityHash | Throw | ThrowArrayStore => &[OBJECT],
-        IsSubtype => &[ADDRESS, ADDRESS],
+        IsSubtype | CountReceiver => &[ADDRESS, ADDRESS],
         ThrowIndex => &[INT, INT],
         ThrowClassCast | ThrowIncompatibleReceiver => &[OBJECT, ADDRESS],
     }

@@ -81,6 +81,7 @@ impl Verifier<'_> {
             let is_visible = match node.op {
                 Op::Interior => self.interiors.contains(&arg),
                 op if op.is_constant() => true,
+                _ if node.is_deferred => self.uses(block, &node.args).is_ok(),
                 _ => self.homes[arg].is_some_and(|home| self.cfg.dominates(home, block)),
             };
             ensure(is_visible && node.kind.is_some(), || format!("cannot use {arg} = {:?}", node.op))

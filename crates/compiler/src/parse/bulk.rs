@@ -50,14 +50,14 @@ impl Parser<'_, '_> {
     }
 
     fn require_inside(&mut self, call: &mut Expansion, span: Span) -> Result<(), Stop> {
-        self.require_nonzero(call, span.array)?;
+        self.expect_nonzero(call, span.array)?;
         let length = self.length(span.array);
         let [start, count] = [span.start, span.count].map(|items| self.scaled(items, span.item));
         let (size, end) = (self.scaled(length, span.element), self.binary(BinaryOp::Add, start, count));
         let room = self.binary(BinaryOp::Sub, size, end);
         let signs = [start, count].into_iter().fold(room, |signs, part| self.binary(BinaryOp::Or, signs, part));
         let is_outside = Condition::new(Test::Less, signs, self.graph.long(0));
-        self.require(call, is_outside.negated())
+        self.expect(call, is_outside.negated())
     }
 
     fn address_of(&mut self, array: Value, start: Value, item: Type) -> Value {
@@ -73,6 +73,26 @@ impl Parser<'_, '_> {
     ) -> Result<[Value; N], Stop> {
         spans.iter().try_for_each(|&span| self.require_inside(call, span))?;
         Ok(spans.map(|span| self.address_of(span.array, span.start, span.item)))
+    }
+
+    /// The type of two arrays' elements, if they are known to be bytes, which no copy can tear.
+    pub fn shared_small_element(&mut self, one: Value, other: Value) -> Option<Type> {
+        let class = self
+            .known(one)
+            .class
+            .filter(|&class| self.request.tier >= Tier::Optimised && Some(class) == self.known(other).class)?;
+        let element = self.vm.class(class).element?;
+        Some(self.vm.class(element).as_type()).filter(|&ty| ty == Type::Byte)
+    }
+
+    /// `System.arraycopy`, with its checks in sight of the passes.
+    pub fn expand_copy(&mut self, call: &mut Expansion, element: Type) -> Expanded {
+        let &[source, from, target, to, count] = call.args else { return Err(Stop::NotIntrinsic) };
+        let spans = [Span::of(element, target, to, count), Span::of(element, source, from, count)];
+        let [target, source] = self.checked_addresses(call, spans)?;
+        let size = self.scaled(count, element);
+        self.append(Op::Leaf(Leaf::Move), None, &[target, source, size]);
+        Ok(None)
     }
 
     fn leaf(&mut self, leaf: Leaf, args: &[Value]) -> Value {
@@ -124,7 +144,7 @@ impl Parser<'_, '_> {
                 self.index_from(start, offset)
             }
             (b"hashCode", &[array]) if descriptor == b"([B)I" => {
-                self.require_nonzero(call, array)?;
+                self.expect_nonzero(call, array)?;
                 let (size, zero) = (self.length(array), self.graph.int(0));
                 let args = [self.address_of(array, zero, Type::Byte), size, self.graph.int((!is_latin1).into())];
                 self.leaf(Leaf::HashString, &args)
@@ -138,8 +158,7 @@ impl Parser<'_, '_> {
             (name @ (b"getChar" | b"putChar"), &[array, index, ref value @ ..])
                 if descriptor.starts_with(b"([BI") && !is_latin1 =>
             {
-                let is_null = self.is_null(array);
-                self.expect(call, is_null.negated())?;
+                self.expect_nonzero(call, array)?;
                 let length = self.length(array);
                 let chars = self.with_constant(BinaryOp::Shr, length, 1);
                 self.expect(call, Condition::new(Test::Below, index, chars))?;
@@ -163,8 +182,8 @@ impl Parser<'_, '_> {
     }
 
     fn expand_equals(&mut self, call: &mut Expansion, one: Value, other: Value) -> Result<Value, Stop> {
-        self.require_nonzero(call, one)?;
-        self.require_nonzero(call, other)?;
+        self.expect_nonzero(call, one)?;
+        self.expect_nonzero(call, other)?;
         let (length, other_length, zero) = (self.length(one), self.length(other), self.graph.int(0));
         self.push(zero);
         let differs = self.fork(Condition::new(Test::Equal, length, other_length), EVEN);

@@ -9,6 +9,7 @@ use super::plan::Header;
 use super::state::{EVEN, Path};
 use crate::ir::{BlockId, Condition, End, Kind, Op, Test, Value};
 use davit_abi::compiled::{Reason, Tier};
+use davit_abi::probe::Edge;
 use davit_abi::query::Body;
 use davit_classfile::bytecode::{BinaryOp, Switch, op};
 use rustc_hash::FxHashMap;
@@ -17,10 +18,13 @@ use std::collections::BTreeMap;
 
 /// How many times a loop is taken to run.
 const TRIPS: f32 = 8.0;
+/// A loop is taken to run no more often than this, so that what follows it does not seem cold.
+const MOST_TRIPS: f32 = 100.0;
 /// A branch must have gone the other way this often before it is taken never to go this way.
 const PRUNING_EVIDENCE: u32 = 50;
 /// A loop that goes round this often for each time that it ends is long.
 const LONG_TRIPS: u32 = 24;
+const SHORT_TRIPS: f32 = 10.0;
 
 #[derive(Default)]
 pub struct Agenda {
@@ -92,13 +96,15 @@ impl Parser<'_, '_> {
             .filter(varies)
             .collect();
         self.settle_boxes_before_loop(&slots, is_bytecode && matches!(header, Header::Natural(_)));
+        let counts = if is_bytecode { self.measured(&[Edge::IntoLoop, Edge::Trip]) } else { None };
+        let trips = counts.map(|counts| (counts[1] as f32 / counts[0].max(1) as f32).clamp(1.0, MOST_TRIPS));
+        self.count_edge(Edge::IntoLoop);
         if is_bytecode && !self.request.counts {
             // Otherwise a method that is inlined in the loop would need a point in every iteration.
             self.leave_if_invalid();
         }
-        if is_bytecode && self.request.tier == Tier::Optimised && self.may_speculate() {
-            let (exit, values) = self.capture(Reason::LoopPredicate, &[]);
-            self.append_visible(Op::Checkpoint(exit), None, &values);
+        if is_bytecode && self.request.tier >= Tier::Optimised && self.may_speculate() {
+            self.append_exiting(Op::Checkpoint, Reason::LoopPredicate, &[]);
         }
         let Some(Path { block: before, mut state }) = self.suspend() else { return };
         if matches!(header, Header::Irreducible) {
@@ -112,20 +118,25 @@ impl Parser<'_, '_> {
         };
         slots.iter().for_each(|&slot| vary(&mut state.locals[slot]));
         state.stack.iter_mut().filter(|value| **value != Value::NONE).for_each(vary);
-        state.frequency *= TRIPS;
+        state.frequency *= trips.unwrap_or(TRIPS);
         // Only a loop that starts at an instruction has an exit at its polls.
         state.has_acquired |= !is_bytecode;
         let slots = slots.into_iter().map(|slot| (slot, state.locals[slot])).collect();
         self.frame_mut().agenda.headers.insert(rank, (block, slots));
         self.resume(Path { block, state });
+        self.count_edge(Edge::Trip);
         if self.request.counts {
             let may_upgrade = self.frames.len() == 1 && self.state.stack.is_empty();
             let reason = if may_upgrade { Reason::Upgrade } else { Reason::Lazy };
             self.stack_before.clone_from(&self.state.stack);
-            let (exit, values) = is_bytecode.then(|| self.capture(reason, &[])).unzip();
-            self.append_visible(Op::Count(exit), None, &values.unwrap_or_default());
-        } else if is_bytecode && self.is_long_loop() {
+            match is_bytecode {
+                true => self.append_exiting(|exit| Op::Count(Some(exit)), reason, &[]),
+                false => _ = self.append_visible(Op::Count(None), None, &[]),
+            }
+        } else if is_bytecode && trips.map_or_else(|| self.is_long_loop(), |trips| trips > LONG_TRIPS as f32) {
             self.graph.long_loops.push(block);
+        } else if trips.is_some_and(|trips| trips < SHORT_TRIPS) {
+            self.graph.short_loops.push(block);
         }
     }
 
@@ -209,49 +220,53 @@ impl Parser<'_, '_> {
         regions[self.region_at(bci)].loop_depth < regions[self.frame().region].loop_depth
     }
 
-    /// For a branch on one int, `tested` has a value with which it is taken, and one with which it is not.
-    pub fn branch(&mut self, condition: Condition, tested: Option<[i32; 2]>, taken: u16, next: u16) {
+    pub fn branch(&mut self, condition: Condition, taken: u16, next: u16) {
         let condition = self.graph.canonical(condition);
         if let Some(holds) = self.decide(condition) {
             return self.goto(if holds { taken } else { next });
         }
         let (method, bci) = self.site();
-        let counts = self.vm.vm.branch_counts(method, bci).filter(|&counts| counts != [0, 0]);
+        let seen = self.vm.vm.branch_counts(method, bci).filter(|&counts| counts != [0, 0]);
+        let measured = self.measured(&[Edge::To(taken), Edge::To(next)]).map(|counts| [counts[0], counts[1]]);
+        // Probing code keeps every way that has been gone, or it could not measure that.
+        let is_probed = self.request.tier == Tier::Probing && seen.is_some_and(|seen| !seen.contains(&0));
+        let counts = measured.map(|counts| counts.map(|count| count.max(is_probed.into()))).or(seen);
         if let Some(counts @ ([0, _] | [_, 0])) = counts
             && (counts[0].max(counts[1]) >= PRUNING_EVIDENCE
                 || self.throws_at(if counts[0] == 0 { taken } else { next }))
             && self.may_speculate()
         {
             let (condition, target) = if counts[0] == 0 { (condition.negated(), next) } else { (condition, taken) };
-            self.speculate_on_branch(condition, tested.map(|values| values[usize::from(counts[0] != 0)]));
+            self.speculate(condition, Reason::UntakenBranch);
             return self.goto(target);
         }
         let leaves = [taken, next].map(|target| self.leaves_loop(target) && !self.throws_at(target));
-        let probability = match (counts, leaves) {
+        let share = |[taken, not_taken]: [u32; 2]| (taken as f32 + 0.5) / (taken as f32 + not_taken as f32 + 1.0);
+        let probability = match (counts.map(share), leaves) {
+            (Some(share), [true, false]) if measured.is_some() => share.max(1.0 / MOST_TRIPS),
+            (Some(share), [false, true]) if measured.is_some() => share.min(1.0 - 1.0 / MOST_TRIPS),
             (_, [true, false]) => 1.0 / TRIPS,
             (_, [false, true]) => 1.0 - 1.0 / TRIPS,
-            (Some([taken, not_taken]), _) => (taken as f32 + 0.5) / (taken as f32 + not_taken as f32 + 1.0),
+            (Some(share), _) => share,
             _ if self.throws_at(taken) => 0.0,
             _ if self.throws_at(next) => 1.0,
             _ => EVEN,
         };
         let jumps = self.fork(condition.negated(), 1.0 - probability);
-        self.goto(next);
+        let ways = [jumps.as_ref().map(|path| path.block), self.block];
+        ways.into_iter()
+            .zip(leaves)
+            .filter_map(|(way, leaves)| way.filter(|_| leaves))
+            .for_each(|way| self.graph[way].is_unlikely = false);
+        self.follow(next);
         self.join(Vec::from_iter(jumps));
-        self.goto(taken);
+        self.follow(taken);
     }
 
-    /// The exit goes the other way with `contrary`, so a comparison's result need not be worked out just for it.
-    fn speculate_on_branch(&mut self, condition: Condition, contrary: Option<i32>) {
-        let is_outcome =
-            |&top: &Value| matches!(self.graph[top].op, Op::Test(_) | Op::Compare(_) | Op::Binary(BinaryOp::Xor));
-        if let Some(contrary) = contrary.filter(|_| self.stack_before.last().is_some_and(is_outcome)) {
-            let contrary = self.graph.int(contrary);
-            self.stack_before.pop();
-            self.stack_before.push(contrary);
-            self.one_way_exits.insert(self.unit.graph.exits.next_key());
-        }
-        self.speculate(condition, Reason::UntakenBranch);
+    /// Goes one of the ways of a branch or a switch.
+    fn follow(&mut self, target: u16) {
+        self.count_edge(Edge::To(target));
+        self.goto(target);
     }
 
     pub fn switch(&mut self, switch: Switch) {
@@ -268,11 +283,19 @@ impl Parser<'_, '_> {
             let share = if total > 0.0 { counts[index] as f32 / total } else { 1.0 / TRIPS };
             *shares.entry(target).or_insert(0.0) += share;
         }
+        let targets = Vec::from_iter(shares.keys().copied());
+        if let Some(counts) = self.measured(&Vec::from_iter(targets.iter().copied().map(Edge::To))) {
+            let sum: f32 = counts.iter().map(|&count| count as f32).sum();
+            for (target, count) in targets.into_iter().zip(counts) {
+                // A switch has many rare ways, so only those that the interpreter has not gone either are left out.
+                shares.entry(target).and_modify(|share| *share = (count as f32 / sum).max(share.min(f32::EPSILON)));
+            }
+        }
         // Each target has had a fair chance to be reached.
         let prunes = total >= PRUNING_EVIDENCE.max(4 * shares.len() as u32) as f32 && self.may_speculate();
         let arm = |target: u16| match shares[&target] {
             0.0 if prunes => Arm { target: None, share: 0.0 },
-            share => Arm { target: Some(target), share: f32::clamp(share, 0.01, 1.0) },
+            share => Arm { target: Some(target), share: f32::clamp(share, 0.006, 1.0) },
         };
         let default = arm(switch.default());
         let cases = switch.cases().map(|(key, target)| (key, arm(target)));
@@ -281,7 +304,7 @@ impl Parser<'_, '_> {
 
     fn take(&mut self, arm: Arm) {
         match arm.target {
-            Some(target) => self.goto(target),
+            Some(target) => self.follow(target),
             None if self.block.is_some() => self.give_up(Reason::UntakenBranch),
             None => {}
         }
@@ -329,6 +352,8 @@ impl Parser<'_, '_> {
         let paths: Vec<_> = arms.iter().map(|arm| self.offshoot(arm.share)).collect();
         self.end(End::Table(table.into()), &[index], &paths.iter().map(|path| path.block).collect::<Vec<_>>());
         for (path, arm) in paths.into_iter().zip(arms) {
+            // One jump leads to any of them, however rare.
+            self.graph[path.block].is_unlikely = false;
             self.resume(path);
             self.take(arm);
         }

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER};
-use crate::ir::{Args, Condition, End, ExitId, Failure, Kind, Known, Node, Null, Op, Operand, Search, Test, Value};
+use crate::ir::{Args, Condition, End, ExitId, Failure, Kind, Known, Null, Op, Operand, Search, Test, Value};
 use davit_abi::compiled::{Exit, ExitFrame, Reason, Target, Tier};
 use davit_abi::stub::Stub;
 
@@ -27,7 +27,7 @@ impl Parser<'_, '_> {
     }
 
     /// An exit that runs the present instruction again, and the arguments of its node: `leading`, then its values.
-    pub fn capture(&mut self, reason: Reason, leading: &[Value]) -> (ExitId, Args) {
+    fn capture(&mut self, leading: &[Value]) -> (ExitId, Args) {
         let (mut saved, mut objects, mut described) = (Args::new(), Vec::new(), Vec::new());
         let innermost = self.frames.len() - 1;
         let frames = self.frames.iter_mut().enumerate().map(|(depth, frame)| {
@@ -55,7 +55,7 @@ impl Parser<'_, '_> {
                 slots: slots.collect(),
             }
         });
-        let exit = Exit { offset: 0, reason, frames: frames.collect(), objects };
+        let exit = Exit { offset: 0, frames: frames.collect(), objects };
         // Should a locked object's allocation be removed, the exit has to build it even if no slot holds it.
         for monitor in self.frames.iter().filter_map(|frame| frame.monitor) {
             position_in(&mut saved, monitor);
@@ -64,61 +64,55 @@ impl Parser<'_, '_> {
         (self.graph.add_exit(exit), saved)
     }
 
+    /// Appends a node whose exit runs the present instruction again. That has had no effect so far.
+    pub fn append_exiting(&mut self, op: impl FnOnce(ExitId) -> Op, reason: Reason, leading: &[Value]) {
+        let (exit, args) = self.capture(leading);
+        let node = self.append_visible(op(exit), None, &args);
+        self.graph[node].reason = reason;
+    }
+
     /// Leaves the rest to the interpreter, from the present instruction on.
     pub fn give_up(&mut self, reason: Reason) {
-        let (exit, args) = self.capture(reason, &[]);
         let block = self.current();
         self.graph[block].is_cold = true;
-        self.append_visible(Op::Exit(exit), None, &args);
+        self.append_exiting(Op::Exit, reason, &[]);
         self.end(End::Unreachable, &[], &[]);
     }
 
     /// A poll, at which invalidated code leaves. The present instruction has had no effect so far.
     pub fn poll(&mut self) {
-        let (exit, args) = self.capture(Reason::Lazy, &[]);
-        self.append_visible(Op::Poll(Some(exit)), None, &args);
+        self.append_exiting(|exit| Op::Poll(Some(exit)), Reason::Lazy, &[]);
     }
 
     /// Has a frame leave before the present instruction, which has had no effect so far, if it may have learnt that its
     /// code is invalid.
     pub fn leave_if_invalid(&mut self) {
-        if !std::mem::take(&mut self.state.has_acquired) {
-            return;
+        if self.state.has_acquired {
+            self.before_null_check(|parser| parser.append_exiting(Op::InvalidationPoint, Reason::Lazy, &[]));
         }
-        let block = self.current();
-        let nodes = &self.graph[block].nodes;
-        let is_guard = |op: Op| matches!(op, Op::Check { failure: Failure::Exit(_), .. });
-        let latest = nodes.iter().rposition(|&node| is_guard(self.graph[node].op) || self.graph[node].op.acquires());
-        // Beside a guard it shares the guard's exit, and so its code.
-        let (position, point) = if let Some(position) = latest
-            && let Node { op, args, scope, .. } = self.graph[nodes[position]].clone()
-            && let Some((exit, first)) = op.exit().filter(|(exit, _)| !self.one_way_exits.contains(exit))
-        {
-            let point = self.graph.add(Op::InvalidationPoint(exit), None, &args[first..]);
-            self.graph[point].scope = scope;
-            (position + 1, point)
-        } else {
-            // A null check can only be made by a fault if it stays next to the access that follows.
-            let ends_in_null_check = nodes.last().is_some_and(|&last| {
-                let Node { op, scope, .. } = self.graph[last];
-                matches!(op, Op::Check { .. }) && self.graph.scopes[scope as usize] == self.present_scope()
-            });
-            let position = nodes.len() - usize::from(ends_in_null_check);
-            let (exit, args) = self.capture(Reason::Lazy, &[]);
-            let point = self.graph.add(Op::InvalidationPoint(exit), None, &args);
-            self.graph[point].scope = self.scope();
-            (position, point)
+    }
+
+    /// Appends what costs nothing when it runs. The present instruction's null check stays last, since a fault can only
+    /// make it if it is next to the access that follows.
+    pub fn before_null_check(&mut self, append: impl FnOnce(&mut Self)) {
+        let (block, placed) = (self.current(), self.placed_nodes);
+        let is_own_null_check = |&&node: &&Value| {
+            self.graph.null_checked(node).is_some()
+                && self.graph.scopes[self.graph[node].scope as usize] == self.present_scope()
         };
-        self.graph[block].nodes.insert(position, point);
+        let null_check =
+            self.graph[block].nodes.last().filter(is_own_null_check).is_some().then(|| self.graph[block].nodes.pop());
+        append(self);
+        self.graph[block].nodes.extend(null_check.flatten());
+        self.placed_nodes = placed;
     }
 
     /// Gives up unless the condition holds. The present instruction has had no effect so far.
     pub fn speculate(&mut self, condition: Condition, reason: Reason) {
         let condition = self.graph.canonical(condition);
         if self.decide(condition) != Some(true) {
-            let (exit, args) = self.capture(reason, &condition.args);
-            let Condition { test, expected, .. } = condition;
-            self.append_visible(Op::Check { test, expected, failure: Failure::Exit(exit) }, None, &args);
+            let Condition { test, expected, args } = condition;
+            self.append_exiting(|exit| Op::Check { test, expected, failure: Failure::Exit(exit) }, reason, &args);
             self.assume(condition);
         }
     }

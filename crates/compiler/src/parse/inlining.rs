@@ -11,6 +11,7 @@ const TRIVIAL: u32 = 10;
 const SMALL: u32 = 35;
 const WARM: u32 = 120;
 const HOT: u32 = 325;
+const HOTTEST: u32 = 500;
 const BYTES_PER_NODE: u32 = 3;
 const MAX_DEPTH: usize = 14;
 /// Chains of method handles are deep, and vanish when they are inlined whole.
@@ -40,25 +41,27 @@ impl Parser<'_, '_> {
         let is_deep = self.frame().depth >= MAX_DEPTH;
         let may_force = self.graph.size() < MAX_FORCED_SIZE && self.forced_bytes < MAX_FORCED_BYTES;
         let spent = self.inlined_bytes;
+        let by_arguments = |if_known: u32, otherwise: u32| if has_known_argument { if_known } else { otherwise };
         let limit = match self.request.tier {
             Tier::Baseline => 0,
             _ if facts.force_inline && may_force && !self.state.is_cold => u32::MAX,
-            Tier::Optimised if recursions == 1 && frequency >= 0.2 && spent < 600 => WARM,
+            Tier::Optimised | Tier::Probing | Tier::Refined if recursions == 1 && frequency >= 0.2 && spent < 600 => {
+                WARM
+            }
             _ if recursions > 0 || spent > MAX_BYTES => 0,
             _ if self.state.is_cold || is_deep => TRIVIAL,
             Tier::Quick if spent < 400 && frequency >= 0.05 && !facts.has(access::SYNCHRONIZED) => SMALL,
             Tier::Quick => TRIVIAL,
             Tier::Optimised if spent < 2500 && frequency >= 2.0 => HOT,
-            Tier::Optimised if spent < 1200 && frequency >= 0.3 => {
-                if has_known_argument {
-                    HOT
-                } else {
-                    WARM
-                }
-            }
+            Tier::Optimised if spent < 1200 && frequency >= 0.3 => by_arguments(HOT, WARM),
             Tier::Optimised if spent < 2500 && frequency >= 0.1 && has_known_argument => WARM,
             Tier::Optimised if spent < 4000 && frequency >= 0.02 => SMALL,
             Tier::Optimised => TRIVIAL,
+            _ if spent < 3000 && frequency >= 0.5 => HOTTEST,
+            _ if spent < 4000 && frequency >= 0.15 => by_arguments(HOT, 200),
+            _ if spent < 5000 && frequency >= 0.05 => by_arguments(WARM, 2 * SMALL),
+            _ if spent < 8000 && frequency >= 0.01 => SMALL,
+            Tier::Probing | Tier::Refined => TRIVIAL,
         };
         facts.code_size <= limit && self.plan(method).is_some()
     }

@@ -17,16 +17,6 @@ fn comparison(condition: bytecode::Condition, left: Value, right: Value) -> Cond
     }
 }
 
-/// An int that compares so with zero.
-fn witness(condition: bytecode::Condition) -> i32 {
-    use bytecode::Condition::*;
-    match condition {
-        Eq | Ge | Le => 0,
-        Ne | Gt => 1,
-        Lt => -1,
-    }
-}
-
 impl Parser<'_, '_> {
     /// `next` is where a branch that is not taken goes.
     pub fn parse_instruction(&mut self, instruction: Instruction, next: u16) {
@@ -72,24 +62,19 @@ impl Parser<'_, '_> {
             }
             If(condition, target) => {
                 let (value, zero) = (self.pop(), self.graph.int(0));
-                self.branch(
-                    comparison(condition, value, zero),
-                    Some([condition, condition.negated()].map(witness)),
-                    target,
-                    next,
-                );
+                self.branch(comparison(condition, value, zero), target, next);
             }
             IfCompare(condition, target) => {
                 let (left, right) = self.pop_two();
-                self.branch(comparison(condition, left, right), None, target, next);
+                self.branch(comparison(condition, left, right), target, next);
             }
             IfSame(expected, target) => {
                 let (left, right) = self.pop_two();
-                self.branch(Condition { test: Test::Equal, args: [left, right], expected }, None, target, next);
+                self.branch(Condition { test: Test::Equal, args: [left, right], expected }, target, next);
             }
             IfNull(expected, target) => {
                 let args = [self.pop(), self.graph.null()];
-                self.branch(Condition { test: Test::Equal, args, expected }, None, target, next);
+                self.branch(Condition { test: Test::Equal, args, expected }, target, next);
             }
             Goto(target) => self.goto(target),
             Switch(switch) => self.switch(switch),

@@ -131,6 +131,11 @@ impl Parser<'_, '_> {
         self.require(call, is_zero.negated())
     }
 
+    pub fn expect_nonzero(&mut self, call: &mut Expansion, value: Value) -> Result<(), Stop> {
+        let is_zero = self.is_zero(value);
+        self.expect(call, is_zero.negated())
+    }
+
     fn non_null(&mut self, value: Value) -> Value {
         self.graph[value].known.non_null = true;
         value
@@ -157,6 +162,9 @@ impl Parser<'_, '_> {
                 let copy = self.append(Op::Leaf(Leaf::Clone), Some(Kind::Reference), args);
                 self.require_nonzero(call, copy)?;
                 copy
+            }
+            (_, b"arraycopy") if let Some(element) = self.shared_small_element(args[0], args[2]) => {
+                return self.expand_copy(call, element);
             }
             (_, b"arraycopy") => {
                 let is_done = self.append(Op::Leaf(Leaf::ArrayCopy), Some(Kind::Int), args);

@@ -5,32 +5,35 @@ mod boxes;
 mod bulk;
 mod calls;
 mod control;
+mod dispatch;
 mod exits;
 mod inlining;
 mod instructions;
 mod intrinsics;
 mod objects;
 mod plan;
+mod probes;
 mod state;
 mod vector_api;
 
 use crate::bailout::Bailout;
 use crate::budget;
 use crate::fold::Unit;
-use crate::ir::{BlockId, End, ExitId, Graph, Kind, Known, Op, Value};
+use crate::ir::{BlockId, End, Graph, Kind, Known, Op, Value};
 use crate::processor::Features;
 use davit_abi::code::Scope;
 use davit_abi::compiled::{BUDGET_CELL, Request};
-use davit_abi::query::{Body, Constant, KnownClass, MethodKey};
+use davit_abi::query::{Body, Constant, ContextKey, KnownClass, MethodKey};
 use davit_classfile::{Type, access, descriptor};
 use plan::Plan;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use state::{Path, State};
 use std::rc::Rc;
 
 /// A method being parsed: the root, or an inlined one.
 struct Frame {
     method: MethodKey,
+    context: ContextKey,
     body: Body,
     plan: Rc<Plan>,
     result: Type,
@@ -81,8 +84,6 @@ struct Parser<'unit, 'vm> {
     /// What each result of a wrapper class's `valueOf` holds.
     unboxed: FxHashMap<Value, Value>,
     boxes: boxes::Boxes,
-    /// Exits whose frames are right only once their own check has failed.
-    one_way_exits: FxHashSet<ExitId>,
     /// Leaving out methods that must be inlined.
     inlined_bytes: u32,
     forced_bytes: u32,
@@ -136,7 +137,6 @@ fn attempt(
         likely_classes: FxHashMap::default(),
         unboxed: FxHashMap::default(),
         boxes: boxes::Boxes::new(lessons),
-        one_way_exits: FxHashSet::default(),
         inlined_bytes: 0,
         forced_bytes: 0,
         placed_nodes: 0,
@@ -187,7 +187,10 @@ impl Parser<'_, '_> {
         let result = Type::of(descriptor::return_type(self.vm.vm.names(method).descriptor));
         self.state.locals = vec![Value::NONE; body.code.max_locals.into()];
         let is_chosen = !self.vm.method(method).force_inline;
+        let call = self.frames.last().map(|caller| (caller.context, caller.bci));
+        let context = self.vm.vm.context(call, method);
         self.frames.push(Frame {
+            context,
             depth: self.frames.last().map_or(0, |caller| caller.depth) + usize::from(is_chosen),
             method,
             body,
@@ -262,6 +265,7 @@ impl Parser<'_, '_> {
             }
             args.push(param);
         }
+        args.iter().for_each(|&arg| self.graph[arg].known.is_foreseen = true);
         self.append_visible(Op::StackCheck, None, &[]);
         if self.request.counts {
             self.append_visible(Op::Count(None), None, &[]);

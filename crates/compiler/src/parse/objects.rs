@@ -4,8 +4,8 @@ use super::Parser;
 use super::state::{ALWAYS, EVEN};
 use crate::ir::{Access, Condition, Kind, Known, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::ClassBlock;
-use davit_abi::compiled::{Reason, Target};
-use davit_abi::query::{ClassKey, Constant, FieldFacts, KnownClass, MethodKey};
+use davit_abi::compiled::{Reason, Target, Tier};
+use davit_abi::query::{ClassKey, Constant, FieldFacts, KnownClass, MethodKey, Receivers};
 use davit_abi::stub::Stub;
 use davit_classfile::bytecode::BinaryOp;
 use davit_classfile::{Constant as Entry, Type, access};
@@ -198,6 +198,12 @@ impl Parser<'_, '_> {
     }
 
     fn check_store(&mut self, array: Value, value: Value) {
+        if !self.known(array).is_exact
+            && self.graph.as_bits(value).is_none()
+            && let Some(class) = self.seen_objects().and_then(|seen| self.only_class(seen))
+        {
+            self.speculate_on_class(array, class);
+        }
         let (search, element) = match self.known(array).exact_class().and_then(|class| self.vm.class(class).element) {
             Some(element) => (self.search_for(element), self.graph.address(Target::Class(element))),
             None => {
@@ -271,6 +277,7 @@ impl Parser<'_, '_> {
     pub fn test_type(&mut self, is_cast: bool) {
         let object = self.pop();
         if let Some(class) = self.linked_class() {
+            self.guess_tested(object, class);
             let (search, class) = (self.search_for(class), self.graph.address(Target::Class(class)));
             return self.push_type_test(is_cast, search, object, class);
         }
@@ -287,6 +294,43 @@ impl Parser<'_, '_> {
             self.push_type_test(is_cast, Search::General, object, class);
         }
         self.join(Vec::from_iter(nulls));
+    }
+
+    /// What the present instruction has seen, if that is enough to go by and it may be gone by.
+    fn seen_objects(&mut self) -> Option<Receivers> {
+        if self.request.tier < Tier::Optimised || !self.may_speculate() {
+            return None;
+        }
+        let (context, bci) = (self.frame().context, self.frame().bci);
+        Some(self.vm.vm.receivers(context, bci)).filter(|seen| seen.others > 0 || !seen.classes.is_empty())
+    }
+
+    fn only_class(&mut self, seen: Receivers) -> Option<ClassKey> {
+        let [(name, _)] = <[_; 1]>::try_from(seen.classes).ok().filter(|_| seen.others == 0)?;
+        self.vm.class_named(name)
+    }
+
+    fn speculate_on_class(&mut self, object: Value, class: ClassKey) {
+        let (actual, expected) = (self.class_of(object), self.graph.address(Target::Class(class)));
+        self.speculate(Condition::new(Test::Equal, actual, expected), Reason::UnexpectedClass);
+    }
+
+    /// Makes a type test cheaper, by what it has seen. A class that is known exactly serves later calls too.
+    fn guess_tested(&mut self, object: Value, wanted: ClassKey) {
+        let known = self.known(object);
+        if self.graph[object].op.is_constant()
+            || known.is_exact
+            || known.class.is_some_and(|class| self.vm.is_subtype(class, wanted))
+        {
+            return;
+        }
+        let Some(seen) = self.seen_objects().filter(|seen| !seen.has_null || known.non_null) else { return };
+        let is_null = self.is_null(object);
+        self.speculate(is_null.negated(), Reason::UnexpectedClass);
+        let is_cheap = matches!(self.search_for(wanted), Search::Exact | Search::Display(_));
+        if let Some(class) = self.only_class(seen).filter(|&class| class == wanted || !is_cheap) {
+            self.speculate_on_class(object, class);
+        }
     }
 
     fn push_type_test(&mut self, is_cast: bool, search: Search, object: Value, class: Value) {

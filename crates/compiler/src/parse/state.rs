@@ -9,6 +9,8 @@ const MAX_FACTS: usize = 24;
 const COLD: f32 = 0.005;
 /// One whose rarer way is likelier than this may be hard to predict.
 const TOSS_UP: f32 = 0.12;
+/// A way that is taken less often than this is laid out after the likely ones.
+const UNLIKELY: f32 = 0.2;
 pub const NEVER: f32 = 0.0;
 pub const ALWAYS: f32 = 1.0;
 pub const EVEN: f32 = 0.5;
@@ -136,6 +138,7 @@ impl Parser<'_, '_> {
         state.is_cold |= share < COLD;
         let block = self.graph.add_block(state.is_cold);
         self.graph[block].is_toss_up = share.min(ALWAYS - share) > TOSS_UP;
+        self.graph[block].is_unlikely = share < UNLIKELY;
         Path { block, state }
     }
 

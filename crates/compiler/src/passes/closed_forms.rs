@@ -36,7 +36,7 @@ fn plan(info: &mut LoopInfo) -> Option<Plan> {
     if !info.nodes().all(|(_, node)| is_idle(graph[node].op)) || !info.body.blocks[1..].iter().all(stays_inside) {
         return None;
     }
-    let counter = info.counter().filter(|counter| graph.as_bits(counter.step).is_some())?;
+    let counter = info.counter()?;
     let after = *graph[header].targets.iter().find(|&&target| target != counter.inside)?;
     let never_wraps = counter.never_wraps(graph);
     let params = graph[header].params.clone();
@@ -69,8 +69,7 @@ impl LoopInfo<'_> {
 
     /// A term's first value as a long, and its slope.
     fn term(&mut self, value: Value, counter: Counter) -> Option<(Value, i64)> {
-        let line =
-            self.line(value, counter).filter(|line| line.widened.iter().all(|&(int, _)| int == counter.param))?;
+        let line = self.line(value).filter(|line| line.widened.iter().all(|&(int, _)| int == counter.param))?;
         let first = self.initially(value);
         Some((self.widen(first), line.slope))
     }

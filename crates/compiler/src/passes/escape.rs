@@ -3,6 +3,9 @@
 //!
 //! Its address goes nowhere, not even to a block's parameter, so every access to it is in sight, and no other thread can
 //! contend for its lock. An exit takes the locks that the code did without.
+//!
+//! Where every way into a merge brings a new object of one class, and nothing else has any of them, the merge may as well
+//! take their fields and make one object itself. They are then all replaced.
 
 use crate::budget;
 use crate::fold::Unit;
@@ -14,7 +17,10 @@ use davit_classfile::Type;
 use rustc_hash::FxHashMap;
 
 const MAX_ELEMENTS: i64 = 8;
+/// In one round. Each takes a walk over the whole graph.
+const MOST_MERGES: usize = 16;
 
+#[derive(Clone)]
 struct Candidate {
     allocation: Value,
     block: BlockId,
@@ -24,6 +30,8 @@ struct Candidate {
     fields: Vec<(u32, Type)>,
     /// The blocks that use it.
     users: Vec<BlockId>,
+    /// It stands for others, and no handler knows that it could fail to be allocated. So it must be replaced.
+    is_merged: bool,
 }
 
 /// The object at some point.
@@ -40,15 +48,15 @@ pub fn replace_allocations(unit: &mut Unit) -> bool {
     if candidates.is_empty() {
         return false;
     }
-    drop_escaping(&unit.graph, &cfg, &mut candidates);
+    merge_objects(&mut unit.graph, &cfg, &mut candidates);
+    drop_escaping(&unit.graph, &cfg, &mut candidates, |_, _| false);
     let mut candidates: Vec<_> = candidates.into_values().collect();
     candidates.sort_unstable_by_key(|candidate| candidate.allocation);
     let size_before = unit.graph.size();
     for candidate in &candidates {
-        if unit.graph.size() > size_before + budget::ESCAPE_GROWTH {
-            break;
+        if candidate.is_merged || unit.graph.size() <= size_before + budget::ESCAPE_GROWTH {
+            replace(&mut unit.graph, &cfg, candidate);
         }
-        replace(&mut unit.graph, &cfg, candidate);
     }
     !candidates.is_empty()
 }
@@ -65,7 +73,7 @@ fn find_candidates(unit: &mut Unit, cfg: &Cfg) -> FxHashMap<Value, Candidate> {
         };
         let class = graph.as_class(args[0]).filter(|&class| !vm.class(class).is_special)?;
         let (fields, users) = Default::default();
-        Some((allocation, Candidate { allocation, block, class, length, fields, users }))
+        Some((allocation, Candidate { allocation, block, class, length, fields, users, is_merged: false }))
     });
     candidates.collect()
 }
@@ -83,7 +91,13 @@ fn field_of(graph: &Graph, node: Value, length: Option<u32>) -> Option<(u32, Typ
     }
 }
 
-fn drop_escaping(graph: &Graph, cfg: &Cfg, candidates: &mut FxHashMap<Value, Candidate>) {
+/// `may_pass` says whether a block may have an object as the argument at this index.
+fn drop_escaping(
+    graph: &Graph,
+    cfg: &Cfg,
+    candidates: &mut FxHashMap<Value, Candidate>,
+    may_pass: impl Fn(BlockId, usize) -> bool,
+) {
     for &block in &cfg.order {
         for &node in &graph[block].nodes {
             let op = graph[node].op;
@@ -103,8 +117,88 @@ fn drop_escaping(graph: &Graph, cfg: &Cfg, candidates: &mut FxHashMap<Value, Can
                 }
             }
         }
-        graph[block].args.iter().for_each(|arg| _ = candidates.remove(arg));
+        graph[block]
+            .args
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| !may_pass(block, index))
+            .for_each(|(_, arg)| _ = candidates.remove(arg));
     }
+}
+
+fn merge_objects(graph: &mut Graph, cfg: &Cfg, candidates: &mut FxHashMap<Value, Candidate>) {
+    let mut remaining = MOST_MERGES;
+    for &merge in cfg.order.iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
+        for index in 0..graph[merge].params.len() {
+            let is_new = |&from: &BlockId| candidates.contains_key(&graph[from].args[index]);
+            if remaining > 0 && cfg.predecessors(merge).iter().all(is_new) {
+                remaining -= 1;
+                let merged = merge_at(graph, cfg, candidates, merge, index);
+                candidates.extend(merged.map(|merged| (merged.allocation, merged)));
+            }
+        }
+    }
+}
+
+/// Turns a parameter that only gets new objects into an allocation, if none of them would then escape.
+fn merge_at(
+    graph: &mut Graph,
+    cfg: &Cfg,
+    candidates: &FxHashMap<Value, Candidate>,
+    merge: BlockId,
+    index: usize,
+) -> Option<Candidate> {
+    let (param, sources) = (graph[merge].params[index], cfg.predecessors(merge));
+    let inputs = Vec::from_iter(sources.iter().map(|&from| candidates[&graph[from].args[index]].clone()));
+    let merged = Candidate { allocation: param, block: merge, is_merged: true, ..inputs[0].clone() };
+    let mut group =
+        FxHashMap::from_iter(inputs.iter().chain([&merged]).map(|object| (object.allocation, object.clone())));
+    drop_escaping(graph, cfg, &mut group, |from, position| position == index && sources.contains(&from));
+    // Each reaches the merge at most once after it is made, and is not used again from there on.
+    let is_handed_over = |(input, &from): (&Candidate, &BlockId)| {
+        let mut way_back = std::iter::successors(Some(from), |&block| {
+            Some(*<&[_; 1]>::try_from(cfg.predecessors(block)).ok()?.first()?)
+        });
+        (input.class, input.length) == (merged.class, merged.length)
+            && way_back.any(|block| block == input.block)
+            && (input.block == merge || !live_blocks(cfg, &group[&input.allocation]).contains(&merge))
+    };
+    let is_locked =
+        |&node: &Value| matches!(graph[node].op, Op::MonitorEnter(_)) && group.contains_key(&graph[node].args[0]);
+    let mut nodes = cfg.order.iter().flat_map(|&block| &graph[block].nodes);
+    if group.len() <= inputs.len() || !inputs.iter().zip(sources).all(is_handed_over) || nodes.clone().any(is_locked) {
+        return None;
+    }
+    let mut accesses: Vec<(u32, Value)> = Vec::new();
+    for &node in
+        nodes.by_ref().filter(|&&node| graph[node].args.first().is_some_and(|object| group.contains_key(object)))
+    {
+        let field =
+            field_of(graph, node, merged.length).filter(|field| accesses.iter().all(|known| known.0 != field.0));
+        accesses.extend(field.map(|(offset, _)| (offset, node)));
+    }
+    let allocation = graph.nodes.push(graph[inputs[0].allocation].clone());
+    let mut start = vec![allocation];
+    for (_, example) in accesses {
+        let (Op::Load(access) | Op::Store(access)) = graph[example].op else { unreachable!("it has a field") };
+        let (kind, element) = (Kind::of(access.ty)?, merged.length.map(|_| graph[example].args[1]));
+        let operands = |object| Vec::from_iter([object].into_iter().chain(element));
+        for (input, &from) in inputs.iter().zip(sources) {
+            let value = graph.emit(from, Op::Load(access), kind, &operands(input.allocation));
+            graph[from].args.push(value);
+        }
+        let value = graph.add_param(merge, Some(kind));
+        start.push(graph.add(Op::Store(access), None, &[operands(allocation), vec![value]].concat()));
+    }
+    graph[merge].nodes.splice(..0, start);
+    let null = graph.null();
+    sources.iter().for_each(|&from| graph[from].args[index] = null);
+    for &user in &group[&param].users {
+        for node in graph[user].nodes.clone() {
+            graph[node].args.iter_mut().filter(|arg| **arg == param).for_each(|arg| *arg = allocation);
+        }
+    }
+    Some(Candidate { allocation, ..merged })
 }
 
 /// The blocks on the way from the allocation to its uses, in order.
@@ -191,7 +285,8 @@ fn rewrite(
 /// Has a node's exit, if it holds the object, build one that nothing has been done to.
 pub fn describe_as_fresh(graph: &mut Graph, node: Value, allocation: Value, class: ClassKey) {
     let (fields, users) = Default::default();
-    let candidate = Candidate { allocation, block: BlockId::ENTRY, class, length: None, fields, users };
+    let candidate =
+        Candidate { allocation, block: BlockId::ENTRY, class, length: None, fields, users, is_merged: false };
     rewrite(graph, &candidate, node, &mut Contents { fields: Vec::new(), locks: Vec::new() }, &mut None);
 }
 

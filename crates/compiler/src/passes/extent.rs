@@ -33,7 +33,10 @@ impl LoopInfo<'_> {
     }
 
     pub fn long(&mut self, operation: BinaryOp, left: Value, right: Value) -> Value {
-        self.emit(Op::Binary(operation), Kind::Long, &[left, right])
+        match (operation, self.graph.as_bits(right)) {
+            (BinaryOp::Add | BinaryOp::Ushr, Some(0)) | (BinaryOp::Mul, Some(1)) => left,
+            _ => self.emit(Op::Binary(operation), Kind::Long, &[left, right]),
+        }
     }
 
     pub fn with_constant(&mut self, operation: BinaryOp, value: Value, constant: i64) -> Value {
@@ -51,7 +54,7 @@ impl LoopInfo<'_> {
 impl Extent {
     /// `None` for a long counter whose step would need a division without a sign.
     pub fn of(info: &mut LoopInfo, counter: Counter) -> Option<Extent> {
-        let step = info.graph.as_bits(counter.step).map_or(1, i64::unsigned_abs);
+        let step = counter.step.unsigned_abs();
         if !step.is_power_of_two() && info.graph.kind(counter.param) == Kind::Long {
             return None;
         }
@@ -92,16 +95,10 @@ impl Extent {
     pub fn demand_no_wrap(&mut self, info: &mut LoopInfo) {
         let Counter { param, step, limit, ascends, is_inclusive, .. } = self.counter;
         let kind = info.graph.kind(param);
-        let (zero, (least, greatest)) = (info.graph.bits(kind, 0), kind.extremes());
-        let end = info.graph.bits(kind, if ascends { greatest } else { least });
-        let slack = info.graph.bits(kind, i64::from(!is_inclusive) * if ascends { 1 } else { -1 });
-        let overshoot = info.emit(Op::Binary(BinaryOp::Sub), kind, &[step, slack]);
-        let furthest = info.emit(Op::Binary(BinaryOp::Sub), kind, &[end, overshoot]);
+        let ((least, greatest), slack) = (kind.extremes(), i64::from(!is_inclusive));
+        let furthest = info.graph.bits(kind, if ascends { greatest - (step - slack) } else { least - (step + slack) });
         let [low, high] = if ascends { [limit, furthest] } else { [furthest, limit] };
         self.demand(info, Condition::new(Test::Less, high, low).negated());
-        if info.graph.as_bits(step).is_none() {
-            self.demand(info, Condition::new(Test::Less, zero, step));
-        }
     }
 
     /// A value in the first trip and the last, as longs. An int's last is what it would be if it did not wrap.
@@ -120,9 +117,11 @@ impl Extent {
         [first, info.long(BinaryOp::Add, first, rise)]
     }
 
-    /// That the loop does not run, or else meets every demand. `None` if there have been none.
+    /// That the loop does not run, or else meets every demand. `None` if none can fail.
     pub fn condition(&self, info: &mut LoopInfo) -> Option<Condition> {
-        let signs = self.margins.iter().copied().reduce(|signs, margin| info.long(BinaryOp::Or, signs, margin))?;
+        let doubtful =
+            Vec::from_iter(self.margins.iter().copied().filter(|&margin| info.graph.integer_bounds(margin).0 < 0));
+        let signs = doubtful.into_iter().reduce(|signs, margin| info.long(BinaryOp::Or, signs, margin))?;
         let signs = info.long(BinaryOp::And, signs, self.runs);
         Some(Condition::new(Test::Less, signs, info.graph.long(0)).negated())
     }

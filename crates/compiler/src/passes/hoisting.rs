@@ -45,7 +45,8 @@ impl LoopInfo<'_> {
             nodes.retain(|&node| {
                 if let Op::Check { test, expected, .. } = self.graph[node].op {
                     let args = [self.graph[node].args[0], self.graph[node].args[1]];
-                    let is_wanted = is_certain || (!is_cold && self.graph.null_checked(node).is_some());
+                    let is_harmless = test == Test::Foreseen || self.graph.null_checked(node).is_some();
+                    let is_wanted = is_certain || (!is_cold && is_harmless);
                     let moves = is_wanted
                         && self.checkpoint.is_some()
                         && thrower != Some(node)

@@ -1,11 +1,14 @@
-//! Removes the invalidation points that no frame can need.
+//! Keeps only the invalidation points that a frame can need.
 //!
 //! Code is invalidated only while its thread is at a safepoint. The thread cannot tell that a class has been redefined
 //! until it has also synchronised with another, so until then it may as well have been earlier. A point is needed only
 //! where both may have happened since the last point or poll. The parser sees only the second, because passes remove
 //! and move safepoints.
+//!
+//! A race can hand a thread an instance of a new class without that. So a check that an object is foreseen becomes a point
+//! wherever there may have been a safepoint.
 
-use crate::ir::{BlockId, Cfg, End, Graph, Op, Safepoint};
+use crate::ir::{BlockId, Cfg, End, Graph, Op, Safepoint, Test};
 use cranelift_entity::SecondaryMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +23,7 @@ impl Knowledge {
         let paused = if op.is_safepoint() { self.max(Knowledge::MayBeInvalid) } else { self };
         match op {
             Op::InvalidationPoint(_) if self < Knowledge::MayHaveBeenTold => self,
+            Op::Check { test: Test::Foreseen, .. } => Knowledge::IsValid,
             _ if op.leaves_invalid_code() => Knowledge::IsValid,
             _ if op.acquires() && paused > Knowledge::IsValid => Knowledge::MayHaveBeenTold,
             _ => paused,
@@ -27,25 +31,29 @@ impl Knowledge {
     }
 }
 
-/// Gives whether there were any.
-pub fn remove_needless_points(graph: &mut Graph) -> bool {
-    if !graph.nodes.values().any(|node| matches!(node.op, Op::InvalidationPoint(_))) {
-        return false;
+pub fn place_points(graph: &mut Graph) {
+    let is_point = |op: Op| matches!(op, Op::InvalidationPoint(_) | Op::Check { test: Test::Foreseen, .. });
+    if !graph.nodes.values().any(|node| is_point(node.op)) {
+        return;
     }
     let (order, on_entry) = (Cfg::new(graph).order, knowledge_on_entry(graph));
     let Graph { blocks, nodes, .. } = graph;
-    let mut has_removed = false;
     for block in order {
         let mut knowledge = on_entry[block];
         blocks[block].nodes.retain(|&node| {
-            let op = nodes[node].op;
-            let is_needless = matches!(op, Op::InvalidationPoint(_)) && knowledge < Knowledge::MayHaveBeenTold;
-            knowledge = knowledge.after(op);
-            has_removed |= is_needless;
-            !is_needless
+            let (node, before) = (&mut nodes[node], knowledge);
+            knowledge = before.after(node.op);
+            match (node.op, node.op.exit()) {
+                (Op::InvalidationPoint(_), _) => before == Knowledge::MayHaveBeenTold,
+                (Op::Check { test: Test::Foreseen, .. }, Some((exit, first))) => {
+                    node.op = Op::InvalidationPoint(exit);
+                    node.args.drain(..first);
+                    before > Knowledge::IsValid
+                }
+                _ => true,
+            }
         });
     }
-    has_removed
 }
 
 fn knowledge_on_entry(graph: &Graph) -> SecondaryMap<BlockId, Knowledge> {

@@ -19,7 +19,7 @@ impl LoopInfo<'_> {
         let args: Args = condition.args.into_iter().chain(checkpoint.args).collect();
         let op = Op::Check { test: condition.test, expected: condition.expected, failure: Failure::Exit(exit) };
         let node = self.graph.add(op, None, &args);
-        self.graph[node].scope = checkpoint.scope;
+        (self.graph[node].scope, self.graph[node].reason) = (checkpoint.scope, checkpoint.reason);
         self.graph[self.before].nodes.push(node);
     }
 }

@@ -3,8 +3,10 @@
 mod anchors;
 mod clean;
 mod closed_forms;
+mod deferral;
 mod escape;
 mod extent;
+mod guards;
 mod hoisting;
 mod invalidation;
 mod locks;
@@ -17,7 +19,6 @@ mod simplify;
 mod sinking;
 mod strips;
 mod threading;
-mod type_checks;
 mod unrolling;
 mod vectors;
 
@@ -49,7 +50,7 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
     }
     passes.run_and_clean("threading", threading::thread_jumps);
     passes.simplify();
-    if tier == Tier::Optimised {
+    if tier >= Tier::Optimised {
         passes.repeat("threading", CHAIN_LENGTH, threading::thread_jumps);
         passes.repeat("escape", ESCAPE_ROUNDS, escape::replace_allocations);
         passes.repeat("selects", NESTING, |unit| selects::convert_branches(&mut unit.graph));
@@ -65,11 +66,16 @@ pub fn optimise(unit: &mut Unit, tier: Tier, features: Features, listing: Option
         }
         passes.run("locks", locks::coarsen_locks);
         passes.run("sinking", sinking::sink_allocations);
-        passes.run("type checks", type_checks::shorten_type_checks);
     }
-    passes.run("prologue", prologue::shorten_prologue);
-    passes.run_and_clean("invalidation", |unit| invalidation::remove_needless_points(&mut unit.graph));
+    // Only a sample ends probing, and the stack check may be the one place to take it.
+    if tier != Tier::Probing {
+        passes.run("prologue", prologue::shorten_prologue);
+    }
+    passes.run("invalidation", invalidation::place_points);
+    passes.run("guards", guards::share_and_merge);
+    passes.run("cleaning", clean);
     passes.run("anchors", anchors::anchor_classes);
+    passes.run("deferral", deferral::defer_to_exits);
     Ok(())
 }
 

@@ -21,7 +21,9 @@ pub fn optimise_counted(info: &mut LoopInfo) {
     let is_innermost = !info.body.blocks[1..].iter().any(|&block| info.cfg.is_reentered(block));
     // After such a node, the poll also serves as the next iteration's invalidation point.
     let may_poll_seldom = is_innermost && !info.nodes().any(|(_, node)| info.graph[node].op.acquires());
-    let is_predicated = info.checkpoint.is_some() && info.predicate(counter, may_poll_seldom);
+    // The check before the loop is some twenty instructions.
+    let is_worth_it = !info.graph.short_loops.contains(&info.body.header());
+    let is_predicated = is_worth_it && info.checkpoint.is_some() && info.predicate(counter, may_poll_seldom);
     if !is_predicated && !counter.never_wraps(info.graph) {
         return;
     }
@@ -37,7 +39,7 @@ pub fn optimise_counted(info: &mut LoopInfo) {
         let distance = if counter.ascends { limit.1.saturating_sub(first.0) } else { first.1.saturating_sub(limit.0) };
         if distance <= STRIP {
             info.graph[latch].nodes.pop();
-        } else {
+        } else if is_worth_it {
             info.graph[poll].op = Op::RarePoll(exit);
         }
     }
@@ -106,7 +108,7 @@ impl LoopInfo<'_> {
     }
 
     fn demand_in_range(&mut self, extent: &mut Extent, [index, length]: [Value; 2]) -> Option<()> {
-        let line = self.line(index, extent.counter).filter(|_| self.is_invariant(length))?;
+        let line = self.line(index).filter(|_| self.is_invariant(length))?;
         let [first, last] = extent.ends(self, index, &line);
         let (least, greatest) = if line.slope >= 0 { (first, last) } else { (last, first) };
         let is_long = self.graph.kind(length) == Kind::Long;
@@ -120,7 +122,7 @@ impl LoopInfo<'_> {
     }
 
     fn demand_order(&mut self, extent: &mut Extent, args: [Value; 2], is_less: bool) -> Option<()> {
-        let lines = [self.line(args[0], extent.counter)?, self.line(args[1], extent.counter)?];
+        let lines = [self.line(args[0])?, self.line(args[1])?];
         let range = if self.graph.kind(args[0]) == Kind::Int { Kind::Int.extremes() } else { (-MODERATE, MODERATE) };
         let [left, right] = [0, 1].map(|side| {
             let ends = extent.ends(self, args[side], &lines[side]);
@@ -142,7 +144,7 @@ impl LoopInfo<'_> {
         let mask = self.graph.as_bits(mask).filter(|&mask| (1..1 << 16).contains(&mask) && mask & (mask + 1) == 0)?;
         let is_or = self.graph[address].op == Op::Binary(BinaryOp::Or);
         let terms = if is_or { self.graph[address].args.to_vec() } else { vec![address] };
-        let keeps_low_bits = |&term: &Value| self.line(term, extent.counter).is_some_and(|line| line.slope & mask == 0);
+        let keeps_low_bits = |&term: &Value| self.line(term).is_some_and(|line| line.slope & mask == 0);
         (self.is_invariant(zero) && terms.iter().all(keeps_low_bits)).then(|| {
             let bits = self.initially(bits);
             extent.demand(self, Condition::new(Test::Equal, bits, zero));
@@ -156,7 +158,7 @@ mod tests {
     use crate::analysis::loops::for_each_loop;
     use crate::ir::evaluate::{Bindings, edgy_int};
     use crate::ir::{Failure, Graph};
-    use davit_abi::compiled::{Exit, Reason};
+    use davit_abi::compiled::Exit;
     use davit_abi::stub::Stub;
     use fastrand::Rng;
 
@@ -166,7 +168,6 @@ mod tests {
         first: i32,
         limit: i32,
         step: i32,
-        is_step_constant: bool,
         ascends: bool,
         is_inclusive: bool,
         operation: BinaryOp,
@@ -176,15 +177,14 @@ mod tests {
 
     impl Case {
         fn random(rng: &mut Rng) -> Case {
-            let (first, ascends, is_step_constant) = (edgy_int(rng), rng.bool(), rng.bool());
-            let size = if is_step_constant { rng.i32(1..6) } else { rng.i32(-1..6) };
+            let (first, ascends, size) = (edgy_int(rng), rng.bool(), rng.i32(1..6));
             let sign = if ascends { 1 } else { -1 };
             let operation = rng.choice([BinaryOp::Add, BinaryOp::Sub]).unwrap();
             let index = rng.i32(-2..24);
             let offset = if operation == BinaryOp::Add { index.wrapping_sub(first) } else { first.wrapping_sub(index) };
             let (limit, step) = (first.saturating_add(sign * rng.i32(-3..20)), sign * size);
             let (is_inclusive, length) = (rng.bool(), rng.i32(0..40));
-            Case { first, limit, step, is_step_constant, ascends, is_inclusive, operation, offset, length }
+            Case { first, limit, step, ascends, is_inclusive, operation, offset, length }
         }
 
         /// Whether the loop ends without its counter wrapping or its index leaving the array.
@@ -208,15 +208,13 @@ mod tests {
         fn graph(&self) -> (Graph, Bindings) {
             let (mut graph, mut inputs) = (Graph::default(), Bindings::default());
             let [entry, header, body, after] = [(); 4].map(|()| graph.add_block(false));
-            let [first, limit, step, offset, length] = [self.first, self.limit, self.step, self.offset, self.length]
-                .map(|value| {
-                    let param = graph.add_param(entry, Some(Kind::Int));
-                    inputs.insert(param, value.into());
-                    param
-                });
-            let step = if self.is_step_constant { graph.int(self.step) } else { step };
-            let exit =
-                graph.add_exit(Exit { offset: 0, reason: Reason::LoopPredicate, frames: vec![], objects: vec![] });
+            let [first, limit, offset, length] = [self.first, self.limit, self.offset, self.length].map(|value| {
+                let param = graph.add_param(entry, Some(Kind::Int));
+                inputs.insert(param, value.into());
+                param
+            });
+            let step = graph.int(self.step);
+            let exit = graph.add_exit(Exit { offset: 0, frames: vec![], objects: vec![] });
             let checkpoint = graph.add(Op::Checkpoint(exit), None, &[]);
             graph[entry].nodes.push(checkpoint);
             graph.set_end(entry, End::Goto, &[first], &[header]);
@@ -249,7 +247,7 @@ mod tests {
                 passed += 1;
             } else {
                 // The check is too cautious only for a step that passes over the last values, where that is not worked out.
-                let may_pass_over = !case.is_step_constant || case.limit.unsigned_abs() > i32::MAX as u32 - 8;
+                let may_pass_over = case.limit.unsigned_abs() > i32::MAX as u32 - 8;
                 assert!(!case.is_safe() || (may_pass_over && case.step.abs() != 1), "seed {seed}: {case:?}");
                 failed += 1;
             }

@@ -29,7 +29,7 @@ fn convert(graph: &mut Graph, cfg: &Cfg, block: BlockId) -> Option<()> {
     let [then, otherwise] = [!expected, expected].map(|position| graph[block].targets[usize::from(position)]);
     let is_short_way = |&way: &BlockId| {
         let data = &graph[way];
-        data.is_toss_up
+        (data.is_toss_up || (data.nodes.is_empty() && !data.is_cold))
             && cfg.predecessors(way).len() == 1
             && data.end == End::Goto
             && data.nodes.iter().all(|&node| is_cheap(graph, node))
@@ -40,7 +40,16 @@ fn convert(graph: &mut Graph, cfg: &Cfg, block: BlockId) -> Option<()> {
     let (then, otherwise) = (graph[then].clone(), graph[otherwise].clone());
     let pairs = || then.args.iter().copied().zip(otherwise.args.iter().copied());
     let differing = || pairs().filter(|(one, other)| one != other);
+    let is_predictable = !(then.is_toss_up && otherwise.is_toss_up);
+    let is_flag = |(one, other): (Value, Value)| {
+        [one, other].iter().all(|&value| graph.kind(value) == Kind::Int && graph.as_bits(value).is_some())
+    };
     if then.targets != otherwise.targets
+        || (is_predictable
+            && !(differing().count() == 1
+                && differing().all(is_flag)
+                && cfg.predecessors(then.targets[0]).len() == 2
+                && tests_first(graph, then.targets[0])))
         || then.nodes.len() + otherwise.nodes.len() + differing().count() > BUDGET
         || differing().any(|(value, _)| matches!(graph.kind(value), Kind::Reference | Kind::Vector))
     {
@@ -55,4 +64,10 @@ fn convert(graph: &mut Graph, cfg: &Cfg, block: BlockId) -> Option<()> {
     let args: Args = pairs().map(choose).collect();
     graph.set_end(block, End::Goto, &args, &then.targets);
     Some(())
+}
+
+/// Whether the block starts by checking one of its parameters. The check can then test what the branch did.
+fn tests_first(graph: &Graph, block: BlockId) -> bool {
+    let first = graph[block].nodes.first().map(|&node| &graph[node]);
+    first.is_some_and(|node| matches!(node.op, Op::Check { .. }) && graph[block].params.contains(&node.args[0]))
 }

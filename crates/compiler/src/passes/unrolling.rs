@@ -27,7 +27,7 @@ pub struct Plan {
 pub fn plan(info: &LoopInfo, counter: Counter) -> Option<Plan> {
     let graph = &*info.graph;
     let &[header, body] = &info.body.blocks[..] else { return None };
-    let step = graph.as_bits(counter.step).filter(|step| (1..=LARGEST_STEP).contains(step))?;
+    let step = Some(counter.step).filter(|step| (1..=LARGEST_STEP).contains(step))?;
     let copies = [4, 2].into_iter().find(|copies| copies * graph[body].nodes.len() <= BUDGET)?;
     let is_costly =
         |op: Op| op.is_safepoint() || matches!(op, Op::Leaf(_) | Op::Routine(_) | Op::Atomic(..) | Op::Random);

@@ -63,3 +63,10 @@ fn methods_and_loops_optimise_with_speculation() {
 fn methods_and_loops_optimise_without_speculation() {
     compile_all(Request { tier: Tier::Optimised, ..PLAIN }, History::Random, 97, true);
 }
+
+#[test]
+fn methods_compile_with_probes_and_then_refined() {
+    for (tier, stride) in [(Tier::Probing, 101), (Tier::Refined, 103)] {
+        compile_all(Request { tier, speculates: true, ..PLAIN }, History::Random, stride, false);
+    }
+}

@@ -1,6 +1,7 @@
 //! A stand-in for the VM, made of class files alone. Its layouts and profiles are invented, so the code that it
 //! leads to compiles but cannot run.
 
+use davit_abi::probe::Edge;
 use davit_abi::query::*;
 use davit_classfile::bytecode::{Instruction, InvokeKind, decode};
 use davit_classfile::flow::Flow;
@@ -164,16 +165,32 @@ impl Unrecorded for Model {
         Some((0..=switch.cases().len()).map(|case| 20 * self.dice(method, (bci, case), 4)).collect())
     }
 
-    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers {
+    fn context(&mut self, _: Option<(ContextKey, u16)>, method: MethodKey) -> ContextKey {
+        ContextKey(method.0)
+    }
+
+    fn measured(&mut self, context: ContextKey, bci: u16, edges: &[Edge]) -> Option<Vec<u32>> {
+        let method = MethodKey(context.0);
+        let counts = Vec::from_iter(edges.iter().map(|edge| 1000 * self.dice(method, (bci, edge), 6)));
+        let is_measured = self.history == History::Random && self.dice(method, (bci, "measured"), 2) == 0;
+        Some(counts).filter(|counts| is_measured && counts.iter().any(|&count| count > 0))
+    }
+
+    fn receivers(&mut self, context: ContextKey, bci: u16) -> Receivers {
+        let method = MethodKey(context.0);
         if self.history == History::Uneventful {
             return Receivers::default();
         }
         let named =
             self.member(method, bci).map(|(member, _)| (ClassName { name: member.class_name.to_vec(), ordinal: 0 }, 2));
-        Receivers { classes: Vec::from_iter(named), others: self.dice(method, (bci, "others"), 2) }
+        Receivers {
+            classes: Vec::from_iter(named),
+            others: self.dice(method, (bci, "others"), 2),
+            has_null: self.dice(method, (bci, "null"), 2) == 0,
+        }
     }
 
-    fn sole_implementor(&mut self, _: MethodKey) -> Option<ClassName> {
+    fn sole_implementor(&mut self, _: ClassKey, _: MethodKey) -> Option<ClassName> {
         None
     }
 
@@ -306,6 +323,18 @@ impl Queries for Model {
         let is_dispatched = matches!(kind?, InvokeKind::Virtual | InvokeKind::Interface) && !is_bound;
         let interface = (kind? == InvokeKind::Interface).then(|| self.handle(member.class_name));
         Some(CallFacts { target, is_dispatched, appendix: None, interface })
+    }
+
+    fn named_receiver(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {
+        let (member, kind) = self.member(method, bci)?;
+        (kind == Some(InvokeKind::Virtual)).then(|| self.handle(member.class_name))
+    }
+
+    fn is_sole_target(&mut self, _: ClassKey, _: MethodKey, target: MethodKey) -> bool {
+        match self.history {
+            History::Uneventful => self.names(target).method == b"neverOverridden",
+            _ => self.dice(target, "sole", 2) == 0,
+        }
     }
 
     fn linked_constant(&mut self, method: MethodKey, bci: u16) -> Option<Constant> {

@@ -55,6 +55,7 @@ fn each_pass_makes_its_change() {
         ("threading", "threading", "threading"),
         ("simplify", "simplify", "simplify"),
         ("escape", "escape", "escape"),
+        ("escape-merged", "escape", "merged"),
         ("selects", "selects", "selects"),
         ("closed-forms", "closed forms", "series"),
         ("hoisting", "hoisting and ranges", "hoisting"),
@@ -67,7 +68,10 @@ fn each_pass_makes_its_change() {
         ("sinking", "sinking", "sinking"),
         ("prologue", "prologue", "prologue"),
         ("invalidation", "invalidation", "invalidation"),
+        ("assumption", "invalidation", "assumption"),
+        ("guards", "guards", "guards"),
         ("anchors", "anchors", "anchors"),
+        ("deferral", "deferral", "deferral"),
     ] {
         let stages = compile(method).stages;
         let change = stages.windows(2).find(|pair| pair[1].0 == stage && pair[0].1 != pair[1].1);

@@ -6,6 +6,7 @@ use super::fields::{Stored, for_stored};
 use super::slow_handler;
 use crate::machine::{Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
+use crate::profile::record_array;
 use davit_abi::ObjRef;
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, array_size};
 use davit_classfile::Type;
@@ -40,6 +41,9 @@ handler!(access[T: Stored, const STORE: bool, const CHECK: u8, const IMMEDIATE: 
     let address = array.address() + ARRAY_BASE + ((index as usize) << T::SHIFT);
     if STORE && CHECK == ELEMENT_CLASS && !fp.object(ip.get(VALUE)).is_none_or(|value| admits(array, value)) {
         return jump!(wrong_element, ip, fp, thread);
+    }
+    if STORE && CHECK == ELEMENT_CLASS {
+        record_array(ip, fp, Class::of(array));
     }
     // SAFETY: the verifier has checked the array's type, and this the index and the value's class.
     unsafe {

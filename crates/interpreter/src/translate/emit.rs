@@ -202,10 +202,11 @@ impl Translator {
             ArrayStore(element) => {
                 let (value, (index, immediate), array) =
                     (self.out.pop(element.slots()), self.out.pop_small(1), self.out.pop(1));
-                self.out.emit(
+                let store = self.out.emit(
                     arrays::accessor(element, true, immediate),
                     &[(VALUE, value), (ARRAY, array), (INDEX, index)],
                 );
+                self.profiled.extend((element == Type::Reference).then_some((Profiled::Arrays, store)));
             }
             If(condition, target) => {
                 self.out.push(Operand::Constant(0), 1);

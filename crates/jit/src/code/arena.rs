@@ -57,14 +57,14 @@ impl Arena {
 pub struct Executable(Range<usize>);
 
 impl Executable {
-    /// Copies the code in, and lets `relocate` change it knowing its address. `None` when there is no room.
-    pub fn new(code: &[u8], relocate: impl FnOnce(&mut [u8], usize)) -> Option<Executable> {
+    /// Copies the code in, and lets `relocate` change it. `None` when there is no room.
+    pub fn new(code: &[u8], relocate: impl FnOnce(&mut [u8])) -> Option<Executable> {
         let mut arena = ARENA.as_ref()?.lock();
         let size = code.len().next_multiple_of(ALIGNMENT);
         let offsets = arena.free.take(size).map(|start| start..start + size)?;
         let copy = &mut arena.writable[offsets.start..][..code.len()];
         copy.copy_from_slice(code);
-        relocate(copy, CODE.start + offsets.start);
+        relocate(copy);
         arena.bytes_written += code.len();
         if arena.bytes_written >= RELEASE_INTERVAL {
             arena.bytes_written = 0;

@@ -1,21 +1,26 @@
 //! Code that is bound to this process.
 
 use super::arena::Executable;
+use crate::assumptions::Assumption;
 use davit_abi::MethodBlock;
+use davit_abi::code::PATCH;
+use davit_abi::compiled::Request;
+use davit_abi::probe::Probe;
 use davit_runtime::frames::code::Registration;
 use davit_runtime::model::{CompiledMethod, ConstantSlot};
 use davit_runtime::{ClassRef, MethodRef, vm};
-use davit_runtime_stubs::arch::arm;
 use davit_runtime_stubs::compiled::Details;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Instant;
 
 /// The fields drop in order, so the walker forgets the code before its memory is reused.
 pub struct Installed {
     pub registration: Registration,
     pub executable: Executable,
-    /// As in `Compilation`.
-    pub patch_points: Box<[u32]>,
+    pub since: Instant,
+    pub probes: Box<[Probe]>,
+    pub assumptions: Box<[Assumption]>,
     /// What stands for the method, in code that enters a loop.
     pub block: Box<MethodBlock>,
     pub pins: Pins,
@@ -42,6 +47,10 @@ impl Installed {
         self.registration.code()
     }
 
+    pub fn request(&self) -> Request {
+        Details::of(self.code()).request
+    }
+
     /// Frees code whose class lives on, and lets go of what that kept for it.
     pub fn free(mut self) {
         self.pins.release();
@@ -51,7 +60,8 @@ impl Installed {
     pub fn invalidate(&self) {
         let details = Details::of(self.code());
         if !details.is_invalid.swap(true, Relaxed) {
-            self.executable.patch(|code| self.patch_points.iter().for_each(|&at| arm(&mut code[at as usize..])));
+            let points = &self.code().frame.patch_points;
+            self.executable.patch(|code| points.iter().for_each(|point| code[point.from as usize] = PATCH));
             if details.request.counts {
                 details.set_budget(-1);
             }

@@ -2,7 +2,7 @@
 
 use super::installed::{Installed, publish};
 use super::versions::Versions;
-use crate::report::FREED_BYTES;
+use crate::report::{FREED_BYTES, REVOKED};
 use crate::settings::Settings;
 use davit_runtime::frames::PhysicalFrame;
 use davit_runtime::model::{World, all_classes};
@@ -72,15 +72,38 @@ impl Retired {
     }
 
     /// Retires and invalidates the code that mentions one of these methods.
-    pub fn invalidate(&self, _: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
-        let is_affected = |installed: &Installed| installed.code().methods.iter().any(|&method| is_stale(method));
-        let retired = &mut self.0.lock().code;
+    pub fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
         // SAFETY: the world is stopped.
         let methods = unsafe { all_classes() }.into_iter().flat_map(|class| class.methods());
-        for method in
-            methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()))
-        {
-            let versions = &mut *Versions::of(method);
+        let compiled =
+            methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()));
+        self.invalidate_among(
+            world,
+            compiled,
+            |code| code.code().methods.iter().any(|&method| is_stale(method)),
+            |_| (),
+        );
+    }
+
+    /// The same for the code that a new class makes wrong, which only these methods may have.
+    pub fn revoke(&self, world: &World, class: ClassRef, methods: Vec<MethodRef>) {
+        let is_wrong = |code: &Installed| code.assumptions.iter().any(|assumption| assumption.is_broken_by(class));
+        self.invalidate_among(world, methods, is_wrong, |versions| {
+            versions.revocations += 1;
+            REVOKED.add(1);
+        });
+    }
+
+    fn invalidate_among(
+        &self,
+        _: &World,
+        methods: impl IntoIterator<Item = MethodRef>,
+        is_affected: impl Fn(&Installed) -> bool,
+        note_loss: impl Fn(&mut Versions),
+    ) {
+        let retired = &mut self.0.lock().code;
+        for method in methods {
+            let (versions, count) = (&mut *Versions::of(method), retired.len());
             if let Some(code) = versions.start.code.take_if(|code| is_affected(code)) {
                 publish(method, None);
                 retired.push(code);
@@ -88,6 +111,9 @@ impl Retired {
             retired.extend(
                 versions.loops.iter_mut().filter_map(|(_, version)| version.code.take_if(|code| is_affected(code))),
             );
+            if retired.len() > count {
+                note_loss(versions);
+            }
         }
         retired.iter().filter(|code| is_affected(code)).for_each(Installed::invalidate);
     }

@@ -1,8 +1,12 @@
 //! The code that each method has.
 
 use super::installed::Installed;
+use crate::measurements::Measurements;
+use davit_abi::compiled::Tier;
 use davit_runtime::Method;
 use parking_lot::{Mutex, MutexGuard};
+use std::sync::Arc;
+use std::time::Duration;
 
 /// One way into a method: its start, or a loop.
 #[derive(Default)]
@@ -21,6 +25,13 @@ pub struct Versions {
     pub loop_misses: u32,
     /// How often failed speculation has had code replaced.
     pub recompilations: u32,
+    /// How often a new class has had its code invalidated.
+    pub revocations: u32,
+    /// How long samples say that it has run since it last began or ended probing.
+    pub sampled: Duration,
+    /// How often it has been probed.
+    pub probings: u32,
+    pub measured: Option<Arc<Measurements>>,
     /// The instructions at which speculation has failed, in any code that they are part of.
     pub failures: Vec<u16>,
     /// While the method is not hot yet and only cached code is looked for: the budget that it has been given so far.
@@ -36,6 +47,17 @@ impl Versions {
             .compilation
             .get_or_init(|| Box::new(Mutex::new(Versions::default())));
         state.downcast_ref::<Mutex<Versions>>().expect("only this module fills the slot").lock()
+    }
+
+    /// Keeps what the method's code has measured so far, if that is probing.
+    pub fn harvest(&mut self) {
+        if let Some(code) = self.start.code.as_ref().filter(|code| code.request().tier == Tier::Probing) {
+            self.measured = Some(Arc::new(Measurements::of(code.code(), &code.probes)));
+        }
+    }
+
+    pub fn is_probing(&self) -> bool {
+        self.start.code.as_ref().is_some_and(|code| code.request().tier == Tier::Probing)
     }
 
     pub fn entering_at(&mut self, loop_bci: Option<u16>) -> &mut Version {

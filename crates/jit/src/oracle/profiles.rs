@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 enum Site {
     Branch(u32, u32),
     Switch(Vec<u32>),
-    Receivers(Vec<(Vec<u8>, u32)>, u32),
+    /// The classes, the others' count, and whether it has seen null.
+    Receivers(Vec<(Vec<u8>, u32)>, u32, bool),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,7 +58,7 @@ impl Stored {
             SiteProfile::Switch(counts) => Site::Switch(counts.clone()),
             SiteProfile::Receivers(seen) => {
                 let classes = seen.classes.iter().map(|(class, count)| (portable_name(class).to_vec(), *count));
-                Site::Receivers(classes.collect(), seen.others)
+                Site::Receivers(classes.collect(), seen.others, seen.null_seen)
             }
         };
         let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
@@ -83,7 +84,8 @@ impl Stored {
                 (Site::Switch(old), SiteProfile::Switch(counts)) => {
                     counts.iter_mut().zip(old).for_each(|(count, old)| *count = old.max(*count));
                 }
-                (Site::Receivers(classes, others), SiteProfile::Receivers(seen)) => {
+                (Site::Receivers(classes, others, null_seen), SiteProfile::Receivers(seen)) => {
+                    seen.null_seen |= null_seen;
                     merge_receivers(hierarchy, method, seen, classes, others)
                 }
                 _ => {}

@@ -7,14 +7,17 @@ use super::fields::{is_constant, is_session_state};
 use super::hierarchy::Hierarchy;
 use super::names::portable_name;
 use super::{privacy, profiles, vectors};
+use crate::assumptions::Assumption;
 use crate::code::versions::Versions;
+use crate::measurements::Context;
 use davit_abi::compiled::Request;
 use davit_abi::layout::Shape;
+use davit_abi::probe::Edge;
 use davit_abi::query::{
     Body, CallFacts, ClassFacts, ClassKey, ClassName, Constant, FieldFacts, KnownClass, KnownField, MethodKey,
 };
-use davit_abi::query::{MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded, VectorFacts};
-use davit_classfile::bytecode::{self, Instruction};
+use davit_abi::query::{ContextKey, MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded, VectorFacts};
+use davit_classfile::bytecode::{self, Instruction, InvokeKind};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
 use davit_runtime::model::{Annotation, ConstantSlot, Special, State, primitive};
@@ -26,6 +29,11 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
+/// After new classes have invalidated a method's code this often, it is compiled without assumptions.
+const MAX_REVOCATIONS: u32 = 4;
+/// After this many recompilations, a method's code keeps the ways that its probes never saw it go.
+const MAX_DISAPPOINTMENTS: u32 = 3;
+
 /// What each key stands for.
 #[derive(Default)]
 pub struct Bindings {
@@ -33,6 +41,7 @@ pub struct Bindings {
     pub methods: Vec<MethodRef>,
     /// With a slot that holds it already, if one was met.
     pub objects: Vec<(Handle, Option<ConstantSlot>)>,
+    pub assumptions: Vec<Assumption>,
 }
 
 pub struct Session<'t> {
@@ -47,6 +56,8 @@ pub struct Session<'t> {
     /// The classes that hints have named.
     offered: Vec<ClassRef>,
     profiles: FxHashMap<MethodKey, BTreeMap<u16, SiteProfile>>,
+    /// By key.
+    contexts: Vec<(MethodKey, Context)>,
     purpose: Purpose,
     has_private_value: bool,
     has_unlinked_class: bool,
@@ -77,6 +88,7 @@ impl<'t> Session<'t> {
             method_facts,
             offered,
             profiles,
+            contexts: Vec::new(),
             purpose,
             has_private_value,
             has_unlinked_class,
@@ -276,23 +288,47 @@ impl Unrecorded for Session<'_> {
         Some(counts.clone())
     }
 
-    fn receivers(&mut self, method: MethodKey, bci: u16) -> Receivers {
-        let Some(SiteProfile::Receivers(seen)) = self.profile(method, bci).cloned() else {
-            return Receivers::default();
+    fn context(&mut self, call: Option<(ContextKey, u16)>, method: MethodKey) -> ContextKey {
+        let (inlined, call) =
+            (self.method_at(method), call.map(|(caller, bci)| (&self.contexts[caller.0 as usize].1, bci)));
+        let versions = Versions::of(inlined);
+        let is_exact = call.is_none() && versions.recompilations < MAX_DISAPPOINTMENTS;
+        let context = Context::new(call, inlined, versions.measured.clone(), is_exact);
+        self.contexts.push((method, context));
+        ContextKey(self.contexts.len() as u32 - 1)
+    }
+
+    fn measured(&mut self, context: ContextKey, bci: u16, edges: &[Edge]) -> Option<Vec<u32>> {
+        self.contexts[context.0 as usize].1.edges(bci, edges)
+    }
+
+    fn receivers(&mut self, context: ContextKey, bci: u16) -> Receivers {
+        let (method, context) = &self.contexts[context.0 as usize];
+        let (method, measured) = (*method, context.receivers(bci));
+        let mut seen = match self.profile(method, bci) {
+            Some(SiteProfile::Receivers(seen)) => seen.clone(),
+            _ => davit_interpreter::Receivers::default(),
         };
-        let mut receivers = Receivers { classes: Vec::new(), others: seen.others };
+        if let Some((mut measured, is_certain)) = measured {
+            let is_measured = |seen: &(ClassRef, u32)| measured.classes.iter().any(|other| other.0 == seen.0);
+            let may_have_others = !is_certain && (seen.others > 0 || !seen.classes.iter().all(is_measured));
+            measured.others = measured.others.max(may_have_others.into());
+            seen = measured;
+        }
+        let mut receivers = Receivers { classes: Vec::new(), others: seen.others, has_null: seen.null_seen };
         for (class, count) in seen.classes {
             match self.running(|this| this.offer(class)) {
                 Some(name) => receivers.classes.push((name, count)),
-                None => receivers.others += count,
+                None => receivers.others = receivers.others.saturating_add(count),
             }
         }
         receivers.classes.sort_by_key(|seen| std::cmp::Reverse(seen.1));
         receivers
     }
 
-    fn sole_implementor(&mut self, method: MethodKey) -> Option<ClassName> {
-        self.running(|this| this.offer(this.hierarchy.sole_implementor(this.method_at(method).original())?))
+    fn sole_implementor(&mut self, class: ClassKey, method: MethodKey) -> Option<ClassName> {
+        let (class, method) = (self.class_at(class), self.method_at(method).original());
+        self.running(|this| this.offer(this.hierarchy.assumptions.sole_implementor(class, method)?))
     }
 
     fn speculation_failed(&mut self, method: MethodKey, bci: u16) -> bool {
@@ -423,6 +459,28 @@ impl Queries for Session<'_> {
             appendix: call.appendix.map(|slot| self.constant_in(slot)),
             interface: call.interface.map(|interface| self.class_key(interface)),
         })
+    }
+
+    fn named_receiver(&mut self, method: MethodKey, bci: u16) -> Option<ClassKey> {
+        let (body, holder) = (self.body(method), self.method_at(method).source());
+        let (Instruction::Invoke(InvokeKind::Virtual, index), _) = bytecode::decode(&body.code.bytes, bci.into())?
+        else {
+            return None;
+        };
+        self.running(|_| holder.predict_class(body.pool.member(index).class)).map(|class| self.class_key(class))
+    }
+
+    fn is_sole_target(&mut self, class: ClassKey, method: MethodKey, target: MethodKey) -> bool {
+        let [method, target] = [method, target].map(|method| self.method_at(method).original());
+        let assumption = Assumption { class: self.class_at(class), method, target };
+        if self.bindings.assumptions.contains(&assumption) {
+            return true;
+        }
+        let is_wary =
+            self.purpose != Purpose::Replaying && Versions::of(self.bindings.methods[0]).revocations >= MAX_REVOCATIONS;
+        let holds = !is_wary && self.running(|this| this.hierarchy.assumptions.holds(&assumption));
+        self.bindings.assumptions.extend(holds.then_some(assumption));
+        holds
     }
 
     fn linked_constant(&mut self, method: MethodKey, bci: u16) -> Option<Constant> {

@@ -84,6 +84,8 @@ pub struct ClassInfo {
     pub(crate) cache: OnceLock<PoolCache>,
     pub(crate) constants: Mutex<Constants>,
     pub(crate) revocations: AtomicU32,
+    /// How many of its attempts a thread leaves out when it spins for the lock of an instance.
+    pub(crate) wasted_spins: AtomicU32,
     /// What `file` borrows.
     pub bytes: ClassBytes,
     /// If this is only a revision, the class that it redefines.

@@ -1,6 +1,6 @@
 //! A method's machine code, as the frame walker and the tier policy see it.
 
-use super::MethodRef;
+use super::{JavaFrame, MethodRef};
 use davit_abi::code::{FrameInfo, Site};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
@@ -17,6 +17,11 @@ pub struct CompiledMethod {
 }
 
 impl CompiledMethod {
+    pub fn java_frame(&self, scope: u32) -> JavaFrame {
+        let scope = self.frame.scopes[scope as usize];
+        JavaFrame { method: self.methods[scope.method as usize], bci: scope.bci }
+    }
+
     #[inline]
     pub fn site(&self, return_address: usize) -> Option<&Site> {
         /// By return address, where its site was last found. Walks meet the same few again and again.

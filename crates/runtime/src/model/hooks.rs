@@ -40,6 +40,10 @@ pub trait TierPolicy: Send + Sync {
     fn loop_entry(&self, method: MethodRef, bci: u16) -> Option<&'static MethodBlock>;
     /// The code has met something that it was not compiled for. Gives whether further times are of interest.
     fn set_back(&self, thread: &Thread, code: &CompiledMethod, at: JavaFrame, reason: Reason) -> bool;
+    /// The thread has been asked where it is, and is in this code.
+    fn sampled(&self, thread: &Thread, code: &CompiledMethod);
+    /// The class is about to have its first instance. This drops the code that takes it to have none.
+    fn admit_instances(&self, thread: &Thread, class: ClassRef);
     /// Drops the code that may hold one of these methods. Its frames leave at their next poll or invalidation point.
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool);
 }

@@ -100,7 +100,7 @@ impl Thread {
             || object.mark_word().compare_exchange(header.0, header.0 | Header::LOCKED, Acquire, Relaxed).is_ok();
         let entry = if self.lock_top.get() == self.lock_end.get() {
             return false;
-        } else if header.upper() == self.bias || self.newest_lock() & !NESTED_LOCK == object.address() {
+        } else if header.upper() == self.bias.get() || self.newest_lock() & !NESTED_LOCK == object.address() {
             object.address() | NESTED_LOCK
         } else if !header.has(Header::LOCKED | Header::BIASED) && object.class().biasable.load(Relaxed) == 0 && take() {
             object.address()

@@ -14,6 +14,7 @@ use crate::base::arch::words::{low_byte, set_low_byte};
 use crate::base::fences::{ARE_ASYMMETRIC, fence_others};
 use crate::base::parker::{wait, wake_all};
 use crate::base::stats;
+use davit_abi::Header;
 use parking_lot::MutexGuard;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -24,6 +25,8 @@ pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
 pub const SAFE: u32 = 1;
 const STOP: u32 = 1 << 8;
 const SUSPENDED: u32 = 1 << 9;
+/// Below this, a bias has its thread's index. Linux has no more threads than that.
+const BIAS_EPOCH: u32 = 1 << 22;
 const LOOK_AGAIN: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
@@ -153,6 +156,29 @@ impl Thread {
         self.asynchronous_exception.get().is_some() || self.memory_fault.load(Relaxed)
     }
 
+    /// Has every thread that is running poll, and so be sampled. Gives whether there was any.
+    pub fn ask_for_samples() -> bool {
+        let Some(registry) = vm().tables.threads.try_lock() else { return true };
+        let ask = |thread: &&&Thread| {
+            thread.is_sample_due.store(true, Relaxed);
+            thread.arm();
+        };
+        registry.attached.iter().filter(|thread| thread.state.load(Relaxed) == 0).inspect(ask).count() > 0
+    }
+
+    /// For a poll, which is about to yield to any safepoint.
+    pub fn is_sample_due(&self) -> bool {
+        self.is_sample_due.load(Relaxed)
+    }
+
+    /// Ends a poll that a request for a sample may have caused.
+    pub(crate) fn dismiss_sample(&self) {
+        if self.poll_request.load(Relaxed) != 0 || self.stack_limit.load(Relaxed) == usize::MAX {
+            self.is_sample_due.store(false, Relaxed);
+            self.rearm();
+        }
+    }
+
     fn arm(&self) {
         self.poll_request.store(1, SeqCst);
         self.stack_limit.store(usize::MAX, SeqCst);
@@ -214,9 +240,26 @@ impl Thread {
         self.with_chosen_stopped(|_| target, |_| work())
     }
 
-    /// As `with_stopped`, for the thread that has this `bias`.
-    pub(crate) fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&Thread)) {
-        self.with_chosen_stopped(|registry| registry.all[(bias & davit_abi::Header::HASH_MASK) as usize], work);
+    /// As `with_stopped`, for the thread that has this `bias`. If none has it any more, `work` runs with `None`, and no
+    /// thread comes to have it meanwhile.
+    pub(crate) fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(Option<&Thread>)) {
+        let owner = |registry: &Registry| {
+            Some(registry.all[(bias % BIAS_EPOCH) as usize]).filter(|owner| owner.bias.get() == bias).unwrap_or(self)
+        };
+        self.with_chosen_stopped(owner, |stopped| work(Some(stopped).filter(|owner| owner.bias.get() == bias)));
+    }
+
+    /// Revokes every bias to this thread at once. It is stopped, and the caller has the registry's lock. Those that it
+    /// holds become thin locks, and the others are cleared by whoever next meets them.
+    pub(crate) fn retire_bias(&self) {
+        let old = self.bias.get();
+        for (object, entry) in self.locked_objects().zip(self.lock_entries()) {
+            if object.header().upper() == old {
+                object.mark_word().store(object.header().with_upper(0).0 | Header::LOCKED, SeqCst);
+                entry.set(object.address());
+            }
+        }
+        self.bias.set(old.wrapping_add(BIAS_EPOCH) | !Header::HASH_MASK);
     }
 
     fn with_chosen_stopped<'t, R>(

@@ -64,6 +64,8 @@ pub struct Thread {
     pub(crate) asynchronous_exception: Cell<Option<ObjRef>>,
     /// Compiled code has skipped an access that faulted, and the next poll must throw.
     pub(crate) memory_fault: AtomicBool,
+    /// The next poll in compiled code is to tell the tier policy where it is.
+    pub(crate) is_sample_due: AtomicBool,
     pub contention: Contention,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
@@ -104,7 +106,7 @@ impl Thread {
                 buffer_end: 0.into(),
                 stack_limit: 0.into(),
                 poll_request: 0.into(),
-                bias: index as u32 | (davit_abi::Header::BIASED >> 32) as u32,
+                bias: (index as u32 | (davit_abi::Header::BIASED >> 32) as u32).into(),
                 lock_top: null(),
                 lock_end: null(),
                 exception: None.into(),
@@ -114,7 +116,6 @@ impl Thread {
                 exit_frame: 0.into(),
                 frame: 0.into(),
                 frame_limit: 0.into(),
-                zero: 0,
                 native_entry: vm().engine.native_entry,
                 stubs: vm().engine.stubs,
             },
@@ -150,6 +151,7 @@ impl Thread {
             woken: false.into(),
             blocker: None.into(),
             asynchronous_exception: None.into(),
+            is_sample_due: false.into(),
             memory_fault: false.into(),
             contention: Default::default(),
             times_blocked: 0.into(),

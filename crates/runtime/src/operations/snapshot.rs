@@ -141,6 +141,7 @@ impl Snapshot<'_> {
             Loader::boot().load(thread, name).and_then(|class| class.link(thread).map(|()| class))
         };
         let classes: Vec<_> = self.classes.iter().map(load).collect::<Result<_, _>>().map_err(survive).ok()?;
+        classes.iter().filter(|class| !class.is_initialised()).for_each(|class| class.admit_instances(thread));
         let class = |number: &u32| classes[*number as usize];
         let mut objects = Vec::new();
         for (node, hash) in items::<(Node, u32)>(&self.nodes) {

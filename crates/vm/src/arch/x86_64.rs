@@ -28,8 +28,8 @@ impl SignalContext {
     ///
     /// # Safety
     /// The signal is being handled.
-    pub unsafe fn redirect_trap(&mut self, signal: c_int) -> bool {
+    pub unsafe fn redirect_trap(&mut self, signal: c_int, address: usize) -> bool {
         // SAFETY: the caller's promise.
-        unsafe { davit_runtime_stubs::arch::redirect_trap(signal, &mut self.0) }
+        unsafe { davit_runtime_stubs::arch::redirect_trap(signal, address, &mut self.0) }
     }
 }

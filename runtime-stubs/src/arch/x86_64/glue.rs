@@ -3,6 +3,7 @@
 use super::unwind::{Resumption, throw_pending};
 use crate::compiled::{exit, stubs};
 use davit_abi::ThreadBlock;
+use davit_abi::compiled::Cause;
 use davit_abi::stub::Stub;
 use davit_runtime::Thread;
 use davit_runtime::frames::CompiledFrame;
@@ -14,7 +15,7 @@ pub fn address(stub: Stub) -> usize {
     macro_rules! entries {
         ($($index:literal)*) => { [$(enter::<$index> as unsafe extern "C" fn()),*] };
     }
-    let entries: [_; Stub::COUNT] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20);
+    let entries: [_; Stub::COUNT] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
     (if stub == Stub::Exit { leave_frame } else { entries[stub.index()] }) as usize
 }
 
@@ -74,6 +75,7 @@ unsafe extern "C" fn leave_frame() {
         "mov [rsp + 16], r13",
         "mov [rsp + 24], r14",
         "mov [r15 + {exit_frame}], rbp",
+        "mov ecx, edi",
         "mov rdi, r15",
         "mov rsi, rbp",
         "mov rdx, rsp",
@@ -107,10 +109,10 @@ unsafe extern "C" fn leave_frame() {
 ///
 /// # Safety
 /// Compiled code has called `Stub::Exit` through the glue whose rbp is `glue`, and `registers.saved` is as it left them.
-unsafe extern "C" fn replace_frame(thread: &Thread, glue: usize, registers: &mut Resumption) -> bool {
+unsafe extern "C" fn replace_frame(thread: &Thread, glue: usize, registers: &mut Resumption, cause: u32) -> bool {
     // SAFETY: the caller's promise.
     let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
-    let Ok(successor) = exit::leave(thread, frame) else { return true };
+    let Ok(successor) = exit::leave(thread, frame, Cause::from_bits(cause)) else { return true };
     (registers.rip, registers.rax) = (successor.entry, successor.argument);
     // SAFETY: the frame is live, and starts with its caller's rbp.
     unsafe {

@@ -1,16 +1,4 @@
-//! Just enough x86-64 decoding to step over a memory access, and to arm a patch point.
-
-use davit_abi::ThreadBlock;
-use std::mem::offset_of;
-
-/// Makes the `mov` or `cmp` at a patch point, which `code` starts with, read a word of the thread that is never 0.
-pub fn arm(code: &mut [u8]) {
-    let operands = 1 + usize::from(matches!(code[0], 0x40..=0x4F));
-    let displacement = &mut code[operands + 1 + usize::from(code[operands] & 7 == 4)];
-    let quiet_words = [offset_of!(ThreadBlock, poll_request), offset_of!(ThreadBlock, zero)];
-    assert!(quiet_words.contains(&usize::from(*displacement)));
-    *displacement = offset_of!(ThreadBlock, bias) as u8;
-}
+//! Just enough x86-64 decoding for a signal handler to step over a memory access.
 
 /// The length of an instruction that has a ModRM byte with a memory operand. `byte` reads it, from offset 0.
 pub fn length(byte: impl Fn(usize) -> u8) -> usize {

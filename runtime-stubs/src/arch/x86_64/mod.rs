@@ -6,9 +6,9 @@ pub(crate) mod bits;
 pub mod continuation;
 pub(crate) mod glue;
 mod instruction;
+pub(crate) mod short;
 mod traps;
 pub mod unwind;
 pub(crate) mod vectors;
 
-pub use instruction::arm;
 pub use traps::redirect_trap;

@@ -1,7 +1,8 @@
-//! Turns a fault at a `Landing::Trap` into a call of the stub that throws, and steps over one in a mapped file.
+//! What a fault in compiled code means: a detour, a call of the stub that throws, or an access to step over.
 
 use super::{glue, instruction};
-use davit_abi::code::{Fault, Landing};
+use davit_abi::code::{Detour, Fault, Landing};
+use davit_abi::space::NULL_PAGE_LIMIT;
 use davit_abi::stub::Stub;
 use davit_runtime::Thread;
 use davit_runtime::frames::code;
@@ -11,7 +12,7 @@ use libc::{REG_RIP, REG_RSP};
 ///
 /// # Safety
 /// The context is that of a signal that is being handled.
-pub unsafe fn redirect_trap(signal: libc::c_int, context: &mut libc::ucontext_t) -> bool {
+pub unsafe fn redirect_trap(signal: libc::c_int, address: usize, context: &mut libc::ucontext_t) -> bool {
     let registers = &mut context.uc_mcontext.gregs;
     let pc = registers[REG_RIP as usize] as usize;
     // SAFETY: the caller's promise.
@@ -19,12 +20,21 @@ pub unsafe fn redirect_trap(signal: libc::c_int, context: &mut libc::ucontext_t)
         Thread::current().note_memory_fault();
         return true;
     }
-    let site =
-        code::find(pc).and_then(|code| code.site(pc + 1)).filter(|_| matches!(signal, libc::SIGSEGV | libc::SIGILL));
+    let Some(code) = code::find(pc) else { return false };
+    let detours = match signal {
+        libc::SIGSEGV if address < 2 * NULL_PAGE_LIMIT => &code.frame.null_checks,
+        libc::SIGILL => &code.frame.patch_points,
+        _ => return false,
+    };
+    let detour = Detour::find(detours, (pc - code.addresses.start) as u32);
+    let pc = detour.map_or(pc, |offset| code.addresses.start + offset as usize);
+    registers[REG_RIP as usize] = pc as i64;
+    // A detour to a trap takes no second signal.
+    let site = code.site(pc + 1).filter(|_| detour.is_some() || signal == libc::SIGILL);
     let stub = match site.map(|site| site.landing) {
         Some(Landing::Trap(Fault::NullPointer)) => Stub::ThrowNullPointer,
         Some(Landing::Trap(Fault::DivisionByZero)) => Stub::ThrowDivisionByZero,
-        _ => return false,
+        _ => return detour.is_some(),
     };
     registers[REG_RSP as usize] -= 8;
     // SAFETY: compiled code keeps nothing below its stack pointer, and a signal's frame leaves a red zone there.

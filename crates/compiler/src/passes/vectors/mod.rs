@@ -50,7 +50,6 @@ struct Stream {
 
 struct Vectoriser<'a, 'graph> {
     info: &'a mut LoopInfo<'graph>,
-    counter: Counter,
     /// How many iterations a trip of the vector loop does.
     count: usize,
     /// The accesses go down through memory, so the last lane is for the first iteration.
@@ -77,7 +76,7 @@ pub fn vectorise(info: &mut LoopInfo, counter: Counter) -> Option<Detour> {
         op => op.is_pure(),
     };
     let is_simple = graph[header].nodes.is_empty() && graph[body].end == End::Goto;
-    if !is_simple || graph.as_bits(counter.step).is_none() || !graph[body].nodes.iter().all(is_plain) {
+    if !is_simple || !graph[body].nodes.iter().all(is_plain) {
         return None;
     }
     let (nodes, params) = (graph[body].nodes.clone(), graph[header].params.clone());
@@ -98,12 +97,12 @@ pub fn vectorise(info: &mut LoopInfo, counter: Counter) -> Option<Detour> {
     let [start, body, end] = [(); 3].map(|()| info.graph.add_block(info.graph[header].is_cold));
     let done = info.graph.add_param(start, Some(Kind::Long));
     let mut this =
-        Vectoriser { info, counter, count, descends, body, done, made: FxHashMap::default(), has_gone_by_lane: false };
+        Vectoriser { info, count, descends, body, done, made: FxHashMap::default(), has_gone_by_lane: false };
     let zero = this.info.graph.long(0);
     let mut carried = vec![Carried { first: zero, next: this.advanced(done, count as i64) }];
     let mut totals = Vec::new();
     for &param in &params {
-        let is_line = this.info.line(param, counter).is_some();
+        let is_line = this.info.line(param).is_some();
         totals.push(if is_line { None } else { Some(this.start_reduction(param, start)?) });
     }
     let offsets = this.make_accesses(&streams, start)?;
@@ -128,7 +127,7 @@ fn stream(info: &mut LoopInfo, extent: &mut Extent, node: Value) -> Option<Strea
     else {
         return None;
     };
-    let (lane, line) = (Lane::of(access.ty)?, info.line(position, extent.counter)?);
+    let (lane, line) = (Lane::of(access.ty)?, info.line(position)?);
     let start = match access.place {
         _ if access.mode != Mode::Plain || !info.is_invariant(base) => return None,
         Place::Element if line.slope.abs() == 1 => {
@@ -197,7 +196,7 @@ impl Vectoriser<'_, '_> {
 
     /// What a parameter that moves in a line is after this many iterations.
     fn line_at(&mut self, param: Value, iterations: Value, block: BlockId) -> Option<Value> {
-        let (slope, first) = (self.info.line(param, self.counter)?.slope, self.info.entering(param)?);
+        let (slope, first) = (self.info.line(param)?.slope, self.info.entering(param)?);
         let (kind, graph) = (self.info.graph.kind(param), &mut *self.info.graph);
         let iterations =
             if kind == Kind::Int { graph.emit(block, Op::Convert(Type::Int), kind, &[iterations]) } else { iterations };

@@ -102,7 +102,7 @@ impl Vectoriser<'_, '_> {
 
     /// Of a parameter that moves in a line.
     fn ramp(&mut self, param: Value, lane: Lane) -> Option<Lanes> {
-        let (slope, shape) = (self.info.line(param, self.counter)?.slope, self.shape(lane));
+        let (slope, shape) = (self.info.line(param)?.slope, self.shape(lane));
         let last = if self.descends { self.count - 1 } else { 0 };
         let mut present = self.line_at(param, self.done, self.body)?;
         if self.info.graph.kind(param) != lane.kind() {

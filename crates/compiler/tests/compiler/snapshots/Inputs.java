@@ -11,6 +11,10 @@ final class Inputs {
         int weight() {
             return value;
         }
+
+        int neverOverridden() {
+            return value;
+        }
     }
 
     static volatile int shared;
@@ -39,6 +43,17 @@ final class Inputs {
         Cell cell = new Cell();
         if (x > 0) {
             cell.value = x;
+        }
+        return cell.value;
+    }
+
+    static int merged(int x) {
+        Cell cell;
+        if (x > 0) {
+            cell = new Cell();
+            cell.value = x;
+        } else {
+            cell = new Cell();
         }
         return cell.value;
     }
@@ -101,6 +116,29 @@ final class Inputs {
         int sum = twice(shared) + twice(shared);
         opaque();
         return twice(sum);
+    }
+
+    static int assumption(Cell cell) {
+        int first = cell.neverOverridden();
+        opaque();
+        return first + ((Cell) kept).neverOverridden();
+    }
+
+    static int guards(int[] row) {
+        try {
+            return row[0] + row[1];
+        } catch (RuntimeException e) {
+            return -1;
+        }
+    }
+
+    static int deferral(int[] row, int x) {
+        int fallback = x + 7;
+        try {
+            return row[x];
+        } catch (RuntimeException e) {
+            return fallback;
+        }
     }
 
     static Class<?> anchors(Cell cell) {

@@ -113,6 +113,7 @@ impl Blueprint {
             cache: OnceLock::new(),
             constants: Default::default(),
             revocations: 0.into(),
+            wasted_spins: 0.into(),
             bytes: self.bytes,
             original: self.original,
             revision: 0.into(),

@@ -65,12 +65,20 @@ impl Class {
                     .wait_while(&mut vm().tables.class_states.lock(), |()| self.state() == State::Initialising)
             });
         }
+        self.admit_instances(thread);
         let outcome = self.run_initialisers(thread, depth + 1).map_err(|thrown| self.fail(thread, thrown));
         let _states = vm().tables.class_states.lock();
         self.initialiser.store(0, Relaxed);
         self.block.state.store(if outcome.is_ok() { State::Initialised } else { State::Failed } as u8, Release);
         vm().tables.initialisation_finished.notify_all();
         outcome
+    }
+
+    /// Must come before a linked class has any instance, as it does when the class is initialised. It may stop the world.
+    pub(crate) fn admit_instances(&'static self, thread: &Thread) {
+        if let Some(policy) = vm().policy.filter(|_| !self.has(access::ABSTRACT | access::INTERFACE)) {
+            policy.admit_instances(thread, self);
+        }
     }
 
     fn run_initialisers(&'static self, thread: &Thread, depth: u32) -> Result<()> {

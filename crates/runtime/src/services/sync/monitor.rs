@@ -6,12 +6,15 @@ use crate::model::{Handle, Result, Sleeper, Status, Suspension, Thread, Thrown, 
 use crate::services::objects::exceptions::ILLEGAL_MONITOR_STATE;
 use davit_abi::Header;
 use davit_abi::thread::NESTED_LOCK;
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 
 /// A class stops being biased after this many revocations.
 const REVOCATION_LIMIT: u32 = 20;
-const SPIN_ATTEMPTS: u32 = 10;
+/// A class whose locks are not worth spinning for goes down from the last of these to the first.
+const SPIN_ATTEMPTS: Range<u32> = 4..10;
 
 pub(super) struct Locking {
     thread: &'static Thread,
@@ -19,11 +22,22 @@ pub(super) struct Locking {
     timeout: Option<Duration>,
     /// What stands for the thread in the queues, if it leaves its carrier.
     sleeper: Option<&'static Sleeper>,
+    has_spun: Cell<bool>,
 }
 
 impl Locking {
     pub fn new(object: Handle) -> Locking {
-        Locking { thread: Thread::current(), object, timeout: None, sleeper: None }
+        Locking { thread: Thread::current(), object, timeout: None, sleeper: None, has_spun: Cell::new(false) }
+    }
+
+    /// Spinning is wasted on a lock whose holder blocks, or has no processor.
+    fn learn_from_spin(&self, has_slept: bool) {
+        let wasted = &self.object.class().wasted_spins;
+        let (old, most) = (wasted.load(Relaxed), SPIN_ATTEMPTS.end - SPIN_ATTEMPTS.start);
+        let new = if has_slept { most.min(old + 1) } else { old.saturating_sub(self.has_spun.get().into()) };
+        if new != old {
+            wasted.store(new, Relaxed);
+        }
     }
 
     pub fn unmounted(object: Handle, sleeper: &'static Sleeper) -> Locking {
@@ -112,19 +126,25 @@ impl Context for Locking {
     fn spin(&self, attempt: u32) -> bool {
         // Backing off leaves the cache line with the holder, which then gets through many short sections.
         (0..8 << attempt.min(6)).for_each(|_| std::hint::spin_loop());
-        attempt < SPIN_ATTEMPTS
+        self.has_spun.set(true);
+        attempt + self.object.class().wasted_spins.load(Relaxed) < SPIN_ATTEMPTS.end
     }
 
     fn with_owner_stopped(&self, bias: u32, work: impl FnOnce(&dyn Fn() -> bool)) {
-        let revoke = |owner: &Thread| {
-            work(&|| {
-                owner.oldest_entry(self.object.raw()).map(|entry| entry.set(entry.get() & !NESTED_LOCK)).is_some()
-            });
-        };
-        if bias == self.thread.bias {
-            revoke(self.thread)
+        let (thread, mut had_owner) = (self.thread, true);
+        if bias == thread.bias.get() {
+            let make_thin = |entry: &Cell<usize>| entry.set(entry.get() & !NESTED_LOCK);
+            work(&|| thread.oldest_entry(self.object.raw()).map(make_thin).is_some());
         } else {
-            self.thread.with_owner_stopped(bias, revoke)
+            // A thread that hands one object on may have biased a million, and is stopped for the first alone.
+            thread.with_owner_stopped(bias, |owner| {
+                had_owner = owner.is_some();
+                owner.into_iter().for_each(Thread::retire_bias);
+                work(&|| false);
+            });
+        }
+        if !had_owner {
+            return;
         }
         stats::REVOCATIONS.add(1);
         let class = self.object.class();
@@ -140,13 +160,15 @@ impl Thread {
         self.debug_assert_running();
         self.reserve_lock_entry();
         let context = Locking::new(object);
-        let mut nested = context.header().upper() == self.bias || self.holds_lock(object.raw());
-        if !nested && object.raw().class().biasable.load(Relaxed) != 0 && protocol::try_bias(&context, self.bias) {
+        let mut nested = context.header().upper() == self.bias.get() || self.holds_lock(object.raw());
+        if !nested && object.raw().class().biasable.load(Relaxed) != 0 && protocol::try_bias(&context, self.bias.get())
+        {
             stats::BIASES.add(1);
             nested = true;
         }
         if !nested {
             protocol::acquire(&context);
+            context.learn_from_spin(self.blocker.get().is_some());
             self.stop_blocking(&context);
         }
         self.push_lock(object.raw().address() | if nested { NESTED_LOCK } else { 0 });

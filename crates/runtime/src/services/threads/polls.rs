@@ -14,6 +14,7 @@ impl Thread {
 
     /// A poll that leaves `Thread.stop` for later.
     pub fn yield_to_safepoint(&self) {
+        self.dismiss_sample();
         self.stress_collector();
         self.await_resumption();
     }
