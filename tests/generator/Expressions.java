@@ -100,7 +100,7 @@ abstract class Expressions extends Grammar {
             case "string" -> isLeaf ? "s ;; \"\" ;; \"plain text, long enough for a vector\" ;; \"\\u0416uk\""
                     : "(\"\" + #int) ;; (\"a\" + (char) #int + #long) ;; new StringBuilder().append(#int).append((char) (#int & 511)).toString()";
             case "index" -> dares ? "#counter ;; (#counter + #small) ;; (#counter - #small) ;; (#counter + z) ;; (#int & 127) ;; (#int % 70) ;; z"
-                    : counters.isEmpty() || chance(30) ? "(#int & 63) ;; (#small & 63) ;; (i0 & 1) ;; 0 ;; 1"
+                    : counters.isEmpty() || chance(30) ? "(#int & 63) ;; (#small & 63) ;; (i0 & 1) ;; 0 ;; 1 ;; ((int) (l0 << 32 | n & 63) & #mask)"
                     : "#counter ;; #counter ;; (#counter + 1) ;; (63 - #counter) ;; (#counter & 63)";
             case "array" -> "ia ;; ib";
             case "call" -> helpers == 0 ? "#small" : "helper" + random.nextInt(helpers) + "(n, #int, z, #long, #double, #point, r, #object, ic)";
@@ -111,7 +111,7 @@ abstract class Expressions extends Grammar {
             case "wideEdge" -> "0L ;; 1L ;; (-1L) ;; Long.MIN_VALUE ;; Long.MAX_VALUE ;; 0x80000000L ;; 0xFFFFFFFFL ;; (" + random.nextLong() + "L)";
             case "divisor" -> "1 ;; (-1) ;; 2 ;; 3 ;; (-4) ;; 7 ;; 10 ;; 64 ;; (-1000) ;; Integer.MIN_VALUE ;; Integer.MAX_VALUE ;; (" + (random.nextInt() | 1) + ")";
             case "modulus" -> "2 ;; 3 ;; 4 ;; 8 ;; 256";
-            case "mask" -> "1 ;; 3 ;; 7 ;; 127 ;; 255 ;; 65535 ;; Integer.MAX_VALUE ;; (-2)";
+            case "mask" -> "1 ;; 3 ;; 7 ;; 127 ;; 255 ;; 65535 ;; Integer.MAX_VALUE ;; (-2) ;; (-256) ;; (-65536)";
             case "wideShift" -> "1 ;; 16 ;; 24 ;; 28 ;; 30 ;; 31 ;; 32";
             case "narrow" -> "byte ;; char ;; short";
             case "late" -> Integer.toString(calls * 2 / 3 + random.nextInt(calls / 3));

@@ -336,6 +336,13 @@ impl Lowering<'_> {
         if node.op.is_safepoint() {
             self.release_dead(self.position);
             self.limit_registers();
+            // A template's slow path and join could not use what its fast path had loaded.
+            let operands = &node.args[..node.op.exit().map_or(node.args.len(), |(_, first)| first)];
+            for &operand in operands {
+                if self.graph[operand].kind != Some(Kind::Reference) && self.is_held(operand) {
+                    self.in_register(operand);
+                }
+            }
         }
         match node.op {
             Op::Binary(_) | Op::Math(_) | Op::Convert(_) | Op::Compare(_) => Some(self.arithmetic(value)),

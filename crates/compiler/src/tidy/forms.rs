@@ -118,9 +118,10 @@ fn shorten_line(line: &mut Line, keeps_flags: bool, frame_size: i64) {
         line.set_address(Register::RBP, line.displacement() - frame_size);
     }
     let narrowed = match (line.instruction.code(), target, line.immediate()) {
+        // A narrower `and` also clears the register's upper half.
         (_, Some(target), Some(mask))
             if mnemonic == Mnemonic::And
-                && line.size() >= 4
+                && line.size() == 8
                 && mask == i64::from(Header::CLASS as i32)
                 && !keeps_flags =>
         {
