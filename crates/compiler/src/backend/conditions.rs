@@ -157,7 +157,8 @@ impl Lowering<'_> {
             let flag = self.flag(test, true, &args);
             return self.cursor.ins().select(flag, args[2], args[3]);
         }
-        if self.cursor.func.dfg.value_type(args[0]) == ty {
+        // Constants are cheaper to make, and to choose between, in integer registers.
+        if self.cursor.func.dfg.value_type(args[0]) == ty && constants.contains(&None) {
             let lanes = ty.by(16 / ty.bytes()).expect("it is a lane's type");
             let [left, right, then, otherwise] =
                 [0, 1, 2, 3].map(|index| self.cursor.ins().scalar_to_vector(lanes, args[index]));
