@@ -2,18 +2,12 @@
 
 use super::objects::{Array, Field, Object};
 use super::typed::{Routine, writing};
-use crate::arch;
-use aes::cipher::consts::U16;
-use aes::cipher::inout::InOutBuf;
-use aes::cipher::{
-    Array as Block, BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit, IvState,
-    KeyInit, KeyIvInit, StreamCipherCore,
-};
+use crate::arch::aes::{self, Block, Blocks, Mode};
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
+use inout::InOutBuf;
 
 type Bytes = Array<u8>;
-type Blocks<'a> = InOutBuf<'a, 'a, Block<u8, U16>>;
 
 const BLOCK: usize = 16;
 
@@ -29,41 +23,27 @@ pub static COUNTER: &[Routine] = &[writing("implCrypt([BII[BI)I", counter_mode)]
 pub static GALOIS: &[Routine] = &[writing("processBlocks([BII[J[J)V", galois_hash)];
 pub static CHACHA: &[Routine] = &[writing("implChaCha20Block([I[B)I", chacha_blocks)];
 
-/// Evaluates the body with a cipher for the key, as one of three types, by its length.
-macro_rules! keyed {
-    ($key:expr, [$($ty:ident),*], |$cipher:ident| $body:expr) => {
-        $(if let Ok($cipher) = aes::$ty::new_from_slice($key) { Some($body) } else)* { None }
-    };
+static ROUND_KEYS: Field<Array<u32>> = Field::new("K", "[I");
+
+fn plain_mode<'a, const DECRYPTS: bool>() -> Mode<'a> {
+    if DECRYPTS { Mode::Decrypt } else { Mode::Encrypt }
 }
 
-macro_rules! encrypting {
-    ($key:expr, |$cipher:ident| $body:expr) => {
-        keyed!($key, [Aes128Enc, Aes192Enc, Aes256Enc], |$cipher| $body)
-    };
-}
-
-macro_rules! decrypting {
-    ($key:expr, |$cipher:ident| $body:expr) => {
-        keyed!($key, [Aes128Dec, Aes192Dec, Aes256Dec], |$cipher| $body)
-    };
-}
-
-/// A library would expand the key for each block, so this uses the provider's round keys.
 fn one_block<const DECRYPTS: bool>(this: Object, input: Bytes, from: i32, output: Bytes, to: i32) -> Option<()> {
-    static ROUND_KEYS: Field<Array<u32>> = Field::new("K", "[I");
-    let (block, output) = (input.span(from, BLOCK as i32)?.read().try_into().ok()?, output.span(to, BLOCK as i32)?);
-    let result = arch::aes::block(this.array(&ROUND_KEYS).all()?.read(), block, DECRYPTS)?;
-    output.write().copy_from_slice(&result);
+    // A copy, because the two may overlap.
+    let mut block: [Block; 1] = [input.span(from, BLOCK as i32)?.read().try_into().ok()?];
+    let output = output.span(to, BLOCK as i32)?;
+    aes::run(this.array(&ROUND_KEYS).all()?.read(), plain_mode::<DECRYPTS>(), block.as_mut_slice().into())?;
+    output.write().copy_from_slice(&block[0]);
     Some(())
 }
 
 /// `None` if the mode is over another cipher.
-fn aes_key<'a>(mode: Object) -> Option<&'a [u8]> {
+fn round_keys<'a>(mode: Object) -> Option<&'a [u32]> {
     static CIPHER: Field<Object> = Field::new("embeddedCipher", "Lcom/sun/crypto/provider/SymmetricCipher;");
-    static KEY: Field<Bytes> = Field::new("lastKey", "[B");
     let cipher = mode.object(&CIPHER);
     cipher.class().filter(|class| &*class.name == b"com/sun/crypto/provider/AESCrypt")?;
-    Some(cipher.array(&KEY).all()?.read())
+    Some(cipher.array(&ROUND_KEYS).all()?.read())
 }
 
 fn buffer<'a>(input: Bytes, from: i32, count: i32, output: Bytes, to: i32) -> Option<InOutBuf<'a, 'a, u8>> {
@@ -73,8 +53,17 @@ fn buffer<'a>(input: Bytes, from: i32, count: i32, output: Bytes, to: i32) -> Op
     }
 }
 
+/// The whole blocks, and the bytes after them.
+fn split<'a>(buffer: InOutBuf<'a, 'a, u8>) -> (Blocks<'a>, InOutBuf<'a, 'a, u8>) {
+    let count = buffer.len() / BLOCK;
+    let (whole, rest) = buffer.split_at(count * BLOCK);
+    let (input, output) = whole.into_raw();
+    // SAFETY: the same bytes, which `whole` had to itself, in groups of sixteen.
+    (unsafe { InOutBuf::from_raw(input.cast(), output.cast(), count) }, rest)
+}
+
 fn whole_blocks<'a>(buffer: InOutBuf<'a, 'a, u8>) -> Option<Blocks<'a>> {
-    let (blocks, rest) = buffer.into_chunks();
+    let (blocks, rest) = split(buffer);
     rest.is_empty().then_some(blocks)
 }
 
@@ -86,12 +75,7 @@ fn code_book<const DECRYPTS: bool>(
     output: Bytes,
     to: i32,
 ) -> Option<i32> {
-    let (key, blocks) = (aes_key(this)?, whole_blocks(buffer(input, from, count, output, to)?)?);
-    if DECRYPTS {
-        decrypting!(key, |cipher| cipher.decrypt_blocks_inout(blocks))?;
-    } else {
-        encrypting!(key, |cipher| cipher.encrypt_blocks_inout(blocks))?;
-    }
+    aes::run(round_keys(this)?, plain_mode::<DECRYPTS>(), whole_blocks(buffer(input, from, count, output, to)?)?)?;
     Some(count)
 }
 
@@ -104,22 +88,9 @@ fn chaining<const DECRYPTS: bool>(
     to: i32,
 ) -> Option<i32> {
     static PREVIOUS: Field<Bytes> = Field::new("r", "[B");
-    let (key, blocks) = (aes_key(this)?, whole_blocks(buffer(input, from, count, output, to)?)?);
+    let (keys, blocks) = (round_keys(this)?, whole_blocks(buffer(input, from, count, output, to)?)?);
     this.array(&PREVIOUS).update(|previous: &mut [u8; BLOCK]| {
-        let last = if DECRYPTS {
-            decrypting!(key, |cipher| {
-                let mut mode = cbc::Decryptor::inner_iv_init(cipher, &(*previous).into());
-                mode.decrypt_blocks_inout(blocks);
-                mode.iv_state()
-            })
-        } else {
-            encrypting!(key, |cipher| {
-                let mut mode = cbc::Encryptor::inner_iv_init(cipher, &(*previous).into());
-                mode.encrypt_blocks_inout(blocks);
-                mode.iv_state()
-            })
-        };
-        *previous = last?.into();
+        aes::run(keys, if DECRYPTS { Mode::DecryptChained(previous) } else { Mode::EncryptChained(previous) }, blocks)?;
         Some(count)
     })
 }
@@ -128,27 +99,21 @@ fn counter_mode(this: Object, input: Bytes, from: i32, count: i32, output: Bytes
     static COUNTER: Field<Bytes> = Field::new("counter", "[B");
     static PAD: Field<Bytes> = Field::new("encryptedCounter", "[B");
     static USED: Field<i32> = Field::new("used", "I");
-    let (key, buffer) = (aes_key(this)?, buffer(input, from, count, output, to)?);
+    let (keys, buffer) = (round_keys(this)?, buffer(input, from, count, output, to)?);
     let used = usize::try_from(this.int(&USED)?).ok().filter(|&used| used <= BLOCK)?;
     let leftover = (BLOCK - used).min(buffer.len());
     let (mut head, rest) = buffer.split_at(leftover);
-    let (is_pad_enough, (blocks, mut tail)) = (rest.is_empty(), rest.into_chunks::<U16>());
+    let (blocks, mut tail) = split(rest);
     this.array(&COUNTER).update(|counter: &mut [u8; BLOCK]| {
         this.array(&PAD).update(|pad: &mut [u8; BLOCK]| {
-            let (old, mut new) = (*pad, Block::from(*pad));
-            if !is_pad_enough {
-                let next = encrypting!(key, |cipher| {
-                    let mut mode = ctr::CtrCore::<_, ctr::flavors::Ctr128BE>::inner_iv_init(cipher, &(*counter).into());
-                    mode.apply_keystream_blocks_inout(blocks);
-                    if !tail.is_empty() {
-                        mode.write_keystream_block(&mut new);
-                    }
-                    mode.iv_state()
-                });
-                (*counter, *pad) = (next?.into(), new.into());
+            let old = *pad;
+            aes::run(keys, Mode::Count(counter), blocks)?;
+            if !tail.is_empty() {
+                *pad = [0; BLOCK];
+                aes::run(keys, Mode::Count(counter), std::slice::from_mut(pad).into())?;
             }
             head.xor_in2out(&old[used..used + leftover]);
-            tail.xor_in2out(&new[..tail.len()]);
+            tail.xor_in2out(&pad[..tail.len()]);
             this.set_int(&USED, if tail.is_empty() { used + leftover } else { tail.len() } as i32);
             Some(count)
         })
@@ -172,9 +137,10 @@ fn galois_hash(data: Bytes, start: i32, count: i32, state: Array<u64>, key: Arra
 
 /// Fills the output with key stream from the state's counter on, and gives how many bytes that is.
 fn chacha_blocks(state: Array<[u8; 4]>, output: Bytes) -> Option<i32> {
+    use chacha20::cipher::{Array as Chunk, KeyIvInit, StreamCipherCore};
     use chacha20::{ChaChaCore, R20, variants::Ietf};
     let (words, output) = state.span(0, 16)?.into(output.all()?)?;
-    let (blocks, counter) = (Block::slice_as_chunks_mut(output).0, u32::from_le_bytes(words[12]));
+    let (blocks, counter) = (Chunk::slice_as_chunks_mut(output).0, u32::from_le_bytes(words[12]));
     counter.checked_add(u32::try_from(blocks.len()).ok().filter(|&count| count > 0)?)?;
     let mut cipher =
         ChaChaCore::<R20, Ietf>::new_from_slices(words[4..12].as_flattened(), words[13..].as_flattened()).ok()?;
