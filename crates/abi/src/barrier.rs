@@ -1,53 +1,150 @@
 //! Every access that Rust code makes to a reference in an object, but for the collector's own.
 //!
-//! Only this module knows how such a reference is encoded, and what the collector must be told of a store: that the
-//! card of the *slot*, which is the address of the field or element, is dirty. Compiled code has a twin of it, in the
-//! compiler's `backend/barrier.rs`, and the two change together.
+//! A store into an object whose header is `WATCHED` is logged, once between two pauses: the store that clears the bit
+//! logs the object. A `CARDED` array stays watched, and the store that dirties a card logs that card. Logs are read only
+//! in pauses, and no safepoint lies between a store and its barrier, so their order is free and no fence is needed.
 //!
-//! Every unsafe function here needs the heap to be set up, and the thread to be running.
+//! The only barrier on a load is for `Reference.referent`, when the reference is `SUSPECT`.
+//!
+//! Compiled code has a twin of this, in the compiler's `backend/barrier.rs` and the stubs' `barrier.rs`, and they change
+//! together. Every unsafe function here needs the heap to be set up, and the thread to be running.
 
-use crate::layout::{FIRST_FIELD, ObjRef, Shape};
-use crate::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
-use crate::untorn;
+use crate::layout::{FIRST_FIELD, ObjRef, REFERENT};
+use crate::reference::{self, is_wide, slot_shift};
+use crate::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use crate::{Header, untorn};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
 
-/// A reference as a slot holds it. Null is 0.
-pub type Encoded = u32;
-pub const SLOT_SIZE: usize = size_of::<Encoded>();
-pub const SLOT_SHIFT: u8 = SLOT_SIZE.ilog2() as u8;
+const CARD_SIZE: usize = 1 << CARD_SHIFT;
+/// In bytes. Arrays this large never share a card.
+pub const SMALLEST_CARDED: usize = 2 * CARD_SIZE;
 
-#[inline(always)]
-pub const fn encode(address: usize) -> Encoded {
-    (address >> REFERENCE_SHIFT) as Encoded
+/// What the barriers' slow paths call.
+pub struct Collector {
+    pub log: fn(Written),
+    /// Clears the reference now, if its referent has been found dead.
+    pub settle: fn(ObjRef),
+}
+
+pub static COLLECTOR: OnceLock<Collector> = OnceLock::new();
+/// Whether `Collector::settle` has anything to do.
+pub static IS_CLEARING: AtomicBool = AtomicBool::new(false);
+
+fn collector() -> &'static Collector {
+    COLLECTOR.get().expect("the heap has been set up")
+}
+
+/// An entry of the log.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Written {
+    pub object: ObjRef,
+    /// It counts only in a `CARDED` array, where it stands for its card.
+    pub slot: usize,
+}
+
+impl Written {
+    /// Says whether this store is the one to be logged. Two threads may both think so of a card, which is harmless.
+    ///
+    /// # Safety
+    /// The slot lies in the object.
+    #[inline]
+    pub unsafe fn claim(self) -> bool {
+        let header = self.object.header();
+        if !header.has(Header::CARDED) {
+            return header.has(Header::WATCHED)
+                && Header(self.object.mark_word().fetch_and(!Header::WATCHED, Relaxed)).has(Header::WATCHED);
+        }
+        // SAFETY: the caller's promise, and the header's.
+        let card = unsafe { self.card() };
+        let is_clean = card.load(Relaxed) != DIRTY_CARD;
+        if is_clean {
+            card.store(DIRTY_CARD, Relaxed);
+        }
+        is_clean
+    }
+
+    /// Adding the array's address keeps neighbours' cards apart, with no need to align them.
+    ///
+    /// # Safety
+    /// The slot lies in the object, which is `CARDED`.
+    #[inline(always)]
+    pub unsafe fn card(self) -> &'static AtomicU8 {
+        // SAFETY: the table covers the old space.
+        unsafe { AtomicU8::from_ptr(card_address(self.object.address(), self.slot) as _) }
+    }
+
+    /// The addresses that the slot's card stands for. They may reach beyond the array.
+    #[inline(always)]
+    pub fn window(self) -> Range<usize> {
+        let start = ((self.object.address() + self.slot) & !(CARD_SIZE - 1)) - self.object.address();
+        start..start + CARD_SIZE
+    }
 }
 
 #[inline(always)]
-pub const fn decode(encoded: Encoded) -> usize {
-    (encoded as usize) << REFERENCE_SHIFT
+pub const fn card_address(array: usize, slot: usize) -> usize {
+    CARD_TABLE + ((array + slot) >> CARD_SHIFT)
 }
 
 #[inline(always)]
-fn encode_object(object: Option<ObjRef>) -> Encoded {
-    encode(object.map_or(0, ObjRef::address))
+fn address_of(object: Option<ObjRef>) -> usize {
+    object.map_or(0, ObjRef::address)
 }
 
 /// # Safety
-/// `slot` is that of a reference.
+/// `slot` is that of a reference, but not a referent's.
 #[inline(always)]
 pub unsafe fn load(slot: usize) -> Option<ObjRef> {
-    // SAFETY: the caller's promise. Volatile, because Java threads may race on it.
-    unsafe { ObjRef::from_address(decode((slot as *const Encoded).read_volatile())) }
+    // SAFETY: the caller's promise.
+    unsafe { ObjRef::from_address(reference::read_as(is_wide(), slot)) }
 }
 
 /// # Safety
-/// `slot` is that of a reference, whose type admits `value`.
+/// `slot` is that of a reference in the object, whose type admits `value`.
 #[inline(always)]
-pub unsafe fn store(slot: usize, value: Option<ObjRef>) {
+pub unsafe fn store(object: ObjRef, slot: usize, value: Option<ObjRef>) {
     // SAFETY: the caller's promise.
     unsafe {
-        (slot as *mut Encoded).write_volatile(encode_object(value));
-        remember(slot);
+        reference::write_as(is_wide(), slot, address_of(value));
+        if needs_remembering(object, address_of(value)) {
+            remember(object, slot);
+        }
+    }
+}
+
+/// For whoever stores with `reference::write_as`: whether to call `remember`.
+#[inline(always)]
+pub fn needs_remembering(object: ObjRef, stored: usize) -> bool {
+    object.header().has(Header::WATCHED) && stored != 0
+}
+
+/// Has the next pause look at the slot.
+///
+/// # Safety
+/// It lies in the object.
+#[inline(never)]
+pub unsafe fn remember(object: ObjRef, slot: usize) {
+    let written = Written { object, slot };
+    // SAFETY: the caller's promise.
+    if unsafe { written.claim() } {
+        (collector().log)(written);
+    }
+}
+
+/// As `remember`, for every slot among these addresses.
+///
+/// # Safety
+/// They lie in the object.
+#[inline]
+unsafe fn remember_all(object: ObjRef, slots: Range<usize>) {
+    let mut slot = slots.start;
+    while slot < slots.end && object.header().has(Header::WATCHED) {
+        // SAFETY: the caller's promise.
+        unsafe { remember(object, slot) };
+        slot = Written { object, slot }.window().end;
     }
 }
 
@@ -56,26 +153,33 @@ pub unsafe fn store(slot: usize, value: Option<ObjRef>) {
 /// # Safety
 /// As for `store`.
 #[inline]
-pub unsafe fn compare_exchange(slot: usize, old: Option<ObjRef>, new: Option<ObjRef>) -> Option<ObjRef> {
+pub unsafe fn compare_exchange(
+    object: ObjRef,
+    slot: usize,
+    old: Option<ObjRef>,
+    new: Option<ObjRef>,
+) -> Option<ObjRef> {
     // SAFETY: the caller's promise.
     unsafe {
-        let place = AtomicU32::from_ptr(slot as _);
-        let (Ok(found) | Err(found)) = place.compare_exchange(encode_object(old), encode_object(new), SeqCst, SeqCst);
-        remember(slot);
-        ObjRef::from_address(decode(found))
+        settle_before_reading(object, slot - object.address());
+        let found = reference::compare_exchange(slot, address_of(old), address_of(new));
+        if needs_remembering(object, address_of(new)) {
+            remember(object, slot);
+        }
+        ObjRef::from_address(found)
     }
 }
 
 /// Copies `size` bytes of slots. The two ranges may overlap.
 ///
 /// # Safety
-/// Both lie in arrays of references, and the target's type admits every element.
+/// Both lie in arrays of references, the second in `target`, whose type admits every element.
 #[inline]
-pub unsafe fn copy(from: usize, to: usize, size: usize) {
+pub unsafe fn copy(from: usize, target: ObjRef, to: usize, size: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        untorn::copy(from, to, size, SLOT_SHIFT);
-        remember_all(to..to + size);
+        untorn::copy(from, to, size, slot_shift());
+        remember_all(target, to..to + size);
     }
 }
 
@@ -85,51 +189,29 @@ pub unsafe fn copy(from: usize, to: usize, size: usize) {
 /// They lie in an array of references, which no other thread is using.
 #[inline]
 pub unsafe fn clear(first: usize, count: usize) {
+    // Slot by slot, so that the marker never sees half of a slot cleared.
+    let slots = (first..first + (count << slot_shift())).step_by(1 << slot_shift());
     // SAFETY: the caller's promise.
-    unsafe { (first as *mut Encoded).write_bytes(0, count) }
+    slots.for_each(|slot| unsafe { reference::write_as(is_wide(), slot, 0) });
 }
 
 /// Copies all but the header of an object of `size` bytes.
 ///
 /// # Safety
-/// `copy` is new, has the original's class and size, and is young if `is_young` says so.
+/// `copy` is new, and has the original's class and size.
 #[inline]
-pub unsafe fn clone(original: ObjRef, copy: ObjRef, size: usize, is_young: bool) {
+pub unsafe fn clone(original: ObjRef, copy: ObjRef, size: usize) {
     // SAFETY: the caller's promise.
     unsafe {
         untorn::copy(original.address() + FIRST_FIELD, copy.address() + FIRST_FIELD, size - FIRST_FIELD, 3);
-        if !is_young && copy.class().shape != Shape::Primitives {
-            remember_all(copy.address()..copy.address() + size);
-        }
+        remember_all(copy, copy.address()..copy.address() + size);
     }
 }
 
-/// Has the next minor collection look at the slot.
-///
-/// # Safety
-/// `slot` lies in an object.
 #[inline(always)]
-pub unsafe fn remember(slot: usize) {
-    // SAFETY: the table covers every address that a reference can name.
-    unsafe {
-        let card = (CARD_TABLE.start + (slot >> CARD_SHIFT)) as *mut u8;
-        // One cache line has the cards of 32 KB, so threads that always stored would take it from each other.
-        if card.read_volatile() != DIRTY_CARD {
-            card.write_volatile(DIRTY_CARD);
-        }
-    }
-}
-
-/// As `remember`, for every slot among these addresses.
-///
-/// # Safety
-/// They lie in one object.
-#[inline]
-pub unsafe fn remember_all(addresses: Range<usize>) {
-    if !addresses.is_empty() {
-        let cards = addresses.start >> CARD_SHIFT..=(addresses.end - 1) >> CARD_SHIFT;
-        // SAFETY: the caller's promise.
-        cards.for_each(|card| unsafe { remember(card << CARD_SHIFT) });
+fn settle_before_reading(object: ObjRef, offset: usize) {
+    if offset == REFERENT && object.header().has(Header::SUSPECT) {
+        (collector().settle)(object);
     }
 }
 
@@ -138,6 +220,7 @@ impl ObjRef {
     /// The object has a reference at `offset`.
     #[inline(always)]
     pub unsafe fn read_ref(self, offset: usize) -> Option<Self> {
+        settle_before_reading(self, offset);
         // SAFETY: the caller's promise.
         unsafe { load(self.address() + offset) }
     }
@@ -147,6 +230,6 @@ impl ObjRef {
     #[inline(always)]
     pub unsafe fn write_ref(self, offset: usize, value: Option<Self>) {
         // SAFETY: the caller's promise.
-        unsafe { store(self.address() + offset, value) }
+        unsafe { store(self, self.address() + offset, value) }
     }
 }

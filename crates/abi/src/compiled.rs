@@ -62,7 +62,7 @@ pub enum Target {
     Class(ClassKey),
     Mirror(ClassKey),
     Method(MethodKey),
-    /// A pinned slot that holds the compressed reference.
+    /// A pinned slot that holds the reference.
     Slot(ObjectKey),
     Cell(u32),
 }

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicI32, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, 
 
 pub const OBJECT_ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
 pub const FIRST_FIELD: usize = 8;
+/// Of `Reference.referent`.
+pub const REFERENT: usize = FIRST_FIELD;
 pub const ARRAY_LENGTH: usize = 8;
 /// The same for every element type: JDK 17's byte-array views need it 8-aligned.
 pub const ARRAY_BASE: usize = 16;
@@ -23,7 +25,7 @@ pub const fn array_size(length: usize, element_shift: u8) -> usize {
 
 /// The address of an object, good until this thread's next safepoint.
 ///
-/// Registers, frames and handles hold references in this form; only fields and elements are compressed.
+/// Registers, frames and handles hold references in this form; only fields and elements may be narrow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct ObjRef(NonZeroUsize);
@@ -132,6 +134,7 @@ pub enum Shape {
 
 /// The value of `ClassBlock::state` once the class's initialiser has finished.
 pub const INITIALISED: u8 = 0;
+pub const NEAR_REFERENCE_STEP: usize = 4;
 pub const DISPLAY_SIZE: usize = 12;
 
 /// The start of every class. All `u32` addresses in it are 0 for none.
@@ -145,7 +148,7 @@ pub struct ClassBlock {
     pub state: AtomicU8,
     /// Nonzero while the first lock on an instance should bias it.
     pub biasable: AtomicU8,
-    /// Bit `n` says that an instance has a reference at offset `4 * n`. `Reference.referent` is left out.
+    /// Bit `n` says that an instance has a reference at offset `NEAR_REFERENCE_STEP * n`. `Reference.referent` is left out.
     pub near_references: u64,
     /// Address of the `java.lang.Class`, which is pinned and holds the static fields.
     pub mirror: AtomicU32,
@@ -170,6 +173,8 @@ pub struct ClassBlock {
     pub finalizable: bool,
     pub is_interface: bool,
     pub is_primitive: bool,
+    /// It is never unloaded, so its instances need not keep its mirror.
+    pub is_permanent: bool,
     /// As reflection has it, so an interface has none.
     pub superclass: u32,
 }

@@ -8,6 +8,7 @@ pub mod header;
 pub mod layout;
 pub mod probe;
 pub mod query;
+pub mod reference;
 pub mod space;
 pub mod stub;
 pub mod thread;

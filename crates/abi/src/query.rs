@@ -143,7 +143,6 @@ data! {
         MethodHandleForm,
         LambdaFormEntry,
         MemberNameTarget,
-        Referent,
         DowncallStub,
         ScopedValueCache,
     }
@@ -325,6 +324,7 @@ queries! {
         /// Of an array.
         Length: fn length(array: ObjectKey) -> i32;
         BiasedLocking: fn uses_biased_locking() -> bool;
+        WideReferences: fn has_wide_references() -> bool;
     }
     once known {
         /// Answers `true` or not at all.

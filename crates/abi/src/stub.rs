@@ -15,14 +15,14 @@ pub enum Stub {
     Hot,
     /// Takes a `Cause`, leaves the frame as the site's `Exit` describes, and never returns.
     Exit,
-    /// Takes a cell, links the site's instruction, and gives what the cell should hold: an instance field's offset,
-    /// a static field's address, a class (an array's, for `anewarray`), a primitive constant's or reference's
+    /// Takes a cell, links the site's instruction, and gives what the cell should hold: a field's offset, with a static
+    /// one's class in the upper half, a class (an array's, for `anewarray`), a primitive constant's or reference's
     /// address, or a method with the address of any appendix's slot in the upper half. A constant may use
     /// the next cell too.
     Resolve,
     /// Takes a cell and a row of the exception table, and gives the class that it catches. Never throws.
     ResolveCatch,
-    /// Takes an initialised class. Stores into the instance need no card mark until the next safepoint.
+    /// Takes an initialised class. Stores into the instance need no barrier until the next safepoint.
     New,
     RegisterFinalizer,
     /// Takes the array's class and length.

@@ -1,10 +1,13 @@
 //! The part of a thread that generated code reads through r15.
 
 use crate::ObjRef;
+use crate::barrier::Written;
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 pub const STUB_CAPACITY: usize = 112;
+pub const LOG_CAPACITY: usize = 64;
 /// Marks a lock-stack entry whose exit leaves the header alone: a recursive or a biased one.
 pub const NESTED_LOCK: usize = 1;
 
@@ -25,6 +28,11 @@ pub struct ThreadBlock {
     pub lock_top: Cell<*mut usize>,
     pub lock_end: Cell<*mut usize>,
     pub exception: Cell<Option<ObjRef>>,
+    /// The slot of the newest store that may have been into an array, for the barrier's slow path.
+    pub stored_slot: Cell<usize>,
+    /// Glue for the barriers' slow paths, which takes the object from the stack and preserves every register.
+    pub remember: usize,
+    pub settle: usize,
     /// The platform thread's `java.lang.Thread`.
     pub object: Cell<Option<ObjRef>>,
     /// What `Thread.currentThread()` gives: that, or the virtual thread that it carries.
@@ -43,4 +51,7 @@ pub struct ThreadBlock {
     pub native_entry: usize,
     /// Entry points of the stubs, the leaves and the routines.
     pub stubs: [usize; STUB_CAPACITY],
+    /// How many entries the barrier has logged here. Whoever fills the last place hands them all over.
+    pub logged: Cell<usize>,
+    pub log: [Cell<MaybeUninit<Written>>; LOG_CAPACITY],
 }

@@ -54,14 +54,20 @@ impl Type {
         }
     }
 
-    /// Bytes taken in the heap.
+    /// Bytes taken in the heap, where a reference takes this many.
+    #[inline]
+    pub const fn size_with(self, reference_size: usize) -> usize {
+        if matches!(self, Type::Reference) { reference_size } else { self.size() }
+    }
+
+    /// Bytes that a primitive takes in the heap.
     #[inline]
     pub const fn size(self) -> usize {
         match self {
-            Type::Void => 0,
+            Type::Void | Type::Reference => 0,
             Type::Boolean | Type::Byte => 1,
             Type::Char | Type::Short => 2,
-            Type::Int | Type::Float | Type::Reference => 4,
+            Type::Int | Type::Float => 4,
             Type::Long | Type::Double => 8,
         }
     }

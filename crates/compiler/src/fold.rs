@@ -347,7 +347,7 @@ impl Unit<'_> {
                 if element.as_type() != access.ty || !(0..self.vm.length(array).into()).contains(&index) {
                     return None;
                 }
-                let offset = u32::try_from(ARRAY_BASE + index as usize * access.ty.size()).ok()?;
+                let offset = u32::try_from(ARRAY_BASE + index as usize * self.graph.size_of(access.ty)).ok()?;
                 (offset, true, element.element.is_some())
             }
             _ => return None,

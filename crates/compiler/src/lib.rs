@@ -55,6 +55,7 @@ impl Compiler {
         mut listing: Option<&mut Listing>,
     ) -> Result<Compilation, Bailout> {
         let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
+        unit.graph.has_wide_references = unit.vm.has_wide_references();
         parse::parse(&mut unit, request, self.features)?;
         passes::optimise(&mut unit, request.tier, self.features, listing.as_deref_mut())?;
         self.context.clear();

@@ -8,7 +8,7 @@ pub mod memory;
 mod trace;
 mod workers;
 
-pub use generational::{Heap, MAX_HEAP, PinnedUsage};
-pub use interface::{Collection, Config, Report, Roots, Usage};
+pub use generational::{Heap, MAX_HEAP, MAX_NARROW_HEAP, PinnedUsage};
+pub use interface::{Collection, Config, Cycle, Progress, Report, Roots, Tables, Usage};
 pub use memory::Ranges;
 pub use trace::references::ReferenceLayout;

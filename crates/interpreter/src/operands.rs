@@ -29,6 +29,8 @@ pub const VALUE: usize = RESULT;
 pub const OBJECT: usize = 1;
 /// For a static field, its address.
 pub const FIELD_OFFSET: usize = 2;
+/// The address of the object that holds a static field.
+pub const MIRROR: usize = OBJECT;
 pub const ARRAY: usize = 1;
 pub const INDEX: usize = 2;
 

@@ -2,6 +2,7 @@
 
 use crate::support::required;
 use davit_abi::ObjRef;
+use davit_runtime::model::Weak;
 use davit_runtime::{ClassRef, Handle, Result, Thread};
 use jni_sys::{JNI_ERR, JNI_OK};
 use std::ffi::{CStr, c_char};
@@ -115,7 +116,12 @@ impl JObject {
         let (root, strength) = self.parts()?;
         // SAFETY: a `jobject` is a root until C code deletes it.
         let object = unsafe { Handle::from_slot(root.cast()) }?;
-        Some(if strength == Strength::Weak { thread.handle(object.raw()) } else { object })
+        if strength != Strength::Weak {
+            return Some(object);
+        }
+        // The collector may clear it at any moment.
+        // SAFETY: as above.
+        std::mem::ManuallyDrop::new(unsafe { Weak::from_raw(root) }).get(thread)
     }
 
     #[inline]

@@ -57,6 +57,8 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         run: davit_interpreter::run,
         interpreter_entry: davit_interpreter::interpreter_entry(),
         native_entry: davit_interpreter::native_entry(),
+        remember: davit_runtime_stubs::arch::barrier::remember as *const () as usize,
+        settle: davit_runtime_stubs::arch::barrier::settle as *const () as usize,
         first_instruction: davit_interpreter::first_instruction(),
         revised_instruction: davit_interpreter::revised_instruction(),
         resumption: davit_interpreter::resume_entry(),

@@ -3,10 +3,11 @@
 use crate::machine;
 use crate::options::{Mode, Options};
 use davit_flags::Flags;
-use davit_heap::MAX_HEAP;
+use davit_heap::{MAX_HEAP, MAX_NARROW_HEAP};
 
 const MB: u64 = 1 << 20;
 const SMALLEST_CHOSEN_HEAP: u64 = 8 * MB;
+const PAUSE_GOAL_MILLIS: u64 = 20;
 const OTHER_COLLECTORS: [&str; 5] = ["UseG1GC", "UseParallelGC", "UseZGC", "UseShenandoahGC", "UseEpsilonGC"];
 
 pub fn conclude(options: &mut Options, release: u16) -> Result<(), String> {
@@ -14,13 +15,19 @@ pub fn conclude(options: &mut Options, release: u16) -> Result<(), String> {
     size_heap(flags)?;
     let threads = if flags.is_on("UseSerialGC") { Some(1) } else { flags.positive("ParallelGCThreads") };
     flags.conclude("ParallelGCThreads", threads.unwrap_or_else(|| processor_count(flags)() as u64));
+    let marking = flags.positive("ConcGCThreads").unwrap_or(flags.number("ParallelGCThreads").div_ceil(4));
+    flags.conclude("ConcGCThreads", marking);
+    let goal = flags.positive("MaxGCPauseMillis").filter(|_| flags.is_set("MaxGCPauseMillis"));
+    flags.conclude("MaxGCPauseMillis", goal.unwrap_or(PAUSE_GOAL_MILLIS));
+    let may_be_narrow = flags.is_on("UseCompressedOops") || !flags.is_set("UseCompressedOops");
+    flags.conclude("UseCompressedOops", may_be_narrow && flags.number("MaxHeapSize") <= MAX_NARROW_HEAP as u64);
     // The memory beans have its names.
     if !OTHER_COLLECTORS.iter().any(|name| flags.is_on(name)) {
         flags.conclude("UseSerialGC", true);
     }
     // Libraries compute objects' sizes from these, whatever has been asked for.
     flags.conclude("ObjectAlignmentInBytes", davit_abi::layout::OBJECT_ALIGNMENT as u64);
-    for name in ["UseCompactObjectHeaders", "UseCompressedClassPointers", "UseCompressedOops"] {
+    for name in ["UseCompactObjectHeaders", "UseCompressedClassPointers"] {
         flags.conclude(name, true);
     }
     // A bias belongs to an OS thread, and a virtual thread's locks move between those.
@@ -55,10 +62,13 @@ fn size_heap(flags: &mut Flags) -> Result<(), String> {
         let usual = share("MaxRAMPercentage", &["MaxRAMFraction", "DefaultMaxRAMFraction"]).max(modest);
         let chosen = if on_small_machine < modest { on_small_machine } else { usual };
         let limit = flags.positive("ErgoHeapSizeLimit").unwrap_or(u64::MAX);
-        chosen.min(limit).clamp(SMALLEST_CHOSEN_HEAP, MAX_HEAP as u64).max(least.unwrap_or(0))
+        // Wide references take more room, so only a share that has been asked for brings them about.
+        let is_asked = ["MaxRAMPercentage", "MaxRAMFraction", "MaxRAM"].iter().any(|name| flags.is_set(name));
+        let largest = if is_asked { MAX_HEAP } else { MAX_NARROW_HEAP };
+        chosen.min(limit).clamp(SMALLEST_CHOSEN_HEAP, largest as u64).max(least.unwrap_or(0))
     });
     if max > MAX_HEAP as u64 {
-        return Err(format!("The heap can be at most {}g, because references have 32 bits", MAX_HEAP >> 30));
+        return Err(format!("The heap can be at most {}g", MAX_HEAP >> 30));
     }
     let is_share_given = flags.is_set("InitialRAMPercentage") || flags.is_set("InitialRAMFraction");
     let initial = least.or_else(|| is_share_given.then(|| share("InitialRAMPercentage", &["InitialRAMFraction"])));

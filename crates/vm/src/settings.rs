@@ -7,20 +7,24 @@ use crate::log::Log;
 use crate::options::{Mode, Options, Target};
 use davit_flags::Flags;
 use davit_runtime::base::config::{Config, LogTopic, Verification};
+use std::time::Duration;
 
 pub fn stack_size(options: &Options) -> usize {
     (options.flags.positive("ThreadStackSize").unwrap_or(1024) << 10) as usize
 }
 
 fn heap(flags: &Flags) -> davit_heap::Config {
-    let (max, young) = (flags.number("MaxHeapSize"), flags.positive("MaxNewSize"));
+    let max = flags.number("MaxHeapSize");
     davit_heap::Config {
-        max_eden_size: young.unwrap_or(max) as usize,
-        initial_size: flags.number("InitialHeapSize").max(young.unwrap_or(0).saturating_mul(4)).min(max) as usize,
+        eden_size: flags.positive("MaxNewSize").filter(|_| flags.is_set("MaxNewSize")).map(|size| size as usize),
+        has_wide_references: !flags.is_on("UseCompressedOops"),
+        pause_goal: Duration::from_millis(flags.number("MaxGCPauseMillis").min(u32::MAX.into())),
+        concurrent_threads: flags.number("ConcGCThreads") as usize,
+        initial_size: flags.number("InitialHeapSize").min(max) as usize,
         max_size: max as usize,
         threads: flags.number("ParallelGCThreads") as usize,
         soft_reference_millis: flags.number("SoftRefLRUPolicyMSPerMB") as u32,
-        poison: flags.positive("GCStressInterval").is_some(),
+        is_stressed: flags.positive("GCStressInterval").is_some(),
         verify: ["VerifyHeap", "VerifyBeforeGC", "VerifyAfterGC"].iter().any(|name| flags.is_on(name)),
     }
 }
@@ -61,6 +65,7 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Config {
         show_hidden_frames: flags.is_on("ShowHiddenFrames"),
         fills_stack_traces: flags.is_on("StackTraceInThrowable"),
         finalizes: options.finalization,
+        collects_explicitly_in_cycles: flags.is_on("ExplicitGCInvokesConcurrent"),
         unloads_classes: flags.is_on("ClassUnloading"),
         contended_padding: if flags.is_on("EnableContended") {
             flags.number("ContendedPaddingWidth") as u32

@@ -6,7 +6,7 @@ use crate::{allocation, raise};
 use davit_abi::code::Landing;
 use davit_abi::compiled::Reason;
 use davit_abi::stub::Stub;
-use davit_abi::{ObjRef, barrier};
+use davit_abi::{ObjRef, reference};
 use davit_classfile::Type;
 use davit_classfile::bytecode::op;
 use davit_runtime::frames::{CompiledFrame, code};
@@ -153,9 +153,9 @@ fn resolve(thread: &Thread, cell: &AtomicU64, frame: &CompiledFrame) -> Result<u
     let is_constant =
         matches!(at.method.body().expect("it was compiled").code.bytes[usize::from(at.bci)], op::LDC | op::LDC_W);
     let contents = match linked.link {
-        Link::Field(field) if field.is_static() => field.static_address().into(),
+        Link::Field(field) if field.is_static() => u64::from(field.holder().address()) << 32 | u64::from(field.offset),
         Link::Field(field) => field.offset.into(),
-        Link::Class(class) if is_constant => in_next_cell(barrier::encode(class.mirror().raw().address()).into()),
+        Link::Class(class) if is_constant => in_next_cell(reference::encode(class.mirror().raw().address())),
         Link::Class(class) => class.address().into(),
         Link::Call(call) => {
             u64::from(call.appendix.map_or(0, |slot| slot.address())) << 32 | u64::from(call.method.address())

@@ -93,8 +93,8 @@ extern "C" fn clone(original: ObjRef) -> Option<ObjRef> {
         return None;
     }
     let copy = Thread::current().try_allocate(class.address(), size)?;
-    // SAFETY: the two have one size and layout, and a thread's buffer lies in eden.
-    unsafe { barrier::clone(original, copy, size, true) };
+    // SAFETY: the two have one size and layout.
+    unsafe { barrier::clone(original, copy, size) };
     Some(copy)
 }
 

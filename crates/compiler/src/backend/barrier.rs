@@ -1,15 +1,22 @@
 //! Reading and writing references in objects: compiled code's twin of `davit_abi::barrier`. No other template knows how
 //! a reference is encoded, or what the collector has to be told.
+//!
+//! A barrier is a marked load of the object's header, which tidying makes a test with a slow path. So Cranelift sees
+//! neither a branch nor a call, and allocates registers as if there were no barrier.
 
+use super::finish::{REMEMBER_MARK, SETTLE_MARK};
 use super::{Lowering, TRUSTED, clif};
 use crate::ir::{Cfg, Graph, Kind, Op, Place, Test, Value};
 use cranelift_codegen::ir::InstBuilder;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_entity::SecondaryMap;
+use davit_abi::ThreadBlock;
 use davit_abi::compiled::Target;
-use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD, REFERENCE_SHIFT};
+use davit_abi::layout::REFERENT;
+use davit_abi::space::REFERENCE_SHIFT;
 use davit_classfile::Type;
 use smallvec::SmallVec;
+use std::mem::offset_of;
 
 /// A base and a displacement.
 pub type Location = (clif::Value, i32);
@@ -33,8 +40,29 @@ pub fn loads_to_leave_compressed(graph: &Graph, cfg: &Cfg) -> SecondaryMap<Value
 }
 
 impl Lowering<'_> {
+    /// A wide reference's compressed form is its address.
     pub fn load_compressed(&mut self, (base, offset): Location) -> clif::Value {
+        if self.graph.has_wide_references {
+            let address = self.cursor.ins().load(I64, TRUSTED, base, offset);
+            return self.note_reference(address);
+        }
         self.cursor.ins().uload32(TRUSTED, base, offset)
+    }
+
+    fn slot_type(&self) -> clif::Type {
+        if self.graph.has_wide_references { I64 } else { I32 }
+    }
+
+    fn test_header(&mut self, object: Value, mark: clif::TrapCode) {
+        let object = self.value(object);
+        self.cursor.ins().uload8(I32, TRUSTED.with_trap_code(Some(mark)), object, 0);
+    }
+
+    /// Comes before a raw access that reads a reference, which may be a referent.
+    pub fn settle(&mut self, object: Value, offset: Value) {
+        if self.graph.as_bits(object).is_none() && self.graph.as_bits(offset).is_none_or(|at| at == REFERENT as i64) {
+            self.test_header(object, SETTLE_MARK);
+        }
     }
 
     /// The arguments of a test. References are equal if they are so compressed.
@@ -56,26 +84,28 @@ impl Lowering<'_> {
         self.args(args)
     }
 
-    pub fn store_reference(&mut self, object: Value, location: Location, stored: Value) {
+    pub fn store_reference(&mut self, object: Value, place: Place, location: Location, stored: Value) {
         let compressed = self.compress(stored);
         self.cursor.ins().store(TRUSTED, compressed, location.0, location.1);
         if self.graph.as_bits(stored).is_none() && self.unmarked != Some(object) {
-            let slot = self.displace(location);
-            self.mark_card(slot);
+            let slot = (!matches!(place, Place::Field(..))).then(|| self.displace(location));
+            self.remember(object, slot);
         }
     }
 
-    /// `exchange` makes the atomic instruction from the operands as memory holds them. Gives the old reference.
+    /// `args` are a raw place and the operands. `exchange` makes the atomic instruction from the operands as memory holds
+    /// them. Gives the old reference.
     pub fn exchange_reference(
         &mut self,
         slot: clif::Value,
-        operands: &[Value],
+        args: &[Value],
         exchange: impl FnOnce(&mut Self, clif::Type, &[clif::Value]) -> clif::Value,
     ) -> clif::Value {
-        let operands: Vec<_> = operands.iter().map(|&operand| self.compress(operand)).collect();
-        let old = exchange(self, I32, &operands);
-        self.mark_card(slot);
-        let old = self.cursor.ins().uextend(I64, old);
+        self.settle(args[0], args[1]);
+        let operands: Vec<_> = args[2..].iter().map(|&operand| self.compress(operand)).collect();
+        let old = exchange(self, self.slot_type(), &operands);
+        self.remember(args[0], Some(slot));
+        let old = if self.graph.has_wide_references { old } else { self.cursor.ins().uextend(I64, old) };
         self.decode(old)
     }
 
@@ -85,12 +115,17 @@ impl Lowering<'_> {
     }
 
     pub fn decode(&mut self, compressed: clif::Value) -> clif::Value {
+        if self.graph.has_wide_references {
+            return compressed;
+        }
         self.cursor.ins().ishl_imm_u(compressed, i64::from(REFERENCE_SHIFT))
     }
 
     fn compress(&mut self, reference: Value) -> clif::Value {
         if let Op::Const(_) = self.graph[reference].op {
-            return self.constant(I32, 0);
+            return self.constant(self.slot_type(), 0);
+        } else if self.graph.has_wide_references {
+            return self.value(reference);
         }
         let compressed = self.held_compressed(reference).unwrap_or_else(|| {
             let address = self.value(reference);
@@ -99,21 +134,12 @@ impl Lowering<'_> {
         self.cursor.ins().ireduce(I32, compressed)
     }
 
-    fn mark_card(&mut self, slot: clif::Value) {
-        let card = self.cursor.ins().ushr_imm_u(slot, i64::from(CARD_SHIFT));
-        // Threads that always stored would take the card's cache line from each other. Lower tiers save the blocks.
-        let done = self.tests_cards.then(|| {
-            let (mark, done) = (self.new_block(true), self.new_block(false));
-            let state = self.cursor.ins().uload8(I32, TRUSTED, card, CARD_TABLE.start as i32);
-            self.cursor.ins().brif(state, done, &[], mark, &[]);
-            self.switch_to(mark);
-            done
-        });
-        let dirty = self.constant(I8, DIRTY_CARD.into());
-        self.cursor.ins().store(TRUSTED, dirty, card, CARD_TABLE.start as i32);
-        if let Some(done) = done {
-            self.jump(done, &[]);
-            self.switch_to(done);
+    /// The slot is given if the object may be an array.
+    fn remember(&mut self, object: Value, slot: Option<clif::Value>) {
+        if let Some(slot) = slot {
+            let thread = self.thread();
+            self.cursor.ins().store(TRUSTED, slot, thread, offset_of!(ThreadBlock, stored_slot) as i32);
         }
+        self.test_header(object, REMEMBER_MARK);
     }
 }

@@ -1,7 +1,7 @@
 //! Turns Cranelift's output, and the notes made while lowering, into a `Compilation`.
 
 use crate::fold::Unit;
-use crate::tidy::{Annotations, Call, Heat, Tidied, tidy};
+use crate::tidy::{Annotations, Barrier, Call, Heat, Tidied, tidy};
 use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, TrapCode};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, FinalizedRelocTarget};
@@ -18,6 +18,8 @@ pub const TRAP_MARK: TrapCode = TrapCode::unwrap_user(1);
 /// On a load that never traps, these have Cranelift report where the instruction is.
 pub const POLL_MARK: TrapCode = TrapCode::unwrap_user(2);
 pub const POINT_MARK: TrapCode = TrapCode::unwrap_user(3);
+pub const REMEMBER_MARK: TrapCode = TrapCode::unwrap_user(4);
+pub const SETTLE_MARK: TrapCode = TrapCode::unwrap_user(5);
 
 /// A `Source` whose offset in the frame is not known yet.
 #[derive(Clone, Copy)]
@@ -103,6 +105,11 @@ impl Notes {
             Call { return_offset: call.ret_addr, integer_arguments, preserves_registers, is_exit, pad }
         });
         let marks = buffer.traps().iter().filter(|trap| [POLL_MARK, POINT_MARK].contains(&trap.code));
+        let barriers = buffer.traps().iter().filter_map(|trap| match trap.code {
+            REMEMBER_MARK => Some((trap.offset, Barrier::Remember)),
+            SETTLE_MARK => Some((trap.offset, Barrier::Settle)),
+            _ => None,
+        });
         let located =
             buffer.get_srclocs_sorted().iter().filter(|stretch| self.has_lukewarm_code && !stretch.loc.is_default());
         let annotations = Annotations {
@@ -114,6 +121,7 @@ impl Notes {
             may_widen_vectors: self.may_widen_vectors,
             symbols: symbols.collect(),
             calls: calls.collect(),
+            barriers: barriers.collect(),
             invalidations: marks.map(|mark| (mark.offset, mark.code == POLL_MARK)).collect(),
             table_length: &|offset| match *self.at(code, offset) {
                 Note::Table(length) => length,

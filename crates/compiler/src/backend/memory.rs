@@ -135,7 +135,7 @@ impl Lowering<'_> {
         let (scale, displacement) = match place {
             Place::Field(_, offset) => return (self.value(args[0]), offset as i32),
             Place::Raw | Place::Bytes => return self.locate_raw(args[0], args[1]),
-            Place::Element => (ty.size() as i64, ARRAY_BASE as i64),
+            Place::Element => (self.graph.size_of(ty) as i64, ARRAY_BASE as i64),
         };
         let base = self.value(args[0]);
         if let Some(offset) =
@@ -157,6 +157,9 @@ impl Lowering<'_> {
     }
 
     pub fn load(&mut self, access: Access, args: &[Value], leaves_compressed: bool) -> clif::Value {
+        if (access.place, access.ty) == (Place::Raw, Type::Reference) {
+            self.settle(args[0], args[1]);
+        }
         let (base, offset) = self.locate(access.place, access.ty, args);
         let builder = self.cursor.ins();
         match access.ty {
@@ -179,7 +182,7 @@ impl Lowering<'_> {
         let stored = args[args.len() - 1];
         let location = self.locate(access.place, access.ty, args);
         if access.ty == Type::Reference {
-            self.store_reference(args[0], location, stored);
+            self.store_reference(args[0], access.place, location, stored);
         } else {
             let value = match ([I8, I16].get(access.ty.size() - 1), self.graph.as_bits(stored)) {
                 (Some(&narrow), Some(bits)) => self.constant(narrow, bits),
@@ -213,7 +216,7 @@ impl Lowering<'_> {
             Atomic::CompareAndExchange => this.cursor.ins().atomic_cas(TRUSTED, slot, operands[0], operands[1]),
         };
         if ty == Type::Reference {
-            return self.exchange_reference(slot, &args[2..], exchange);
+            return self.exchange_reference(slot, args, exchange);
         }
         let operands = self.args(&args[2..]);
         exchange(self, if ty == Type::Long { I64 } else { I32 }, &operands)

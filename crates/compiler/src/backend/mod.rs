@@ -44,7 +44,6 @@ struct Lowering<'a> {
     cursor: FuncCursor<'a>,
     size_limit: usize,
     uses_biased_locking: bool,
-    tests_cards: bool,
     /// Each primitive as it was defined. One that is held may have been loaded again since.
     values: SecondaryMap<Value, Option<clif::Value>>,
     /// The loop counters that index arrays. They are carried in 64 bits, which saves extending them at each use.
@@ -115,7 +114,6 @@ pub fn lower(
         cfg: &cfg,
         liveness: Liveness::new(graph, &cfg, request.tier != Tier::Baseline).ok_or(Bailout::TooLarge)?,
         cursor: FuncCursor::new(&mut context.func),
-        tests_cards: request.tier >= Tier::Optimised,
         size_limit: if request.tier == Tier::Baseline { budget::LOWERED_BASELINE } else { budget::LOWERED },
         uses_biased_locking: locks && unit.vm.uses_biased_locking(),
         values: graph.value_table(None),
@@ -131,7 +129,7 @@ pub fn lower(
         unmarked: None,
         last_exit: None,
         exit_users,
-        compressed: if request.tier >= Tier::Optimised {
+        compressed: if request.tier >= Tier::Optimised && !graph.has_wide_references {
             barrier::loads_to_leave_compressed(graph, &cfg)
         } else {
             SecondaryMap::new()

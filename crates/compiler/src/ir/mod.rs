@@ -22,6 +22,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use davit_abi::code::Scope;
 use davit_abi::compiled::{Exit, Reason, Target};
 use davit_abi::query::{ClassKey, Constant};
+use davit_classfile::Type;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::{Index, IndexMut};
@@ -173,6 +174,7 @@ pub struct Graph {
     pub exits: PrimaryMap<ExitId, Exit<Operand>>,
     /// Whether a loop relies on a test, made before it, that a memory session is open.
     pub trusts_sessions: bool,
+    pub has_wide_references: bool,
     /// The headers of loops that the profile shows to go round many times.
     pub long_loops: Vec<BlockId>,
     /// The same for few times.
@@ -186,6 +188,11 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// In bytes, in the heap.
+    pub fn size_of(&self, ty: Type) -> usize {
+        ty.size_with(if self.has_wide_references { 8 } else { 4 })
+    }
+
     /// What `budget` limits. Exits count, because each lists every live value.
     pub fn size(&self) -> usize {
         self.nodes.len() + self.blocks.len() + self.exit_operands / 2

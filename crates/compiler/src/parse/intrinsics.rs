@@ -6,7 +6,7 @@ use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER, Path};
 use crate::ir::{Access, Atomic, Condition, Kind, Math, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::compiled::{Reason, Target};
-use davit_abi::layout::Shape;
+use davit_abi::layout::{REFERENT, Shape};
 use davit_abi::query::{ClassFacts, Constant, DECLINED, Effect, KnownField, MethodKey, Names, Routine};
 use davit_abi::stub::{Leaf, Stub};
 use davit_abi::{ClassBlock, ThreadBlock};
@@ -62,7 +62,7 @@ impl Parser<'_, '_> {
             b"java/lang/Class" => self.expand_class(&mut call),
             b"java/lang/reflect/Array" => self.expand_array(&mut call),
             b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" => self.expand_reference(&call),
-            b"jdk/internal/misc/Unsafe" => self.expand_unsafe(&call),
+            b"jdk/internal/misc/Unsafe" => self.expand_unsafe(&mut call),
             b"jdk/internal/util/Preconditions" => self.expand_index_check(&mut call),
             _ => self.expand_bulk(&mut call),
         };
@@ -364,7 +364,8 @@ impl Parser<'_, '_> {
                 let known =
                     self.graph.as_class(element).and_then(|element| Some((element, self.vm.array_of(element)?)));
                 let (class, shift) = if let Some((element, class)) = known {
-                    let shift = self.vm.class(element).as_type().size().ilog2();
+                    let ty = self.vm.class(element).as_type();
+                    let shift = self.graph.size_of(ty).ilog2();
                     (self.graph.address(Target::Class(class)), self.graph.int(shift as i32))
                 } else {
                     let class = self.meta(element, offset_of!(ClassBlock, array));
@@ -390,8 +391,7 @@ impl Parser<'_, '_> {
             }
             name @ (b"get" | b"refersTo0") if name != b"get" || call.names.class == b"java/lang/ref/Reference" => {
                 // The collector clears it, so each read must be a new one.
-                let offset = self.vm.known_offset(KnownField::Referent).ok_or(Stop::NotIntrinsic)?;
-                let referent = self.known_field(call.args[0], offset, Type::Reference);
+                let referent = self.known_field(call.args[0], REFERENT as u32, Type::Reference);
                 let compared = call.args.get(1).map(|&other| self.truth(Condition::new(Test::Equal, referent, other)));
                 Ok(compared.or(Some(referent)))
             }
@@ -410,7 +410,7 @@ impl Parser<'_, '_> {
         Ok(Some(index))
     }
 
-    fn expand_unsafe(&mut self, call: &Expansion) -> Expanded {
+    fn expand_unsafe(&mut self, call: &mut Expansion) -> Expanded {
         let args = call.args.get(1..).unwrap_or_default();
         match call.names.method {
             name @ (b"fullFence" | b"loadFence" | b"storeFence" | b"storeStoreFence") => {
@@ -431,15 +431,13 @@ impl Parser<'_, '_> {
                 self.append(Op::Leaf(Leaf::Move), None, &[target, source, args[4]]);
                 Ok(None)
             }
-            _ if call.names.descriptor.starts_with(b"(Ljava/lang/Object;J") => {
-                self.expand_raw_access(call.names.method, args)
-            }
+            _ if call.names.descriptor.starts_with(b"(Ljava/lang/Object;J") => self.expand_raw_access(call, args),
             _ => Err(Stop::NotIntrinsic),
         }
     }
 
     /// An accessor's name is a verb, a type and an ordering.
-    fn expand_raw_access(&mut self, name: &[u8], args: &[Value]) -> Expanded {
+    fn expand_raw_access(&mut self, call: &mut Expansion, args: &[Value]) -> Expanded {
         use Type::*;
         const VERBS: [&str; 7] =
             ["getAndAdd", "getAndSet", "compareAndSet", "weakCompareAndSet", "compareAndExchange", "get", "put"];
@@ -449,10 +447,14 @@ impl Parser<'_, '_> {
             ("Float", Float), ("Double", Double), ("Reference", Reference),
         ];
         let parts = VERBS.iter().find_map(|&verb| {
-            let rest = name.strip_prefix(verb.as_bytes())?;
+            let rest = call.names.method.strip_prefix(verb.as_bytes())?;
             TYPES.iter().find_map(|&(word, ty)| Some((verb, ty, rest.strip_prefix(word.as_bytes())?)))
         });
         let (verb, ty, ordering) = parts.ok_or(Stop::NotIntrinsic)?;
+        if ty == Reference {
+            // The barriers read the object's header.
+            self.expect_nonzero(call, args[0])?;
+        }
         let is_plain = matches!(ordering, b"" | b"Unaligned");
         let place =
             if is_plain && ty != Reference && self.holds_only_bytes(args[0]) { Place::Bytes } else { Place::Raw };

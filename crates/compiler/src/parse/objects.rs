@@ -5,6 +5,7 @@ use super::state::{ALWAYS, EVEN};
 use crate::ir::{Access, Condition, Kind, Known, Mode, Null, Op, Place, Search, Test, Value};
 use davit_abi::ClassBlock;
 use davit_abi::compiled::{Reason, Target, Tier};
+use davit_abi::layout::REFERENT;
 use davit_abi::query::{ClassKey, Constant, FieldFacts, KnownClass, MethodKey, Receivers};
 use davit_abi::stub::Stub;
 use davit_classfile::bytecode::BinaryOp;
@@ -67,12 +68,16 @@ impl Parser<'_, '_> {
         let field = self.vm.linked_field(method, bci).filter(|field| object.is_some() || self.is_ready(field.holder));
         let Some(FieldFacts { holder, offset, is_volatile, is_constant, is_stable, is_target, is_watched }) = field
         else {
-            let offset = self.link_late()?;
-            if let Some(object) = object {
+            let linked = self.link_late()?;
+            let place = if let Some(object) = object {
                 self.check_null(object);
-            }
-            let base = object.unwrap_or_else(|| self.graph.null());
-            return Some((Access { place: Place::Raw, ty, mode: Mode::Volatile }, smallvec![base, offset]));
+                smallvec![object, linked]
+            } else {
+                let holder = self.with_constant(BinaryOp::Ushr, linked, 32);
+                let mirror = self.emit(Op::MirrorOf, Kind::Reference, &[holder]);
+                smallvec![mirror, self.with_constant(BinaryOp::And, linked, u32::MAX.into())]
+            };
+            return Some((Access { place: Place::Raw, ty, mode: Mode::Volatile }, place));
         };
         if let Some(object) = object {
             self.check_null(object);
@@ -93,6 +98,12 @@ impl Parser<'_, '_> {
         let descriptor = self.frame().body.pool.descriptor(index);
         let object = (!is_static).then(|| self.pop());
         let (access, args) = self.locate(Type::of(descriptor), object)?;
+        if matches!(access.place, Place::Field(_, offset) if offset as usize == REFERENT)
+            && self.frame().body.pool.member(index).name == b"referent"
+        {
+            // The collector may clear it, which only a raw load allows for.
+            return Some(self.known_field(args[0], REFERENT as u32, access.ty));
+        }
         // A wrapper has no other field.
         let contents = object.and_then(|object| self.unboxed.get(&object).copied());
         if let Some(value) = contents.filter(|&value| self.graph[value].kind == Kind::of(access.ty)) {
@@ -246,7 +257,8 @@ impl Parser<'_, '_> {
     }
 
     fn new_array(&mut self, class: Value, element: Type) -> Value {
-        let args = [class, self.pop(), self.graph.int(element.size().ilog2() as i32)];
+        let shift = self.graph.size_of(element).ilog2();
+        let args = [class, self.pop(), self.graph.int(shift as i32)];
         self.allocate_array(Op::NewArray, &args)
     }
 

@@ -85,7 +85,7 @@ fn field_of(graph: &Graph, node: Value, length: Option<u32>) -> Option<(u32, Typ
         (Place::Field(_, offset), None) => Some((offset, access.ty)),
         (Place::Element, Some(length)) if access.mode == Mode::Plain => {
             let index = graph.as_bits(graph[node].args[1]).filter(|index| (0..length.into()).contains(index))?;
-            Some(((ARRAY_BASE + index as usize * access.ty.size()) as u32, access.ty))
+            Some(((ARRAY_BASE + index as usize * graph.size_of(access.ty)) as u32, access.ty))
         }
         _ => None,
     }

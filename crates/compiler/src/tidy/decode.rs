@@ -20,7 +20,7 @@ pub fn decode(annotations: &Annotations, effects: &mut Effects) -> Program {
     let mut decoder = Decoder::new(64, code, DecoderOptions::NONE);
     let (mut symbols, mut calls) = (annotations.symbols.iter().peekable(), annotations.calls.iter());
     let (mut lines, mut tables) = (Vec::<Line>::with_capacity(code.len() / 4), Vec::new());
-    let mut pool_start = code.len();
+    let (mut barriers, mut pool_start) = (annotations.barriers.iter().peekable(), code.len());
     loop {
         // Zeroes align the pool.
         let rest = &code[decoder.position()..pool_start];
@@ -40,6 +40,7 @@ pub fn decode(annotations: &Annotations, effects: &mut Effects) -> Program {
                 pool_start = pool_start.min(offset);
             }
         }
+        line.barrier = barriers.next_if(|barrier| (barrier.0 as usize) < end).map(|barrier| barrier.1);
         effects.describe(&mut line);
         line.flow = match instruction.flow_control() {
             FlowControl::Next => Flow::Next,

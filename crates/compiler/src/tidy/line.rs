@@ -64,6 +64,12 @@ pub struct Detour {
     pub is_patched: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Barrier {
+    Remember,
+    Settle,
+}
+
 /// What an operand is relative to, which is not known yet.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unknown {
@@ -83,6 +89,8 @@ pub struct Line {
     pub original_length: Option<u8>,
     pub flow: Flow,
     pub detour: Option<Detour>,
+    /// It loads a header to a register that nothing reads, and is to become this.
+    pub barrier: Option<Barrier>,
     pub unknown: Unknown,
     pub uses: Registers,
     pub defines: Registers,
@@ -104,6 +112,7 @@ impl Line {
             original_length: Some(instruction.len() as u8),
             flow: Flow::Next,
             detour: None,
+            barrier: None,
             unknown: Unknown::Nothing,
             uses: 0,
             defines: 0,
@@ -122,7 +131,7 @@ impl Line {
     /// It keeps its label and its detour.
     pub fn blank(&mut self) {
         self.instruction = Instruction::default();
-        (self.flow, self.unknown, self.original_length) = (Flow::Next, Unknown::Nothing, None);
+        (self.flow, self.unknown, self.original_length, self.barrier) = (Flow::Next, Unknown::Nothing, None, None);
         (self.uses, self.defines, self.read_operands, self.is_pure) = (0, 0, 0, false);
     }
 
@@ -236,11 +245,12 @@ impl Effects {
             defines |= if matches!(access, OpAccess::Read | OpAccess::CondRead) { 0 } else { set };
         }
         line.uses = uses | if instruction.rflags_read() == 0 { 0 } else { FLAGS };
-        line.defines = defines | if instruction.rflags_modified() == 0 { 0 } else { FLAGS };
+        line.defines = defines | if instruction.rflags_modified() == 0 && line.barrier.is_none() { 0 } else { FLAGS };
         let is_read = |operand| u8::from(info.op_access(operand) == OpAccess::Read) << operand;
         line.read_operands = (0..instruction.op_count()).map(is_read).sum();
         let is_plain = matches!(instruction.mnemonic(), Mov | Movzx | Movsxd | Lea | Xor | And | Shl | Test | Cmp);
         line.is_pure = is_plain
+            && line.barrier.is_none()
             && line.defines != 0
             && line.defines & RESERVED == 0
             && !line.writes_memory()

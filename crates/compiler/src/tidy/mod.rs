@@ -3,6 +3,7 @@
 //! The code is decoded to a list of lines. A line's index serves as its label, so passes blank lines and
 //! do not remove them. None changes what memory, or a register that is still needed, holds at a call or a jump.
 
+mod barriers;
 mod compressed;
 mod decode;
 mod encode;
@@ -17,6 +18,7 @@ mod propagation;
 mod widening;
 
 pub use encode::Tidied;
+pub use line::Barrier;
 
 use line::Line;
 use std::ops::Range;
@@ -31,6 +33,8 @@ pub struct Annotations<'a> {
     pub calls: Vec<Call>,
     /// The offset of each load on which an invalidation point or a poll branches, and whether it is a poll.
     pub invalidations: Vec<(u32, bool)>,
+    /// The offset of each load of a header that stands for a barrier.
+    pub barriers: Vec<(u32, Barrier)>,
     /// For the offset of a jump through a table, how many entries that has.
     pub table_length: &'a dyn Fn(u32) -> usize,
     /// It has vectors, and the processor has AVX2.
@@ -88,6 +92,9 @@ pub fn tidy(annotations: &Annotations, aligns_loops: bool, listing: Option<&mut 
             stretch.contains(&offset).then_some(*heat)
         });
         jumps::shorten(&mut program);
+    }
+    if !annotations.barriers.is_empty() {
+        barriers::expand(&mut program);
     }
     encode::encode(&program, annotations.code, aligns_loops, listing)
 }

@@ -75,7 +75,9 @@ pub fn propagate(program: &mut Program, effects: &mut Effects) {
 
 /// The offset from rsp of the line's memory operand, if it is in the frame.
 fn frame_offset(line: &Line) -> Option<i32> {
-    (line.instruction.memory_base() == Register::RSP && line.accesses_memory()).then(|| line.displacement() as i32)
+    let is_in_frame = line.instruction.memory_base() == Register::RSP && line.accesses_memory();
+    debug_assert!(!is_in_frame || line.instruction.memory_index() == Register::None, "no template indexes a slot");
+    is_in_frame.then(|| line.displacement() as i32)
 }
 
 /// The registers that a whole or a half is copied to and from.

@@ -66,7 +66,7 @@ pub fn widen_loops(program: &mut Program) {
             && lines[start - 1].falls_through()
             && lines[start..end].iter().all(|line| line.flow == Flow::Next)
             && lines[start + 1..=end].iter().all(|line| line.entries == 0)
-            && lines[start..=end].iter().all(|line| line.detour.is_none());
+            && lines[start..=end].iter().all(|line| line.detour.is_none() && line.barrier.is_none());
         if is_one_block && let Some(plan) = Pairing::of(lines, start..=end) {
             plan.apply(program, start, end);
         }

@@ -259,6 +259,10 @@ impl Queries for Model {
         0
     }
 
+    fn has_wide_references(&mut self) -> bool {
+        false
+    }
+
     fn uses_biased_locking(&mut self) -> bool {
         self.history == History::Random
     }

@@ -1,84 +1,144 @@
-//! The second half of a full collection: slides every marked object to the bottom of the old space.
+//! Slides every marked object of the old space down, as far as the arrays that C code holds let it.
 //!
-//! New addresses come from the bitmap alone, so headers stay as they are.
+//! New addresses come from the marks alone, so headers stay as they are. No young object has references by now.
 
-use super::bitmap::Bitmap;
-use super::cards;
-use super::spaces::Spaces;
+use super::old::blocks::{Marks, around};
+use super::scavenge::forget;
+use super::state::Heap;
 use crate::interface::Roots;
-use crate::trace::{self, Root, Slot, object_at};
-use crate::workers::{self, Tasks};
+use crate::memory::Table;
+use crate::trace::{self, Root, object_at};
+use crate::workers::Tasks;
 use davit_abi::ObjRef;
+use davit_abi::barrier::Written;
 use std::ops::Range;
 
-const TASK_SIZE: usize = 4 << 20;
-
-pub fn run(spaces: &mut Spaces, roots: &mut dyn Roots, threads: usize, poison: bool) {
-    let movable = [spaces.old.range(), spaces.eden.range(), spaces.from.range()];
-    let top = movable.iter().fold(spaces.old.start, |top, space| spaces.marks.plan(space.clone(), top));
-    let (marks, table) = (&spaces.marks, &spaces.cards);
-    // Null, pinned objects and the old objects below the first gap all stay where they are.
-    let first_gap = marks.find(spaces.old.range(), false);
-    let forward = |address: usize| if address < first_gap { address } else { marks.destination(address) };
-    let referent = spaces.references.referent;
-    let update_fields = |object: ObjRef| {
-        let update = |slot: Slot| {
-            if slot.target() >= first_gap {
-                slot.set(marks.destination(slot.target()));
-            }
-        };
-        trace::for_each_slot(object, update);
-        if trace::is_reference(object.class().shape) {
-            update(Slot::of(object, referent));
-        }
-    };
-
-    for root in Root::all(roots.slots(), &mut spaces.pending) {
-        root.set(forward(root.target()));
-    }
-    spaces.pinned.sweep(|address| marks.is_marked(address));
-    spaces.pinned.all().for_each(|address| update_fields(object_at(address)));
-    // Each task starts and ends where an object, live or dead, starts.
-    let boundary = |address| if address < spaces.old.top { table.object_covering(address) } else { address };
-    let old = workers::pieces(spaces.old.range(), TASK_SIZE).map(|piece| boundary(piece.start)..boundary(piece.end));
-    let tasks = Tasks::new([spaces.eden.range(), spaces.from.range()].into_iter().chain(old).collect());
-    workers::run(threads, || {
-        while let Some(range) = tasks.take() {
-            for_each_marked(marks, range.clone(), |object, _| update_fields(object));
-        }
-    });
-
-    let mut destination = first_gap;
-    for space in [first_gap..spaces.old.top, spaces.eden.range(), spaces.from.range()] {
-        for_each_marked(marks, space, |object, size| {
-            debug_assert_eq!(destination, forward(object.address()));
-            // SAFETY: objects only slide down, over space that has been dealt with.
-            unsafe { std::ptr::copy(object.address() as *const u8, destination as *mut u8, size) };
-            table.record_object(destination, size);
-            destination += size;
-        });
-    }
-    debug_assert_eq!(destination, top, "the objects and the marks disagree on what is live");
-    roots.sweep(true, &|object| marks.is_marked(object.address()).then(|| object_at(forward(object.address()))));
-
-    cards::clean(spaces.pinned.range());
-    cards::clean(spaces.old.start..spaces.old.top.max(top));
-    spaces.marks.clear();
-    spaces.old.truncate(top, poison);
-    spaces.eden.truncate(spaces.eden.start, poison);
-    spaces.from.truncate(spaces.from.start, poison);
+/// Where each object goes.
+struct Plan<'a> {
+    marks: &'a Marks,
+    /// No object outside this moves.
+    moving: Range<usize>,
+    /// For each word of the marks from `first` on, how many marked bytes come before it.
+    packed: Table<usize>,
+    first: usize,
+    /// Each starts with an object that stays, or with the first gap, and has how many marked bytes come before it.
+    segments: Vec<(usize, usize)>,
 }
 
-/// Visits each live object with its size, in order.
+impl<'a> Plan<'a> {
+    fn new(marks: &'a Marks, space: Range<usize>, held: &[Range<usize>]) -> Plan<'a> {
+        let moving = marks.find(space.clone(), false)..space.end;
+        let first = moving.start / Marks::SPAN * Marks::SPAN;
+        // SAFETY: zero is an integer.
+        let table = unsafe { Table::new((space.end - first) / Marks::SPAN + 1) };
+        let mut plan =
+            Plan { marks, packed: table.expect("the system has address space"), first, segments: vec![], moving };
+        let mut sum = 0;
+        for (packed, start) in plan.packed.iter_mut().zip((first..space.end).step_by(Marks::SPAN)) {
+            let size = marks.measure(start..start + Marks::SPAN);
+            if size > 0 || start == first {
+                *packed = sum;
+                sum += size;
+            }
+        }
+        let starts = held.iter().map(|array| array.start).filter(|start| plan.moving.contains(start));
+        plan.segments =
+            [plan.moving.start].into_iter().chain(starts).map(|start| (start, plan.before(start))).collect();
+        plan
+    }
+
+    #[inline(always)]
+    fn before(&self, address: usize) -> usize {
+        self.packed[(address - self.first) / Marks::SPAN]
+            + self.marks.measure(address / Marks::SPAN * Marks::SPAN..address)
+    }
+
+    #[inline(always)]
+    fn destination(&self, address: usize) -> usize {
+        if !self.moving.contains(&address) {
+            return address;
+        }
+        let (start, before) = self.segments[self.segments.partition_point(|segment| segment.0 <= address) - 1];
+        start + self.before(address) - before
+    }
+
+    /// `young` gets the slots that refer to young arrays, where they are going to be.
+    #[inline(always)]
+    fn update_fields(&self, object: ObjRef, young_start: usize, young: &mut Vec<Written>) {
+        trace::for_all_slots(object, |slot| {
+            if self.moving.contains(&slot.target()) {
+                slot.set(self.destination(slot.target()));
+            } else if slot.target() >= young_start {
+                let copy = self.destination(object.address());
+                young.push(Written { object: object_at(copy), slot: slot.address() - object.address() + copy });
+            }
+        });
+    }
+
+    /// Gives what each segment then fills.
+    fn slide(&self) -> Vec<Range<usize>> {
+        let ends = self.segments.iter().skip(1).map(|segment| segment.0).chain([self.moving.end]);
+        let slide_segment = |(&(start, _), end): (&(usize, usize), usize)| {
+            let mut top = start;
+            for run in self.marks.runs(start..end, true) {
+                if run.start != top {
+                    // SAFETY: objects only slide down, over space that has been dealt with.
+                    unsafe { std::ptr::copy(run.start as *const u8, top as *mut u8, run.len()) };
+                }
+                top += run.len();
+            }
+            start..top
+        };
+        self.segments.iter().zip(ends).map(slide_segment).collect()
+    }
+}
+
+/// `held` are in order. Afterwards the marks say where the objects are, and the sweep starts over.
+pub fn run(heap: &Heap, roots: &mut dyn Roots, held: &[Range<usize>], threads: usize) {
+    let (marks, space) = (&heap.marks, heap.old.lock().range());
+    let plan = Plan::new(marks, space.clone(), held);
+    heap.log.lock().drain(..).for_each(forget);
+    for root in Root::all(roots.slots(), &mut heap.pending.lock()) {
+        root.set(plan.destination(root.target()));
+    }
+    let mut young = Vec::new();
+    for address in heap.pinned.lock().all().filter(|&address| marks.has(address)) {
+        plan.update_fields(object_at(address), heap.young_start, &mut young);
+    }
+    let mut bounds = std::mem::take(&mut *heap.marking.landmarks.lock());
+    bounds.retain(|address| space.contains(address));
+    bounds.extend([space.start, space.end]);
+    bounds.sort_unstable();
+    let tasks = Tasks::new(bounds.windows(2).map(|pair| pair[0]..pair[1]).collect());
+    let found = heap.workers.run(threads, || {
+        let mut young = Vec::new();
+        while let Some([range]) = tasks.take(1) {
+            for_each_marked(marks, range.clone(), |object| plan.update_fields(object, heap.young_start, &mut young));
+        }
+        young
+    });
+    let filled = plan.slide();
+    roots.sweep(true, &|object| Some(object_at(plan.destination(object.address()))));
+    // SAFETY: each slot has moved with its object.
+    heap.log(young.into_iter().chain(found.into_iter().flatten()).filter(|written| unsafe { written.claim() }));
+
+    marks.unset(plan.moving.clone());
+    let mut old = heap.old.lock();
+    for range in filled {
+        old.blocks.occupy(around(range.clone()));
+        marks.set(range);
+    }
+    old.start_sweep(std::iter::empty());
+}
+
+/// Visits each live object, in order.
 #[inline(always)]
-fn for_each_marked(marks: &Bitmap, range: Range<usize>, mut visit: impl FnMut(ObjRef, usize)) {
-    let mut address = marks.find(range.clone(), true);
-    while address < range.end {
-        let size = object_at(address).size();
-        visit(object_at(address), size);
-        address += size;
-        if !marks.is_marked(address) {
-            address = marks.find(address..range.end, true);
+fn for_each_marked(marks: &Marks, range: Range<usize>, mut visit: impl FnMut(ObjRef)) {
+    for run in marks.runs(range, true) {
+        let mut address = run.start;
+        while address < run.end {
+            visit(object_at(address));
+            address += object_at(address).size();
         }
     }
 }

@@ -1,45 +1,49 @@
 //! The space of objects that never move.
 
+use super::old::blocks::Marks;
 use crate::memory::{self, Ranges};
 use davit_abi::space::PINNED;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-struct Entry {
-    size: usize,
-    permanent: bool,
-}
+/// How many objects are swept between two looks at the lock.
+const SWEPT_AT_ONCE: usize = 1024;
 
 /// In bytes.
 #[derive(Clone, Copy, Default)]
 pub struct PinnedUsage {
     pub used: usize,
-    /// Since the last full collection. It does not bring one about by itself.
+    /// Since the last sweep. It does not bring one about by itself.
     pub growth: usize,
 }
 
 pub struct Pinned {
-    objects: BTreeMap<usize, Entry>,
+    /// Each one's size, by its address.
+    objects: BTreeMap<usize, usize>,
+    pub permanent: Vec<usize>,
     room: Ranges,
     pub usage: PinnedUsage,
+    /// From the start of a cycle until the end of its sweep here, where that goes on. New objects are marked meanwhile.
+    pub next_unswept: Option<usize>,
 }
 
 impl Pinned {
     pub fn new() -> Pinned {
-        Pinned { objects: BTreeMap::new(), room: Ranges::new(PINNED), usage: PinnedUsage::default() }
+        let (objects, permanent, usage, next_unswept) = Default::default();
+        Pinned { objects, permanent, room: Ranges::new(PINNED), usage, next_unswept }
     }
 
-    pub fn range(&self) -> Range<usize> {
-        PINNED.start..self.room.top()
-    }
-
-    pub fn allocate(&mut self, size: usize, permanent: bool) -> Option<usize> {
+    pub fn allocate(&mut self, size: usize, permanent: bool, marks: &Marks) -> Option<usize> {
         let start = self.room.take(size)?;
         self.usage.used += size;
         self.usage.growth += size;
         // SAFETY: no object lies there.
         unsafe { memory::fill(start..start + size, 0) };
-        self.objects.insert(start, Entry { size, permanent });
+        self.objects.insert(start, size);
+        self.permanent.extend(permanent.then_some(start));
+        if self.next_unswept.is_some() {
+            marks.set(start..start + size);
+        }
         Some(start)
     }
 
@@ -47,27 +51,31 @@ impl Pinned {
         self.objects.contains_key(&address)
     }
 
+    pub fn around(&self, address: usize) -> usize {
+        *self.objects.range(..=address).next_back().expect("the address lies in an object").0
+    }
+
     pub fn all(&self) -> impl Iterator<Item = usize> {
         self.objects.keys().copied()
     }
 
-    pub fn permanent(&self) -> impl Iterator<Item = usize> {
-        self.objects.iter().filter(|(_, entry)| entry.permanent).map(|(&start, _)| start)
-    }
-
-    pub fn overlapping(&self, window: Range<usize>) -> impl Iterator<Item = usize> {
-        let reaching = self.objects.range(..window.end).rev();
-        reaching.take_while(move |&(start, entry)| start + entry.size > window.start).map(|(&start, _)| start)
-    }
-
-    pub fn sweep(&mut self, is_live: impl Fn(usize) -> bool) {
-        self.usage.growth = 0;
-        for (start, entry) in self.objects.extract_if(.., |&start, _| !is_live(start)) {
-            self.usage.used -= entry.size;
-            if let Some(idle) = self.room.give_back(start..start + entry.size) {
+    /// Frees a few of the unmarked objects. False once all have been, and the marks are clear again.
+    pub fn sweep_some(&mut self, marks: &Marks) -> bool {
+        let Some(first) = self.next_unswept else { return false };
+        self.next_unswept = self.objects.range(first..).nth(SWEPT_AT_ONCE).map(|(&start, _)| start);
+        let swept: Range<usize> = first..self.next_unswept.unwrap_or(PINNED.end);
+        let top = self.room.top();
+        for (start, size) in self.objects.extract_if(swept, |&start, _| !marks.has(start)) {
+            self.usage.used -= size;
+            if let Some(idle) = self.room.give_back(start..start + size) {
                 // SAFETY: only dead objects lay there.
                 unsafe { memory::release(idle) };
             }
         }
+        if self.next_unswept.is_none() {
+            marks.unset(PINNED.start..top);
+            self.usage.growth = 0;
+        }
+        true
     }
 }

@@ -1,7 +1,9 @@
 //! Address space from the kernel.
 
+mod bitmap;
 mod ranges;
 
+pub(crate) use bitmap::Bitmap;
 pub use ranges::Ranges;
 use std::io;
 use std::ops::Range;
@@ -10,6 +12,9 @@ pub const PAGE: usize = 4096;
 pub const HUGE_PAGE: usize = 2 << 20;
 /// How much of a growing region is made resident at once.
 pub const BATCH: usize = 64 << 10;
+
+/// What stress runs fill dead objects with.
+pub const POISON: u8 = 0xDB;
 
 /// Maps zeroed memory at exactly `range`. It costs nothing until it is touched.
 pub fn reserve(range: Range<usize>) -> io::Result<()> {
@@ -68,12 +73,6 @@ impl<T> Table<T> {
     pub fn addresses(&self) -> Range<usize> {
         self.start.as_ptr() as usize..self.start.as_ptr() as usize + self.length * size_of::<T>()
     }
-
-    /// Zeroes the table and gives its pages back.
-    pub fn clear(&mut self) {
-        // SAFETY: `&mut self` shows that nothing is borrowed, and zeroes are valid.
-        unsafe { release(self.addresses()) }
-    }
 }
 
 impl<T> std::ops::Deref for Table<T> {
@@ -114,4 +113,11 @@ pub fn populate_growth(old: usize, new: usize) {
     if start < end {
         populate(start..end);
     }
+}
+
+/// Starts to bring a cache line in. Any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as _) }
 }

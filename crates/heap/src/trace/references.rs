@@ -1,4 +1,4 @@
-//! Soft, weak, final and phantom references, for both kinds of collection.
+//! What becomes of a soft, weak, final or phantom reference, in any kind of collection.
 
 use super::Slot;
 use davit_abi::ObjRef;
@@ -7,7 +7,6 @@ use davit_abi::layout::Shape;
 /// Offsets of the fields of `java.lang.ref.Reference`, and of `SoftReference.timestamp`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReferenceLayout {
-    pub referent: usize,
     pub next: usize,
     pub discovered: usize,
     pub timestamp: usize,
@@ -25,53 +24,15 @@ impl ReferenceLayout {
             _ => false,
         }
     }
-}
 
-pub trait Tracer {
-    /// The references with a weakly held referent that tracing has met since the last call.
-    fn take_discovered(&mut self) -> Vec<ObjRef>;
-    /// Whether the slot's object has been reached. If so, the slot is brought up to date.
-    fn reached(&mut self, slot: Slot) -> bool;
-    /// Keeps the slot's object, and all that it leads to.
-    fn revive(&mut self, slot: Slot);
-    fn store(&mut self, slot: Slot, target: usize);
-}
-
-/// Clears references in order of strength, and adds them to the `pending` list, whose new head it returns.
-pub fn process(tracer: &mut impl Tracer, layout: ReferenceLayout, mut pending: usize) -> usize {
-    let referent = |reference: ObjRef| Slot::of(reference, layout.referent);
-    let mut dead = Vec::new();
-    let mut phantoms = Vec::new();
-    let mut discovered = tracer.take_discovered();
-    while !discovered.is_empty() {
-        let mut finalizable = Vec::new();
-        for reference in discovered {
-            match reference.class().shape {
-                Shape::PhantomReference => phantoms.push(reference),
-                _ if tracer.reached(referent(reference)) => {}
-                Shape::FinalReference => finalizable.push(reference),
-                _ => {
-                    referent(reference).set(0);
-                    dead.push(reference);
-                }
-            }
+    /// Puts a reference whose referent has not been reached at the head of the `pending` list. A final one keeps its
+    /// referent, which the caller must now trace, and any other is cleared. `store` is the caller's barrier.
+    pub(crate) fn enqueue(&self, reference: ObjRef, pending: &mut usize, mut store: impl FnMut(Slot, usize)) {
+        if reference.class().shape == Shape::FinalReference {
+            store(Slot::of(reference, self.next), reference.address());
+        } else {
+            Slot::referent(reference).set(0);
         }
-        for reference in finalizable {
-            tracer.store(Slot::of(reference, layout.next), reference.address());
-            tracer.revive(referent(reference));
-            dead.push(reference);
-        }
-        discovered = tracer.take_discovered();
+        store(Slot::of(reference, self.discovered), std::mem::replace(pending, reference.address()));
     }
-    for reference in phantoms {
-        if !tracer.reached(referent(reference)) {
-            referent(reference).set(0);
-            dead.push(reference);
-        }
-    }
-    for reference in dead {
-        tracer.store(Slot::of(reference, layout.discovered), pending);
-        pending = reference.address();
-    }
-    pending
 }

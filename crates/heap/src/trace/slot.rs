@@ -1,14 +1,14 @@
-//! The collector's own accesses to references, which need no barrier because the world is stopped.
+//! The collector's own accesses to references, which pass no barrier.
 
 use davit_abi::ObjRef;
-use davit_abi::barrier::{Encoded, decode, encode};
-use davit_abi::layout::OBJECT_ALIGNMENT;
-use davit_abi::space::{HEAP, PINNED};
+use davit_abi::layout::{OBJECT_ALIGNMENT, REFERENT};
+use davit_abi::reference::{is_wide, read_as, write_as};
+use davit_abi::space::{PINNED, WIDE_HEAP};
 
 /// Whether an object could start there.
 #[inline(always)]
 pub fn is_plausible(address: usize) -> bool {
-    address.is_multiple_of(OBJECT_ALIGNMENT) && (PINNED.start..HEAP.end).contains(&address)
+    address.is_multiple_of(OBJECT_ALIGNMENT) && (PINNED.start..WIDE_HEAP.end).contains(&address)
 }
 
 /// A reference in an object.
@@ -19,6 +19,11 @@ impl Slot {
     #[inline(always)]
     pub fn of(object: ObjRef, offset: usize) -> Slot {
         Slot::at(object.address() + offset)
+    }
+
+    #[inline(always)]
+    pub fn referent(reference: ObjRef) -> Slot {
+        Slot::of(reference, REFERENT)
     }
 
     #[inline(always)]
@@ -34,15 +39,15 @@ impl Slot {
     /// The address that it refers to, or 0.
     #[inline(always)]
     pub fn target(self) -> usize {
-        // SAFETY: slots come from class layouts, and the world is stopped.
-        decode(unsafe { *(self.0 as *const Encoded) })
+        // SAFETY: slots come from class layouts.
+        unsafe { read_as(is_wide(), self.0) }
     }
 
     #[inline(always)]
     pub fn set(self, target: usize) {
         debug_assert!(target == 0 || is_plausible(target), "{target:#x} is no object's address");
         // SAFETY: as in `target`.
-        unsafe { *(self.0 as *mut Encoded) = encode(target) }
+        unsafe { write_as(is_wide(), self.0, target) }
     }
 }
 

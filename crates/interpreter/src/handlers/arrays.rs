@@ -2,7 +2,7 @@
 
 use super::arithmetic::Number;
 use super::exceptions::null_pointer;
-use super::fields::{Stored, for_stored};
+use super::fields::{Stored, for_stored, is_to_remember, remember};
 use super::slow_handler;
 use crate::machine::{Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
@@ -55,6 +55,9 @@ handler!(access[T: Stored, const STORE: bool, const CHECK: u8, const IMMEDIATE: 
             T::store(address, fp, ip.get(VALUE));
         }
     }
+    if STORE && is_to_remember::<T>(array.address(), address, ip, fp, thread) {
+        return jump!(remember, ip, fp, thread);
+    }
     ip.next(fp, thread)
 });
 
@@ -78,7 +81,7 @@ pub fn accessor(element: Type, store: bool, immediate: bool) -> Handler {
     }
     match (store, element) {
         (true, Type::Byte) => choose::<i8, true, BOOLEANS>(immediate),
-        (true, Type::Reference) => choose::<ObjRef, true, ELEMENT_CLASS>(immediate),
+        (true, Type::Reference) => for_stored!(element, T => choose::<T, true, ELEMENT_CLASS>(immediate);),
         (true, _) => for_stored!(element, T => choose::<T, true, NOTHING>(immediate)),
         (false, _) => for_stored!(element, T => choose::<T, false, NOTHING>(immediate)),
     }

@@ -1,15 +1,18 @@
 //! Fields.
 
 use super::exceptions::null_pointer;
-use crate::machine::{Fp, Handler, handler, jump};
+use crate::machine::{Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
-use davit_abi::{ObjRef, barrier};
+use davit_abi::layout::REFERENT;
+use davit_abi::{ObjRef, barrier, reference};
 use davit_classfile::Type;
+use davit_runtime::Thread;
 use std::sync::atomic::{Ordering, fence};
 
 /// How a value lies in the heap.
 pub trait Stored {
     const SHIFT: usize;
+    const IS_REFERENCE: bool = false;
     /// # Safety
     /// An object has a value of this type at `address`.
     unsafe fn load(address: usize) -> u64;
@@ -55,21 +58,50 @@ impl Stored for bool {
     }
 }
 
-impl Stored for ObjRef {
-    const SHIFT: usize = barrier::SLOT_SHIFT as usize;
+pub struct Reference<const WIDE: bool>;
+
+impl<const WIDE: bool> Stored for Reference<WIDE> {
+    const SHIFT: usize = if WIDE { 3 } else { 2 };
+    const IS_REFERENCE: bool = true;
 
     #[inline(always)]
     unsafe fn load(address: usize) -> u64 {
         // SAFETY: the caller's promise.
-        unsafe { barrier::load(address) }.map_or(0, ObjRef::address) as u64
+        unsafe { reference::read_as(WIDE, address) as u64 }
     }
 
     #[inline(always)]
     unsafe fn store(address: usize, fp: Fp, slot: u32) {
         // SAFETY: the caller's promise.
-        unsafe { barrier::store(address, fp.object(slot)) }
+        unsafe { reference::write_as(WIDE, address, fp.get::<u64>(slot) as usize) }
     }
 }
+
+/// Whether a store of the instruction's value must go on to `remember`, for which this then leaves the place.
+#[inline(always)]
+pub fn is_to_remember<T: Stored>(object: usize, slot: usize, ip: Ip, fp: Fp, thread: &Thread) -> bool {
+    // SAFETY: a reference has just been stored in it.
+    let object = || unsafe { ObjRef::at(object) };
+    let is_needed = T::IS_REFERENCE && barrier::needs_remembering(object(), fp.get::<u64>(ip.get(VALUE)) as usize);
+    if is_needed {
+        thread.result.set(object().address() as u64);
+        thread.stored_slot.set(slot);
+    }
+    is_needed
+}
+
+handler!(remember(ip, fp, thread) {
+    // SAFETY: `is_to_remember` has left these.
+    unsafe { barrier::remember(ObjRef::at(thread.result.get() as usize), thread.stored_slot.get()) };
+    ip.next(fp, thread)
+});
+
+handler!(referent(ip, fp, thread) {
+    let Some(object) = fp.object(ip.get(OBJECT)) else { return jump!(null_pointer, ip, fp, thread) };
+    // SAFETY: linking has found the field to be `Reference.referent`.
+    fp.set(ip.get(VALUE), unsafe { object.read_ref(REFERENT) }.map_or(0, ObjRef::address) as u64);
+    ip.next(fp, thread)
+});
 
 /// Evaluates `$body` with `$stored` as the `Stored` type for a Java type.
 macro_rules! for_stored {
@@ -82,8 +114,12 @@ macro_rules! for_stored {
                 type $stored = $rust;
                 $body
             })*
+            _ if davit_abi::reference::is_wide() => {
+                type $stored = super::fields::Reference<true>;
+                $body
+            }
             _ => {
-                type $stored = davit_abi::ObjRef;
+                type $stored = super::fields::Reference<false>;
                 $body
             }
         }
@@ -92,11 +128,11 @@ macro_rules! for_stored {
 pub(super) use for_stored;
 
 handler!(access[T: Stored, const STATIC: bool, const PUT: bool, const VOLATILE: bool](ip, fp, thread) {
-    let base = if STATIC { 0 } else { fp.get::<u64>(ip.get(OBJECT)) as usize };
+    let base = if STATIC { ip.get(MIRROR) as usize } else { fp.get::<u64>(ip.get(OBJECT)) as usize };
     if !STATIC && base == 0 {
         return jump!(null_pointer, ip, fp, thread);
     }
-    let address = base + ip.get(FIELD_OFFSET) as usize;
+    let address = if STATIC { 0 } else { base } + ip.get(FIELD_OFFSET) as usize;
     // SAFETY: linking chose the type and the offset, and the verifier has checked the object and the value.
     unsafe {
         if PUT {
@@ -108,6 +144,9 @@ handler!(access[T: Stored, const STATIC: bool, const PUT: bool, const VOLATILE: 
     // On x86-64 only a volatile store needs a fence.
     if VOLATILE {
         fence(Ordering::SeqCst);
+    }
+    if PUT && is_to_remember::<T>(base, address, ip, fp, thread) {
+        return jump!(remember, ip, fp, thread);
     }
     ip.next(fp, thread)
 });

@@ -85,7 +85,11 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
         moves::constant as Handler
     };
     match link {
+        Link::Field(field) if matches!(bytecode, Bytecode::GetField(_)) && field.is_referent() => fields::referent,
         Link::Field(field) => {
+            if field.is_static() {
+                ip.set(MIRROR, field.static_address() - field.offset);
+            }
             ip.set(FIELD_OFFSET, if field.is_static() { field.static_address() } else { field.offset });
             let put = matches!(bytecode, Bytecode::PutField(_) | Bytecode::PutStatic(_));
             fields::accessor(field.value_type, field.is_static(), put, field.has(access::VOLATILE))

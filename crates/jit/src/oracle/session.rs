@@ -386,6 +386,10 @@ impl Queries for Session<'_> {
         self.running(|this| length(this.object_at(array)))
     }
 
+    fn has_wide_references(&mut self) -> bool {
+        davit_abi::reference::is_wide()
+    }
+
     fn uses_biased_locking(&mut self) -> bool {
         vm().config.biased_locking
     }
@@ -416,7 +420,6 @@ impl Queries for Session<'_> {
             KnownField::MethodHandleForm => ("java/lang/invoke/MethodHandle", "form"),
             KnownField::LambdaFormEntry => ("java/lang/invoke/LambdaForm", "vmentry"),
             KnownField::MemberNameTarget => ("java/lang/invoke/MemberName", "vmtarget"),
-            KnownField::Referent => ("java/lang/ref/Reference", "referent"),
             KnownField::ScopedValueCache => ("java/lang/Thread", "vmscopedvalues"),
             KnownField::DowncallStub => ("jdk/internal/foreign/abi/NativeEntryPoint", "downcallStubAddress"),
         };

@@ -47,7 +47,7 @@ pub static UNSAFE: &[Native] = unsafe_natives![
     native("compareAndSetLong", |this: This, base: Base, offset: i64, old: i64, new: i64| {
         exchange_long(this, base, offset, old, new) == old
     }),
-    native("compareAndSetReference", |this: This, base: Base, offset: i64, old: Base, new: Base| {
+    native("compareAndSetReference", |this: This, base: Handle, offset: i64, old: Base, new: Base| {
         exchange_reference(this, base, offset, old, new) == old
     }),
     native("loadFence", |_: This| ()),
@@ -100,14 +100,15 @@ fn put<T: Outcome, const VOLATILE: bool>(thread: &Thread, _: This, base: Base, o
     completed(thread, stored)
 }
 
-fn get_reference(thread: &Thread, _: This, base: Base, offset: i64) -> Option<Handle> {
+/// No reference lies outside the heap, so its base is never null.
+fn get_reference(thread: &Thread, _: This, base: Handle, offset: i64) -> Option<Handle> {
     // SAFETY: the caller vouches that a reference is there.
-    unsafe { barrier::load(address(base, offset)) }.map(|it| thread.handle(it))
+    unsafe { base.raw().read_ref(offset as usize) }.map(|it| thread.handle(it))
 }
 
-fn put_reference<const VOLATILE: bool>(_: This, base: Base, offset: i64, value: Option<Handle>) {
+fn put_reference<const VOLATILE: bool>(_: This, base: Handle, offset: i64, value: Option<Handle>) {
     // SAFETY: the caller vouches that a reference belongs there.
-    unsafe { barrier::store(address(base, offset), value.map(Handle::raw)) };
+    unsafe { base.raw().write_ref(offset as usize, value.map(Handle::raw)) };
     if VOLATILE {
         fence(SeqCst);
     }
@@ -125,10 +126,11 @@ fn exchange_long(_: This, base: Base, offset: i64, old: i64, new: i64) -> i64 {
     place.compare_exchange(old, new, SeqCst, SeqCst).unwrap_or_else(|found| found)
 }
 
-fn exchange_reference(_: This, base: Base, offset: i64, old: Option<Handle>, new: Option<Handle>) -> Option<Handle> {
+fn exchange_reference(_: This, base: Handle, offset: i64, old: Option<Handle>, new: Option<Handle>) -> Option<Handle> {
     let expected = old.map(Handle::raw);
     // SAFETY: the caller vouches that a reference is there.
-    let found = unsafe { barrier::compare_exchange(address(base, offset), expected, new.map(Handle::raw)) };
+    let found =
+        unsafe { barrier::compare_exchange(base.raw(), address(Some(base), offset), expected, new.map(Handle::raw)) };
     if found == expected { old } else { found.map(|it| Thread::current().handle(it)) }
 }
 

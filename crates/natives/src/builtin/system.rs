@@ -19,7 +19,7 @@ const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
 pub static SYSTEM: &[Native] = &[
     native("arraycopy", |thread: &Thread, source: Handle, from: i32, target: Handle, to: i32, count: i32| {
-        thread.copy_array(Some(source.raw()), from, Some(target.raw()), to, count)
+        thread.copy_array(source, from, target, to, count)
     }),
     native("identityHashCode", |thread: &Thread, object: Option<Handle>| {
         object.map_or(0, |object| thread.identity_hash(object))
@@ -75,8 +75,10 @@ pub fn millis_since_explicit_collection() -> i64 {
 }
 
 fn collect(thread: &Thread, _: Handle) {
-    if !settings().disable_explicit_gc {
-        thread.collect(Collection::Full, "System.gc()");
+    match (settings().disable_explicit_gc, vm().config.collects_explicitly_in_cycles) {
+        (true, _) => {}
+        (false, true) => thread.collect_concurrently("System.gc()"),
+        (false, false) => thread.collect(Collection::Full, "System.gc()"),
     }
     LAST_EXPLICIT_COLLECTION.store(uptime_millis(), Relaxed);
 }

@@ -3,7 +3,6 @@
 use super::{Env, JObject};
 use crate::env::{Buffer, Lent};
 use crate::support::{self, BUFFER_ADDRESS, BUFFER_CAPACITY, DIRECT_BUFFER, range_within};
-use davit_abi::layout::ARRAY_BASE;
 use davit_classfile::{Type, descriptor};
 use davit_runtime::model::AwayFromHeap;
 use davit_runtime::model::{Primitive, primitive};
@@ -115,17 +114,11 @@ pub extern "C" fn set_region<T: Primitive>(env: Env, array: JObject, start: i32,
 
 pub extern "C" fn get_critical(env: Env, array: JObject, is_copy: Option<&mut u8>) -> usize {
     is_copy.into_iter().for_each(|flag| *flag = 0);
-    env.value(|thread| {
-        let array = array.required(thread)?;
-        thread.enter_critical_region();
-        Ok(array.raw().address() + ARRAY_BASE)
-    })
+    env.value(|thread| Ok(thread.enter_critical_region(array.required(thread)?)))
 }
 
-pub extern "C" fn release_critical(env: Env) {
-    if env.thread().leave_critical_region() {
-        env.enter(|thread| thread.scope(|| thread.collect_after_critical_region()));
-    }
+pub extern "C" fn release_critical(env: Env, array: JObject) {
+    env.enter(|thread| thread.scope(|| thread.leave_critical_region(array.get(thread))));
 }
 
 pub extern "C" fn new_direct_buffer(env: Env, address: usize, capacity: i64) -> JObject {

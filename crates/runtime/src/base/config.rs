@@ -41,6 +41,8 @@ pub struct Config {
     pub fills_stack_traces: bool,
     pub finalizes: bool,
     pub unloads_classes: bool,
+    /// Whether `System.gc()` runs a concurrent cycle, and not a full collection.
+    pub collects_explicitly_in_cycles: bool,
     /// The bytes on either side of fields that are `@Contended`.
     pub contended_padding: u32,
     /// Whether only the JDK's classes may use that annotation.

@@ -1,6 +1,6 @@
 //! What the management interface reports about the past of threads and of the heap.
 
-use davit_heap::Report;
+use davit_heap::{Cycle, Report};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -12,6 +12,9 @@ pub struct History {
     pub allocated_by_ended: u64,
     /// The newest minor collection and the newest full one, each with the time since the VM started at its end.
     pub collections: [Option<(Report, Duration)>; 2],
+    pub last_cycle: Option<Cycle>,
+    /// The number of the pause that has started the newest cycle.
+    cycle_start: u64,
     /// The most that the young spaces, and the old one, have held at a collection.
     pub peak_usage: [usize; 2],
 }
@@ -28,7 +31,16 @@ impl History {
         self.allocated_by_ended += allocated;
     }
 
-    pub(crate) fn collected(&mut self, report: &Report, now: Duration) {
+    /// Gives the number of the pause that started it.
+    pub(crate) fn cycle_ended(&mut self, cycle: &Cycle) -> u64 {
+        self.last_cycle = Some(*cycle);
+        self.cycle_start
+    }
+
+    pub(crate) fn collected(&mut self, report: &Report, number: u64, now: Duration) {
+        if report.has_started_cycle {
+            self.cycle_start = number;
+        }
         self.collections[usize::from(report.full)] = Some((*report, now));
         let (young, used) = (report.before.young_used, report.before.used);
         self.peak_usage = [self.peak_usage[0].max(young), self.peak_usage[1].max(used.saturating_sub(young))];

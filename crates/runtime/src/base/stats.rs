@@ -46,6 +46,8 @@ counters! {
     MINOR_MICROSECONDS "minor collection microseconds"
     FULL_COLLECTIONS "full collections"
     FULL_MICROSECONDS "full collection microseconds"
+    CYCLES "concurrent cycles"
+    ASSISTS "allocations that helped a cycle"
     LONGEST_STALL_MICROSECONDS "longest stall microseconds"
     BIASES "lock biases"
     REVOCATIONS "lock revocations"

@@ -1,10 +1,10 @@
 //! The references that a class's code uses as constants.
 
-use super::{Handle, Thread};
+use super::{Handle, Thread, vm};
 use davit_abi::ObjRef;
-use davit_abi::barrier::{self};
+use davit_abi::barrier;
 
-/// A compressed reference at a fixed address, which is a root for as long as the class that owns it is loaded.
+/// A reference at a fixed address, which is a root for as long as the class that owns it is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ConstantSlot(pub(crate) u32);
 
@@ -31,8 +31,14 @@ impl ConstantSlot {
     }
 
     pub(crate) fn set(self, value: Option<Handle>) {
-        // SAFETY: the slot is an element of an `Object[]`.
-        unsafe { barrier::store(self.0 as usize, value.map(Handle::raw)) };
+        let slot = self.0 as usize;
+        // SAFETY: the slot is an element of a pinned `Object[]`.
+        unsafe {
+            match value {
+                Some(value) => barrier::store(vm().heap.pinned_around(slot), slot, Some(value.raw())),
+                None => barrier::clear(slot, 1),
+            }
+        }
     }
 }
 

@@ -38,6 +38,10 @@ impl Field {
         (std::ptr::from_ref(self) as usize - self.holder().fields().as_ptr() as usize) / size_of::<Field>()
     }
 
+    pub fn is_referent(&self) -> bool {
+        self.name == b"referent" && self.holder().loader.is_boot() && &*self.holder().name == b"java/lang/ref/Reference"
+    }
+
     /// Where a static field's value is. It never moves.
     pub fn static_address(&self) -> u32 {
         self.holder().block.mirror.load(Relaxed) + self.offset

@@ -1,7 +1,7 @@
 //! Strong and weak roots that belong to no thread. Make and drop them only while running, not while blocked.
 
 use super::{Handle, Thread, vm};
-use crate::base::roots::Root;
+use crate::base::roots::{Root, object_in};
 use davit_abi::ObjRef;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -29,8 +29,7 @@ macro_rules! root_type {
 
             /// A handle of this thread's for the object.
             pub fn get(&self, thread: &Thread) -> Option<Handle> {
-                // SAFETY: the collector keeps the root up to date.
-                unsafe { ObjRef::from_address(self.0.load(Relaxed)) }.map(|object| thread.handle(object))
+                living(self.0).map(|object| thread.handle(object))
             }
         }
 
@@ -51,20 +50,55 @@ root_type! {
     Weak in weak_roots
 }
 
+fn object(root: Root) -> Option<ObjRef> {
+    // SAFETY: the collector keeps the root up to date.
+    unsafe { object_in(root) }
+}
+
+#[inline]
+fn living(root: Root) -> Option<ObjRef> {
+    object(root).filter(|&object| !vm().heap.is_dead(object))
+}
+
+impl Global {
+    pub(crate) fn of(object: ObjRef) -> Global {
+        Global(vm().tables.strong_roots.lock().take(object))
+    }
+}
+
 impl Weak {
     pub fn is_cleared(&self) -> bool {
-        self.0.load(Relaxed) == 0
+        living(self.0).is_none()
     }
 }
 
-pub(crate) fn list_global_roots(slots: &mut Vec<*mut usize>) {
-    slots.extend(vm().tables.strong_roots.lock().used().map(AtomicUsize::as_ptr));
+/// For `Roots::slots`.
+pub(crate) fn list_global_roots(all: bool, slots: &mut Vec<*mut usize>) {
+    slots.extend(vm().tables.strong_roots.lock().used(all).map(AtomicUsize::as_ptr));
 }
 
-pub(crate) fn sweep_weak_roots(survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
-    for root in vm().tables.weak_roots.lock().used() {
-        // SAFETY: the root is in use, and was right until this collection.
-        let object = unsafe { ObjRef::at(root.load(Relaxed)) };
-        root.store(survivor(object).map_or(0, ObjRef::address), Relaxed);
+/// For `Roots::sweep`.
+pub(crate) fn sweep_global_roots(all: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+    for root in vm().tables.weak_roots.lock().used(all) {
+        root.store(living(root).and_then(survivor).map_or(0, ObjRef::address), Relaxed);
     }
+    for slab in [&vm().tables.strong_roots, &vm().tables.weak_roots] {
+        slab.lock().retain_recent(|root| object(root).is_some_and(|object| !vm().heap.rests(object)));
+    }
+}
+
+/// For `Tables::list`.
+pub(crate) fn list_part_of_global_roots(part: usize, visit: &mut dyn FnMut(ObjRef)) -> bool {
+    let roots = vm().tables.strong_roots.lock().part(part);
+    roots.into_iter().flatten().filter_map(object).for_each(visit);
+    roots.is_some()
+}
+
+/// For `Tables::purge`.
+pub(crate) fn purge_weak_roots(part: usize, keeps: &dyn Fn(ObjRef) -> bool) -> bool {
+    // The lock keeps a root from being given back and taken again meanwhile.
+    let slab = vm().tables.weak_roots.lock();
+    let dead = slab.part(part).into_iter().flatten().filter(|root| object(root).is_some_and(|object| !keeps(object)));
+    dead.for_each(|root| root.store(0, Relaxed));
+    slab.part(part).is_some()
 }

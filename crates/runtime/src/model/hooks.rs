@@ -13,6 +13,8 @@ pub struct Engine {
     pub interpreter_entry: usize,
     /// For `ThreadBlock`.
     pub native_entry: usize,
+    pub remember: usize,
+    pub settle: usize,
     /// `Method::start` of a method that has never run.
     pub first_instruction: usize,
     /// `Method::start` of a method whose class has been redefined.

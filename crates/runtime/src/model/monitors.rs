@@ -49,9 +49,11 @@ impl Monitors {
 
     /// Files the monitors under their objects' new addresses.
     pub fn rekey(&self, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
-        let all: Vec<_> = self.0.iter().flat_map(|shard| std::mem::take(&mut *shard.0.lock())).collect();
-        for (object, monitor) in all {
-            let object = survivor(object).expect("a blocked thread holds the object");
+        let place = |object| survivor(object).expect("a blocked thread holds the object");
+        let mut moved = Vec::new();
+        self.0.iter().for_each(|shard| moved.extend(shard.0.lock().extract_if(|&object, _| place(object) != object)));
+        for (object, monitor) in moved {
+            let object = place(object);
             self.shard_of(object).lock().insert(object, monitor);
         }
     }

@@ -8,6 +8,8 @@
 //!
 //! With asymmetric fences a thread also starts to run by a plain store, and then looks for requests. If it finds one it is
 //! safe again before it has touched anything.
+//!
+//! A pause sets `IDLE`, and starting to run clears it, so the next pause can tell who has not run at no cost to those who do.
 
 use super::{Thread, vm};
 use crate::base::arch::words::{low_byte, set_low_byte};
@@ -25,6 +27,9 @@ pub const STATE_OFFSET: usize = std::mem::offset_of!(Thread, state);
 pub const SAFE: u32 = 1;
 const STOP: u32 = 1 << 8;
 const SUSPENDED: u32 = 1 << 9;
+const IDLE: u32 = 1 << 10;
+/// The thread is asleep until it may run, and has to be woken.
+const WAITS: u32 = 1 << 11;
 /// Below this, a bias has its thread's index. Linux has no more threads than that.
 const BIAS_EPOCH: u32 = 1 << 22;
 const LOOK_AGAIN: Duration = Duration::from_millis(1);
@@ -73,9 +78,22 @@ impl Thread {
 
     #[inline]
     fn resume_atomically(&self) {
-        while let Err(state) = self.state.compare_exchange(SAFE, 0, SeqCst, Relaxed) {
+        if self.state.compare_exchange(SAFE, 0, SeqCst, Relaxed).is_err() {
+            self.resume_unless(STOP | SUSPENDED);
+        }
+    }
+
+    /// Waits until none of these bits is set.
+    #[cold]
+    fn resume_unless(&self, hindrances: u32) {
+        let next = |state: u32| if state & hindrances == 0 { state & !(SAFE | IDLE | WAITS) } else { state | WAITS };
+        loop {
+            let state = self.state.update(SeqCst, SeqCst, next);
             assert!(state & SAFE != 0, "the thread is running already");
-            wait(&self.state, state, None);
+            if state & hindrances == 0 {
+                return;
+            }
+            wait(&self.state, next(state), None);
         }
     }
 
@@ -83,10 +101,7 @@ impl Thread {
     pub(crate) fn blocking_despite_suspension<R>(&self, work: impl FnOnce() -> R) -> R {
         self.become_safe();
         let result = work();
-        let resume = |state| (state & STOP == 0).then_some(state & !SAFE);
-        while let Err(state) = self.state.fetch_update(SeqCst, Relaxed, resume) {
-            wait(&self.state, state, None);
-        }
+        self.resume_unless(STOP);
         result
     }
 
@@ -131,6 +146,17 @@ impl Thread {
         if self.state.load(Relaxed) != 0 {
             self.blocking(|| ());
         }
+    }
+
+    /// Whether another thread waits for this one to be safe.
+    #[inline]
+    pub(crate) fn is_asked_to_stop(&self) -> bool {
+        self.state.load(Relaxed) & STOP != 0
+    }
+
+    /// For another thread, while the world is stopped. Says whether it has not run since the last call.
+    pub(crate) fn note_idleness(&self) -> bool {
+        self.state.load(Relaxed) & IDLE != 0 || self.state.fetch_or(IDLE, SeqCst) & IDLE != 0
     }
 
     pub fn is_suspended(&self) -> bool {
@@ -179,7 +205,7 @@ impl Thread {
         }
     }
 
-    fn arm(&self) {
+    pub(crate) fn arm(&self) {
         self.poll_request.store(1, SeqCst);
         self.stack_limit.store(usize::MAX, SeqCst);
     }
@@ -195,7 +221,8 @@ impl Thread {
     fn disarm(&self) {
         self.poll_request.store(0, SeqCst);
         self.stack_limit.store(self.native_limit.get(), SeqCst);
-        if vm().config.stress_interval.is_some() || self.has_to_throw() || self.is_suspended() {
+        if vm().config.stress_interval.is_some() || self.owes_pause.get() || self.has_to_throw() || self.is_suspended()
+        {
             self.arm();
         }
     }
@@ -215,8 +242,9 @@ impl Thread {
 
     fn release(&self) {
         self.disarm();
-        self.state.fetch_and(!STOP, SeqCst);
-        wake_all(&self.state);
+        if self.state.fetch_and(!(STOP | WAITS), SeqCst) & WAITS != 0 {
+            wake_all(&self.state);
+        }
     }
 
     pub(crate) fn lock_registry(&self) -> MutexGuard<'static, Registry> {
@@ -255,7 +283,7 @@ impl Thread {
         let old = self.bias.get();
         for (object, entry) in self.locked_objects().zip(self.lock_entries()) {
             if object.header().upper() == old {
-                object.mark_word().store(object.header().with_upper(0).0 | Header::LOCKED, SeqCst);
+                object.mark_word().update(SeqCst, SeqCst, |header| Header(header).with_upper(0).0 | Header::LOCKED);
                 entry.set(object.address());
             }
         }
@@ -273,6 +301,8 @@ impl Thread {
             target.request_stop();
             fence_others();
             target.await_stop();
+            // The work may change its roots.
+            target.state.fetch_and(!IDLE, SeqCst);
         }
         let result = work(target);
         if target == self {

@@ -1,24 +1,26 @@
 //! Where the interned strings are kept.
 
 use davit_abi::ObjRef;
-use davit_abi::barrier::{self, Encoded};
 use hashbrown::HashTable;
 
+/// No part takes long to grow, or to purge.
+pub(crate) const STRING_TABLE_PARTS: usize = 64;
+
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 pub(crate) struct Interned {
     pub(crate) hash: u32,
-    pub(crate) string: Encoded,
+    pub(crate) string: ObjRef,
 }
 
 impl Interned {
-    /// The table takes its tag from the top bits.
+    /// The table takes its tag from the top bits, and its place from the bottom ones.
     pub(crate) fn spread(hash: u32) -> u64 {
-        u64::from(hash) << 32 | u64::from(hash)
+        u64::from(hash.rotate_left(13)) << 32 | u64::from(hash)
     }
 
-    pub(crate) fn object(self) -> ObjRef {
-        // SAFETY: `strings::sweep` keeps entries up to date.
-        unsafe { ObjRef::at(barrier::decode(self.string)) }
+    pub(crate) fn part(hash: u32) -> usize {
+        (hash >> (u32::BITS - STRING_TABLE_PARTS.ilog2())) as usize
     }
 
     pub(crate) fn insert(self, table: &mut HashTable<Interned>) {
@@ -26,9 +28,14 @@ impl Interned {
     }
 }
 
-/// The interned strings, held weakly. Young ones are kept apart, so that a minor collection visits only those.
-#[derive(Default)]
+/// The interned strings, held weakly. Those that may move in any pause are kept apart, so that it visits only those.
 pub(crate) struct StringTable {
-    pub(crate) young: HashTable<Interned>,
-    pub(crate) old: HashTable<Interned>,
+    pub(crate) recent: HashTable<Interned>,
+    pub(crate) resting: [HashTable<Interned>; STRING_TABLE_PARTS],
+}
+
+impl Default for StringTable {
+    fn default() -> StringTable {
+        StringTable { recent: HashTable::new(), resting: [const { HashTable::new() }; _] }
+    }
 }

@@ -22,10 +22,21 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 type Constraints = FxHashMap<Box<[u8]>, Vec<Vec<LoaderRef>>>;
 type NameAndDescriptor = (&'static [u8], Vec<u8>);
 
+#[derive(Default)]
+pub(crate) struct Unlinked {
+    pub classes: Vec<ClassRef>,
+    #[expect(clippy::vec_box, reason = "classes point into the boxes")]
+    pub loaders: Vec<Box<Loader>>,
+    /// Of the classes that have been freed since the C library last gave memory back.
+    pub freed_weight: usize,
+}
+
 #[derive(SmartDefault)]
 pub struct Tables {
     // Classes.
     pub(crate) classes: Mutex<Vec<ClassRef>>,
+    /// Classes and loaders that have been found dead, and not yet freed.
+    pub(crate) unlinked: Mutex<Unlinked>,
     pub(crate) primitives: [OnceLock<ClassRef>; Type::Void as usize + 1],
     /// Guards every class's changes of state from `Linked` on.
     pub(crate) class_states: Mutex<()>,
@@ -34,7 +45,7 @@ pub struct Tables {
     pub(crate) class_of_mirrors: AtomicU32,
     /// The size of a `java.lang.Class` without static fields.
     pub(crate) mirror_start: OnceLock<u32>,
-    /// Roughly, the bytes of metadata made since the last full collection, and those that it kept.
+    /// Roughly, the bytes of metadata made since classes were last unloaded, and those that were kept.
     pub(crate) metadata_growth: AtomicUsize,
     pub(crate) metadata_kept: AtomicUsize,
     pub(crate) metaspace_used: AtomicUsize,
@@ -75,14 +86,8 @@ pub struct Tables {
     pub(crate) user_threads: (Mutex<usize>, Condvar),
     /// The virtual threads that should try their monitors again.
     pub(crate) to_unblock: (Mutex<VecDeque<Global>>, Condvar),
-    /// How many collections are waiting for critical regions to end.
-    pub(crate) waiting_collections: AtomicU32,
-    /// How many overdue regions have ended under a waiting collection, since the last collection.
-    pub(crate) regions_outwaited: AtomicU32,
-    /// One has been asked for and has not run. If critical regions put it off, the last to end runs it.
-    pub(crate) wants_full_collection: AtomicBool,
-    /// The address of a thread whose critical region has been waited for in vain, or 0.
-    pub(crate) overdue_region: AtomicUsize,
+    /// Whether the thread that runs the collector's cycles has been started. It is signalled after a pause in a cycle.
+    pub(crate) conductor: (Mutex<bool>, Condvar),
     /// The address of the thread that runs the exit handlers, or 0.
     pub(crate) exiting: AtomicUsize,
     pub history: Mutex<History>,

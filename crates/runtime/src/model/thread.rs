@@ -1,10 +1,11 @@
 //! A thread's state and its handles.
 
-use super::{Contention, ForeignLocks, Handle, Loader, Locals, Mount, SAFE, Suspension, vm};
+use super::{Contention, ForeignLocks, Global, Handle, Loader, Locals, Mount, SAFE, Suspension, vm};
 use crate::base::parker::Parker;
 use davit_abi::{ObjRef, ThreadBlock};
 use davit_heap::memory::Table;
 use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// A thread's memory is reused for later threads and never freed, so a stale pointer to it is harmless.
@@ -25,10 +26,12 @@ pub struct Thread {
     pub(crate) locks: RefCell<Vec<usize>>,
     pub(crate) foreign_locks: ForeignLocks,
     pub(crate) locals: Locals,
-    /// How many of JNI's critical regions it is in.
-    pub(crate) critical_depth: AtomicU32,
-    /// Its own region has held off a collection.
-    pub(crate) owes_collection: Cell<bool>,
+    /// The arrays whose addresses C code has, in JNI's critical regions. They do not move.
+    pub(crate) held_arrays: RefCell<Vec<ObjRef>>,
+    /// The barrier's log is full, and the next poll is to start a pause.
+    pub(crate) owes_pause: Cell<bool>,
+    /// While it does not run, what its roots refer to, so that pauses need not look at them.
+    pub(crate) standing_roots: RefCell<Option<Vec<Global>>>,
     /// Kept only by debug builds: it has a slice of an array.
     pub(crate) borrows_heap: Cell<bool>,
     /// C code started it.
@@ -110,6 +113,9 @@ impl Thread {
                 lock_top: null(),
                 lock_end: null(),
                 exception: None.into(),
+                stored_slot: 0.into(),
+                remember: vm().engine.remember,
+                settle: vm().engine.settle,
                 object: None.into(),
                 current: None.into(),
                 result: 0.into(),
@@ -118,6 +124,8 @@ impl Thread {
                 frame_limit: 0.into(),
                 native_entry: vm().engine.native_entry,
                 stubs: vm().engine.stubs,
+                logged: 0.into(),
+                log: [const { Cell::new(MaybeUninit::uninit()) }; _],
             },
             jni: Cell::new(std::ptr::null()),
             state: SAFE.into(),
@@ -129,8 +137,9 @@ impl Thread {
             locks: RefCell::default(),
             foreign_locks: ForeignLocks::default(),
             locals: Locals::default(),
-            critical_depth: 0.into(),
-            owes_collection: false.into(),
+            held_arrays: RefCell::default(),
+            owes_pause: false.into(),
+            standing_roots: RefCell::default(),
             borrows_heap: false.into(),
             is_foreign: false.into(),
             loop_locals: Cell::default(),

@@ -5,17 +5,20 @@ use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
 use davit_archive::Archive;
-use davit_heap::{Collection, Heap};
+use davit_heap::{Collection, Heap, Progress};
 use std::sync::OnceLock;
 use std::time::Instant;
 
-/// Runs each kind of collection in turn, until `attempt` succeeds in getting `needed` bytes. That runs before other
-/// threads can take the room, and is told whether there has been a full collection. If nothing is needed, it does not
-/// wait long for critical regions.
-///
 /// Collecting uses every service, so this is how the services that allocate reach it.
-pub(crate) type Collector =
-    fn(&Thread, &[Collection], needed: usize, cause: &str, attempt: &mut dyn FnMut(bool) -> bool);
+pub(crate) struct Collector {
+    pub pause: Pause,
+    /// Goes on with the cycle until the deadline, if any, or until a safepoint is wanted.
+    pub step: fn(&Thread, Option<Instant>) -> Progress,
+}
+
+/// Runs each kind of collection in turn, until `attempt` succeeds in getting `needed` bytes. That runs before other
+/// threads can take the room, and is told whether there has been a full collection.
+type Pause = fn(&Thread, &[Collection], needed: usize, cause: &str, attempt: &mut dyn FnMut(bool) -> bool);
 
 pub struct Vm {
     pub config: Config,

@@ -1,162 +1,177 @@
-//! Runs collections: stops the world, and gives the heap its roots.
+//! Runs the collector's pauses, and has a thread conduct its cycles.
 
+use super::roots::{RootSet, Tables};
 use super::unload;
 use crate::base::config::LogTopic;
+use crate::base::os::spawn_native;
 use crate::base::stats;
-use crate::frames::PhysicalFrame;
-use crate::model::{Class, Handle, Thread, World, all_classes, list_global_roots, sweep_weak_roots, vm};
-use crate::services::objects::{known, strings};
-use crate::services::threads::continuation::Frozen;
-use crate::services::threads::critical::WaitingCollection;
-use davit_abi::ObjRef;
-use davit_heap::{Collection, ReferenceLayout, Report};
-use std::sync::atomic::Ordering::Relaxed;
+use crate::model::{Thread, World, vm};
+use crate::services::objects::collection::pauses;
+use crate::services::objects::known;
+use davit_heap::{Collection, Progress, ReferenceLayout, Report, Usage};
+use std::time::{Duration, Instant};
 
-#[derive(Default)]
-struct RootSet {
-    slots: Vec<*mut usize>,
-    mirrors: Vec<ObjRef>,
-}
+const CONDUCTOR_STACK: usize = 1 << 20;
+/// A heap that takes less than this is not worth a thread that would give its memory back.
+const WORTH_WATCHING: usize = 24 << 20;
+/// How long a cycle waits for a pause that comes anyway.
+const PATIENCE: Duration = Duration::from_millis(15);
+/// A program is idle when it has had hardly any pause in this time.
+const IDLE_TIME: Duration = Duration::from_secs(4);
+const IDLE_PAUSES: u64 = 2;
+/// How long an idle program that has had no pause at all is left alone.
+const REST: Duration = Duration::from_secs(300);
+/// Cycles that only give memory back take one part in so many of the time.
+const IDLE_BACKOFF: u32 = 100;
+const MOST_IDLE_ROUNDS: usize = 4;
 
-impl davit_heap::Roots for RootSet {
-    fn slots(&self) -> &[*mut usize] {
-        &self.slots
-    }
-
-    fn pinned(&self) -> &[ObjRef] {
-        &self.mirrors
-    }
-
-    fn sweep(&mut self, full: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
-        sweep_weak_roots(survivor);
-        strings::sweep(full, survivor);
-        vm().tables.monitors.rekey(survivor);
-        if full {
-            unload::sweep(|mirror| survivor(mirror).is_some());
-        }
-    }
-}
-
-impl World<'_> {
-    /// The reachable instances of a class, found by tracing the whole heap.
-    pub fn instances_of(&self, class: &Class) -> Vec<Handle> {
-        let mut found = Vec::new();
-        let visit = |object| found.extend(Class::of(object).is_subtype_of(class).then_some(object));
-        // SAFETY: the world is stopped.
-        unsafe { vm().heap.for_each_reachable(&RootSet::of(self), None, visit) };
-        found.into_iter().map(|object| Thread::current().handle(object)).collect()
-    }
-
-    /// Visits the frames of every suspended continuation that could yet be resumed, by tracing the whole heap.
-    pub fn for_each_suspended_frame(&self, mut visit: impl FnMut(PhysicalFrame) + Send) {
-        let Some(class) = Frozen::continuation_class() else { return };
-        let (thread, referent) = (Thread::current(), known::REFERENCE_REFERENT.offset());
-        let look = |object| {
-            if Class::of(object).is_subtype_of(class) {
-                thread.scope(|| Frozen::of(thread.handle(object)).map(|frozen| frozen.for_each_frame(&mut visit)));
-            }
-        };
-        // SAFETY: the world is stopped.
-        unsafe { vm().heap.for_each_reachable(&RootSet::of(self), Some(referent), look) };
-    }
-}
-
-impl RootSet {
-    fn of(world: &World) -> RootSet {
-        world.debug_assert_stopped();
-        let mut roots = RootSet::default();
-        list_global_roots(&mut roots.slots);
-        world.threads().iter().for_each(|thread| roots.add_thread(thread));
-        if !vm().config.unloads_classes {
-            // SAFETY: as roots, the mirrors keep them.
-            roots.mirrors.extend(unsafe { all_classes() }.iter().map(|class| class.mirror().raw()));
-        }
-        roots
-    }
-
-    fn add_thread(&mut self, thread: &Thread) {
-        let cells =
-            [&thread.exception, &thread.object, &thread.current, &thread.blocker, &thread.asynchronous_exception];
-        self.slots.extend(cells.map(|cell| cell.as_ptr().cast()));
-        let handles = thread.handles.get() as usize..thread.handle_top.get() as usize;
-        self.slots.extend(handles.step_by(8).map(|root| root as *mut usize));
-        self.slots.extend(thread.lock_entries().iter().map(std::cell::Cell::as_ptr));
-        thread.foreign_locks.list_roots(&mut self.slots);
-        for frame in thread.physical_frames() {
-            frame.list_roots(&mut self.slots);
-            frame.for_each_kept_class(|class| self.mirrors.push(class.mirror().raw()));
-        }
-    }
-}
-
-/// The `Collector`.
-pub(crate) fn run(
+/// For `Collector`.
+pub(crate) fn pause(
     thread: &Thread,
     kinds: &[Collection],
     needed: usize,
     cause: &str,
     attempt: &mut dyn FnMut(bool) -> bool,
 ) {
-    let layout = ReferenceLayout {
-        referent: known::REFERENCE_REFERENT.offset(),
+    let (heap, clock) = (&vm().heap, known::SOFT_CLOCK.get_static());
+    heap.set_reference_layout(|| ReferenceLayout {
         next: known::REFERENCE_NEXT.offset(),
         discovered: known::REFERENCE_DISCOVERED.offset(),
         timestamp: known::SOFT_TIMESTAMP.offset(),
-    };
-    let clock = known::SOFT_CLOCK.get_static();
-    let mut waiting = None;
-    let world = loop {
-        let registry = thread.lock_registry();
-        // Another thread may have collected while this one waited.
-        if attempt(false) {
-            return;
-        }
-        match thread.stop_outside_critical_regions(registry) {
-            Ok(world) => break world,
-            Err(_) if thread.is_in_critical_region() || needed == 0 && thread.cannot_await_collection() => return,
-            Err(holder) => thread.await_critical_region(holder, waiting.get_or_insert_with(WaitingCollection::new)),
-        }
-    };
-    vm().heap.set_reference_layout(layout);
-    let mut has_been_full = false;
+    });
+    let registry = thread.lock_registry();
+    // Another thread may have collected while this one waited.
+    if attempt(false) {
+        return;
+    }
+    let (world, mut used) = (World::stop_with(thread, registry), 0);
     for &kind in kinds {
-        if kind == Collection::Full && has_been_full {
-            continue;
+        for thread in world.threads() {
+            thread.retire_buffer();
+            thread.hand_over_log();
+            thread.owes_pause.set(false);
         }
-        world.threads().iter().for_each(|thread| thread.retire_buffer());
-        let mut roots = RootSet::of(&world);
-        // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
-        let report = unsafe { vm().heap.collect(kind, needed, clock, &mut roots) };
+        let mut roots = RootSet::of(&world, kind.is_full());
+        // SAFETY: the world is stopped, the buffers are retired, the logs are handed over, and these are all the roots.
+        let report = unsafe { heap.collect(kind, needed, clock, &mut roots, &Tables) };
+        roots.excuse_idle_threads();
         record(&report, cause);
-        has_been_full |= report.full;
-        vm().tables.wants_full_collection.fetch_and(!report.full, Relaxed);
-        if attempt(has_been_full) {
+        used = report.before.used;
+        if attempt(report.full) {
             break;
         }
     }
     known::SOFT_CLOCK.set_static(vm().started.elapsed().as_millis() as i64);
     drop(world);
+    announce_progress();
+    if heap.is_in_cycle() || used > WORTH_WATCHING {
+        call_conductor();
+    }
+    // An object that `attempt` has made is in no root.
+    if needed == 0 {
+        unload::trim(thread);
+    }
+}
+
+/// For `Collector`. Only the conductor has no deadline.
+pub(crate) fn step(thread: &Thread, deadline: Option<Instant>) -> Progress {
+    let should_stop = || thread.is_asked_to_stop() || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+    let progress = vm().heap.step(&Tables, deadline.is_none(), &should_stop);
+    announce_progress();
+    progress
+}
+
+fn announce_progress() {
     if vm().heap.has_pending_references() {
         let _waiters = vm().tables.pending_references.0.lock();
         vm().tables.pending_references.1.notify_all();
     }
+    if let Some(cycle) = vm().heap.take_finished_cycle() {
+        let number = vm().tables.history.lock().cycle_ended(&cycle);
+        log(number, format_args!("Concurrent Cycle"), cycle.before, cycle.after, cycle.duration);
+    }
 }
 
 fn record(report: &Report, cause: &str) {
-    let number = stats::MINOR_COLLECTIONS.get() + stats::FULL_COLLECTIONS.get();
+    let number = pauses();
     let (kind, count, time) = match report.full {
         true => ("Full", &stats::FULL_COLLECTIONS, &stats::FULL_MICROSECONDS),
         false => ("Young", &stats::MINOR_COLLECTIONS, &stats::MINOR_MICROSECONDS),
     };
     count.add(1);
-    vm().tables.history.lock().collected(report, vm().started.elapsed());
+    stats::CYCLES.add(report.has_started_cycle.into());
+    vm().tables.history.lock().collected(report, number, vm().started.elapsed());
     time.add(report.pause.as_micros() as u64);
+    let start = if report.has_started_cycle { " (Concurrent Start)" } else { "" };
+    log(number, format_args!("Pause {kind}{start} ({cause})"), report.before, report.after, report.pause);
+}
+
+fn log(number: u64, what: std::fmt::Arguments, before: Usage, after: Usage, time: Duration) {
     if vm().config.log_collections {
-        let pause = report.pause.as_secs_f64() * 1e3;
-        let [before, after, capacity] = [report.before.used, report.after.used, report.after.capacity].map(|n| n >> 20);
+        let [before, after, capacity] = [before.used, after.used, after.capacity].map(|bytes| bytes >> 20);
+        let time = time.as_secs_f64() * 1e3;
         (vm().config.log)(
             LogTopic::Collections,
-            format_args!("GC({number}) Pause {kind} ({cause}) {before}M->{after}M({capacity}M) {pause:.3}ms"),
+            format_args!("GC({number}) {what} {before}M->{after}M({capacity}M) {time:.3}ms"),
         );
     }
+}
+
+/// Without it, should the system have no thread to spare, the threads that allocate do all of a cycle's work.
+fn call_conductor() {
+    let (is_started, changed) = &vm().tables.conductor;
+    let mut is_started = is_started.lock();
+    if !*is_started {
+        *is_started = spawn_native("collector", CONDUCTOR_STACK, || Thread::attach().map(conduct)).is_ok();
+    } else if vm().heap.is_in_cycle() {
+        changed.notify_one();
+    }
+}
+
+fn conduct(thread: &Thread) {
+    // When it last gave memory back, how long that took, and how many pauses there had been by then.
+    let (mut rested, mut effort, mut pauses_by_then) = (Instant::now(), Duration::ZERO, 0);
+    loop {
+        run_cycle(thread, PATIENCE);
+        let seen = pauses();
+        wait_while(thread, IDLE_TIME, || !vm().heap.is_in_cycle());
+        let is_idle = !vm().heap.is_in_cycle() && pauses() - seen <= IDLE_PAUSES;
+        let least_rest = if pauses() == pauses_by_then { REST } else { Duration::ZERO };
+        if is_idle && rested.elapsed() >= least_rest.max(effort * IDLE_BACKOFF) {
+            let started = Instant::now();
+            give_memory_back(thread);
+            (rested, effort, pauses_by_then) = (Instant::now(), started.elapsed(), pauses());
+        }
+    }
+}
+
+/// A cycle empties the blocks that the one before has found sparse.
+fn give_memory_back(thread: &Thread) {
+    for _ in 0..MOST_IDLE_ROUNDS {
+        thread.collect(Collection::Idle, "Idle");
+        run_cycle(thread, PATIENCE / 4);
+        if !vm().tables.history.lock().last_cycle.is_some_and(|cycle| cycle.is_fragmented) {
+            break;
+        }
+    }
+}
+
+fn run_cycle(thread: &Thread, patience: Duration) {
+    loop {
+        let seen = pauses();
+        match step(thread, None) {
+            Progress::Finished => return unload::trim(thread),
+            Progress::Interrupted => thread.await_resumption(),
+            Progress::Crowded => wait_while(thread, Duration::from_millis(1), || pauses() == seen),
+            Progress::NeedsPause => {
+                wait_while(thread, patience, || pauses() == seen);
+                thread.pause_unless_since(seen, "Cycle");
+            }
+        }
+    }
+}
+
+fn wait_while(thread: &Thread, limit: Duration, holds: impl Fn() -> bool) {
+    let (lock, changed) = &vm().tables.conductor;
+    thread.blocking(|| changed.wait_while_for(&mut lock.lock(), |_| holds(), limit));
 }

@@ -4,7 +4,8 @@ use super::collect;
 use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
-use crate::model::{Engine, Events, Tables, TierPolicy, Vm};
+use crate::model::{Collector, Engine, Events, Tables, TierPolicy, Vm, log_store, vm};
+use davit_abi::barrier;
 use davit_heap::Heap;
 use std::sync::OnceLock;
 use std::time::Instant;
@@ -20,6 +21,7 @@ impl Vm {
         let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
         let heap = Heap::new(config.heap).map_err(reserving)?;
         davit_heap::memory::reserve(davit_abi::space::METADATA).map_err(reserving)?;
+        barrier::COLLECTOR.get_or_init(|| barrier::Collector { log: log_store, settle: |it| vm().heap.settle(it) });
         let image = Image::open(&config.java_home.join("lib/modules"))?;
         let boot_path = BootPath::new(&config);
         let created = Vm {
@@ -29,7 +31,7 @@ impl Vm {
             events,
             archive: OnceLock::new(),
             tables: Tables::default(),
-            collector: collect::run,
+            collector: Collector { pause: collect::pause, step: collect::step },
             heap,
             image,
             boot_path,

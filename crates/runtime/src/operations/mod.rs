@@ -5,5 +5,6 @@ mod collect;
 mod create;
 pub mod exit;
 pub mod redefine;
+mod roots;
 mod snapshot;
 mod unload;

@@ -31,7 +31,7 @@ pub static NATIVES: &[Native] = &[
     native("getThreads", all_threads),
     native("getThreadInfo1", |thread: &Thread, ids: Handle, max_depth: i32, into: Handle| {
         let infos = describe_all(thread, Some(ids), false, false, max_depth)?;
-        thread.copy_array(Some(infos.raw()), 0, Some(into.raw()), 0, infos.length() as i32)
+        thread.copy_array(infos, 0, into, 0, infos.length() as i32)
     }),
     native("dumpThreads0", describe_all),
     native("getThreadTotalCpuTime0", measure::<TOTAL_TIME>),

@@ -2,6 +2,7 @@
 
 pub mod adapters;
 pub(crate) mod aes;
+pub mod barrier;
 pub(crate) mod bits;
 pub mod continuation;
 pub(crate) mod glue;

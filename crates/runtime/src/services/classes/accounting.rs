@@ -6,7 +6,7 @@ use davit_abi::space::PINNED;
 use davit_heap::Collection;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// So many bytes of new metadata call for a full collection, or as many as the last one kept.
+/// So many bytes of new metadata call for a cycle of the collector, or as many as the last one kept.
 const LEAST_GROWTH_LIMIT: usize = 64 << 20;
 
 pub(crate) fn weight(file_size: usize) -> usize {
@@ -31,11 +31,14 @@ pub(crate) fn register(class: ClassRef) {
 
 /// Collects when classes pile up, which they can do without filling the heap, and refuses a class beyond the limit.
 pub(crate) fn make_room(thread: &Thread, loader: &Loader, bytes: &ClassBytes) -> Result<()> {
-    if !bytes.is_from_image
-        && vm().tables.metadata_growth.fetch_add(weight(bytes.len()), Relaxed)
-            > vm().tables.metadata_kept.load(Relaxed).max(LEAST_GROWTH_LIMIT)
-    {
-        thread.collect(Collection::Full, "Metadata GC Threshold");
+    if !bytes.is_from_image {
+        let growth = vm().tables.metadata_growth.fetch_add(weight(bytes.len()), Relaxed);
+        let limit = vm().tables.metadata_kept.load(Relaxed).max(LEAST_GROWTH_LIMIT);
+        if growth > limit && !vm().heap.is_in_cycle() {
+            thread.collect(Collection::Concurrent, "Metadata GC Threshold");
+        } else if growth > limit + limit / 2 {
+            thread.help_cycle();
+        }
     }
     let (size, limit) = (metaspace_size(loader, bytes), vm().config.max_metaspace.unwrap_or(usize::MAX));
     let fits = || size == 0 || metaspace_used() + size <= limit && !is_nearly_full();

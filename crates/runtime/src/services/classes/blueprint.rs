@@ -11,8 +11,9 @@ use crate::model::{
 };
 use crate::services::objects::exceptions::INCOMPATIBLE_CLASS_CHANGE;
 use davit_abi::ClassBlock;
-use davit_abi::barrier::SLOT_SHIFT;
 use davit_abi::layout::{DISPLAY_SIZE, Shape, VTABLE};
+use davit_abi::layout::{NEAR_REFERENCE_STEP, REFERENT};
+use davit_abi::reference::slot_shift;
 use davit_classfile::{ClassFile, Type, access, descriptor, mutf8};
 use std::sync::OnceLock;
 
@@ -148,7 +149,7 @@ impl Blueprint {
         let inherited = self.superclass.map(|superclass| &superclass.block);
         let boot_name = if self.loader.is_boot() { &*self.name } else { b"" };
         let (shape, element_shift) = match (self.kind, boot_name) {
-            (ClassKind::Array(Type::Reference), _) => (Shape::References, SLOT_SHIFT),
+            (ClassKind::Array(Type::Reference), _) => (Shape::References, slot_shift()),
             (ClassKind::Array(element), _) => (Shape::Primitives, element.size().ilog2() as u8),
             (_, b"java/lang/Class") => (Shape::Mirror, 0),
             (_, b"java/lang/ref/SoftReference") => (Shape::SoftReference, 0),
@@ -160,8 +161,10 @@ impl Blueprint {
         let mut near_references = inherited.map_or(0, |block| block.near_references);
         let mut far_references = inherited.map_or_else(Vec::new, |block| block.far_references.to_vec());
         for field in fields.iter().filter(|field| field.value_type == Type::Reference && !field.is_static()) {
-            match 1u64.checked_shl(field.offset >> SLOT_SHIFT) {
-                _ if boot_name == b"java/lang/ref/Reference" && field.name == b"referent" => {}
+            match 1u64.checked_shl(field.offset / NEAR_REFERENCE_STEP as u32) {
+                _ if boot_name == b"java/lang/ref/Reference" && field.name == b"referent" => {
+                    assert_eq!(field.offset as usize, REFERENT);
+                }
                 Some(bit) => near_references |= bit,
                 None => far_references.push(field.offset),
             }
@@ -199,6 +202,7 @@ impl Blueprint {
             is_interface: self.file.access & davit_classfile::access::INTERFACE != 0,
             superclass: inherited.filter(|_| self.access & access::INTERFACE == 0).map_or(0, ClassBlock::address),
             is_primitive: matches!(self.kind, ClassKind::Primitive(_)),
+            is_permanent: self.permanent,
         }
     }
 }

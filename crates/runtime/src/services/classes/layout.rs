@@ -2,6 +2,7 @@
 
 use crate::model::vm;
 use davit_abi::layout::{FIRST_FIELD, OBJECT_ALIGNMENT};
+use davit_abi::reference::slot_size;
 use davit_classfile::{ClassFile, Field, Type, access};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -94,7 +95,7 @@ impl Layout {
             let is_mirror_header = matches!(field.name, b"vmclass" | b"vmsize") && inherited_end == Some(8);
             // Static references lie side by side at the start; an instance's come last.
             let is_late = (value_type == Type::Reference) != field.is_static();
-            (!is_mirror_header, padding.group_of(index), is_late, 8 - value_type.size())
+            (!is_mirror_header, padding.group_of(index), is_late, 8 - value_type.size_with(slot_size()))
         });
         let mut static_references = mirror_start..mirror_start;
         if padding.surrounds_class {
@@ -106,10 +107,10 @@ impl Layout {
                 instance.pad(padding.width);
             }
             let (field, value_type) = (fields[index], Type::of(fields[index].descriptor));
-            offsets[index] =
-                if field.is_static() { &mut statics } else { &mut instance }.place(value_type.size() as u32);
+            offsets[index] = if field.is_static() { &mut statics } else { &mut instance }
+                .place(value_type.size_with(slot_size()) as u32);
             if field.is_static() && value_type == Type::Reference {
-                static_references.end = offsets[index] + 4;
+                static_references.end = offsets[index] + slot_size() as u32;
             }
         }
         if padding.surrounds_class || group != 0 {

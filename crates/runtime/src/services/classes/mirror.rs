@@ -6,8 +6,8 @@ use crate::model::{Class, ClassRef, ConstantSlot, Handle, Result, Thread, all_cl
 use crate::services::objects::known;
 use crate::services::release;
 use davit_abi::Header;
-use davit_abi::barrier::{SLOT_SHIFT, SLOT_SIZE};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, MIRROR_SIZE, MIRRORED_CLASS, array_size};
+use davit_abi::reference::{slot_shift, slot_size};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) fn allocate(thread: &Thread, class: u32, size: u32, permanent: bool) -> Result<Handle> {
@@ -26,7 +26,7 @@ pub(super) fn adopt_early_mirrors(class_of_mirrors: ClassRef) {
     // SAFETY: the first classes are permanent.
     let early = unsafe { all_classes() };
     for class in &early {
-        class.mirror().raw().mark_word().store(Header::new(class_of_mirrors.address()).0, Relaxed);
+        class.mirror().raw().mark_word().fetch_or(Header::new(class_of_mirrors.address()).0, Relaxed);
     }
     early.into_iter().for_each(release::describe_in_mirror);
 }
@@ -68,7 +68,7 @@ impl Class {
         }
         if constants.free.is_empty() {
             let length = (2 * constants.length).clamp(8, 1024);
-            let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, SLOT_SHIFT), false)
+            let Some(table) = thread.try_allocate_pinned(objects.address(), array_size(length, slot_shift()), false)
             else {
                 drop(constants);
                 return Err(thread.out_of_memory("Metaspace"));
@@ -81,10 +81,10 @@ impl Class {
             }
             let first = (table.address() + ARRAY_BASE) as u32;
             (constants.free, constants.length) =
-                (first + SLOT_SIZE as u32..first + (SLOT_SIZE * length) as u32, length);
+                (first + slot_size() as u32..first + (slot_size() * length) as u32, length);
         }
         let slot = ConstantSlot(constants.free.start);
-        constants.free.start += SLOT_SIZE as u32;
+        constants.free.start += slot_size() as u32;
         slot.set(value);
         Ok(slot)
     }

@@ -6,7 +6,6 @@ use crate::model::{ClassRef, Handle, Primitive, Result, Thread, Thrown, Value, p
 use davit_abi::layout::{ARRAY_LENGTH, Shape, array_size};
 use davit_abi::{Header, ObjRef, barrier};
 use davit_classfile::Type;
-use davit_heap::Collection;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A larger object that does not fit leaves the buffer as it is.
@@ -44,38 +43,35 @@ impl Thread {
         }
         match self.try_allocate(class.address(), size) {
             Some(object) => Ok(object),
-            None => self.allocate_slowly(size).map(|address| stamp(address, class.address())),
+            None => self.allocate_slowly(class, size),
         }
     }
 
     #[cold]
-    fn allocate_slowly(&self, size: usize) -> Result<usize> {
+    fn allocate_slowly(&self, class: ClassRef, size: usize) -> Result<ObjRef> {
         let heap = &vm().heap;
         // Under stress there are no buffers, so that every allocation comes here.
         let buffered = size <= LARGEST_BUFFERED && vm().config.stress_interval.is_none();
         self.stress_collector();
-        let attempt = |collected: bool| {
-            let address = match buffered.then(|| heap.allocate_buffer(size)).flatten() {
+        if heap.is_behind() {
+            self.assist_cycle(size);
+        }
+        let attempt = |is_last_try: bool| {
+            let object = match buffered.then(|| heap.allocate_buffer(size)).flatten() {
                 Some(buffer) => {
                     self.retire_buffer();
                     self.buffer_top.set(buffer.start + size);
                     self.buffer_end.set(buffer.end);
                     self.allocated.set(self.allocated.get() + buffer.len() as u64);
-                    return Some(buffer.start);
+                    return Some(stamp(buffer.start, class.address()));
                 }
                 None if size <= LARGEST_BUFFERED && heap.is_exhausted() => None,
-                None => heap.allocate(size, collected),
-            };
-            let address = address.or_else(|| self.allocate_despite_critical_region(size))?;
+                None => heap.allocate(class.address(), class.block.shape, size, is_last_try),
+            }?;
             self.allocated.set(self.allocated.get() + size as u64);
-            Some(address)
+            Some(object)
         };
-        if let Some(address) = attempt(false) {
-            return Ok(address);
-        }
-        let kinds = [Collection::Minor, Collection::Full, Collection::LastResort];
-        let found =
-            if size > heap.max_size() { None } else { self.collect_for(&kinds, size, "Allocation Failure", attempt) };
+        let found = attempt(false).or_else(|| (size <= heap.max_size()).then(|| self.make_room(size, attempt))?);
         found.ok_or_else(|| self.out_of_memory("Java heap space"))
     }
 
@@ -90,7 +86,7 @@ impl Thread {
     }
 
     pub(crate) fn try_allocate_pinned(&self, class: u32, size: usize, permanent: bool) -> Option<ObjRef> {
-        vm().heap.allocate_pinned(size, permanent).map(|address| stamp(address, class))
+        vm().heap.allocate_pinned(class, size, permanent)
     }
 
     /// A zeroed instance of a class that is concrete, and initialised or being so.
@@ -142,7 +138,7 @@ impl Thread {
         let (class, size) = (original.class(), original.raw().size());
         let copy = self.allocate(class, size)?;
         // SAFETY: both objects have this size and one layout.
-        unsafe { barrier::clone(original.raw(), copy, size, vm().heap.is_young(copy)) };
+        unsafe { barrier::clone(original.raw(), copy, size) };
         let copy = self.handle(copy);
         if class.block.finalizable {
             self.register_finalizer(copy)?;

@@ -1,9 +1,18 @@
-//! Asks for collections.
+//! Asks for collections, and helps with the collector's cycles.
 
 use crate::base::stats;
 use crate::model::{Thread, vm};
-use davit_heap::Collection;
-use std::sync::atomic::Ordering::Relaxed;
+use davit_heap::{Collection, Progress};
+use std::time::{Duration, Instant};
+
+/// A thread that outruns the collector works for it this long, for each buffer or megabyte that it takes.
+const ASSIST: Duration = Duration::from_millis(1);
+const NAP: Duration = Duration::from_micros(200);
+
+/// How many pauses there have been.
+pub(crate) fn pauses() -> u64 {
+    stats::MINOR_COLLECTIONS.get() + stats::FULL_COLLECTIONS.get()
+}
 
 /// Blocks until the heap has references for Java to enqueue.
 pub fn wait_for_pending_references(thread: &Thread) {
@@ -12,13 +21,66 @@ pub fn wait_for_pending_references(thread: &Thread) {
 }
 
 impl Thread {
-    /// A critical region that goes on too long puts a full collection off until it ends, and cancels a minor one.
     pub fn collect(&self, kind: Collection, cause: &str) {
-        vm().tables.wants_full_collection.fetch_or(kind != Collection::Minor, Relaxed);
-        (vm().collector)(self, &[kind], 0, cause, &mut |_| false);
+        (vm().collector.pause)(self, &[kind], 0, cause, &mut |_| false);
     }
 
-    /// Collects until `attempt` finds the `needed` bytes, waiting for any critical region but this thread's own.
+    /// Starts a pause, unless there has been one since `pauses` gave this.
+    pub(crate) fn pause_unless_since(&self, seen: u64, cause: &str) {
+        (vm().collector.pause)(self, &[Collection::Minor], 0, cause, &mut |_| pauses() != seen);
+    }
+
+    #[inline]
+    pub(crate) fn pause_if_owed(&self) {
+        if self.owes_pause.get() {
+            self.pause_unless_since(pauses(), "Log Full");
+        }
+    }
+
+    /// Tries ever longer ways to have `attempt` find the `needed` bytes. Only the last stops the program for long.
+    pub(crate) fn make_room<T>(&self, needed: usize, attempt: impl Fn(bool) -> Option<T>) -> Option<T> {
+        let after = |kinds, cause| self.collect_for(kinds, needed, cause, &attempt);
+        let after_cycle = || {
+            self.finish_cycle();
+            after(&[Collection::Minor], "Allocation Failure")
+        };
+        after(&[Collection::Minor], "Allocation Failure")
+            .or_else(|| vm().heap.is_in_cycle().then(after_cycle)?)
+            .or_else(|| after(&[Collection::Full, Collection::LastResort], "Last Resort"))
+    }
+
+    /// Runs a whole cycle that starts after this call, while the other threads go on.
+    pub fn collect_concurrently(&self, cause: &str) {
+        self.finish_cycle();
+        self.collect(Collection::Concurrent, cause);
+        self.finish_cycle();
+    }
+
+    /// Works for the cycle that is under way, if any, until it has ended.
+    pub(crate) fn finish_cycle(&self) {
+        let cycle = stats::CYCLES.get();
+        while vm().heap.is_in_cycle() && stats::CYCLES.get() == cycle {
+            self.help_cycle();
+        }
+    }
+
+    /// Pays for `size` bytes that the cycle is not ready for.
+    #[cold]
+    pub(crate) fn assist_cycle(&self, size: usize) {
+        stats::ASSISTS.add(1);
+        (0..=size >> 20).take_while(|_| vm().heap.is_behind()).for_each(|_| self.help_cycle());
+    }
+
+    pub(crate) fn help_cycle(&self) {
+        let seen = pauses();
+        match (vm().collector.step)(self, Some(Instant::now() + ASSIST)) {
+            Progress::NeedsPause => self.pause_unless_since(seen, "Cycle"),
+            Progress::Crowded => self.blocking(|| std::thread::sleep(NAP)),
+            Progress::Interrupted | Progress::Finished => self.await_resumption(),
+        }
+    }
+
+    /// Collects until `attempt` finds the `needed` bytes.
     pub(crate) fn collect_for<T>(
         &self,
         kinds: &[Collection],
@@ -27,7 +89,7 @@ impl Thread {
         attempt: impl Fn(bool) -> Option<T>,
     ) -> Option<T> {
         let mut found = None;
-        (vm().collector)(self, kinds, needed, cause, &mut |is_after_full| {
+        (vm().collector.pause)(self, kinds, needed, cause, &mut |is_after_full| {
             found = attempt(is_after_full);
             found.is_some()
         });
@@ -36,13 +98,16 @@ impl Thread {
 
     /// In stress mode, collects at every Nth call.
     pub(crate) fn stress_collector(&self) {
-        const MINORS_PER_FULL: u64 = 16;
         let Some(interval) = vm().config.stress_interval else { return };
         self.stress_countdown.set(self.stress_countdown.get() + 1);
         if self.stress_countdown.get() >= interval {
             self.stress_countdown.set(0);
-            let is_due = stats::MINOR_COLLECTIONS.get() >= (stats::FULL_COLLECTIONS.get() + 1) * MINORS_PER_FULL;
-            self.collect(if is_due { Collection::Full } else { Collection::Minor }, "Stress");
+            let kind = match pauses() % 64 {
+                15 => Collection::Full,
+                count if count.is_multiple_of(8) => Collection::Concurrent,
+                _ => Collection::Minor,
+            };
+            self.collect(kind, "Stress");
         }
     }
 }

@@ -1,12 +1,16 @@
 //! `System.arraycopy`.
 
-use super::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE, NULL_POINTER};
+use super::exceptions::{ARRAY_INDEX_OUT_OF_BOUNDS, ARRAY_STORE};
 use super::known;
-use crate::model::{Class, Result, Thread, Thrown};
+use crate::model::{Class, Handle, Result, Thread, Thrown};
 use davit_abi::layout::{ARRAY_BASE, Shape};
+use davit_abi::reference::slot_size;
 use davit_abi::{ObjRef, barrier, untorn};
 
-/// Gives `false`, having changed nothing, if the copy needs its elements checked or must throw.
+/// So many elements are copied between two chances of a safepoint.
+pub const SLICE: i32 = 1 << 18;
+
+/// Gives `false`, having changed nothing, if the copy needs its elements checked, is long, or must throw.
 #[inline]
 pub fn try_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i32, count: i32) -> bool {
     let (Some(source), Some(target)) = (source, target) else { return false };
@@ -16,9 +20,11 @@ pub fn try_copy(source: Option<ObjRef>, from: i32, target: Option<ObjRef>, to: i
     }
     // SAFETY: both are arrays, and every element of one fits the other.
     unsafe {
-        let Some((from, to, size)) = locate(source, from, target, to, count) else { return false };
+        let Some((from, to, size)) = locate(source, from, target, to, count).filter(|_| count <= SLICE) else {
+            return false;
+        };
         if class.block.shape == Shape::References {
-            barrier::copy(from, to, size);
+            barrier::copy(from, target, to, size);
         } else {
             untorn::copy(from, to, size, class.block.element_shift);
         }
@@ -41,17 +47,10 @@ unsafe fn locate(source: ObjRef, from: i32, target: ObjRef, to: i32, count: i32)
 }
 
 impl Thread {
-    /// Checks and copies. This never collects unless it fails, so the arrays need no handles.
+    /// Checks and copies.
     #[inline]
-    pub fn copy_array(
-        &self,
-        source: Option<ObjRef>,
-        from: i32,
-        target: Option<ObjRef>,
-        to: i32,
-        count: i32,
-    ) -> Result<()> {
-        if try_copy(source, from, target, to, count) {
+    pub fn copy_array(&self, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Result<()> {
+        if try_copy(Some(source.raw()), from, Some(target.raw()), to, count) {
             Ok(())
         } else {
             self.copy_or_throw(source, from, target, to, count)
@@ -60,48 +59,44 @@ impl Thread {
 
     /// For what `try_copy` has declined.
     #[inline(never)]
-    fn copy_or_throw(
-        &self,
-        source: Option<ObjRef>,
-        from: i32,
-        target: Option<ObjRef>,
-        to: i32,
-        count: i32,
-    ) -> Result<()> {
-        let (Some(source), Some(target)) = (source, target) else {
-            return Err(self.throw_without_message(&NULL_POINTER));
-        };
-        let (source_class, target_class) = (Class::of(source), Class::of(target));
+    fn copy_or_throw(&self, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Result<()> {
+        let (source_class, target_class) = (source.class(), target.class());
         let references = source_class.block.shape == Shape::References && target_class.block.shape == Shape::References;
         if !(references || source_class == target_class && source_class.is_array()) {
             return Err(self.mismatched_arrays(source_class, target_class));
         }
-        // SAFETY: both are arrays. With ranges that fit, they were declined for holding references of other classes.
-        unsafe {
-            let Some((from, to, size)) = locate(source, from, target, to, count) else {
-                return Err(self.copy_out_of_bounds(
-                    source_class,
-                    [from, to],
-                    [source.length(), target.length()],
-                    count,
-                ));
-            };
-            self.copy_checking_elements(source_class, from, target_class, to, size)
+        // SAFETY: both are arrays, whose elements have one size.
+        if unsafe { locate(source.raw(), from, target.raw(), to, count) }.is_none() {
+            return Err(self.copy_out_of_bounds(source_class, [from, to], [source.length(), target.length()], count));
         }
+        let is_backwards = source == target && from < to;
+        for done in (0..count).step_by(SLICE as usize) {
+            let length = SLICE.min(count - done);
+            let offset = if is_backwards { count - done - length } else { done };
+            if !try_copy(Some(source.raw()), from + offset, Some(target.raw()), to + offset, length) {
+                // SAFETY: the ranges fit, so the arrays were declined for holding references of other classes.
+                unsafe { self.copy_checking_elements(source.raw(), from + offset, target.raw(), to + offset, length)? };
+            }
+            self.yield_to_safepoint();
+        }
+        Ok(())
     }
 
     /// # Safety
-    /// The ranges lie in two distinct arrays of references, which have these classes.
+    /// The ranges lie in two distinct arrays of references.
     unsafe fn copy_checking_elements(
         &self,
-        source: &Class,
-        from: usize,
-        target: &Class,
-        to: usize,
-        size: usize,
+        source: ObjRef,
+        from: i32,
+        array: ObjRef,
+        to: i32,
+        count: i32,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let (from, to, size) = unsafe { locate(source, from, array, to, count) }.expect("the ranges fit");
+        let (source, target) = (Class::of(source), Class::of(array));
         let (Some(held), Some(wanted)) = (source.element(), target.element()) else { unreachable!() };
-        for offset in (0..size).step_by(barrier::SLOT_SIZE) {
+        for offset in (0..size).step_by(slot_size()) {
             // SAFETY: the caller's promise.
             let element = unsafe { barrier::load(from + offset) };
             if element.is_some_and(|element| !Class::of(element).is_subtype_of(wanted)) {
@@ -116,7 +111,7 @@ impl Thread {
                 return Err(self.throw(&ARRAY_STORE, format!("arraycopy: {problem}")));
             }
             // SAFETY: the caller's promise, and the check above.
-            unsafe { barrier::store(to + offset, element) };
+            unsafe { barrier::store(array, to + offset, element) };
         }
         Ok(())
     }

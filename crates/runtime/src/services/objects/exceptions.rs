@@ -4,7 +4,6 @@ use super::lookup::KnownClass;
 use super::{backtrace, known, strings};
 use crate::model::{Global, Handle, Result, Thread, Thrown, Value, is_any_class_redefined, vm};
 use davit_abi::space::PINNED;
-use davit_heap::Collection;
 
 macro_rules! classes {
     ($($name:ident $class:literal)*) => { $(pub static $name: KnownClass = KnownClass::new($class);)* };
@@ -147,7 +146,7 @@ impl Thread {
     pub fn out_of_memory(&self, message: &str) -> Thrown {
         (vm().config.on_out_of_memory)(message);
         if vm().heap.pinned_usage().growth > PINNED_GARBAGE {
-            self.collect(Collection::Full, "Metadata GC Threshold");
+            self.collect_concurrently("Metadata GC Threshold");
         }
         let which = SPARE_MESSAGES.iter().position(|&spare| spare == message).unwrap_or(0);
         self.scope(|| {

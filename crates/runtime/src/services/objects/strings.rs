@@ -3,7 +3,6 @@
 use super::known;
 use crate::model::{AwayFromHeap, Handle, Interned, Result, StringTable, Thread, vm};
 use davit_abi::ObjRef;
-use davit_abi::barrier::{self};
 use davit_classfile::{Type, mutf8};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -95,14 +94,16 @@ fn find_or_add(thread: &Thread, contents: &Contents, candidate: Option<Handle>) 
     let hash = contents.hash();
     let is_equal = |entry: &Interned| {
         let same = |bytes: &[u8], wide| *contents == Contents { bytes: bytes.into(), wide };
-        entry.hash == hash && thread.scope(|| with_bytes(thread.handle(entry.object()), same))
+        entry.hash == hash
+            && !vm().heap.is_dead(entry.string)
+            && thread.scope(|| with_bytes(thread.handle(entry.string), same))
     };
     let table = &mut *vm().tables.strings.lock();
-    if let Some(entry) = [&table.old, &table.young].iter().find_map(|part| part.find(Interned::spread(hash), is_equal))
-    {
-        return Some(thread.handle(entry.object()));
+    let parts = [&table.resting[Interned::part(hash)], &table.recent];
+    if let Some(entry) = parts.iter().find_map(|part| part.find(Interned::spread(hash), is_equal)) {
+        return Some(thread.handle(entry.string));
     }
-    Interned { hash, string: barrier::encode(candidate?.raw().address()) }.insert(&mut table.young);
+    Interned { hash, string: candidate?.raw() }.insert(&mut table.recent);
     candidate
 }
 
@@ -126,19 +127,23 @@ impl Contents<'_> {
     }
 }
 
-pub(crate) fn sweep(full: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
-    let StringTable { young, old } = &mut *vm().tables.strings.lock();
-    let update = |entry: &mut Interned| {
-        entry.string = barrier::encode(survivor(entry.object()).map_or(0, ObjRef::address));
-        entry.string != 0
-    };
-    if full {
-        old.retain(update);
-        old.shrink_to(2 * old.len(), |entry| Interned::spread(entry.hash));
+/// For `Roots::sweep`.
+pub(crate) fn sweep(all: bool, survivor: &dyn Fn(ObjRef) -> Option<ObjRef>) {
+    let StringTable { recent, resting } = &mut *vm().tables.strings.lock();
+    let update = |entry: &mut Interned| survivor(entry.string).map(|string| entry.string = string).is_some();
+    if all {
+        resting.iter_mut().for_each(|part| part.retain(update));
     }
-    for mut entry in std::mem::take(young) {
-        if update(&mut entry) {
-            entry.insert(if vm().heap.is_young(entry.object()) { young } else { old });
+    for mut entry in std::mem::take(recent) {
+        if !vm().heap.is_dead(entry.string) && update(&mut entry) {
+            entry.insert(if vm().heap.rests(entry.string) { &mut resting[Interned::part(entry.hash)] } else { recent });
         }
     }
+}
+
+/// For `Tables::purge`.
+pub(crate) fn purge(part: usize, keeps: &dyn Fn(ObjRef) -> bool) {
+    let table = &mut vm().tables.strings.lock().resting[part];
+    table.retain(|entry| keeps(entry.string));
+    table.shrink_to(2 * table.len(), |entry| Interned::spread(entry.hash));
 }

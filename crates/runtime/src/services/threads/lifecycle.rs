@@ -82,7 +82,7 @@ impl Thread {
 
     /// The reverse of `attach`, for the current thread, which is running and has no Java frames.
     pub fn detach(&'static self) {
-        self.end_critical_regions();
+        self.held_arrays.take();
         self.locals.clear();
         CURRENT.set(None);
         os::restore_signals();
@@ -91,6 +91,9 @@ impl Thread {
 
     fn unregister(&'static self, mut registry: parking_lot::MutexGuard<Registry>) {
         self.retire_buffer();
+        self.hand_over_log();
+        self.owes_pause.set(false);
+        self.standing_roots.take();
         self.os_thread.set(0);
         if self.object.get().is_some() {
             vm().tables.history.lock().thread_ended(self.allocated.get());

@@ -16,6 +16,7 @@ impl Thread {
     pub fn yield_to_safepoint(&self) {
         self.dismiss_sample();
         self.stress_collector();
+        self.pause_if_owed();
         self.await_resumption();
     }
 

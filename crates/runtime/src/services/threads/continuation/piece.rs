@@ -13,8 +13,9 @@ use crate::services::objects::known;
 use crate::services::objects::lookup::KnownField;
 use crate::services::sync::unmounted::Stage;
 use davit_abi::ObjRef;
-use davit_abi::barrier::{self, SLOT_SIZE};
+use davit_abi::barrier;
 use davit_abi::layout::ARRAY_BASE;
+use davit_abi::reference::slot_size;
 use davit_abi::thread::NESTED_LOCK;
 use davit_classfile::Type;
 use std::ops::Range;
@@ -144,7 +145,7 @@ impl Piece {
     pub fn reference(self, index: usize) -> Option<ObjRef> {
         assert!(index <= self.summary().monitor_index());
         // SAFETY: the array is longer than that.
-        unsafe { self.references().read_ref(ARRAY_BASE + SLOT_SIZE * index) }
+        unsafe { self.references().read_ref(ARRAY_BASE + slot_size() * index) }
     }
 
     /// Copies frames here. `locks` are entries of the lock stack.
@@ -176,7 +177,7 @@ impl Piece {
                 ObjRef::from_address(address)
             });
             held.chain(others)
-                .zip((ARRAY_BASE..).step_by(SLOT_SIZE))
+                .zip((ARRAY_BASE..).step_by(slot_size()))
                 .for_each(|(object, at)| references.write_ref(at, object));
             self.0.write(BOTTOM.offset(), 1i32);
         }
@@ -217,7 +218,7 @@ impl Piece {
                 summary.monitor_index(),
             );
             for (index, &place) in places.iter().enumerate() {
-                let object = references.read_ref(ARRAY_BASE + SLOT_SIZE * index).map_or(0, ObjRef::address);
+                let object = references.read_ref(ARRAY_BASE + slot_size() * index).map_or(0, ObjRef::address);
                 match place as usize {
                     tag if index >= summary.roots as usize => adopt_lock(object | tag),
                     place if place < native.len() => *((native.start + place) as *mut usize) = object,

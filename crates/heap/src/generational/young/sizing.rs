@@ -1,0 +1,128 @@
+//! How large the young spaces are, and how long objects stay in them.
+
+use crate::interface::Config;
+use crate::memory::{HUGE_PAGE, PAGE};
+use std::time::{Duration, Instant};
+
+const MB: usize = 1 << 20;
+const FIRST_EDEN: usize = 4 * MB;
+const LARGEST_EDEN: usize = 512 * MB;
+/// A heap with less room than this is full: collecting for every few allocations would get nowhere.
+pub const SMALLEST_EDEN: usize = MB / 4;
+/// What one thread copies in a millisecond, at worst. Even if all of eden survives, a pause then meets the goal.
+const COPIED_EACH_MILLISECOND: f64 = 0.8 * MB as f64;
+/// Copying is to take this much of the goal, which leaves the rest for surprises.
+const COPYING_SHARE: f64 = 0.3;
+/// What a program allocates as it starts mostly lasts, so a larger eden would not make these collections cheaper.
+const FIRST_COLLECTIONS: u32 = 6;
+/// Eden grows while pauses take more than this share of the time, and shrinks below the second.
+const BUSY_SHARE: f64 = 0.02;
+const IDLE_SHARE: f64 = 0.008;
+/// For how many pauses everything is promoted at once, when ageing has been found to be in vain.
+const HASTY_PAUSES: u32 = 64;
+
+/// What a pause has copied out of the young spaces, in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Copied {
+    pub all: usize,
+    /// Those that had been copied before.
+    pub again: usize,
+}
+
+pub struct Sizing {
+    max: usize,
+    least_eden: usize,
+    largest_eden: usize,
+    is_fixed: bool,
+    threads: usize,
+    copying_time: Duration,
+    /// The size that eden would have in a heap with room to spare.
+    wanted_eden: usize,
+    pub eden: usize,
+    /// Objects of this age are promoted.
+    pub tenuring_age: u32,
+    hasty_pauses: u32,
+    last_pause: Instant,
+    /// Recent share of the time spent in pauses.
+    share: f64,
+    pauses: u32,
+}
+
+impl Sizing {
+    pub fn new(config: &Config) -> Sizing {
+        let for_goal = config.pause_goal.as_secs_f64() * 1e3 * COPIED_EACH_MILLISECOND * config.threads as f64;
+        let largest_eden =
+            config.eden_size.unwrap_or(for_goal as usize).min(config.max_size / 4).clamp(SMALLEST_EDEN, LARGEST_EDEN);
+        let least_eden =
+            config.eden_size.unwrap_or(FIRST_EDEN.min(largest_eden / 2)).clamp(SMALLEST_EDEN, largest_eden);
+        let mut sizing = Sizing {
+            max: config.max_size,
+            least_eden,
+            largest_eden,
+            is_fixed: config.eden_size.is_some(),
+            threads: config.threads,
+            copying_time: config.pause_goal.mul_f64(COPYING_SHARE),
+            wanted_eden: least_eden,
+            eden: 0,
+            tenuring_age: 1,
+            hasty_pauses: 0,
+            last_pause: Instant::now(),
+            share: BUSY_SHARE / 2.0,
+            pauses: 0,
+        };
+        sizing.fit(0);
+        sizing
+    }
+
+    /// The address space that eden and each survivor space need.
+    pub fn reservations(&self) -> (usize, usize) {
+        (self.largest_eden.next_multiple_of(HUGE_PAGE), (self.largest_eden / 4).next_multiple_of(HUGE_PAGE))
+    }
+
+    pub fn survivor(&self) -> usize {
+        self.eden / 4 / PAGE * PAGE
+    }
+
+    /// `aged` is what the survivor space held before the pause, and `survivors` what it holds now.
+    pub fn after_pause(&mut self, started: Instant, copied: Copied, aged: usize, survivors: usize) {
+        let now = Instant::now();
+        let share = (now - started).as_secs_f64() / (now - self.last_pause).as_secs_f64().max(1e-9);
+        (self.share, self.last_pause) = ((self.share + share) / 2.0, now);
+        self.pauses = self.pauses.saturating_add(1);
+        let is_crowded = survivors > self.survivor() / 2;
+        let is_ageing_in_vain = aged > self.survivor() / 2 && copied.again > aged / 8 * 7;
+        self.hasty_pauses =
+            if is_ageing_in_vain && is_crowded { HASTY_PAUSES } else { self.hasty_pauses.saturating_sub(1) };
+        if copied.all < self.eden / 16 {
+            self.hasty_pauses = 0;
+        }
+        self.tenuring_age = if self.hasty_pauses > 0 { 0 } else { 2 - u32::from(is_crowded) };
+        if self.is_fixed {
+            return;
+        }
+        // A pause that copies little is long for reasons that a smaller eden would not cure.
+        let slowest = Duration::from_secs_f64(copied.all as f64 / COPIED_EACH_MILLISECOND / 1e3 * 2.0);
+        let affordable = self.copying_time.div_duration_f64((now - started).min(slowest).max(Duration::from_micros(1)));
+        let factor = match () {
+            _ if affordable < 1.0 => affordable.max(0.5),
+            // What lasts anyway is cheapest to copy while it is in the cache.
+            _ if self.hasty_pauses > 0 && self.wanted_eden > FIRST_EDEN * self.threads => 0.875,
+            _ if self.hasty_pauses > 0 => 1.0,
+            _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.min(2.0),
+            _ if self.share < IDLE_SHARE => 0.875,
+            _ => 1.0,
+        };
+        self.wanted_eden = ((self.wanted_eden as f64 * factor) as usize).clamp(self.least_eden, self.largest_eden);
+    }
+
+    pub fn shrink(&mut self) {
+        self.wanted_eden = self.least_eden;
+    }
+
+    /// Sizes eden for a heap that is otherwise this full. It is 0 if there is too little room to go on with.
+    pub fn fit(&mut self, occupied: usize) {
+        let room = self.max.saturating_sub(occupied);
+        let enough = SMALLEST_EDEN.max(self.max / 100);
+        self.eden = if room < enough { 0 } else { self.wanted_eden.min(room / 5 * 4) & !(PAGE - 1) };
+    }
+}
