@@ -43,43 +43,53 @@ impl Header {
     pub const HASH_MASK: u32 = i32::MAX as u32;
 
     /// The header of a fresh object.
+    #[inline(always)]
     pub const fn new(class_address: u32) -> Self {
         Self(class_address as u64)
     }
 
+    #[inline(always)]
     pub const fn moved_to(address: usize) -> Self {
         Self((address as u64) << 8 | Self::MOVED)
     }
 
+    #[inline(always)]
     pub const fn copy(self) -> Option<usize> {
         if self.has(Self::MOVED) { Some((self.0 >> 8) as usize) } else { None }
     }
 
+    #[inline(always)]
     pub const fn class_address(self) -> u32 {
         self.0 as u32 & Self::CLASS
     }
 
+    #[inline(always)]
     pub const fn has(self, bits: u64) -> bool {
         self.0 & bits != 0
     }
 
+    #[inline(always)]
     pub const fn upper(self) -> u32 {
         (self.0 >> 32) as u32
     }
 
+    #[inline(always)]
     pub const fn with_upper(self, upper: u32) -> Self {
         Self(self.0 as u32 as u64 | (upper as u64) << 32)
     }
 
+    #[inline(always)]
     pub const fn hash(self) -> Option<i32> {
         if self.upper() as i32 > 0 { Some(self.upper() as i32) } else { None }
     }
 
+    #[inline(always)]
     pub const fn age(self) -> u32 {
         ((self.0 & Self::AGE) >> Self::AGE_SHIFT) as u32
     }
 
     /// Callers keep the age below `MAX_AGE`.
+    #[inline(always)]
     pub const fn aged(self) -> Self {
         Self(self.0 + (1 << Self::AGE_SHIFT))
     }

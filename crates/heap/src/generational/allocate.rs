@@ -1,5 +1,6 @@
 //! Room for new objects.
 
+use super::old::blocks::Blocks;
 use super::state::{Heap, Phase};
 use super::young::sizing::SMALLEST_EDEN;
 use crate::memory;
@@ -13,6 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const BUFFER_SIZE: usize = 32 << 10;
 /// Beyond this the kernel zeroes an array, page by page as it is used, so that no safepoint has to wait for it.
 const MOST_ZEROED: usize = 16 << 20;
+const PAUSES_AHEAD: usize = 4;
 
 /// The bits that the header of an object in the old space has while the barrier need not have logged it.
 #[inline(always)]
@@ -91,6 +93,23 @@ impl Heap {
             }
         }
         Some(self.stamp_logged(addresses.start, class, watching(shape, size)))
+    }
+
+    /// Memory that the next pauses are likely to promote into, and that would cost them page faults. It is for
+    /// `memory::populate`, which takes milliseconds and so must not hold up a safepoint.
+    pub fn take_pages_to_populate(&self) -> Option<Range<usize>> {
+        let blocks = &mut self.old.lock().blocks;
+        blocks.warm_up(self.wanted_pages(blocks))
+    }
+
+    pub fn wants_pages(&self) -> bool {
+        let blocks = &self.old.lock().blocks;
+        blocks.warm_size < self.wanted_pages(blocks)
+    }
+
+    fn wanted_pages(&self, blocks: &Blocks) -> usize {
+        let room = (self.config.max_size - self.config.max_size / 8).saturating_sub(blocks.committed);
+        (PAUSES_AHEAD * self.recent_growth.load(Relaxed)).min(blocks.committed / 8).min(room)
     }
 
     /// For an object that never moves. A `permanent` one is a root.

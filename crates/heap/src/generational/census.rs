@@ -58,7 +58,7 @@ impl Heap {
             if !is_first {
                 continue;
             }
-            seen.set_alone(edge.target..edge.target + 1);
+            seen.set(edge.target..edge.target + 1);
             let object = object_at(edge.target);
             let mut add = |target, source| work.extend((target != 0).then_some(Edge { target, source }));
             add(trace::kept_mirror(object.class()), None);

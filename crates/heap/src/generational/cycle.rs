@@ -118,7 +118,7 @@ impl Heap {
             Phase::Sweeping if agenda.is_swept => {
                 let mut old = self.old.lock();
                 let kept =
-                    if agenda.is_thorough { 0 } else { self.pacing.lock().goal.saturating_sub(old.blocks.committed) };
+                    if agenda.is_thorough { 0 } else { self.pacing.lock().peak().saturating_sub(old.blocks.committed) };
                 old.blocks.release(kept)
             }
             Phase::Sweeping => {

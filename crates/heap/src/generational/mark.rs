@@ -1,12 +1,12 @@
 //! Marks the old objects that grey ones lead to, while the program runs or in a pause.
 //!
-//! An object is marked as it is scanned, and never scanned twice. The program may meanwhile store into it the only
-//! reference to another, but then the barrier logs it, and the next pause shades what it refers to. So marking is
+//! An object is marked as it is scanned. Two threads may both do that, which is harmless. The program may then store into
+//! it the only reference to another, but then the barrier logs it, and the next pause shades what it refers to. So marking is
 //! complete when nothing is grey *in* a pause, after that pause's scavenge.
 
 use super::old::evacuation::Batch;
 use super::state::{Heap, Phase};
-use crate::memory;
+use crate::memory::{self, Setter};
 use crate::trace::{self, Slot, object_at};
 use crate::workers::{Span, Work};
 use davit_abi::layout::{OBJECT_ALIGNMENT, Shape};
@@ -17,9 +17,9 @@ use std::sync::atomic::Ordering::Relaxed;
 const SPAN: usize = 8 << 10;
 const PRIMITIVE_SPAN: usize = 1 << 20;
 /// How many objects are on their way into the cache.
-const PREFETCHED: usize = 8;
+const PREFETCHED: usize = 16;
 /// How many objects are scanned between two looks at the rest of the world.
-const BURST: usize = 256;
+const BURST: usize = 512;
 const BYTES_BETWEEN_LANDMARKS: usize = 1 << 20;
 
 struct Marker<'a> {
@@ -74,6 +74,7 @@ impl Marker<'_> {
             return self.scan_span();
         }
         let (mut coming, mut fetched, mut scanned) = ([0; PREFETCHED], 0, 0);
+        let mut marks = Setter::new(&self.heap.marks);
         loop {
             while fetched < (scanned + PREFETCHED).min(BURST)
                 && let Some(address) = self.grey.objects.pop()
@@ -86,25 +87,23 @@ impl Marker<'_> {
             if scanned == fetched {
                 return;
             }
-            self.scan(coming[scanned % PREFETCHED]);
+            self.scan(coming[scanned % PREFETCHED], &mut marks);
             scanned += 1;
         }
     }
 
     #[inline(always)]
-    fn scan(&mut self, address: usize) {
-        if self.heap.marks.has(address) {
+    fn scan(&mut self, address: usize, marks: &mut Setter<{ OBJECT_ALIGNMENT.ilog2() }>) {
+        if marks.has(address) {
             return;
         }
         let object = object_at(address);
         let (size, shape) = trace::size_and_shape(object, object.header());
         let is_in_parts = size > SPAN && shape >= Shape::References;
-        if !self.heap.marks.claim(address..address + if is_in_parts { OBJECT_ALIGNMENT } else { size }) {
-            return;
-        }
+        marks.set(address..address + if is_in_parts { OBJECT_ALIGNMENT } else { size });
         self.newest = address;
         let mirror = trace::kept_mirror(object.class());
-        if mirror != 0 && !self.heap.marks.has(mirror) {
+        if mirror != 0 && !marks.has(mirror) {
             self.grey.objects.push(mirror);
         }
         if is_in_parts {
@@ -161,8 +160,9 @@ impl Marker<'_> {
         if is_strong || !heap.is_unmarked(referent) {
             return self.follow(slot);
         }
-        reference.mark_word().fetch_or(Header::SUSPECT, Relaxed);
-        self.suspects.push(reference);
+        if !Header(reference.mark_word().fetch_or(Header::SUSPECT, Relaxed)).has(Header::SUSPECT) {
+            self.suspects.push(reference);
+        }
         self.note(slot, referent);
     }
 }

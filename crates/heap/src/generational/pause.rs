@@ -82,7 +82,10 @@ impl Heap {
             batch,
             threads: self.threads_for(young.last_copied + (self.log.lock().len() + slots) * BYTES_PER_ENTRY),
         };
+        let committed = self.old.lock().blocks.committed;
         let copied = scavenge::run(self, plan, roots);
+        let growth = if kind >= Collection::Idle { 0 } else { self.old.lock().blocks.committed - committed };
+        self.recent_growth.store(growth, Relaxed);
         number.into_iter().for_each(|number| self.evacuation.close_batch(number));
         [&self.eden, from].iter().for_each(|space| space.empty(&held, self.config.is_stressed));
         (young.from, young.last_copied) = (1 - young.from, copied.all);

@@ -34,6 +34,9 @@ const TASK: usize = 16;
 /// this many each get their own.
 const SEPARATED_ROOTS: usize = 1024;
 const CACHE_LINE: usize = 64;
+/// Objects that were allocated together mostly survive together, but are not reached in an order that the processor can
+/// foresee. So this much is fetched around each one that is copied.
+const NEIGHBOURHOOD: usize = 1024;
 
 pub struct Plan<'a> {
     pub to: &'a Space,
@@ -68,6 +71,8 @@ struct Scavenger<'a, const PARALLEL: bool> {
     /// The unused part of this thread's portion.
     survivors: Range<usize>,
     holes: Holes,
+    /// The start of what has been prefetched last.
+    neighbourhood: usize,
     /// Copies whose fields still refer to the spaces being emptied. Last in, first out keeps relatives together.
     unscanned: Work,
     discovered: Vec<ObjRef>,
@@ -156,6 +161,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             heeds_old: heap.phase().is_tracing() || heap.evacuation.is_planned(),
             survivors: 0..0,
             holes,
+            neighbourhood: 0,
             unscanned: Work::default(),
             discovered: Vec::new(),
             logged: Vec::new(),
@@ -201,6 +207,9 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             entries
                 .iter()
                 .for_each(|entry| [entry.object.address(), entry.slot].into_iter().for_each(memory::prefetch));
+            if self.shades {
+                entries.iter().for_each(|entry| shared.heap.marks.prefetch(entry.object.address()));
+            }
             entries.iter().for_each(|&entry| self.scan_logged(entry));
             self.drain();
         }
@@ -251,8 +260,18 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         true
     }
 
+    #[inline(never)]
+    fn prefetch_around(&mut self, address: usize) {
+        self.neighbourhood = address - NEIGHBOURHOOD / 2;
+        memory::prefetch(address);
+        (0..2 * NEIGHBOURHOOD).step_by(CACHE_LINE).for_each(|offset| memory::prefetch(self.neighbourhood + offset));
+    }
+
     #[inline(always)]
     fn evacuate(&mut self, address: usize) -> usize {
+        if address.wrapping_sub(self.neighbourhood) >= 2 * NEIGHBOURHOOD {
+            self.prefetch_around(address);
+        }
         let object = object_at(address);
         let header = object.header();
         if let Some(copy) = header.copy() {
@@ -349,9 +368,8 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
     /// An old reference object holds a young referent.
     fn scan_logged(&mut self, entry: Written) {
         let object = entry.object;
-        // The marker has yet to scan an unmarked one, if it lives at all.
         let heeded_old = self.heeds_old;
-        self.heeds_old &= !(self.shades && self.shared.heap.is_unmarked(object.address()));
+        self.heeds_old &= !(self.shades && self.is_unscanned(entry));
         let (header, class) = (object.header(), object.class());
         if self.heeds_old {
             self.shade(trace::kept_mirror(class));
@@ -366,6 +384,13 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             }
         }
         self.heeds_old = heeded_old;
+    }
+
+    /// Whether the marker has yet to scan what the entry stands for, if it lives at all.
+    fn is_unscanned(&self, entry: Written) -> bool {
+        let (object, marks) = (entry.object.address(), &self.shared.heap.marks);
+        let part = if entry.object.header().has(Header::CARDED) { entry.window() } else { object..object + 1 };
+        marks.find(part.clone(), true) == part.end
     }
 
     /// A suspect's referent is left for the cycle to judge.

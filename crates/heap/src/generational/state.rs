@@ -101,6 +101,8 @@ pub struct Heap {
     pub(super) workers: Pool,
     pub(super) references: OnceLock<ReferenceLayout>,
     phase: AtomicU8,
+    /// The bytes of free blocks that a pause has lately taken.
+    pub(super) recent_growth: AtomicUsize,
     pub(super) young: Mutex<Young>,
     pub(super) agenda: Mutex<Agenda>,
     pub(super) marking: Marking,
@@ -149,6 +151,7 @@ impl Heap {
             workers: Pool::default(),
             references: OnceLock::new(),
             phase: (Phase::Idle as u8).into(),
+            recent_growth: 0.into(),
             young: Young { sizing, from: 0, last_copied: 0 }.into(),
             agenda: Mutex::default(),
             marking: Marking::default(),

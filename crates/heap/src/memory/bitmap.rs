@@ -37,24 +37,6 @@ impl<const SHIFT: u32> Bitmap<SHIFT> {
         super::prefetch(self.0.as_ptr() as usize + address / Self::SPAN * size_of::<u64>());
     }
 
-    /// Sets the bits of a range that is not empty, and says whether the first was clear.
-    #[inline(always)]
-    pub fn claim(&self, range: Range<usize>) -> bool {
-        let (first, rest) = (Self::bit(range.start), (range.start / Self::SPAN + 1) * Self::SPAN..range.end);
-        let below_end = if rest.is_empty() { u64::MAX >> (63 - Self::bit(range.end - 1)) } else { u64::MAX };
-        let before = self.word(range.start).fetch_or(u64::MAX << first & below_end, Relaxed);
-        if !rest.is_empty() {
-            self.set(rest);
-        }
-        before >> first & 1 == 0
-    }
-
-    /// As `claim`, for the one thread that uses the bitmap. With no result to wait for, it is several times as fast.
-    #[inline(always)]
-    pub fn set_alone(&self, range: Range<usize>) {
-        self.for_each_word(range, |word, bits| word.store(word.load(Relaxed) | bits, Relaxed));
-    }
-
     pub fn set(&self, range: Range<usize>) {
         self.for_each_word(range, |word, bits| match bits {
             u64::MAX => word.store(bits, Relaxed),
@@ -130,6 +112,54 @@ impl<const SHIFT: u32> Bitmap<SHIFT> {
     }
 }
 
+/// Sets ranges that mostly lie close together, with one atomic instruction for all that fall in a word.
+pub struct Setter<'a, const SHIFT: u32> {
+    bitmap: &'a Bitmap<SHIFT>,
+    /// An address in the word that `bits` are for.
+    word: usize,
+    bits: u64,
+}
+
+impl<'a, const SHIFT: u32> Setter<'a, SHIFT> {
+    const SPAN: usize = Bitmap::<SHIFT>::SPAN;
+
+    pub fn new(bitmap: &'a Bitmap<SHIFT>) -> Self {
+        Setter { bitmap, word: 0, bits: 0 }
+    }
+
+    #[inline(always)]
+    pub fn has(&self, address: usize) -> bool {
+        let own = if (address ^ self.word) < Self::SPAN { self.bits } else { 0 };
+        (self.bitmap.word(address).load(Relaxed) | own) >> Bitmap::<SHIFT>::bit(address) & 1 != 0
+    }
+
+    /// The range is not empty. Other threads may see its bits only once this is dropped.
+    #[inline(always)]
+    pub fn set(&mut self, range: Range<usize>) {
+        let last = range.end - 1;
+        if (range.start ^ last) >= Self::SPAN {
+            return self.bitmap.set(range);
+        } else if (range.start ^ self.word) >= Self::SPAN {
+            self.flush();
+            self.word = range.start;
+        }
+        self.bits |= u64::MAX << Bitmap::<SHIFT>::bit(range.start) & u64::MAX >> (63 - Bitmap::<SHIFT>::bit(last));
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        if self.bits != 0 {
+            self.bitmap.word(self.word).fetch_or(std::mem::take(&mut self.bits), Relaxed);
+        }
+    }
+}
+
+impl<const SHIFT: u32> Drop for Setter<'_, SHIFT> {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -147,9 +177,13 @@ mod tests {
             assert_eq!(bitmap.measure(range.clone()), 8 * set.len());
             assert_eq!(bitmap.runs(range.clone(), true).flat_map(|run| run.step_by(8)).collect::<Vec<_>>(), set);
             match choice {
-                0 => assert_eq!(bitmap.claim(range), !flags[start]),
-                1 => bitmap.set(range),
-                2 => bitmap.set_alone(range),
+                0 | 1 => bitmap.set(range),
+                2 => {
+                    let mut setter = Setter::new(&bitmap);
+                    assert_eq!(setter.has(range.start), flags[start]);
+                    setter.set(range.clone());
+                    assert!(setter.has(range.start) && setter.has(range.end - 8));
+                }
                 _ => bitmap.unset(range),
             }
             flags[words].fill(choice < 3);

@@ -3,7 +3,7 @@
 mod bitmap;
 mod ranges;
 
-pub(crate) use bitmap::Bitmap;
+pub(crate) use bitmap::{Bitmap, Setter};
 pub use ranges::Ranges;
 use std::io;
 use std::ops::Range;

@@ -123,19 +123,22 @@ fn call_conductor() {
     let mut is_started = is_started.lock();
     if !*is_started {
         *is_started = spawn_native("collector", CONDUCTOR_STACK, || Thread::attach().map(conduct)).is_ok();
-    } else if vm().heap.is_in_cycle() {
+    } else if has_work() {
         changed.notify_one();
     }
+}
+
+fn has_work() -> bool {
+    vm().heap.is_in_cycle() || vm().heap.wants_pages()
 }
 
 fn conduct(thread: &Thread) {
     // When it last gave memory back, how long that took, and how many pauses there had been by then.
     let (mut rested, mut effort, mut pauses_by_then) = (Instant::now(), Duration::ZERO, 0);
     loop {
-        run_cycle(thread, PATIENCE);
-        let seen = pauses();
-        wait_while(thread, IDLE_TIME, || !vm().heap.is_in_cycle());
-        let is_idle = !vm().heap.is_in_cycle() && pauses() - seen <= IDLE_PAUSES;
+        let seen = run_cycle(thread, PATIENCE);
+        let has_waited = wait_while(thread, IDLE_TIME, || pauses() == seen || !has_work());
+        let is_idle = has_waited && pauses() - seen <= IDLE_PAUSES;
         let least_rest = if pauses() == pauses_by_then { REST } else { Duration::ZERO };
         if is_idle && rested.elapsed() >= least_rest.max(effort * IDLE_BACKOFF) {
             let started = Instant::now();
@@ -156,13 +159,20 @@ fn give_memory_back(thread: &Thread) {
     }
 }
 
-fn run_cycle(thread: &Thread, patience: Duration) {
+/// Gives a count of pauses at which no cycle was under way.
+fn run_cycle(thread: &Thread, patience: Duration) -> u64 {
     loop {
+        while let Some(pages) = vm().heap.take_pages_to_populate() {
+            thread.blocking(|| davit_heap::memory::populate(pages));
+        }
         let seen = pauses();
         match step(thread, None) {
-            Progress::Finished => return unload::trim(thread),
+            Progress::Finished => {
+                unload::trim(thread);
+                return seen;
+            }
             Progress::Interrupted => thread.await_resumption(),
-            Progress::Crowded => wait_while(thread, Duration::from_millis(1), || pauses() == seen),
+            Progress::Crowded => _ = wait_while(thread, Duration::from_millis(1), || pauses() == seen),
             Progress::NeedsPause => {
                 wait_while(thread, patience, || pauses() == seen);
                 thread.pause_unless_since(seen, "Cycle");
@@ -171,7 +181,8 @@ fn run_cycle(thread: &Thread, patience: Duration) {
     }
 }
 
-fn wait_while(thread: &Thread, limit: Duration, holds: impl Fn() -> bool) {
+/// Says whether the time has run out.
+fn wait_while(thread: &Thread, limit: Duration, holds: impl Fn() -> bool) -> bool {
     let (lock, changed) = &vm().tables.conductor;
-    thread.blocking(|| changed.wait_while_for(&mut lock.lock(), |_| holds(), limit));
+    thread.blocking(|| changed.wait_while_for(&mut lock.lock(), |_| holds(), limit).timed_out())
 }

@@ -87,6 +87,16 @@ impl Blocks {
         self.warm.set(blocks);
     }
 
+    /// Counts some cold blocks as warm, if less than `wanted` bytes are, for the caller to populate.
+    pub fn warm_up(&mut self, wanted: usize) -> Option<Range<usize>> {
+        let free = self.taken.runs(self.first_free.min(self.reserve)..self.reserve.min(self.top + HUGE_PAGE), false);
+        let cold = free.take_while(|_| self.warm_size < wanted).find_map(|run| self.warm.runs(run, false).next())?;
+        let blocks = cold.start..cold.end.min((cold.start + 1).next_multiple_of(HUGE_PAGE));
+        self.occupy(blocks.clone());
+        self.free(blocks.clone());
+        Some(blocks)
+    }
+
     /// Gives the system some of the highest warm blocks, if more than `kept` bytes are warm. False once none is left to give.
     pub fn release(&mut self, kept: usize) -> bool {
         if self.warm_size <= kept || self.last_warm == self.all.start {

@@ -51,6 +51,11 @@ impl Pacing {
         self.goal.saturating_sub(old.occupied())
     }
 
+    /// What the space may come to take by the end of the next cycle, and so is not worth giving back.
+    pub fn peak(&self) -> usize {
+        self.goal.max(self.live + self.allowance + self.allowance / 2).min(self.max - self.max / 8)
+    }
+
     pub fn start_cycle(&mut self, old: &Old) {
         self.runway = self.allowance.max(*SMALL_ALLOWANCE.end()).min(self.room(old));
         (self.started_at, self.traceable) = (old.handed_out, old.used);
