@@ -12,7 +12,7 @@ use tags::Tags;
 use tempfile::TempDir;
 
 /// A name, davit's options, and the suites that run so; none means all.
-const MODES: [(&str, &[&str], &[&str]); 9] = [
+const MODES: [(&str, &[&str], &[&str]); 11] = [
     ("tiered", &[], &[]),
     ("int", &["--Xint"], &[]),
     ("comp", &["--Xcomp"], &[]),
@@ -20,6 +20,8 @@ const MODES: [(&str, &[&str], &[&str]); 9] = [
     ("stress-int", &["--Xint", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-comp", &["--Xcomp", "-XX:GCStressInterval=5003"], &["core"]),
     ("stress-collector", &["-XX:GCStressInterval=50021"], &["jit", "header", "memory"]),
+    ("wide", &["-XX:-UseCompressedOops"], &["core", "header", "jit", "memory", "platform"]),
+    ("wide-comp", &["--Xcomp", "-XX:-UseCompressedOops", "-XX:GCStressInterval=50021"], &["core"]),
     ("unbiased", &["-XX:-UseBiasedLocking"], &["header"]),
     ("stress-compiler", &["-XX:+StressCompiler"], &["jit"]),
 ];

@@ -47,7 +47,60 @@ fn sizes_are_honoured_or_refused_with_the_limit() {
     let program = Program::with_main(r#"System.out.println("max " + (Runtime.getRuntime().maxMemory() >> 20) + ".");"#);
     program.davit("-Xmx27g Main").expect(0, "max 27648.");
     program.davit("-XX:MaxRAM=1g -XX:MaxRAMPercentage=50 Main").expect(0, "max 512.");
-    program.davit("-Xmx40g Main").expect(1, "at most 27g");
+    program.davit("-Xmx300g Main").expect(0, "max 307200.");
+    program.davit("-Xmx5000g Main").expect(1, "at most 4096g");
+}
+
+#[test]
+fn the_width_of_references_follows_the_heaps_size() {
+    let program = Program::with_main(r#"System.out.println("scale " + sun.misc.Unsafe.ARRAY_OBJECT_INDEX_SCALE);"#);
+    for (options, scale) in [("-Xmx27g", 4), ("-Xmx28g", 8), ("-Xmx27g", 4), ("-Xmx64m -XX:-UseCompressedOops", 8)] {
+        program.davit(&format!("{options} Main")).expect(0, &format!("scale {scale}"));
+    }
+}
+
+#[test]
+fn an_idle_program_gives_back_even_the_memory_between_its_objects() {
+    let program = Program::new(&format!(
+        r#"static Object[] data = new Object[1_500_000];
+        public static void main(String[] args) throws Exception {{
+            for (int i = 0; i < data.length; i++) data[i] = new long[] {{i, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
+            long full = resident(), sum = 0;
+            for (int i = 0; i < data.length; i++) if (i % 40 != 0) data[i] = null;
+            while (resident() > full - 170) Thread.sleep(100);
+            for (int i = 0; i < data.length; i += 40) sum += ((long[]) data[i])[0];
+            System.out.println("sum " + sum);
+        }} {RESIDENT}"#
+    ));
+    let outcome = program.davit("--stats -Xlog:gc -Xmx1g Main");
+    outcome.expect(0, "sum 28124250000").expect(0, "(Idle)").expect(0, "Concurrent Cycle");
+    assert_eq!(outcome.counter("full collections"), 0);
+}
+
+#[test]
+fn a_program_that_outruns_the_marker_is_slowed_and_only_a_full_heap_is_compacted() {
+    let program = Program::with_main(
+        r#"var queue = new java.util.ArrayDeque<Object[]>();
+        for (int i = 0; i < 6_000_000; i++) {
+            queue.add(new Object[8]);
+            if (args.length == 0 && queue.size() > 700_000) queue.remove();
+        }"#,
+    );
+    let outcome = program.davit("--stats -Xmx64m Main");
+    assert!(outcome.counter("concurrent cycles") > 3 && outcome.counter("full collections") == 0, "{outcome:#?}");
+    program.davit("-Xlog:gc -Xmx64m Main keep").expect(1, "Pause Full (Last Resort)").expect(1, "Java heap space");
+}
+
+#[test]
+fn stores_alone_bring_about_pauses_so_that_none_has_a_long_log() {
+    let program = Program::with_main(
+        r#"Object[] large = new Object[20_000_000];
+        System.gc();
+        for (int i = 0; i < large.length; i += 100) large[i] = args;"#,
+    );
+    ["--Xint", "--Xcomp"]
+        .iter()
+        .for_each(|mode| _ = program.davit(&format!("{mode} -Xlog:gc Main")).expect(0, "(Log Full)"));
 }
 
 #[test]

@@ -25,6 +25,7 @@ public class CompareTiers {
     private static final List<List<String>> WAYS = List.of(
             List.of("-Xbatch -XX:CompileThreshold=1000 -Xmn256k", "-Xbatch -XX:CompileThreshold=1000 -Xmn256k"),
             List.of("--no-cache -Xbatch -XX:CompileThreshold=300 -XX:GCStressInterval=211"),
+            List.of("--no-cache -Xbatch -XX:CompileThreshold=500 -XX:-UseCompressedOops -XX:GCStressInterval=1009"),
             List.of("--no-cache -Xbatch -XX:+StressCompiler"),
             List.of("--no-cache --Xcomp -Xbatch -XX:CompileThreshold=2000 -Xmn256k"),
             List.of("--no-cache --Xint"),

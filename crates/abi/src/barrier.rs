@@ -45,25 +45,64 @@ pub struct Written {
     pub slot: usize,
 }
 
-impl Written {
+/// The state that decides whether a store is logged. It is a trait so that a model checker can run `claim` itself.
+pub trait Watch {
+    fn header(&self) -> Header;
+    /// Atomically, since locking and the marker change other bits. Gives the header as it was.
+    fn clear_watched(&self) -> Header;
+    fn is_card_dirty(&self) -> bool;
+    fn dirty_card(&self);
+
     /// Says whether this store is the one to be logged. Two threads may both think so of a card, which is harmless.
+    #[inline]
+    fn claim(&self) -> bool {
+        let header = self.header();
+        if !header.has(Header::CARDED) {
+            return header.has(Header::WATCHED) && self.clear_watched().has(Header::WATCHED);
+        }
+        let is_clean = !self.is_card_dirty();
+        if is_clean {
+            self.dirty_card();
+        }
+        is_clean
+    }
+}
+
+/// Its slot lies in its object, and its card is used only if that is `CARDED`.
+struct Store(Written);
+
+impl Watch for Store {
+    #[inline]
+    fn header(&self) -> Header {
+        self.0.object.header()
+    }
+
+    #[inline]
+    fn clear_watched(&self) -> Header {
+        Header(self.0.object.mark_word().fetch_and(!Header::WATCHED, Relaxed))
+    }
+
+    #[inline]
+    fn is_card_dirty(&self) -> bool {
+        // SAFETY: see the type.
+        unsafe { self.0.card() }.load(Relaxed) == DIRTY_CARD
+    }
+
+    #[inline]
+    fn dirty_card(&self) {
+        // SAFETY: see the type.
+        unsafe { self.0.card() }.store(DIRTY_CARD, Relaxed);
+    }
+}
+
+impl Written {
+    /// See `Watch::claim`.
     ///
     /// # Safety
     /// The slot lies in the object.
     #[inline]
     pub unsafe fn claim(self) -> bool {
-        let header = self.object.header();
-        if !header.has(Header::CARDED) {
-            return header.has(Header::WATCHED)
-                && Header(self.object.mark_word().fetch_and(!Header::WATCHED, Relaxed)).has(Header::WATCHED);
-        }
-        // SAFETY: the caller's promise, and the header's.
-        let card = unsafe { self.card() };
-        let is_clean = card.load(Relaxed) != DIRTY_CARD;
-        if is_clean {
-            card.store(DIRTY_CARD, Relaxed);
-        }
-        is_clean
+        Store(self).claim()
     }
 
     /// Adding the array's address keeps neighbours' cards apart, with no need to align them.

@@ -1,17 +1,13 @@
 #include <jni.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
-static atomic_int inside;
-
-JNIEXPORT void JNICALL Java_LongCriticalRegions_stay(JNIEnv *env, jclass self, jintArray array, jint milliseconds) {
-    void *elements = (*env)->GetPrimitiveArrayCritical(env, array, NULL);
-    inside++;
-    usleep(milliseconds * 1000);
-    inside--;
-    (*env)->ReleasePrimitiveArrayCritical(env, array, elements, 0);
-}
-
-JNIEXPORT jint JNICALL Java_LongCriticalRegions_inside(JNIEnv *env, jclass self) {
-    return inside;
+JNIEXPORT jint JNICALL Java_LongCriticalRegions_stay(JNIEnv *env, jclass self, jintArray array) {
+    volatile jint *elements = (*env)->GetPrimitiveArrayCritical(env, array, NULL);
+    jint count = 0;
+    while (elements[1] == 0) {
+        elements[0] = ++count;
+        usleep(200);
+    }
+    (*env)->ReleasePrimitiveArrayCritical(env, array, (void *) elements, 0);
+    return count;
 }

@@ -1,8 +1,9 @@
 /*
  * @test
- * @summary Critical regions that outlast the collector's patience delay collections, but do not prevent them.
+ * @summary An array in a critical region stays where it is, and collections of every kind go on around it.
  * @key davit-only
  * @run main/othervm -Xmx16m -XX:MaxMetaspaceSize=16m LongCriticalRegions
+ * @run main/othervm -Xmx16m -XX:MaxMetaspaceSize=16m -XX:+ExplicitGCInvokesConcurrent -XX:+VerifyHeap LongCriticalRegions
  */
 import java.lang.ref.WeakReference;
 import testlib.BytesLoader;
@@ -11,51 +12,42 @@ import testlib.ClassBuilder;
 public class LongCriticalRegions {
     static { System.loadLibrary("LongCriticalRegions"); }
 
-    static native void stay(int[] array, int milliseconds);
-    static native int inside();
+    /** Counts in the first element until the second is no longer 0, and gives the count. */
+    static native int stay(int[] array);
 
-    static volatile boolean overlapping = true;
     static Object garbage;
 
-    static Thread startInRegion(Runnable work) throws InterruptedException {
-        int before = inside();
-        Thread thread = new Thread(work);
-        thread.start();
-        while (inside() <= before && thread.isAlive()) Thread.sleep(1);
-        return thread;
+    interface Work { void run() throws Exception; }
+
+    static void around(int[] array, Work work) throws Exception {
+        int[] counted = new int[1];
+        Thread holder = new Thread(() -> counted[0] = stay(array));
+        holder.start();
+        while (array[0] == 0) Thread.sleep(1);
+        work.run();
+        array[1] = 1;
+        holder.join();
+        if (array[0] != counted[0]) throw new AssertionError("the array has moved");
+        System.gc();
+        if (array[0] != counted[0]) throw new AssertionError("the array has been lost");
     }
 
-    static void skippedCollectionIsMadeUpFor() throws InterruptedException {
-        Thread holder = startInRegion(() -> stay(new int[1], 1000));
+    static void collectInEveryWay() {
         WeakReference<Object> weak = new WeakReference<>(new Object());
         System.gc();
-        stay(new int[1], 0);
-        holder.join();
-        if (weak.get() != null) throw new AssertionError("System.gc() was lost");
-    }
-
-    static void classesAreUnloaded() throws InterruptedException {
+        if (weak.get() != null) throw new AssertionError("System.gc() was held up");
+        for (int i = 0; i < 100; i++) garbage = new byte[100_000];
         byte[] file = ClassBuilder.newClass("C").method("static f()V", "nop, ".repeat(60_000) + "return").toBytes();
-        Thread holder = startInRegion(() -> stay(new int[1], 2000));
-        for (int i = 0; i < 400; i++) new BytesLoader().define("C", file);
-        holder.join();
+        for (int i = 0; i < 300; i++) new BytesLoader().define("C", file);
     }
 
-    static void overlappingRegionsGiveWay() throws InterruptedException {
-        Runnable again = () -> { while (overlapping) stay(new int[1], 1400); };
-        Thread first = startInRegion(again);
-        Thread.sleep(700);
-        Thread second = new Thread(again);
-        second.start();
-        for (int i = 0; i < 200; i++) garbage = new byte[100_000];
-        overlapping = false;
-        first.join();
-        second.join();
-    }
-
-    public static void main(String[] args) throws InterruptedException {
-        skippedCollectionIsMadeUpFor();
-        classesAreUnloaded();
-        overlappingRegionsGiveWay();
+    public static void main(String[] args) throws Exception {
+        around(new int[2], LongCriticalRegions::collectInEveryWay);
+        garbage = new byte[3_000_000];
+        System.gc();
+        int[] old = new int[50_000];
+        System.gc();
+        garbage = null;
+        around(old, LongCriticalRegions::collectInEveryWay);
     }
 }

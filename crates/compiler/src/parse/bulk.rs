@@ -13,6 +13,9 @@ use davit_abi::stub::Leaf;
 use davit_classfile::Type;
 use davit_classfile::bytecode::BinaryOp;
 
+/// A longer copy is left to the runtime, which lets safepoints happen meanwhile.
+const LONGEST_MOVE: i32 = 4 << 20;
+
 /// Items in an array, whose own elements may be narrower than they are.
 #[derive(Clone, Copy)]
 struct Span {
@@ -90,6 +93,8 @@ impl Parser<'_, '_> {
         let &[source, from, target, to, count] = call.args else { return Err(Stop::NotIntrinsic) };
         let spans = [Span::of(element, target, to, count), Span::of(element, source, from, count)];
         let [target, source] = self.checked_addresses(call, spans)?;
+        let is_short = Condition::new(Test::Below, count, self.graph.int(LONGEST_MOVE));
+        self.expect(call, is_short)?;
         let size = self.scaled(count, element);
         self.append(Op::Leaf(Leaf::Move), None, &[target, source, size]);
         Ok(None)

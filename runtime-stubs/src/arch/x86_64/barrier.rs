@@ -1,4 +1,4 @@
-//! The slow paths of compiled code's barriers: the twin of `Written::claim`, and of what follows it.
+//! The slow paths of compiled code's barriers: the twin of `Watch::claim`, and of what follows it.
 //!
 //! Each takes the object from the stack, pops it, and preserves every register but the flags.
 

@@ -41,11 +41,8 @@ pub struct Evacuation {
 impl Evacuation {
     pub fn new(old_end: usize) -> io::Result<Evacuation> {
         // SAFETY: zero is an integer.
-        Ok(Evacuation {
-            batches: unsafe { Table::new(old_end / BLOCK)? },
-            is_planned: false.into(),
-            plan: Mutex::default(),
-        })
+        let batches = unsafe { Table::new(old_end / BLOCK)? };
+        Ok(Evacuation { batches, is_planned: false.into(), plan: Mutex::default() })
     }
 
     pub fn is_planned(&self) -> bool {

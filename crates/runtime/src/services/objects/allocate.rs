@@ -1,5 +1,6 @@
 //! Making objects: from the thread's buffer, from the heap, or after a collection.
 
+use super::copy::SLICE;
 use super::known;
 use super::lookup::KnownMethod;
 use crate::model::{ClassRef, Handle, Primitive, Result, Thread, Thrown, Value, primitive, vm};
@@ -136,6 +137,10 @@ impl Thread {
     /// A shallow copy with a fresh header. The caller checks that the class is `Cloneable`.
     pub fn copy_object(&self, original: Handle) -> Result<Handle> {
         let (class, size) = (original.class(), original.raw().size());
+        if class.is_array() && original.length() > SLICE as usize {
+            let copy = self.new_array(class, original.length())?;
+            return self.copy_array(original, 0, copy, 0, original.length() as i32).map(|()| copy);
+        }
         let copy = self.allocate(class, size)?;
         // SAFETY: both objects have this size and one layout.
         unsafe { barrier::clone(original.raw(), copy, size) };
