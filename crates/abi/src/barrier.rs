@@ -250,8 +250,15 @@ pub unsafe fn clone(original: ObjRef, copy: ObjRef, size: usize) {
 #[inline(always)]
 fn settle_before_reading(object: ObjRef, offset: usize) {
     if offset == REFERENT && object.header().has(Header::SUSPECT) {
-        (collector().settle)(object);
+        settle(object);
     }
+}
+
+/// See `Collector::settle`.
+#[cold]
+#[inline(never)]
+pub extern "C" fn settle(reference: ObjRef) {
+    (collector().settle)(reference);
 }
 
 impl ObjRef {

@@ -28,6 +28,8 @@ pub struct Config {
 pub enum Collection {
     /// Empties eden. It starts a cycle if one is due, and does the parts of a cycle that need a pause.
     Minor,
+    /// A minor one that promotes every survivor, so that the next cycle judges every reference.
+    Promoting,
     /// A minor one that starts a cycle, unless one is under way.
     Concurrent,
     /// The same, with a cycle that gives back all the memory that it can.

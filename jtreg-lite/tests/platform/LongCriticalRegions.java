@@ -41,8 +41,25 @@ public class LongCriticalRegions {
         for (int i = 0; i < 300; i++) new BytesLoader().define("C", file);
     }
 
+    static long fullCollections() {
+        return java.lang.management.ManagementFactory.getGarbageCollectorMXBeans().get(1).getCollectionCount();
+    }
+
+    /** Two arrays take nearly all of a small heap's first eden. */
+    static void crowdEden() throws Exception {
+        fullCollections();
+        System.gc();
+        int[] first = new int[245_000], second = new int[245_000];
+        around(first, () -> around(second, () -> {
+            long before = fullCollections();
+            for (int i = 0; i < 100; i++) garbage = new byte[30_000];
+            if (fullCollections() > before) throw new AssertionError("held arrays have left no room in eden");
+        }));
+    }
+
     public static void main(String[] args) throws Exception {
         around(new int[2], LongCriticalRegions::collectInEveryWay);
+        crowdEden();
         garbage = new byte[3_000_000];
         System.gc();
         int[] old = new int[50_000];

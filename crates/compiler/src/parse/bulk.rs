@@ -92,9 +92,9 @@ impl Parser<'_, '_> {
     pub fn expand_copy(&mut self, call: &mut Expansion, element: Type) -> Expanded {
         let &[source, from, target, to, count] = call.args else { return Err(Stop::NotIntrinsic) };
         let spans = [Span::of(element, target, to, count), Span::of(element, source, from, count)];
-        let [target, source] = self.checked_addresses(call, spans)?;
         let is_short = Condition::new(Test::Below, count, self.graph.int(LONGEST_MOVE));
         self.expect(call, is_short)?;
+        let [target, source] = self.checked_addresses(call, spans)?;
         let size = self.scaled(count, element);
         self.append(Op::Leaf(Leaf::Move), None, &[target, source, size]);
         Ok(None)

@@ -80,7 +80,7 @@ impl Heap {
         if old.allocates_marked && (shape != Shape::Primitives || phase != Phase::Marking) {
             self.marks.set(addresses.clone());
         }
-        if phase != Phase::Idle {
+        if self.is_in_cycle() {
             self.marking.required.store(self.pacing.lock().required(&old), Relaxed);
         }
         drop(old);

@@ -184,6 +184,8 @@ impl Heap {
             is_fragmented,
         };
         *self.finished_cycle.lock() = agenda.start.map(cycle);
+        // An allocation sets what is required under this lock.
+        let _old = self.old.lock();
         self.marking.required.store(0, Relaxed);
         self.enter(Phase::Idle);
     }

@@ -38,7 +38,7 @@ impl Heap {
             verify::check(self, roots, tables, "before a pause");
         }
         let large = if self.is_large(needed) { needed } else { 0 };
-        let is_due = kind != Collection::Minor || self.is_cycle_due(large);
+        let is_due = kind >= Collection::Concurrent || self.is_cycle_due(large);
         let has_started_cycle = is_due && !kind.is_full() && !self.is_in_cycle();
         if kind.is_full() {
             self.collect_fully(young, kind, clock, roots, tables);
@@ -77,7 +77,11 @@ impl Heap {
         to.resize(young.sizing.survivor());
         let plan = Plan {
             to,
-            tenuring_age: if kind >= Collection::Idle { 0 } else { young.sizing.tenuring_age },
+            tenuring_age: if matches!(kind, Collection::Minor | Collection::Concurrent) {
+                young.sizing.tenuring_age
+            } else {
+                0
+            },
             keeps_referents: kind.is_full(),
             batch,
             threads: self.threads_for(young.last_copied + (self.log.lock().len() + slots) * BYTES_PER_ENTRY),

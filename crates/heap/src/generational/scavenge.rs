@@ -389,8 +389,9 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
     /// Whether the marker has yet to scan what the entry stands for, if it lives at all.
     fn is_unscanned(&self, entry: Written) -> bool {
         let (object, marks) = (entry.object.address(), &self.shared.heap.marks);
-        let part = if entry.object.header().has(Header::CARDED) { entry.window() } else { object..object + 1 };
-        marks.find(part.clone(), true) == part.end
+        // A window may reach into a neighbour, so only the object's own mark can say that it lives.
+        let is_card_unscanned = || marks.find(entry.window(), true) == entry.window().end;
+        !marks.has(object) || (entry.object.header().has(Header::CARDED) && is_card_unscanned())
     }
 
     /// A suspect's referent is left for the cycle to judge.

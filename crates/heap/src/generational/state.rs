@@ -127,7 +127,9 @@ impl Heap {
         let sizing = Sizing::new(&config);
         let (eden_size, survivor_size) = sizing.reservations();
         // A pause may promote the whole of the young spaces and a batch, and leave as much in gaps.
-        let (young_size, reserve) = (eden_size + 2 * survivor_size, 2 * (eden_size + survivor_size) + 4 * HUGE_PAGE);
+        let reserve = 2 * (eden_size + survivor_size) + 4 * HUGE_PAGE;
+        // Arrays that C code holds may take as much of eden again.
+        let (eden_size, young_size) = (2 * eden_size, 2 * (eden_size + survivor_size));
         // Beyond the heap's size there is room for large arrays between scattered blocks.
         let usual = (config.max_size + config.max_size / 2 + young_size).next_multiple_of(HUGE_PAGE);
         let young_start = (range.start + usual + reserve).min(range.end - young_size);

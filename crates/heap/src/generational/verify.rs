@@ -21,6 +21,8 @@ fn key(entry: Written) -> (ObjRef, usize) {
 
 pub fn check(heap: &Heap, roots: &dyn Roots, tables: &dyn Tables, when: &str) {
     let logged: HashSet<_> = heap.log.lock().iter().copied().map(key).collect();
+    let is_live = |slot: Slot| heap.phase() != Phase::Purging || heap.marks.has(slot.address());
+    assert!(heap.evacuation.has_only(is_live), "heap check {when}: a dead object's slot has been noted");
     let is_dead = |reference| heap.phase() == Phase::Purging && heap.is_unmarked(Slot::referent(reference).target());
     let follows = |reference: ObjRef| !(reference.header().has(Header::SUSPECT) && is_dead(reference));
     heap.walk(roots, tables, follows, |&Edge { target, source }, is_first| {

@@ -2,10 +2,10 @@
 //!
 //! Each takes the object from the stack, pops it, and preserves every register but the flags.
 
-use davit_abi::barrier::{COLLECTOR, IS_CLEARING, Written};
+use davit_abi::barrier::{self, IS_CLEARING, Written};
 use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use davit_abi::thread::LOG_CAPACITY;
-use davit_abi::{Header, ObjRef, ThreadBlock};
+use davit_abi::{Header, ThreadBlock};
 use davit_runtime::Thread;
 use std::arch::naked_asm;
 use std::mem::offset_of;
@@ -81,7 +81,7 @@ pub unsafe extern "C" fn settle() {
         "2:",
         "ret 8",
         is_clearing = sym IS_CLEARING,
-        settle = sym settle_reference,
+        settle = sym barrier::settle,
         call = sym call_preserving,
     )
 }
@@ -115,8 +115,4 @@ unsafe extern "C" fn call_preserving() {
 
 extern "C" fn hand_over(thread: &Thread) {
     thread.hand_over_log();
-}
-
-extern "C" fn settle_reference(reference: ObjRef) {
-    (COLLECTOR.get().expect("the heap has been set up").settle)(reference);
 }

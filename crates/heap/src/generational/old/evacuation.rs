@@ -97,6 +97,10 @@ impl Evacuation {
         }
     }
 
+    pub fn has_only(&self, is_valid: impl Fn(Slot) -> bool) -> bool {
+        self.plan.lock().batches.iter().flat_map(|contents| &contents.slots).all(|&slot| is_valid(slot))
+    }
+
     pub fn blocks(&self) -> Vec<usize> {
         self.plan.lock().batches.iter().flat_map(|contents| &contents.blocks).copied().collect()
     }

@@ -31,9 +31,12 @@ impl Space {
         self.end.load(Relaxed) - self.reserved.start
     }
 
+    /// Obstacles do not count, as far as the reservation allows.
     pub fn resize(&self, size: usize) {
         debug_assert!(size <= self.reserved.len());
-        self.end.store(self.reserved.start + size, Relaxed);
+        let pass = |end, obstacle: &Range<usize>| if obstacle.start < end { end + obstacle.len() } else { end };
+        let end = self.obstacles.lock().iter().fold(self.reserved.start + size, pass);
+        self.end.store(end.min(self.reserved.end), Relaxed);
     }
 
     pub fn has_obstacles(&self) -> bool {

@@ -51,6 +51,7 @@ impl Thread {
 
     /// Runs a whole cycle that starts after this call, while the other threads go on.
     pub fn collect_concurrently(&self, cause: &str) {
+        self.collect(Collection::Promoting, cause);
         self.finish_cycle();
         self.collect(Collection::Concurrent, cause);
         self.finish_cycle();
