@@ -1,13 +1,15 @@
 /*
  * @test
  * @summary Emptying sparse blocks changes nothing where arrays lay that were written, and then died, during the cycle.
- * @run main/othervm -Xmx200m -Xmn1m SparseBlocks 30
+ * @run main/othervm -Xmx200m -Xmn1m SparseBlocks 60
  * @run main/othervm -Xmx200m -Xmn4m -XX:+VerifyHeap SparseBlocks 3
  */
 import java.util.Random;
 
 public class SparseBlocks {
     static final class Cell { long a = 1, b = 2; }
+
+    static Object garbage;
 
     /** Each looks like a reference into the heap's first blocks. */
     static int value(int index, int salt) {
@@ -30,12 +32,13 @@ public class SparseBlocks {
         for (int round = Integer.parseInt(args[0]); round > 0; round--) {
             Cell[] many = new Cell[300_000];
             for (int i = 0; i < many.length; i++) many[i] = new Cell();
+            for (int i = 0; i < 3000; i++) garbage = new byte[1000];
             for (int i = 0; i < cells.length; i++) cells[i] = many[i * 15];
             many = null;
             for (int step = 0; step < 4 * arrays.length; step++) {
                 int i = step % arrays.length;
                 // The first and last cards reach beyond the array.
-                if (arrays[i] != null) arrays[i][0] = arrays[i][299] = cells[random.nextInt(cells.length)];
+                for (int j = 0; arrays[i] != null && j < 100; j++) arrays[i][j] = arrays[i][299 - j] = cells[random.nextInt(cells.length)];
                 arrays[i] = new Object[300];
                 arrays[i][150] = neighbours[i] = new Cell();
                 for (int j = 1; ints[i] != null && j < ints[i].length; j++) changed += ints[i][j] == value(j, ints[i][0]) ? 0 : 1;
