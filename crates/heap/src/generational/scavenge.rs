@@ -35,8 +35,11 @@ const TASK: usize = 16;
 const SEPARATED_ROOTS: usize = 1024;
 const CACHE_LINE: usize = 64;
 /// Objects that were allocated together mostly survive together, but are not reached in an order that the processor can
-/// foresee. So this much is fetched around each one that is copied.
-const NEIGHBOURHOOD: usize = 1024;
+/// foresee. So this much is fetched around one that is copied, if the neighbourhood before has been dense.
+const NEIGHBOURHOOD: usize = 2048;
+const DENSE: usize = 256;
+/// The targets of so many bytes of an array are fetched at once.
+const STRIDE: usize = 128;
 
 pub struct Plan<'a> {
     pub to: &'a Space,
@@ -71,8 +74,9 @@ struct Scavenger<'a, const PARALLEL: bool> {
     /// The unused part of this thread's portion.
     survivors: Range<usize>,
     holes: Holes,
-    /// The start of what has been prefetched last.
+    /// Where the newest copies have come from, and how many bytes they are.
     neighbourhood: usize,
+    harvest: usize,
     /// Copies whose fields still refer to the spaces being emptied. Last in, first out keeps relatives together.
     unscanned: Work,
     discovered: Vec<ObjRef>,
@@ -162,6 +166,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             survivors: 0..0,
             holes,
             neighbourhood: 0,
+            harvest: 0,
             unscanned: Work::default(),
             discovered: Vec::new(),
             logged: Vec::new(),
@@ -261,16 +266,18 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
     }
 
     #[inline(never)]
-    fn prefetch_around(&mut self, address: usize) {
-        self.neighbourhood = address - NEIGHBOURHOOD / 2;
+    fn prefetch_neighbourhood(&self, address: usize) {
         memory::prefetch(address);
-        (0..2 * NEIGHBOURHOOD).step_by(CACHE_LINE).for_each(|offset| memory::prefetch(self.neighbourhood + offset));
+        (0..NEIGHBOURHOOD).step_by(CACHE_LINE).for_each(|offset| memory::prefetch(self.neighbourhood + offset));
     }
 
     #[inline(always)]
     fn evacuate(&mut self, address: usize) -> usize {
-        if address.wrapping_sub(self.neighbourhood) >= 2 * NEIGHBOURHOOD {
-            self.prefetch_around(address);
+        if address.wrapping_sub(self.neighbourhood) >= NEIGHBOURHOOD {
+            self.neighbourhood = address - NEIGHBOURHOOD / 4;
+            if std::mem::take(&mut self.harvest) >= DENSE {
+                self.prefetch_neighbourhood(address);
+            }
         }
         let object = object_at(address);
         let header = object.header();
@@ -293,6 +300,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         }
         // SAFETY: `copy` is fresh space of the object's size.
         unsafe { copy_fields(address, copy, size) };
+        self.harvest += size;
         if stays_young {
             self.survivors.start += size;
         } else {
@@ -431,7 +439,13 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
             self.shared.exchange.offer(&mut self.unscanned);
         }
         self.shade(trace::kept_mirror(array.class()));
-        trace::for_each_element(array, span.addresses, |slot| self.update(array, slot));
+        for start in span.addresses.clone().step_by(STRIDE) {
+            let stride = start..span.addresses.end.min(start + STRIDE);
+            trace::for_each_element(array, stride.clone(), |slot| {
+                memory::prefetch(slot.target().max(self.young_start))
+            });
+            trace::for_each_element(array, stride, |slot| self.update(array, slot));
+        }
     }
 
     /// Only a young referent can be found dead here.

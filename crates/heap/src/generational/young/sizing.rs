@@ -12,12 +12,19 @@ pub const SMALLEST_EDEN: usize = MB / 4;
 /// What one thread copies in a millisecond, at worst. Even if all of eden survives, a pause then meets the goal.
 const COPIED_EACH_MILLISECOND: f64 = 0.8 * MB as f64;
 /// Copying is to take this much of the goal, which leaves the rest for surprises.
-const COPYING_SHARE: f64 = 0.3;
+const COPYING_SHARE: f64 = 0.4;
+/// Eden shrinks only for a pause that is so many times as long as that.
+const TOLERANCE: f64 = 1.5;
 /// What a program allocates as it starts mostly lasts, so a larger eden would not make these collections cheaper.
 const FIRST_COLLECTIONS: u32 = 6;
 /// Eden grows while pauses take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
 const IDLE_SHARE: f64 = 0.008;
+/// A program *churns* when pauses keep taking this share, for objects that die soon after they have been copied. Eden may
+/// then be so many times as large, at the risk of one long pause when the program changes its ways.
+const CHURNING_SHARE: f64 = 0.08;
+const CHURNING_PAUSES: u32 = 6;
+const CHURNING_FACTOR: usize = 3;
 /// For how many pauses everything is promoted at once, when ageing has been found to be in vain.
 const HASTY_PAUSES: u32 = 64;
 
@@ -32,7 +39,10 @@ pub struct Copied {
 pub struct Sizing {
     max: usize,
     least_eden: usize,
+    /// Unless the program churns.
+    usual_eden: usize,
     largest_eden: usize,
+    busy_pauses: u32,
     is_fixed: bool,
     threads: usize,
     copying_time: Duration,
@@ -51,14 +61,17 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(config: &Config) -> Sizing {
         let for_goal = config.pause_goal.as_secs_f64() * 1e3 * COPIED_EACH_MILLISECOND * config.threads as f64;
-        let largest_eden =
-            config.eden_size.unwrap_or(for_goal as usize).min(config.max_size / 4).clamp(SMALLEST_EDEN, LARGEST_EDEN);
-        let least_eden =
-            config.eden_size.unwrap_or(FIRST_EDEN.min(largest_eden / 2)).clamp(SMALLEST_EDEN, largest_eden);
+        let bounded =
+            |size: usize| config.eden_size.unwrap_or(size).min(config.max_size / 4).clamp(SMALLEST_EDEN, LARGEST_EDEN);
+        let (usual_eden, largest_eden) =
+            (bounded(for_goal as usize), bounded((for_goal as usize).saturating_mul(CHURNING_FACTOR)));
+        let least_eden = bounded(FIRST_EDEN.min(usual_eden / 2));
         let mut sizing = Sizing {
             max: config.max_size,
             least_eden,
+            usual_eden,
             largest_eden,
+            busy_pauses: 0,
             is_fixed: config.eden_size.is_some(),
             threads: config.threads,
             copying_time: config.pause_goal.mul_f64(COPYING_SHARE),
@@ -104,15 +117,19 @@ impl Sizing {
         let slowest = Duration::from_secs_f64(copied.all as f64 / COPIED_EACH_MILLISECOND / 1e3 * 2.0);
         let affordable = self.copying_time.div_duration_f64((now - started).min(slowest).max(Duration::from_micros(1)));
         let factor = match () {
-            _ if affordable < 1.0 => affordable.max(0.5),
+            _ if affordable * TOLERANCE < 1.0 => affordable.max(0.5),
             // What lasts anyway is cheapest to copy while it is in the cache.
             _ if self.hasty_pauses > 0 && self.wanted_eden > FIRST_EDEN * self.threads => 0.875,
             _ if self.hasty_pauses > 0 => 1.0,
-            _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.min(2.0),
+            _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.clamp(1.0, 2.0),
             _ if self.share < IDLE_SHARE => 0.875,
             _ => 1.0,
         };
-        self.wanted_eden = ((self.wanted_eden as f64 * factor) as usize).clamp(self.least_eden, self.largest_eden);
+        let is_busy = self.share > CHURNING_SHARE && self.eden >= self.usual_eden && self.hasty_pauses == 0;
+        self.busy_pauses = if is_busy { self.busy_pauses + 1 } else { 0 };
+        let most =
+            if self.busy_pauses >= CHURNING_PAUSES { self.largest_eden } else { self.usual_eden.max(self.wanted_eden) };
+        self.wanted_eden = ((self.wanted_eden as f64 * factor) as usize).clamp(self.least_eden, most);
     }
 
     pub fn shrink(&mut self) {
