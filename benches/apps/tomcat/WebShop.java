@@ -50,7 +50,7 @@ public final class WebShop {
         }
     }
 
-    private static Tomcat server() throws IOException {
+    static Tomcat server() throws IOException {
         Path pages = Files.createDirectories(Path.of("pages").toAbsolutePath());
         Files.writeString(pages.resolve("terms.txt"), String.join(" ", new Rng(7).words(800)));
 

@@ -120,7 +120,7 @@ impl Sizing {
             _ if affordable * TOLERANCE < 1.0 => affordable.max(0.5),
             // What lasts anyway is cheapest to copy while it is in the cache.
             _ if self.hasty_pauses > 0 && self.wanted_eden > FIRST_EDEN * self.threads => 0.875,
-            _ if self.hasty_pauses > 0 => 1.0,
+            _ if self.hasty_pauses > 0 || (aged == 0 && is_crowded) => 1.0,
             _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.clamp(1.0, 2.0),
             _ if self.share < IDLE_SHARE => 0.875,
             _ => 1.0,
