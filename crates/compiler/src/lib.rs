@@ -54,8 +54,8 @@ impl Compiler {
         request: Request,
         mut listing: Option<&mut Listing>,
     ) -> Result<Compilation, Bailout> {
-        let mut unit = fold::Unit { graph: ir::Graph::default(), vm: Recorder::new(vm) };
-        unit.graph.has_wide_references = unit.vm.has_wide_references();
+        let mut vm = Recorder::new(vm);
+        let mut unit = fold::Unit { graph: ir::Graph::new(vm.has_wide_references()), vm };
         parse::parse(&mut unit, request, self.features)?;
         passes::optimise(&mut unit, request.tier, self.features, listing.as_deref_mut())?;
         self.context.clear();

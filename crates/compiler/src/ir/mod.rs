@@ -188,6 +188,10 @@ pub struct Graph {
 }
 
 impl Graph {
+    pub fn new(has_wide_references: bool) -> Graph {
+        Graph { has_wide_references, ..Graph::default() }
+    }
+
     /// In bytes, in the heap.
     pub fn size_of(&self, ty: Type) -> usize {
         ty.size_with(if self.has_wide_references { 8 } else { 4 })

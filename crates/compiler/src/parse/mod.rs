@@ -109,7 +109,7 @@ impl std::ops::DerefMut for Parser<'_, '_> {
 pub fn parse(unit: &mut Unit, request: Request, features: Features) -> Result<(), Bailout> {
     let mut lessons = boxes::Lessons::default();
     while let Some(learnt) = attempt(unit, request, features, lessons)? {
-        (unit.graph, lessons) = (Graph::default(), learnt);
+        (unit.graph, lessons) = (Graph::new(unit.graph.has_wide_references), learnt);
     }
     Ok(())
 }
