@@ -2,7 +2,7 @@
  * @test
  * @summary Emptying sparse blocks changes nothing where arrays lay that were written, and then died, during the cycle.
  * @run main/othervm -Xmx200m -Xmn1m SparseBlocks 60
- * @run main/othervm -Xmx200m -Xmn4m -XX:+VerifyHeap SparseBlocks 3
+ * @run main/othervm -Xmx200m -Xmn4m -XX:+UnlockDiagnosticVMOptions -XX:+VerifyAfterGC SparseBlocks 3
  */
 import java.util.Random;
 

@@ -1,7 +1,7 @@
 /*
  * @test
  * @summary Every attribute of every platform bean can be read, and the figures agree with each other.
- * @run main/othervm -Xmx64m -Djdk.net.hosts.file=/dev/null ManagementBeans
+ * @run main/othervm -Xmx64m -XX:+UseCompressedOops -Djdk.net.hosts.file=/dev/null ManagementBeans
  */
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.*;
