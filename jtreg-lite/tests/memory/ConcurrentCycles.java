@@ -1,6 +1,7 @@
 /*
  * @test
  * @summary Objects that threads hide, weak references, interned strings and sleeping threads' locals hold up under cycles.
+ * @key davit-only
  * @run main/othervm -Xmx128m -Xmn1m -XX:+ExplicitGCInvokesConcurrent -XX:ParallelGCThreads=3 -XX:ConcGCThreads=2 ConcurrentCycles
  */
 import java.lang.ref.PhantomReference;
@@ -24,6 +25,11 @@ public class ConcurrentCycles {
 
     static volatile boolean isDone;
     static volatile String problem = "none";
+
+    /** The test checks itself, because G1 need not clear every reference in so few cycles. */
+    static void expect(String expected, String actual) {
+        if (!actual.equals(expected)) throw new AssertionError(actual + " is not " + expected);
+    }
 
     static Node[] numbered(int count) {
         Node[] nodes = new Node[count];
@@ -62,7 +68,7 @@ public class ConcurrentCycles {
         Node[] nodes = numbered(40_000);
         Random random = new Random(1);
         underCycles(() -> shuffle(nodes, random));
-        System.out.println("hidden objects: " + sum(nodes));
+        expect("1599960000", "" + sum(nodes));
     }
 
     /** Two references to one object are cleared at the same moment. */
@@ -85,7 +91,7 @@ public class ConcurrentCycles {
         System.gc();
         System.gc();
         for (int i = 0; i < references.size() / 2; i++) queue.remove();
-        System.out.println("references: " + references.stream().filter(it -> it.refersTo(null)).count() + " " + queue.poll());
+        expect("15000 null", references.stream().filter(it -> it.refersTo(null)).count() + " " + queue.poll());
         Reference.reachabilityFence(nodes);
     }
 
@@ -122,7 +128,7 @@ public class ConcurrentCycles {
         underCycles(() -> numbered(100));
         wake.countDown();
         for (Thread thread : threads) thread.join();
-        System.out.println("sleeping threads: " + java.util.Arrays.stream(sums).sum() + " " + crowd[17].other.number);
+        expect("3800570 -17", java.util.Arrays.stream(sums).sum() + " " + crowd[17].other.number);
     }
 
     static void longCopies() {
@@ -134,8 +140,9 @@ public class ConcurrentCycles {
         untyped[290_000] = "no node";
         try {
             System.arraycopy(untyped, 0, typed, 0, typed.length);
+            problem = "a string has been stored among nodes";
         } catch (ArrayStoreException e) {
-            System.out.println("long copies: " + sum(nodes) + " " + typed[289_999].number + " " + typed[290_000]);
+            expect("89997300038 289995 null", sum(nodes) + " " + typed[289_999].number + " " + typed[290_000]);
         }
     }
 
@@ -145,6 +152,6 @@ public class ConcurrentCycles {
         internedStrings();
         sleepingThreads();
         longCopies();
-        System.out.println("problem: " + problem);
+        expect("none", problem);
     }
 }
