@@ -60,7 +60,7 @@ public final class SteadyLoad {
             long[] latencies = visit(tomcat.getConnector().getLocalPort(), Integer.parseInt(args[0]));
             Arrays.sort(latencies);
             System.out.println(latencies.length + " visits");
-            System.err.println("iteration-ns " + latencies[(int) (latencies.length * 0.999)]);
+            System.err.println("iteration nanoseconds: " + latencies[(int) (latencies.length * 0.999)]);
         } finally {
             tomcat.stop();
             tomcat.destroy();
