@@ -37,7 +37,7 @@ class Programs extends Lanes {
 
                 static int si; static long sl; static volatile int vi; static Point shared;
                 static int[] ints, others; static long[] la; static byte[] ba; static char[] ca; static short[] ha; static boolean[] za;
-                static double[] da; static float[] fa; static int[][] grid; static Object[] oa; static Point[] pa;
+                static double[] da; static float[] fa; static int[][] grid; static Object[] oa, wide; static Point[] pa;
                 static ByteBuffer heapView, direct;
                 static final VectorSpecies<Integer> S = IntVector.SPECIES_256;
                 static final IntVector STEPS = IntVector.zero(S).addIndex(3);
@@ -107,6 +107,7 @@ class Programs extends Lanes {
                 static long heap() {
                     long sum = Arrays.deepHashCode(new Object[] {grid, la, ba, ca, ha, za, da, fa, direct});
                     for (int i = 0; i < 4; i++) sum = sum * 31 + contents(oa[i], 1) + 5 * contents(pa[i], 1);
+                    for (Object element : wide) sum = sum * 3 + contents(element, 0);
                     return sum;
                 }
 
@@ -117,7 +118,7 @@ class Programs extends Lanes {
                     ints = random.ints(65).toArray(); others = random.ints(65, -9, 70).toArray(); la = random.longs(65).toArray();
                     da = random.doubles(65).toArray(); ba = new byte[65]; random.nextBytes(ba); ca = new char[65]; ha = new short[65];
                     for (int i = 0; i < 65; i++) { ca[i] = (char) ints[i]; ha[i] = (short) la[i]; }
-                    fa = new float[65]; za = new boolean[65]; grid = new int[][] {ints, others, new int[65], new int[66]}; oa = new Object[4];
+                    fa = new float[65]; za = new boolean[65]; grid = new int[][] {ints, others, new int[65], new int[66]}; oa = new Object[4]; wide = new Object[300];
                     shared = new Point(1); pa = new Point[] {shared, new Point(2), new Point(3), new Point(4)}; si = vi = 0; sl = 0;
                     heapView = ByteBuffer.wrap(ba).order(ByteOrder.LITTLE_ENDIAN); direct = ByteBuffer.allocateDirect(140);
                     long sum = 0;
@@ -131,6 +132,9 @@ class Programs extends Lanes {
                     int i = (usual & 3) == 0 ? INTS[n % INTS.length] : n % 3 == 0 ? random.nextInt() : random.nextInt(64);
                     int z = (usual & 4) == 0 ? n % 5 == 0 ? 3 : n % 5 == 1 ? -1 : n % 5 == 2 ? -2 : 0 : 1;
                     double d = (usual & 3 << 4) == 0 ? DOUBLES[n % DOUBLES.length] : (random.nextDouble() - 0.5) * n;
+                    // An old array with cards, which is written to and then dies, as the collector's cycles go on.
+                    wide[n % 300] = wide[n * 7 % 300] == null ? shared : wide[n * 7 % 300];
+                    if (n % 200 == 0) wide = wide.clone();
                     Point p = (usual & 3 << 6) == 0 ? n % 2 == 0 ? new Corner(n) : shared : new Point(n);
                     Point r = (usual & 3 << 8) == 0 ? null : (usual & 3 << 10) == 0 ? p : new Point(-n);
                     Object o = (usual & 3 << 12) == 0 ? OBJECTS[n % OBJECTS.length] : p;

@@ -10,7 +10,7 @@ class Statements extends Expressions {
             ;; la[#index] = #long; ;; ba[#index] = (byte) #int; ;; ca[#index] += #int; ;; ha[#index] = (short) #int; ;; za[#index] = #bool;
             ;; da[#index] = #double; ;; fa[#index] = #float; ;; grid[#int & 3][#index] = #int;
             ;; p.x = #int; ;; q.x += #int; ;; shared.x++; ;; q.y = #long; ;; p.z = #double; ;; q.b += #int; ;; q.h = (short) #int; ;; si = #int; ;; sl += #long;
-            ;; q.next = #point; ;; shared.next = #point; ;; pa[#int & 3] = #point; ;; oa[#int & 3] = #object; ;; q = #point; ;; o = #object; ;; s = #string;
+            ;; q.next = #point; ;; shared.next = #point; ;; pa[#int & 3] = #point; ;; oa[#int & 3] = #object; ;; wide[#int & 255] = #point; ;; q = #point; ;; o = #object; ;; s = #string;
             ;; i1 += p.x; #point.x = #int; i2 += p.x; ;; i1 += ia[1]; ib[#index] = #int; i2 += ia[1]; ;; i1 += si; i2 += #int; i1 ^= si;
             ;; ba[2] = (byte) (char) (short) #int; i1 += ba[2]; ;; p.h = (short) (char) (short) #int; i2 += p.h; ;; q.b = (byte) (char) (short) #int;
             ;; #point.bump(#int); ;; p.bump(1); p.bump(z); ;; if (#bool) shared = q; ;; if (#bool) ib = ia; ;; if (#bool) r = #point; ;; if (#bool) q = p;

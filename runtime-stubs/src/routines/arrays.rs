@@ -7,6 +7,9 @@ use crate::text;
 use davit_runtime::vm;
 use smallvec::SmallVec;
 
+/// In elements. The library's own loops take longer arrays, since they reach safepoints.
+const LONGEST: usize = 1 << 21;
+
 type Bytes = Array<u8>;
 type Chars = Array<u16>;
 
@@ -90,7 +93,7 @@ fn compress(chars: Chars, from: i32, bytes: Bytes, to: i32, count: i32) -> Optio
 }
 
 fn fill<T: Copy>(elements: Option<Span<T>>, value: T) -> Option<()> {
-    elements.map(|elements| text::fill(elements.write(), value))
+    Some(elements?.write()).filter(|elements| elements.len() <= LONGEST).map(|elements| text::fill(elements, value))
 }
 
 fn index(found: Option<usize>) -> i32 {
@@ -110,14 +113,18 @@ fn compare<A: Copy + Into<i32>, B: Copy + Into<i32>>(
     Some(at.map_or(one.len() as i32 - other.len() as i32, |at| one[at].into() - other[at].into()))
 }
 
+fn hash<U: Copy + Into<i32>>(seed: i32, elements: &[U]) -> Option<i32> {
+    (elements.len() <= LONGEST).then(|| text::hash(seed, elements) as i32)
+}
+
 fn hash_all<U: Copy + Into<i32>>(array: Array<U>) -> Option<i32> {
-    Some(array.all().map_or(0, |all| text::hash(1, all.read()) as i32))
+    array.all().map_or(Some(0), |all| hash(1, all.read()))
 }
 
 /// The type is numbered as `newarray` has it, and `boolean` stands for bytes without a sign.
 fn hash_range(array: Object, start: i32, count: i32, hash: i32, ty: i32) -> Option<i32> {
-    fn of<U: Copy + Into<i32>>(array: Object, start: i32, count: i32, hash: i32) -> Option<i32> {
-        Some(text::hash(hash, array.as_array::<U>()?.span(start, count)?.read()) as i32)
+    fn of<U: Copy + Into<i32>>(array: Object, start: i32, count: i32, seed: i32) -> Option<i32> {
+        self::hash(seed, array.as_array::<U>()?.span(start, count)?.read())
     }
     match ty {
         4 => of::<u8>(array, start, count, hash),

@@ -6,6 +6,7 @@ use crate::report::{FREED_BYTES, REVOKED};
 use crate::settings::Settings;
 use davit_runtime::frames::PhysicalFrame;
 use davit_runtime::model::{World, all_classes};
+use davit_runtime::services::threads::continuation::for_each_suspended_frame;
 use davit_runtime::{ClassRef, MethodRef, Thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -13,11 +14,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Looking for frames stops the world, so it waits for this many bytes of replaced code.
 const WORTH_SWEEPING: i32 = 2 << 20;
-/// Looking for suspended frames traces the heap, so it waits for this many bytes more of code that may have some.
-const WORTH_TRACING: i32 = 8 << 20;
+/// Looking for suspended frames goes through every continuation, so it waits for this many bytes more of code that may
+/// have some.
+const WORTH_SEARCHING: i32 = 8 << 20;
 
+/// The second lock is held by the one thread that is looking for frames.
 #[derive(Default)]
-pub struct Retired(Mutex<Waiting>);
+pub struct Retired(Mutex<Waiting>, Mutex<()>);
 
 #[derive(Default)]
 struct Waiting {
@@ -38,26 +41,32 @@ impl Retired {
             return;
         }
         retired.bytes_since_sweep = 0;
+        let is_due =
+            retired.once_frozen_bytes() >= 2 * retired.suspended_bytes + settings.scaled(WORTH_SEARCHING) as usize;
         drop(retired);
-        let world = World::stop(thread);
-        let mut in_use = FxHashSet::default();
-        let mut note = |frame: PhysicalFrame| {
+        let Some(_sweeping) = self.1.try_lock() else { return };
+        if is_due {
+            // A frame that is suspended from here on sets the flag again, and one that is resumed is found below.
+            let world = World::stop(thread);
+            self.0.lock().code.iter().for_each(|it| it.code().has_been_frozen.store(false, Relaxed));
+            drop(world);
+            for_each_suspended_frame(thread, |frame| {
+                if let PhysicalFrame::Compiled(frame) = frame {
+                    frame.code.has_been_frozen.store(true, Relaxed);
+                }
+            });
+        }
+        let (world, mut in_use) = (World::stop(thread), FxHashSet::default());
+        for frame in world.threads().iter().flat_map(|thread| thread.physical_frames()) {
             if let PhysicalFrame::Compiled(frame) = frame {
                 in_use.insert(frame.code.addresses.start);
             }
-        };
-        world.threads().iter().flat_map(|thread| thread.physical_frames()).for_each(&mut note);
-        let mut retired = self.0.lock();
-        let traces =
-            retired.once_frozen_bytes() >= 2 * retired.suspended_bytes + settings.scaled(WORTH_TRACING) as usize;
-        if traces {
-            world.for_each_suspended_frame(note);
         }
-        let is_unused = |it: &mut Installed| {
-            !in_use.contains(&it.addresses().start) && (traces || !it.code().has_been_frozen.load(Relaxed))
-        };
+        let mut retired = self.0.lock();
+        let is_unused =
+            |it: &mut Installed| !in_use.contains(&it.addresses().start) && !it.code().has_been_frozen.load(Relaxed);
         retired.code.extract_if(.., is_unused).for_each(free);
-        if traces {
+        if is_due {
             retired.suspended_bytes = retired.once_frozen_bytes();
         }
     }

@@ -10,7 +10,7 @@ pub struct CompiledMethod {
     pub frame: FrameInfo,
     /// What `Scope::method` indexes. The first is the method that was compiled, whose class keeps the others loaded.
     pub methods: Box<[MethodRef]>,
-    /// A frame of it has been suspended, and only a search of the heap tells whether it still is.
+    /// A frame of it has been suspended, and only a search of the continuations tells whether it still is.
     pub has_been_frozen: AtomicBool,
     /// What the stubs and the tier policy keep with it.
     pub details: Box<dyn std::any::Any + Send + Sync>,

@@ -6,7 +6,7 @@
 
 use super::{
     ClassRef, Global, Loader, LoaderKind, LoaderRef, MethodRef, Module, Monitors, Registry, Standing, StringTable,
-    Transformers,
+    Transformers, Weak,
 };
 use crate::base::history::History;
 use crate::base::roots::Slab;
@@ -86,6 +86,8 @@ pub struct Tables {
     pub(crate) user_threads: (Mutex<usize>, Condvar),
     /// The virtual threads that should try their monitors again.
     pub(crate) to_unblock: (Mutex<VecDeque<Global>>, Condvar),
+    /// Those that have been suspended, and how far the search for dead ones has come.
+    pub(crate) continuations: Mutex<(Vec<Weak>, usize)>,
     /// Whether the thread that runs the collector's cycles has been started. It is signalled after a pause in a cycle.
     pub(crate) conductor: (Mutex<bool>, Condvar),
     /// The address of the thread that runs the exit handlers, or 0.

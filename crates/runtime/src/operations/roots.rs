@@ -1,13 +1,11 @@
 //! What the heap is told of the VM's roots and tables.
 
 use super::unload;
-use crate::frames::PhysicalFrame;
 use crate::model::{
     Class, Global, Handle, STRING_TABLE_PARTS, Thread, World, all_classes, list_global_roots,
     list_part_of_global_roots, purge_weak_roots, sweep_global_roots, vm,
 };
 use crate::services::objects::strings;
-use crate::services::threads::continuation::Frozen;
 use davit_abi::ObjRef;
 use std::ops::Range;
 
@@ -129,18 +127,5 @@ impl World<'_> {
         // SAFETY: the world is stopped.
         unsafe { vm().heap.for_each_reachable(&RootSet::of(self, true), &Tables, false, visit) };
         found.into_iter().map(|object| Thread::current().handle(object)).collect()
-    }
-
-    /// Visits the frames of every suspended continuation that could yet be resumed, by tracing the whole heap.
-    pub fn for_each_suspended_frame(&self, mut visit: impl FnMut(PhysicalFrame) + Send) {
-        let Some(class) = Frozen::continuation_class() else { return };
-        let thread = Thread::current();
-        let look = |object| {
-            if Class::of(object).is_subtype_of(class) {
-                thread.scope(|| Frozen::of(thread.handle(object)).map(|frozen| frozen.for_each_frame(&mut visit)));
-            }
-        };
-        // SAFETY: the world is stopped.
-        unsafe { vm().heap.for_each_reachable(&RootSet::of(self, true), &Tables, true, look) };
     }
 }

@@ -137,6 +137,9 @@ impl Survey {
             };
             piece.set_older(chunks.get(index + 1).map(|chunk| Piece(chunk.raw())));
         }
+        if mount.continuation.get(&TAIL).is_none() {
+            super::roll::enrol(mount.continuation);
+        }
         mount.continuation.set(&TAIL, Some(chunks[0]));
         // SAFETY: the continuation was mounted on this frame.
         let boundary = unsafe { &*(mount.boundary as *const Frame) };

@@ -1,8 +1,8 @@
 //! A suspended continuation, and how it goes back on a thread.
 
-use super::piece::{BOTTOM, CONTINUATION, Origin, Piece, Summary, TAIL};
+use super::piece::{BOTTOM, Origin, Piece, Summary, TAIL};
 use crate::frames::{PhysicalFrame, java_frames, walk};
-use crate::model::{Barrier, ClassRef, Handle, JavaFrame, Loader, Mount, Result, Thread};
+use crate::model::{Barrier, Handle, JavaFrame, Mount, Result, Thread};
 use crate::services::sync::unmounted::Stage;
 use davit_abi::ObjRef;
 
@@ -21,11 +21,6 @@ impl Summary {
 }
 
 impl Frozen {
-    /// `None` before the first continuation.
-    pub(crate) fn continuation_class() -> Option<ClassRef> {
-        Loader::boot().find_loaded(CONTINUATION.name.as_bytes())
-    }
-
     /// `None` unless the continuation is suspended.
     pub fn of(continuation: Handle) -> Option<Frozen> {
         continuation.get(&TAIL).filter(|chunk| chunk.get(&BOTTOM) != 0).map(Frozen)

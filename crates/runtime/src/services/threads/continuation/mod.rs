@@ -10,9 +10,11 @@
 mod freezing;
 mod frozen;
 mod piece;
+mod roll;
 
 pub use freezing::freeze;
 pub use frozen::{Frozen, pass_barrier};
+pub use roll::for_each_suspended_frame;
 
 use crate::model::{Handle, Mount, Result, Suspension, Thread};
 use crate::services::objects::exceptions::ILLEGAL_STATE;
