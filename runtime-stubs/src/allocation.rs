@@ -3,9 +3,14 @@
 use crate::raise;
 use davit_runtime::{ClassRef, Handle, Result, Thread};
 
+pub fn new_instance(thread: &Thread, class: ClassRef) -> Result<Handle> {
+    thread.allocating_for_bytecode(|| thread.new_instance(class))
+}
+
 /// `class` is the array's own class.
 pub fn new_array(thread: &Thread, class: ClassRef, length: i32) -> Result<Handle> {
-    thread.new_array(class, length.try_into().map_err(|_| raise::negative_size(thread, length))?)
+    let length = length.try_into().map_err(|_| raise::negative_size(thread, length))?;
+    thread.allocating_for_bytecode(|| thread.new_array(class, length))
 }
 
 pub fn new_multi_array(thread: &Thread, class: ClassRef, lengths: &[i32]) -> Result<Handle> {

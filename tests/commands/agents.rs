@@ -146,9 +146,13 @@ fn a_program_attaches_an_agent_to_itself() {
 }
 
 #[test]
-fn native_and_missing_agents_are_refused() {
+fn missing_agents_are_refused() {
     let program = Program::with_main("");
-    program.davit("-agentlib:jdwp=transport=dt_socket Main").expect(1, "no JVM TI");
+    program
+        .davit("-agentlib:missing=option Main")
+        .expect(1, "Could not find agent library missing on the library path");
+    program.davit("-agentpath:./missing.so Main").expect(1, "./missing.so in absolute path");
+    program.davit("-agentlib:zip Main").expect(1, "Could not find Agent_OnLoad");
     program.davit("-javaagent:missing.jar Main").expect(1, "missing.jar");
 }
 

@@ -84,6 +84,8 @@ pub enum Reason {
     Upgrade,
     /// The code has been invalidated, or its thread has to throw.
     Lazy,
+    /// A debugger wants to see an exception thrown, or has taken the frame over.
+    Debugger,
     Stress,
 }
 
@@ -105,11 +107,24 @@ impl Cause {
     }
 }
 
-/// The Java frames that a call of `Stub::Exit` stands for. `S` says where a value is.
+/// When a frame is as an exit describes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum When {
+    /// It calls `Stub::Exit`.
+    #[default]
+    Leaving,
+    /// During another stub and after it, if that does not throw.
+    AfterStub,
+    /// During a call, in which its innermost frame is just as the others are in theirs.
+    Calling,
+}
+
+/// The Java frames that a compiled frame stands for at a site. `S` says where a value is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exit<S = Source> {
     /// Of the return address.
     pub offset: u32,
+    pub when: When,
     /// Outermost first. The last runs its instruction afresh; the others are inside a call, whose arguments they have
     /// popped.
     pub frames: Vec<ExitFrame<S>>,
@@ -171,6 +186,6 @@ impl<S: Copy> Exit<S> {
             locks: object.locks.clone(),
             fields: object.fields.iter().map(|&(offset, letter, source)| (offset, letter, convert(source))).collect(),
         });
-        Exit { offset: self.offset, frames, objects: objects.collect() }
+        Exit { offset: self.offset, when: self.when, frames, objects: objects.collect() }
     }
 }

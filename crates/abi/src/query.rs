@@ -57,7 +57,7 @@ data! {
         pub code_size: u32,
         /// Whether the boot loader defined it.
         pub is_boot: bool,
-        /// An agent has given it new bytecode, which may do something else.
+        /// An agent has given it new bytecode, or looks at what its bytecode does.
         pub is_revised: bool,
         pub force_inline: bool,
         pub never_inline: bool,
@@ -130,6 +130,17 @@ data! {
         pub appendix: Option<Constant>,
         /// An interface that the receiver must be checked to implement.
         pub interface: Option<ClassKey>,
+    }
+
+    /// What code has to do for the agents that look at it.
+    #[derive(Default)]
+    pub struct Scrutiny {
+        /// Whoever stops a thread can read and replace its frames.
+        pub keeps_frames: bool,
+        /// Exceptions are thrown by the interpreter.
+        pub shows_exceptions: bool,
+        /// Only bytecode allocates inline.
+        pub shows_allocations: bool,
     }
 
     pub enum KnownClass {
@@ -325,6 +336,8 @@ queries! {
         Length: fn length(array: ObjectKey) -> i32;
         BiasedLocking: fn uses_biased_locking() -> bool;
         WideReferences: fn has_wide_references() -> bool;
+        /// A change invalidates all code.
+        Scrutiny: fn scrutiny() -> Scrutiny;
     }
     once known {
         /// Answers `true` or not at all.

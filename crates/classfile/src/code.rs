@@ -25,6 +25,17 @@ pub struct Handler {
     pub catch_type: u16,
 }
 
+/// A local variable of the source. Its range is in the class file's own code.
+#[derive(Clone, Copy, Debug)]
+pub struct Variable<'a> {
+    pub start: u16,
+    pub length: u16,
+    pub slot: u16,
+    pub name: &'a [u8],
+    pub descriptor: &'a [u8],
+    pub signature: Option<&'a [u8]>,
+}
+
 impl Handler {
     #[inline]
     pub fn covers(&self, bci: u16) -> bool {
@@ -77,6 +88,22 @@ impl<'a> Code<'a> {
         self.rows(pool, b"LocalVariableTable")
             .find(|&[start, length, _, _, index]| index == slot && bci >= start && bci - start < length)
             .map(|[_, _, name, _, _]| pool.utf8(name))
+    }
+
+    /// Where each line starts in the class file's own code, and its number.
+    pub fn lines(&self, pool: &Pool<'a>) -> Vec<[u16; 2]> {
+        self.rows(pool, b"LineNumberTable").collect()
+    }
+
+    /// `None` unless the method has debug information.
+    pub fn variables(&self, pool: &Pool<'a>) -> Option<Vec<Variable<'a>>> {
+        self.attributes.find(pool, b"LocalVariableTable")?;
+        let variable = |[start, length, name, descriptor, slot]: [u16; 5]| {
+            let mut generic = self.rows::<5>(pool, b"LocalVariableTypeTable");
+            let signature = generic.find(|row| [row[0], row[4]] == [start, slot]).map(|row| pool.utf8(row[3]));
+            Variable { start, length, slot, name: pool.utf8(name), descriptor: pool.utf8(descriptor), signature }
+        };
+        Some(self.rows(pool, b"LocalVariableTable").map(variable).collect())
     }
 
     /// The rows of a table that may be spread over several attributes.

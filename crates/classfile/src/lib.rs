@@ -14,6 +14,7 @@ pub mod bytecode;
 mod class;
 mod code;
 pub mod descriptor;
+pub mod equivalence;
 pub mod flow;
 mod member;
 pub mod mutf8;
@@ -26,7 +27,7 @@ mod types;
 pub mod verify;
 
 pub use class::{BootstrapMethod, ClassFile, InnerClass, RecordComponent};
-pub use code::{Code, Handler};
+pub use code::{Code, Handler, Variable};
 pub use member::{Field, Method};
 pub use parse::{ParseError, ParseErrorKind, ParseOptions};
 pub use pool::{Constant, DynamicRef, MemberRef, Pool};

@@ -24,6 +24,11 @@ macro_rules! member {
                 self.access & access::STATIC != 0
             }
 
+            /// Old class files say so with an attribute.
+            pub fn is_synthetic(&self, pool: &Pool<'a>) -> bool {
+                self.access & access::SYNTHETIC != 0 || self.attributes.find(pool, b"Synthetic").is_some()
+            }
+
             /// The generic signature.
             pub fn signature(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
                 self.attributes.signature(pool)

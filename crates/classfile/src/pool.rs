@@ -88,6 +88,21 @@ impl<'a> Pool<'a> {
         self.len() <= 1
     }
 
+    /// All the entries, as the file has them.
+    pub fn encoded(&self) -> &'a [u8] {
+        const START: usize = 10;
+        let Some(last) = (1..self.len() as u16).rfind(|&index| self.tag(index) != 0) else { return &[] };
+        let size = match self.get(last) {
+            Constant::Utf8(text) => 2 + text.len(),
+            Constant::Long(_) | Constant::Double(_) => 8,
+            Constant::MethodHandle { .. } => 3,
+            Constant::Class(_) | Constant::String(_) | Constant::MethodType(_) => 2,
+            Constant::Module | Constant::Package => 2,
+            _ => 4,
+        };
+        &self.bytes[START..=self.offsets[usize::from(last)] as usize + size]
+    }
+
     /// An entry's tag, and a reader at its content.
     #[inline]
     pub(crate) fn entry(&self, index: u16) -> (u8, Reader<'a>) {

@@ -1,7 +1,7 @@
 //! The frame at which Rust or compiled code has called the interpreter, and its instructions.
 
 use crate::handlers::entry::{run_native, start};
-use crate::handlers::exceptions::unwind;
+use crate::handlers::exceptions::propagate;
 use crate::handlers::suspension::resumed;
 use crate::machine::{Errand, Fp, Instruction, Ip, Spare, given, handler, jump, stack_offset};
 use davit_runtime::frames::ENTRY_BCI;
@@ -54,7 +54,7 @@ handler!(
         }
         let call = fp.ip();
         if thread.exception.get().is_some() {
-            return jump!(unwind, call, fp, thread);
+            return jump!(propagate, call, fp, thread);
         }
         fp.set(call.home(), given(result) as u64);
         fp.resume(thread)

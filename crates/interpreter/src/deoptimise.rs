@@ -1,7 +1,8 @@
 //! Goes on in the interpreter where compiled code has given up.
 
 use crate::boundary::{finish, push_boundary};
-use crate::machine::{Fp, Instruction, Ip, given, handler, stack_offset};
+use crate::handlers::exceptions::propagate;
+use crate::machine::{Fp, Instruction, Ip, given, handler, jump, stack_offset};
 use crate::operands::IS_RESUMPTION;
 use crate::translate::resumption;
 use davit_runtime::Thread;
@@ -15,7 +16,7 @@ pub static RESUME: [Instruction; 2] =
 
 handler!(resume(_, glue, thread, frames, _) {
     let (ip, fp) = rebuild(glue.address(), thread, given(frames));
-    ip.run(fp, thread)
+    if thread.exception.get().is_some() { jump!(propagate, ip, fp, thread) } else { ip.run(fp, thread) }
 });
 
 /// The frames may pass the stack's limit, into its reserve; the next call then overflows.
@@ -26,7 +27,7 @@ fn rebuild(glue: usize, thread: &Thread, frames: usize) -> (Ip, Fp) {
     let mut fp = push_boundary(thread, glue);
     let mut ip = Ip::of(&RESUME[0]);
     let mut lock_depth = thread.lock_depth() - frames.iter().map(|frame| frame.locks).sum::<usize>();
-    for frame in frames.iter() {
+    for (index, frame) in frames.iter().enumerate() {
         fp.note(ip, Activity::Calling);
         // SAFETY: a callee's locals begin at its call's home.
         let locals = unsafe { Fp::at(fp.slot(ip.home()) as usize) };
@@ -36,7 +37,7 @@ fn rebuild(glue: usize, thread: &Thread, frames: usize) -> (Ip, Fp) {
         frame.stack.iter().enumerate().for_each(|(depth, &value)| fp.set(stack_offset(depth), value));
         fp.set_saved(lock_depth);
         lock_depth += frame.locks;
-        ip = resumption(frame.method, frame.bci);
+        ip = resumption(frame.method, frame.bci, index + 1 < frames.len(), frame.is_observed);
     }
     (ip, fp)
 }

@@ -5,11 +5,13 @@
 
 use crate::arch::{call_adapter, drive, drive_from_rust};
 use crate::boundary::{boundary_call, pop_boundary, push_boundary};
+use crate::handlers::entry::usable_adapter;
 use crate::machine::stack_offset;
+use davit_runtime::model::{Event, Topic};
 use davit_runtime::services::threads::continuation::Frozen;
-use davit_runtime::{Handle, KnownClass, KnownMethod, MethodRef, Result, Thread, Value};
+use davit_runtime::services::threads::virtual_thread::{has_ended, owner_of};
+use davit_runtime::{Handle, KnownClass, KnownMethod, MethodRef, Result, Thread, Value, vm};
 use davit_runtime_stubs::arch::continuation::{self, Start};
-use std::sync::atomic::Ordering::Acquire;
 
 static CONTINUATION: KnownClass = KnownClass::new("jdk/internal/vm/Continuation");
 static ENTER: KnownMethod = KnownMethod::new(&CONTINUATION, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
@@ -22,7 +24,7 @@ pub fn run(thread: &Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
     }
     // SAFETY: the boundary has the method's arguments.
     let result = unsafe {
-        match method.block.adapter.load(Acquire) {
+        match usable_adapter(method, thread) {
             0 => drive_from_rust(boundary_call(), fp, thread, 0, method.address() as usize),
             adapter => {
                 let result = call_adapter(&method.block, fp.slot(stack_offset(0)), thread, adapter);
@@ -36,6 +38,24 @@ pub fn run(thread: &Thread, method: MethodRef, slots: &[u64]) -> Result<u64> {
 
 pub fn enter_continuation(thread: &Thread, continuation: Handle, is_virtual: bool) -> Result<()> {
     thread.check_native_stack()?;
+    let events = &vm().events;
+    let Some(owner) = (is_virtual && events.wants(Topic::Mounting)).then(|| owner_of(continuation)).flatten() else {
+        return mount(thread, continuation, is_virtual);
+    };
+    if Frozen::of(continuation).is_none() {
+        events.post(Event::VirtualThreadStarted(owner));
+    }
+    events.post(Event::Mounting(owner));
+    let result = mount(thread, continuation, true);
+    events.post(Event::Unmounted);
+    if has_ended(continuation) {
+        events.post(Event::VirtualThreadEnded(owner));
+    }
+    result
+}
+
+#[inline(always)]
+fn mount(thread: &Thread, continuation: Handle, is_virtual: bool) -> Result<()> {
     let (frozen, method) = (Frozen::of(continuation), ENTER.get());
     if !frozen.as_ref().map_or(Ok(true), |frozen| frozen.prepare(thread))? {
         return Ok(());

@@ -1,7 +1,8 @@
 //! A method's first call, which translates it or else chooses the instruction that stands for it.
 
 use crate::handlers::entry::{
-    FORWARD, NATIVE, SUSPENDING_NATIVE, argument, exit_to, fail_call, method_in, start, with_entry_frame,
+    FORWARD, NATIVE, SUSPENDING_NATIVE, argument, exit_to, fail_call, method_in, start, usable_adapter,
+    with_entry_frame,
 };
 use crate::machine::{Fp, Instruction, Ip, given, handler};
 use crate::translate::{make_room, translation_of};
@@ -35,7 +36,7 @@ handler!(first_call(_, caller, thread, arguments, method) {
         Ok(())
     }
     let (method, arguments) = (method_in(method), given(arguments));
-    match method.block.adapter.load(Acquire) {
+    match usable_adapter(method, thread) {
         0 if prepare(method, arguments, caller, thread).is_err() => fail_call(caller, thread),
         0 => start(method, arguments, caller, thread),
         adapter => exit_to(&method.block, adapter, arguments, caller, thread),
@@ -57,7 +58,7 @@ fn own_start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -
                 // Unsafe and JNI can reach a method before anything has initialised its class.
                 method.holder().link(thread)?;
                 announce_first_call(thread, method);
-                if method.block.adapter.load(Acquire) != 0 {
+                if usable_adapter(method, thread) != 0 {
                     return Ok(None);
                 }
                 make_room(thread);
@@ -79,13 +80,14 @@ handler!(try_routine(_, caller, thread, arguments, method) {
         // SAFETY: `first_call` has stored the method's routine, and the result takes the place of its arguments.
         unsafe {
             let routine = &*(method.routine.load(Acquire) as *const Routine);
-            if let Some(result) = (routine.on_slots)(arguments as _) {
+            let is_observed = !method.has(access::NATIVE) && (thread.is_traced() || vm().debugging.observes(method));
+            if !is_observed && let Some(result) = (routine.on_slots)(arguments as _) {
                 Fp::at(arguments).set(0, result);
                 return Attempt::Done;
             }
         }
         let first = match Translation::existing(method) {
-            _ if method.block.adapter.load(Acquire) != 0 => Ok(None),
+            _ if usable_adapter(method, thread) != 0 => Ok(None),
             Some(translation) => Ok(Some(translation.start())),
             None => own_start(method, arguments, caller, thread),
         };
@@ -95,7 +97,7 @@ handler!(try_routine(_, caller, thread, arguments, method) {
         Attempt::Done => caller.resume(thread),
         Attempt::Failed => fail_call(caller, thread),
         Attempt::Declined(first) => first.handler()(first, caller, thread, arguments, method),
-        Attempt::Compiled => match method_in(method).block.adapter.load(Acquire) {
+        Attempt::Compiled => match usable_adapter(method_in(method), thread) {
             0 => start(method_in(method), given(arguments), caller, thread),
             adapter => exit_to(&method_in(method).block, adapter, given(arguments), caller, thread),
         },

@@ -22,3 +22,4 @@ pub use first_call::{first_instruction, prepare_ahead};
 pub use handlers::entry::revised_instruction;
 pub use handlers::link::link_ahead;
 pub use profile::{Receivers, SiteProfile, profile};
+pub use translate::observe;

@@ -66,6 +66,11 @@ impl Instruction {
         self.handler.store(handler as *mut (), Release);
     }
 
+    /// As `set_handler`, unless it has the `lasting` one.
+    pub fn set_handler_unless(&self, lasting: Handler, handler: Handler) {
+        _ = self.handler.fetch_update(Release, Relaxed, |old| (old != lasting as *mut ()).then_some(handler as _));
+    }
+
     #[inline(always)]
     pub fn get(&self, operand: usize) -> u32 {
         self.operands[operand].load(Relaxed)

@@ -85,6 +85,8 @@ pub const GUARDED_HANDLER: usize = 4;
 // A method's entry: the bytes of its locals, and of the rest of its frame.
 pub const LOCALS_SIZE: usize = 0;
 pub const REST_SIZE: usize = 1;
+/// 1 once the method is to start in its observed piece.
+pub const IS_DIVERTED: usize = 2;
 
 // A method's end.
 /// Where the caller expects the result.
@@ -96,3 +98,7 @@ pub const OWN_LOCKS: usize = 0;
 
 /// Of a boundary: whether it lies below frames that were rebuilt from a compiled one.
 pub const IS_RESUMPTION: usize = 0;
+
+/// Of a probe: the bits of `Attention` that it is for, and `MARKED` if its instruction has a mark.
+pub const CONCERNS: usize = 0;
+pub const MARKED: u32 = 1 << 8;

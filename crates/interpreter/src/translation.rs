@@ -1,11 +1,12 @@
 //! What a method has been translated to.
 
 use crate::machine::{Instruction, Ip, expand};
-use crate::operands::{CASE_COUNT, CASES};
+use crate::operands::{CASE_COUNT, CASES, IS_DIVERTED};
 use davit_runtime::MethodRef;
 use davit_runtime::base::metadata::Array;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
@@ -21,12 +22,26 @@ pub struct Piece {
     pub instructions: Array<Instruction>,
     pub switches: Vec<Array<Case>>,
     pub profiled: Box<[(Profiled, u32)]>,
+    /// Only if a debugger may look: the instructions before which the frame has every value in its own slot, each with the
+    /// bytecode that comes next. There is one after each place at which a frame can wait. In an observed piece they are the
+    /// probes. Both numbers ascend.
+    pub joints: Box<[(u32, u16)]>,
 }
 
 impl Piece {
     pub fn at(&self, index: u32) -> Ip {
         // SAFETY: the piece lasts until a safepoint at which its method has no frame.
         unsafe { Ip::at(std::ptr::from_ref(&self.instructions[index as usize]) as usize) }
+    }
+
+    pub fn index_of(&self, ip: Ip) -> Option<u32> {
+        let index = ip.address().checked_sub(self.at(0).address())? / size_of::<Instruction>();
+        (index < self.instructions.len()).then_some(index as u32)
+    }
+
+    /// For an observed piece, which has one before each bytecode that can be reached.
+    pub fn probe(&self, bci: u16) -> Ip {
+        self.at(self.joints[self.joints.partition_point(|joint| joint.1 < bci)].0)
     }
 }
 
@@ -40,6 +55,15 @@ pub struct Translation {
     pub locks: bool,
     /// Ways in at other bytecodes. Each runs to the next jump target, and joins the main piece there.
     pub resumptions: Mutex<BTreeMap<u16, Piece>>,
+    /// The whole method again, for debuggers, with a probe before each bytecode.
+    pub observed: OnceLock<Box<Piece>>,
+    pub make_observed: fn(MethodRef) -> Piece,
+}
+
+/// The method is running.
+pub fn observed_piece(method: MethodRef) -> &'static Piece {
+    let translation = Translation::existing(method).expect("it has a frame");
+    translation.observed.get_or_init(|| Box::new((translation.make_observed)(method)))
 }
 
 impl Translation {
@@ -53,7 +77,18 @@ impl Translation {
 
     /// No handler covers the prologue, although it has the first bytecode's index.
     pub fn is_prologue(&self, ip: Ip) -> bool {
-        (self.start().address()..self.main.at(self.prologue).address()).contains(&ip.address())
+        let index = self.observed_with(ip).unwrap_or(&self.main).index_of(ip);
+        index.is_some_and(|index| index < self.prologue)
+    }
+
+    /// The observed piece, if the instruction is in it.
+    pub fn observed_with(&self, ip: Ip) -> Option<&Piece> {
+        self.observed.get().map(Box::as_ref).filter(|piece| piece.index_of(ip).is_some())
+    }
+
+    /// Whether the joints of the other pieces lead to the observed one.
+    pub fn is_diverted(&self) -> bool {
+        self.start().get(IS_DIVERTED) != 0
     }
 
     pub fn target(&self, bci: u16) -> Ip {
@@ -68,7 +103,9 @@ impl Translation {
     }
 
     pub fn for_each_profiled(&self, mut visit: impl FnMut(Profiled, Ip)) {
-        for piece in [&self.main].into_iter().chain(self.resumptions.lock().values()) {
+        for piece in
+            [&self.main].into_iter().chain(self.resumptions.lock().values()).chain(self.observed.get().map(Box::as_ref))
+        {
             piece.profiled.iter().for_each(|&(kind, index)| visit(kind, piece.at(index)));
         }
     }

@@ -17,7 +17,7 @@ use davit_abi::query::{Constant, ObjectKey};
 use davit_compiler::{Bailout, Compiler, Listing};
 use davit_runtime::base::{metadata, stats};
 use davit_runtime::frames::code::Registration;
-use davit_runtime::model::{CompiledMethod, ConstantSlot};
+use davit_runtime::model::{CompiledMethod, ConstantSlot, Event};
 use davit_runtime::{MethodRef, Thread, Thrown, vm};
 use davit_runtime_stubs::arch::adapters::adapter_for;
 use davit_runtime_stubs::compiled::Details;
@@ -51,14 +51,14 @@ impl Installer {
     }
 
     pub fn compile_and_install(&self, thread: &Thread, method: MethodRef, request: Request) {
-        let (started, redefinitions) = (Instant::now(), stats::CLASSES_REDEFINED.get());
+        let (started, upheavals) = (Instant::now(), upheavals());
         if request.tier == Tier::Refined {
             Versions::of(method).harvest();
         }
         let outcome = thread.scope(|| {
             let (compiled, bindings) =
                 thread.blocking(|| self.compile(thread, method, request)).map_err(Failure::Bailout)?;
-            self.install(thread, compiled, bindings, redefinitions)
+            self.install(thread, compiled, bindings, upheavals)
         });
         report::compiled(&self.settings, method, request, &outcome, started.elapsed());
         let mut versions = Versions::of(method);
@@ -105,25 +105,25 @@ impl Installer {
         if !saved::has_code(method) || report::is_listed(&self.settings, method) {
             return false;
         }
-        let redefinitions = stats::CLASSES_REDEFINED.get();
+        let upheavals = upheavals();
         let attempt = || {
             let (compiled, bindings) = thread
                 .blocking(|| saved::find(method, request, || self.session(thread, method, Purpose::Replaying)))?;
             let made_for = compiled.request;
-            self.install(thread, compiled, bindings, redefinitions)
+            self.install(thread, compiled, bindings, upheavals)
                 .ok()
                 .map(|addresses| report::reused(&self.settings, method, made_for, &addresses))
         };
         thread.scope(attempt).is_some()
     }
 
-    /// `redefinitions` is how many there had been before the code was made or found.
+    /// `earlier_upheavals` is how many there had been before the code was made or found.
     fn install(
         &self,
         thread: &Thread,
         compiled: Compilation,
         bindings: Bindings,
-        redefinitions: u64,
+        earlier_upheavals: u64,
     ) -> Result<Range<usize>, Failure> {
         if metadata::is_scarce() {
             return Err(Failure::NoMemory);
@@ -135,7 +135,8 @@ impl Installer {
             return Err(Failure::NoMemory);
         };
         // No safepoint lies between this and publishing the code, from when on a redefinition or a new class finds it.
-        if redefinitions != stats::CLASSES_REDEFINED.get()
+        if earlier_upheavals != upheavals()
+            || vm().debugging.observes(bindings.methods[0])
             || !self.hierarchy.assumptions.rely_on(&bindings.assumptions, bindings.methods[0])
         {
             pins.release();
@@ -197,6 +198,7 @@ impl Installer {
             pins,
         };
 
+        vm().events.post(Event::CodeInstalled(installed.code()));
         let mut versions = Versions::of(method);
         if request.osr_bci.is_none() {
             publish(method, Some((addresses.start, adapter)));
@@ -216,6 +218,11 @@ impl Installer {
         }
         Ok(addresses)
     }
+}
+
+/// Counts what agents do that may make any code wrong.
+fn upheavals() -> u64 {
+    stats::CLASSES_REDEFINED.get() + vm().debugging.changes()
 }
 
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.

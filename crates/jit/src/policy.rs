@@ -11,8 +11,8 @@ use crate::saved;
 use crate::settings::Settings;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::model::{CompiledMethod, Event, JavaFrame, Listener, TierPolicy, Weak, World};
-use davit_runtime::{ClassRef, MethodRef, Thread};
+use davit_runtime::model::{CompiledMethod, Event, JavaFrame, Listener, TierPolicy, Topic, Weak, World};
+use davit_runtime::{ClassRef, MethodRef, Thread, vm};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -64,6 +64,11 @@ impl Jit {
         Box::leak(Box::new(Jit { settings: &installer.settings, installer, queue: Box::leak(Box::new(queue)) }))
     }
 
+    /// It must come before the first class is loaded.
+    pub fn listen(&'static self) {
+        vm().events.subscribe(self, [Topic::ClassDefined, Topic::ClassesUnloaded]);
+    }
+
     pub fn settings(&self) -> &Settings {
         self.settings
     }
@@ -78,6 +83,9 @@ impl Jit {
 
     /// Asks for code, or asks again, unless that cannot succeed.
     fn request(&self, thread: &Thread, method: MethodRef, tier: Tier, osr_bci: Option<u16>, heat: u32) {
+        if vm().debugging.observes(method) {
+            return;
+        }
         let mut versions = Versions::of(method);
         let tier = match tier {
             Tier::Probing | Tier::Refined if versions.probings == u32::MAX => Tier::Optimised,
@@ -148,7 +156,7 @@ impl Listener for Jit {
                 self.installer.hierarchy.remove(classes);
                 self.installer.retired.forget(classes);
             }
-            Event::ClassLinked(_) | Event::MethodStarted(_) | Event::InstructionLinked(..) => {}
+            _ => {}
         }
     }
 }
@@ -195,6 +203,13 @@ impl TierPolicy for Jit {
 
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
         self.installer.retired.invalidate(world, is_stale);
+    }
+
+    fn for_each_code(&self, world: &World, visit: &mut dyn FnMut(&CompiledMethod)) {
+        for versions in Versions::methods(world).map(Versions::of) {
+            let all = [&versions.start].into_iter().chain(versions.loops.iter().map(|(_, version)| version));
+            all.filter_map(|version| version.code.as_ref()).for_each(|installed| visit(installed.code()));
+        }
     }
 
     fn sampled(&self, thread: &Thread, code: &CompiledMethod) {

@@ -1,10 +1,10 @@
 //! Makes threads that Java did not start into Java threads.
 
 use crate::support::required;
-use davit_runtime::model::Status;
+use davit_runtime::model::{Event, Status};
 use davit_runtime::services::objects::{known, strings};
 use davit_runtime::services::release::{THREAD_DAEMON, THREAD_PRIORITY};
-use davit_runtime::{Global, Handle, KnownMethod, Result, Thread};
+use davit_runtime::{Global, Handle, KnownMethod, Result, Thread, vm};
 use std::sync::OnceLock;
 
 const NORMAL_PRIORITY: i32 = 5;
@@ -44,7 +44,9 @@ pub fn become_java_thread(thread: &Thread, group: Option<Handle>, name: Option<H
     thread.set_status(Status::Runnable);
     // `System.initPhase1` adds the main thread itself.
     let add = MAIN_GROUP.get().and_then(|_| ADD_TO_GROUP.probe());
-    add.map(|add| thread.call(add, &[group.into(), object.into()])).transpose().map(drop)
+    add.map(|add| thread.call(add, &[group.into(), object.into()])).transpose()?;
+    vm().events.post(Event::ThreadStarted);
+    Ok(())
 }
 
 /// Attaches the current OS thread, and leaves it running. `identity` gives its group and name.
@@ -61,9 +63,12 @@ pub(crate) fn attach(
     adopted.ok().map(|()| thread)
 }
 
+pub fn system_group(thread: &Thread) -> Option<Handle> {
+    main_group(thread)?.get(&GROUP_PARENT)
+}
+
 /// Attaches the current OS thread as a daemon in the system group, and leaves it running.
 pub fn attach_service_thread(name: &str) -> Option<&'static Thread> {
-    let system_group = |thread: &Thread| main_group(thread)?.get(&GROUP_PARENT);
     attach(true, |thread| Ok((system_group(thread), Some(strings::from_rust(thread, name)?))))
 }
 

@@ -26,6 +26,8 @@ pub fn bind_native(thread: &Thread, method: MethodRef) -> Result<()> {
             function = thread.scope(|| ask_loader(thread, method, name))?;
         }
     }
+    let in_agents = |name: &String| (settings().find_in_agents)(&CString::new(name.as_str()).ok()?);
+    let function = function.or_else(|| names.iter().find_map(in_agents));
     outbound::link(method, function.ok_or_else(|| thread.throw(&UNSATISFIED_LINK, format!("'{method}'")))?);
     Ok(())
 }

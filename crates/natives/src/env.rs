@@ -15,6 +15,10 @@ pub fn set_functions(table: *const ()) {
     FUNCTIONS.store(table.cast_mut(), Relaxed);
 }
 
+pub fn functions() -> *const () {
+    FUNCTIONS.load(Relaxed)
+}
+
 /// A `JNIEnv*`, which points into its thread.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -57,7 +61,14 @@ impl Env {
     /// The result is a new local reference, or null when `work` throws.
     #[inline]
     pub fn object<R: Into<Option<Handle>>>(self, work: impl FnOnce(&'static Thread) -> Result<R> + Send) -> JObject {
-        self.enter(|thread| JObject::local(thread, thread.scope(|| Some(work(thread).ok()?.into()?.raw()))))
+        let make = |thread| {
+            let object = work(thread).ok()?.into()?;
+            if thread.has_unreported() {
+                thread.report_as_programs();
+            }
+            Some(object.raw())
+        };
+        self.enter(|thread| JObject::local(thread, thread.scope(|| make(thread))))
     }
 }
 

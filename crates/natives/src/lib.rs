@@ -12,11 +12,11 @@ mod arch;
 pub mod attachment;
 mod binding;
 pub mod builtin;
-mod env;
+pub mod env;
 pub mod exports;
 mod jni;
-mod library;
-mod outbound;
+pub mod library;
+pub mod outbound;
 mod platform;
 mod reflection;
 pub mod settings;
@@ -24,6 +24,7 @@ pub mod support;
 pub mod typed;
 
 pub use binding::bind_native;
+pub use jni::{FUNCTION_COUNT, java_vm};
 pub use library::load_libjava;
 pub use platform::platform_string;
 

@@ -5,9 +5,11 @@ use crate::env::{Env, JObject};
 use crate::settings::settings;
 use davit_classfile::Type;
 use davit_runtime::base::arch::floating_point::enter_java_mode;
-use davit_runtime::{MethodRef, Result, Thread, Value};
+use davit_runtime::model::Event;
+use davit_runtime::{Handle, MethodRef, Result, Thread, Value, vm};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -24,7 +26,9 @@ static LINKAGES: LazyLock<Mutex<FxHashSet<&'static Linkage>>> = LazyLock::new(Mu
 
 /// Makes a C function the code of a native method.
 pub fn link(method: MethodRef, function: usize) {
-    let wanted = Linkage { function, arguments: method.argument_types().collect() };
+    let function = Cell::new(function);
+    vm().events.post(Event::NativeBound(method, &function));
+    let wanted = Linkage { function: function.get(), arguments: method.argument_types().collect() };
     let mut linkages = LINKAGES.lock();
     let linkage = linkages.get(&wanted).copied().unwrap_or_else(|| Box::leak(Box::new(wanted)));
     linkages.insert(linkage);
@@ -63,7 +67,7 @@ unsafe fn call(thread: &Thread, method: MethodRef, mut slot: *mut u64) -> Result
 /// # Safety
 /// `function` takes these arguments.
 #[inline]
-pub unsafe fn call_foreign<R>(
+pub(crate) unsafe fn call_foreign<R>(
     thread: &Thread,
     arguments: &CArguments,
     function: usize,
@@ -78,4 +82,35 @@ pub unsafe fn call_foreign<R>(
     let result = thread.check_exception().map(|()| read(returned));
     thread.end_foreign_call(callers_frame);
     result
+}
+
+/// An argument of an agent's function.
+#[derive(Clone, Copy)]
+pub enum Word {
+    Bits(u64),
+    /// It is passed as a new local reference.
+    Object(Option<Handle>),
+}
+
+/// Runs an agent's function, and gives its result. It sees no pending exception, and leaves none of its own.
+///
+/// # Safety
+/// It takes these arguments.
+pub unsafe fn call_back(thread: &Thread, function: usize, words: &[Word]) -> u64 {
+    thread.scope(|| {
+        let pending = thread.exception.take().map(|exception| thread.handle(exception));
+        let (callers_frame, mut arguments) = (thread.begin_foreign_call(), CArguments::default());
+        for word in words {
+            let bits = match *word {
+                Word::Bits(bits) => bits,
+                Word::Object(object) => JObject::local(thread, object.map(Handle::raw)).bits(),
+            };
+            arguments.push(bits, false);
+        }
+        // SAFETY: the caller's promise.
+        let returned = thread.blocking(|| unsafe { arguments.call(function) });
+        thread.end_foreign_call(callers_frame);
+        thread.exception.set(pending.map(Handle::raw));
+        returned.integer
+    })
 }

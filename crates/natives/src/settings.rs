@@ -4,7 +4,7 @@ use crate::typed::Native;
 use davit_flags::Flags;
 use davit_runtime::vm;
 use parking_lot::RwLock;
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::sync::OnceLock;
 
 /// Start scripts and libraries look for "64-Bit" in it.
@@ -14,8 +14,8 @@ pub struct Settings {
     /// The diagnostic bean can change some of them.
     pub flags: RwLock<Flags>,
     pub vm_version: String,
-    /// The command line's system properties.
-    pub properties: Vec<(OsString, OsString)>,
+    /// The command line's system properties, and then those that agents have set.
+    pub properties: RwLock<Vec<(OsString, OsString)>>,
     /// The value of `java.vm.info`, such as `mixed mode`.
     pub vm_info: &'static str,
     pub vm_arguments: Vec<OsString>,
@@ -38,6 +38,10 @@ pub struct Settings {
     pub more_natives: fn(&[u8]) -> &'static [Native],
     /// A native method's name without what agents have put before it, if they have.
     pub without_native_prefixes: fn(&[u8]) -> Option<&[u8]>,
+    /// The address of a function in an agent's library.
+    pub find_in_agents: fn(&CStr) -> Option<usize>,
+    /// A new `jvmtiEnv*`, if `GetEnv` is given a version of JVM TI that the JDK knows.
+    pub tool_interface: fn(version: i32) -> Option<usize>,
     /// Runs when the VM is about to end, on a thread that is running.
     pub before_exit: Box<dyn Fn() + Send + Sync>,
 }
@@ -57,7 +61,7 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-
 
 impl Settings {
     /// The VM's properties, then the command line's. Of two with one name, the class library takes the later.
-    pub(crate) fn system_properties(&self) -> Vec<(OsString, OsString)> {
+    pub fn system_properties(&self) -> Vec<(OsString, OsString)> {
         let config = &vm().config;
         let mut library_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         library_path.push(if library_path.is_empty() { "" } else { ":" });
@@ -80,7 +84,7 @@ impl Settings {
         ];
         let is_true = |name: &str| name != "sun.management.compiler" || vm().policy.is_some();
         let own = own.into_iter().filter(|(name, _)| is_true(name));
-        own.map(|(name, value)| (name.into(), value)).chain(self.properties.iter().cloned()).collect()
+        own.map(|(name, value)| (name.into(), value)).chain(self.properties.read().iter().cloned()).collect()
     }
 
     /// The directives for packages, without their `...`, or else those for classes.

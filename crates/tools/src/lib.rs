@@ -1,11 +1,13 @@
-//! What looks into a running VM: other processes that attach, the management beans, Java agents, and signals.
+//! What looks into a running VM: other processes that attach, the management beans, agents of both kinds, and signals.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 pub mod agents;
 pub mod attach;
+pub mod jvmti;
 mod management;
 pub mod signals;
+pub mod transformers;
 
 use davit_natives::typed::Native;
 

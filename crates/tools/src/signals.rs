@@ -122,6 +122,7 @@ fn dispatch_pending(thread: &Thread) {
                 if signal == libc::SIGQUIT {
                     if !attach::listen_if_asked() {
                         crate::management::print_thread_dump(thread);
+                        crate::jvmti::request_data_dump();
                     }
                 } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
                     let class = thread.take_exception(thrown).class();

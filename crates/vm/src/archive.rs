@@ -46,6 +46,7 @@ fn environment(settings: &davit_jit::Settings) -> Option<u128> {
     (buildid::build_id()?, release, vm().image.bytes().len()).hash(&mut hasher);
     crate::arch::processor_features().hash(&mut hasher);
     (config.compact_strings, config.biased_locking, config.links_call_sites, &config.module_patches).hash(&mut hasher);
+    vm().debugging.keeps_frames().hash(&mut hasher);
     settings.hash_what_shapes_code(&mut hasher);
     Some(hasher.digest128())
 }

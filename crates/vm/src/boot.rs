@@ -1,17 +1,18 @@
 //! Creates the VM and starts the class library, in the order that the JDK's own code requires.
 
 use crate::ending::Ending;
-use crate::options::Options;
+use crate::options::{JAVA_AGENT, Options, is_java_agent};
 use crate::run_ahead::Itinerary;
 use crate::{archive, ergonomics, hooks, jdk, machine, settings};
 use davit_jit::Jit;
 use davit_runtime::base::console;
-use davit_runtime::model::{Engine, Events, Listener, TierPolicy};
+use davit_runtime::model::{Engine, TierPolicy};
 use davit_runtime::operations::boot_layer;
 use davit_runtime::services::classes::define::bootstrap;
 use davit_runtime::services::objects::exceptions::*;
 use davit_runtime::services::objects::{known, strings};
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, Thrown, Vm};
+use davit_tools::jvmti;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -30,7 +31,6 @@ static INIT_PHASE_2: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase2"
 static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3", "()V");
 
 const FAILURE: &str = "Error occurred during initialization of VM";
-const JAVA_AGENT: &[u8] = b"-javaagent:";
 
 /// A whole message for the user, unless the class library has printed one.
 pub struct BootError(pub Option<String>);
@@ -43,12 +43,6 @@ impl From<String> for BootError {
 
 /// Makes the current thread Java's main thread. A process can do this once.
 pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, BootError> {
-    if let Some(agent) = options.agents.iter().find(|agent| !agent.as_bytes().starts_with(JAVA_AGENT)) {
-        let agent = agent.display();
-        return Err(
-            format!("davit has no JVM TI, which native agents and debuggers need, so it cannot load {agent}").into()
-        );
-    }
     let jdk = jdk::find(options.java_home.as_deref()).map_err(|message| BootError(Some(message)))?;
     ergonomics::conclude(options, jdk.major)?;
     let options = &*options;
@@ -63,19 +57,21 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         revised_instruction: davit_interpreter::revised_instruction(),
         resumption: davit_interpreter::resume_entry(),
         enter_continuation: davit_interpreter::enter_continuation,
+        observe: davit_interpreter::observe,
         bind_native: davit_natives::bind_native,
         stubs: davit_runtime_stubs::table(),
     };
     let jit = settings::jit(options).map(Jit::create);
     let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
-    let listeners = [jit.map(|jit| jit as &dyn Listener), itinerary.map(|itinerary| itinerary as &dyn Listener)];
-    let (policy, events) = (jit.map(|jit| jit as &dyn TierPolicy), Events(listeners.into_iter().flatten().collect()));
-    Vm::create(settings::runtime(options, &jdk), engine, policy, events)?;
+    Vm::create(settings::runtime(options, &jdk), engine, jit.map(|jit| jit as &dyn TierPolicy))?;
+    jit.into_iter().for_each(Jit::listen);
+    itinerary.into_iter().for_each(Itinerary::listen);
+    let ending = Ending { itinerary, prints_stats: options.stats.into() };
+    davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
+    options.agents.iter().filter(|agent| !is_java_agent(agent)).try_for_each(|agent| jvmti::load_at_start(agent))?;
     if let Some(jit) = jit.filter(|_| options.cache) {
         archive::open(jit.settings(), &settings::program_name(options), itinerary);
     }
-    let ending = Ending { itinerary, prints_stats: options.stats.into() };
-    davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
     let thread = Thread::attach().map_err(|error| error.to_string())?;
     bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
     if let Some(itinerary) = itinerary {
@@ -92,6 +88,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     if options.flags.is_on("StartAttachListener") && davit_natives::settings::settings().attach {
         davit_tools::attach::start_listener();
     }
+    jvmti::announce_init(thread);
     start_agents(thread, options)?;
     Ok(thread)
 }
@@ -117,7 +114,7 @@ fn prepare_process(Options { flags, vm_arguments, .. }: &Options) {
 }
 
 fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), String> {
-    options.agents.iter().try_for_each(|agent| {
+    options.agents.iter().filter(|agent| is_java_agent(agent)).try_for_each(|agent| {
         let load = || davit_tools::agents::load_agent(thread, OsStr::from_bytes(&agent.as_bytes()[JAVA_AGENT.len()..]));
         thread.scope(|| load().map_err(|thrown| format!("{} failed: {}", agent.display(), describe(thread, thrown))))
     })
@@ -151,11 +148,13 @@ fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerar
     if davit_runtime::services::release::reflects_through_method_handles() {
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }
+    jvmti::announce_start(thread, true);
     if !thread.scope(|| start_modules(thread, options, itinerary))? {
         return Ok(false);
     }
     // Identity hashes are then the same whether or not the boot layer came from the cache.
     thread.restart_hashes();
+    jvmti::announce_start(thread, false);
     thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
 }
 

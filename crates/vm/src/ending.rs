@@ -33,8 +33,9 @@ pub struct Ending {
 }
 
 impl Ending {
-    /// Writes the cache, and prints `--stats` as lines of a label, a colon and a number.
+    /// Tells agents, writes the cache, and prints `--stats` as lines of a label, a colon and a number.
     pub fn run(&self) {
+        davit_tools::jvmti::announce_death(Thread::current());
         archive::close(self.itinerary);
         davit_tools::attach::detach_listener();
         if self.prints_stats.swap(false, Relaxed) {

@@ -148,7 +148,7 @@ pub fn natives(
     davit_natives::settings::Settings {
         flags: flags.clone().into(),
         vm_version: jdk.vm_version(),
-        properties: options.properties.clone(),
+        properties: options.properties.clone().into(),
         vm_info: match options.mode {
             Mode::Interpret => "interpreted mode",
             Mode::Compile => "compiled mode",
@@ -169,7 +169,9 @@ pub fn natives(
         attach: !flags.is_on("DisableAttachMechanism"),
         dynamic_agents: flags.is_set("EnableDynamicAgentLoading").then(|| flags.is_on("EnableDynamicAgentLoading")),
         more_natives: davit_tools::natives_of,
-        without_native_prefixes: davit_tools::agents::without_native_prefixes,
+        without_native_prefixes: davit_tools::transformers::without_native_prefixes,
+        find_in_agents: davit_tools::jvmti::find_symbol,
+        tool_interface: davit_tools::jvmti::new_environment,
         before_exit,
     }
 }

@@ -1,17 +1,19 @@
 //! What the stubs do for compiled code, and what they keep with it.
 
+mod amendments;
 pub(crate) mod exit;
 mod probes;
 pub(crate) mod stubs;
+pub mod view;
 
 pub use exit::DeoptimisedFrame;
 
-use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request};
+use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request, When};
 use davit_abi::query::{ClassKey, ObjectKey};
 use davit_abi::stub::Stub;
 use davit_runtime::base::metadata::Array;
 use davit_runtime::base::stats::Counter;
-use davit_runtime::model::{CompiledMethod, ConstantSlot, TierPolicy};
+use davit_runtime::model::{Attention, CompiledMethod, ConstantSlot, TierPolicy};
 use davit_runtime::{ClassRef, Thread, vm};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use strum::{EnumCount, VariantArray};
@@ -82,6 +84,12 @@ impl Details {
         postcard::from_bytes(&self.packed_exits[start as usize..]).expect("`new` has written an exit there")
     }
 
+    /// What the frame is like during the call or stub that returns here, if a debugger may know.
+    pub(crate) fn frame_state(&self, offset: u32) -> Option<Exit> {
+        self.exits.binary_search_by_key(&offset, |exit| exit.0).ok()?;
+        Some(self.exit(offset)).filter(|exit| exit.when != When::Leaving)
+    }
+
     pub fn of(code: &CompiledMethod) -> &Details {
         code.details.downcast_ref().expect("all code is installed with these")
     }
@@ -112,7 +120,8 @@ impl Details {
 
     /// Whether this thread's frame of the code must go on in the interpreter, which can throw at a poll.
     fn must_leave(&self, thread: &Thread) -> bool {
-        self.is_invalid.load(Relaxed) || thread.has_to_throw()
+        let is_wanted = thread.attention().intersects(Attention::CALLS | Attention::HALT);
+        self.is_invalid.load(Relaxed) || thread.has_to_throw() || is_wanted
     }
 
     /// For code that counts. Invalid code gets none, because running out is how its frames come to leave.

@@ -38,8 +38,13 @@ pub unsafe extern "C" fn run(thread: &Thread, args: &[usize; 3], glue: usize, in
             thread.result.set(result);
             if thread.wants_to_suspend() { Next::Suspend } else { Next::Return }
         }
-        Err(_) if frame().site.landing == Landing::Checked => Next::Return,
-        Err(_) => Next::Unwind,
+        Err(_) => {
+            // While anyone listens, compiled code throws only what it has been thrown.
+            if Stub::VARIANTS[index] != Stub::Throw {
+                thread.report_exception();
+            }
+            if frame().site.landing == Landing::Checked { Next::Return } else { Next::Unwind }
+        }
     }
 }
 
@@ -102,7 +107,7 @@ unsafe fn perform(stub: Stub, thread: &Thread, args: [usize; 3], frame: impl Fn(
             }
             Ok(caught.unwrap_or(primitive(Type::Void)).address().into())
         }
-        Stub::New => thread.new_instance(class(0)).map(bits),
+        Stub::New => allocation::new_instance(thread, class(0)).map(bits),
         Stub::RegisterFinalizer => thread.register_finalizer(object()).map(|()| 0),
         Stub::NewArray => allocation::new_array(thread, class(0), int(1)).map(bits),
         Stub::MonitorEnter => {

@@ -7,6 +7,7 @@
 //! the verifier has shown that the slot holds a reference on every path to here. So liveness of (slot, kind) pairs
 //! gives the types too, at one bit for each pair that the method loads.
 
+mod assigned;
 mod depths;
 mod liveness;
 mod stacks;
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 use crate::bytecode::{self, Instruction};
 use crate::{Code, Kind, Pool};
+use assigned::Assigned;
 use liveness::Liveness;
 use stacks::Stacks;
 
@@ -60,12 +62,14 @@ pub struct State {
 pub struct Flow {
     blocks: Vec<Block>,
     liveness: Liveness,
+    /// Stands in for liveness, if locals are kept.
+    assigned: Option<Assigned>,
     stacks: Stacks,
 }
 
 impl Flow {
     /// The method's descriptor does not matter: a parameter is live only if it is loaded, which gives its kind.
-    pub fn analyse(code: &Code, pool: &Pool, _descriptor: &[u8], _is_static: bool) -> Flow {
+    pub fn analyse(code: &Code, pool: &Pool) -> Flow {
         let mut blocks = find_blocks(code, &stack_depths(code, pool));
         let guarded = guarded_ranges(code, &blocks);
         for range in &guarded {
@@ -74,9 +78,16 @@ impl Flow {
         }
         Flow {
             liveness: Liveness::analyse(code, &blocks, guarded),
+            assigned: None,
             stacks: Stacks::analyse(code, pool, &blocks),
             blocks,
         }
+    }
+
+    /// Has every local count as live for as long as it holds a value, unless the method is huge.
+    pub fn keeping_locals(self, code: &Code, descriptor: &[u8], is_static: bool) -> Flow {
+        let guarded = guarded_ranges(code, &self.blocks);
+        Flow { assigned: Assigned::analyse(code, &self.blocks, &guarded, descriptor, is_static), ..self }
     }
 
     /// Whether the answers about locals have been kept. If not, each is slow: that will do for the collector, but not
@@ -102,19 +113,24 @@ impl Flow {
 
     /// The locals that are live on entry to a block, by ascending slot.
     pub fn live_locals(&self, block: usize) -> impl Iterator<Item = (u16, Kind)> {
-        self.liveness.on_entry(block)
+        let live = self.assigned.is_none().then(|| self.liveness.on_entry(block));
+        live.into_iter().flatten().chain(self.assigned.iter().flat_map(move |assigned| assigned.on_entry(block)))
     }
 
     /// The locals that are live before the instruction at `bci`, by ascending slot.
     pub fn live_locals_at(&self, code: &Code, bci: u16) -> Vec<(u16, Kind)> {
-        self.block_at(bci).map(|block| self.liveness.before(code, &self.blocks, block, bci)).unwrap_or_default()
+        match (self.block_at(bci), &self.assigned) {
+            (Some(block), Some(assigned)) => assigned.before(code, &self.blocks, block, bci),
+            (Some(block), None) => self.liveness.before(code, &self.blocks, block, bci),
+            (None, _) => Vec::new(),
+        }
     }
 
     /// The state before the instruction at `bci`. Nothing is live in unreachable code.
     pub fn state_at(&self, code: &Code, pool: &Pool, bci: u16) -> State {
         let mut state = State { locals: vec![None; code.max_locals.into()], stack: Vec::new() };
         let Some(block) = self.block_at(bci) else { return state };
-        for (slot, kind) in self.liveness.before(code, &self.blocks, block, bci) {
+        for (slot, kind) in self.live_locals_at(code, bci) {
             if let Some(local) = state.locals.get_mut(usize::from(slot)) {
                 *local = Some(kind);
             }

@@ -15,7 +15,7 @@ fn state_at(class: &OneMethod, bci: u16) -> State {
     assert_eq!(load(&bytes), Ok(()));
     let ClassFile { pool, methods, .. } = ClassFile::parse(&bytes, &UNTRUSTED).unwrap();
     let code = methods[0].code(&pool).unwrap();
-    Flow::analyse(&code, &pool, methods[0].descriptor, true).state_at(&code, &pool, bci)
+    Flow::analyse(&code, &pool).state_at(&code, &pool, bci)
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_method_beyond_the_budget_gets_the_same_answers() {
     let outcomes = [10, 8000].map(|blocks| {
         let bytes = [&stores[..], &[GOTO, 0, 3].repeat(blocks), &loads, &[ILOAD_0, IRETURN]].concat();
         let (code, pool) = (Code::new(1, VARIABLES, bytes, Vec::new()), Pool::default());
-        let flow = Flow::analyse(&code, &pool, b"(I)I", true);
+        let flow = Flow::analyse(&code, &pool);
         (flow.is_within_budget(), flow.state_at(&code, &pool, (stores.len() + 3 * blocks + 5) as u16).locals)
     });
     let live = [&[INT, None][..], &[REFERENCE; VARIABLES as usize - 2]].concat();

@@ -54,7 +54,7 @@ fn analyse(class: &ClassFile, method: &Method) {
     // Linking refuses what is too large.
     let Ok(code) = code.without_subroutines(pool, method) else { return };
     let depths = flow::stack_depths(&code, pool);
-    let flow = Flow::analyse(&code, pool, method.descriptor, method.is_static());
+    let flow = Flow::analyse(&code, pool);
     for (bci, instruction) in bytecode::instructions(&code.bytes).take(PROBES) {
         let bci = bci as u16;
         assert_eq!(depths.at(bci).is_some(), flow.block_at(bci).is_some());

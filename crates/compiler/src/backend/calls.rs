@@ -77,8 +77,9 @@ impl Lowering<'_> {
     /// Calls a stub at a safepoint, with every held reference as a root.
     pub fn call_stub(&mut self, node: Value, stub: Stub, args: &[clif::Value]) {
         let handler = self.handler_of(node);
-        let roots = self.save_roots();
-        let site = self.site(node, if handler.is_some() { Landing::Checked } else { Landing::Unwind }, roots);
+        let (exit, roots) = (self.save_frame_state(node, 0), self.save_roots());
+        let landing = if handler.is_some() { Landing::Checked } else { Landing::Unwind };
+        let site = PendingSite { exit, ..self.site(node, landing, roots) };
         self.call_entry(Some(site), stub.index(), CallConv::PreserveAll, args, None);
         let Some(handler) = handler else { return };
         let exception = self.thread_field(I64, offset_of!(ThreadBlock, exception));
@@ -114,7 +115,7 @@ impl Lowering<'_> {
         stub: Stub,
         args: impl FnOnce(&mut Self) -> SmallVec<[clif::Value; 4]>,
     ) -> Option<clif::Value> {
-        self.release_dead(self.position + 1);
+        self.release_operands(node);
         self.rejoin(fast_result, slow, |this| {
             let args = args(this);
             this.call_stub(node, stub, &args);
@@ -130,8 +131,8 @@ impl Lowering<'_> {
     }
 
     pub fn plain_stub(&mut self, node: Value, stub: Stub) -> Option<clif::Value> {
-        let args = self.args(&self.graph[node].args);
-        self.release_dead(self.position + 1);
+        let args = self.args(self.operands(node));
+        self.release_operands(node);
         self.call_stub(node, stub, &args);
         None
     }
@@ -147,10 +148,10 @@ impl Lowering<'_> {
     }
 
     pub fn call(&mut self, node: Value) -> Option<clif::Value> {
-        let (operands, kind) = (&self.graph[node].args, self.graph[node].kind);
+        let (operands, kind) = (self.operands(node), self.graph[node].kind);
         let (mut args, is_native) = (self.args(operands), self.natives.contains(&operands[0]));
+        let mut offset = 0;
         if is_native {
-            let mut offset = 0;
             for (&operand, value) in operands[1..].iter().zip(args.drain(1..)) {
                 // An interpreter's slot is filled whole.
                 let whole = if self.graph.kind(operand) == Kind::Int { self.extended(operand) } else { value };
@@ -160,10 +161,10 @@ impl Lowering<'_> {
             let buffer = self.buffer_of(offset);
             args.push(self.cursor.ins().stack_addr(I64, buffer, 0));
         }
-        self.release_dead(self.position + 1);
-        let roots = self.save_roots();
+        self.release_operands(node);
+        let (exit, roots) = (self.save_frame_state(node, offset), self.save_roots());
         self.evict(|held| !held.is_root);
-        let site = self.site(node, Landing::Unwind, roots);
+        let site = PendingSite { exit, ..self.site(node, Landing::Unwind, roots) };
         self.note_call(Some(site), CallConv::SystemV, &args);
         let signature = self.signature(CallConv::SystemV, &args, kind);
         let entry = match is_native {

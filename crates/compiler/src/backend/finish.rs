@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{ExternalName, SourceLoc, StackSlot, TrapCode};
 use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 use davit_abi::code::{CALLEE_SAVED, Detour, FrameInfo, Landing, Site};
-use davit_abi::compiled::{Compilation, Exit, Relocation, Request, Source, Target, Tier};
+use davit_abi::compiled::{Compilation, Exit, Relocation, Request, Source, Target, Tier, When};
 use davit_abi::query::Constant;
 use smallvec::SmallVec;
 use strum::VariantArray;
@@ -101,7 +101,7 @@ impl Notes {
                 FinalizedMachExceptionHandler::Default(offset) => Some(offset),
                 _ => None,
             });
-            let is_exit = site.as_ref().is_some_and(|site| site.exit.is_some());
+            let is_exit = site.iter().flat_map(|site| &site.exit).any(|exit| exit.when == When::Leaving);
             Call { return_offset: call.ret_addr, integer_arguments, preserves_registers, is_exit, pad }
         });
         let marks = buffer.traps().iter().filter(|trap| [POLL_MARK, POINT_MARK].contains(&trap.code));

@@ -7,6 +7,7 @@ mod conditions;
 mod division;
 mod exits;
 mod finish;
+mod frame_states;
 mod memory;
 mod objects;
 mod probes;
@@ -65,6 +66,7 @@ struct Lowering<'a> {
     last_exit: Option<(Value, clif::Block)>,
     /// How many guards have each exit.
     exit_users: SecondaryMap<ExitId, u32>,
+    frame_states: frame_states::FrameStates,
     /// The loads whose references are left compressed.
     compressed: SecondaryMap<Value, bool>,
     is_in_exit: bool,
@@ -100,6 +102,7 @@ pub fn lower(
     isas: &[OwnedTargetIsa],
     listing: Option<&mut String>,
 ) -> Result<Compilation, Bailout> {
+    let frame_states = frame_states::attach(&mut unit.graph);
     let graph = &unit.graph;
     let locks = graph.nodes.values().any(|node| matches!(node.op, Op::MonitorEnter(_)));
     let is_native = |&target: &Value| matches!(graph[target].op, Op::Address(Target::Method(method)) if unit.vm.method(method).is_plain_native);
@@ -129,6 +132,7 @@ pub fn lower(
         unmarked: None,
         last_exit: None,
         exit_users,
+        frame_states,
         compressed: if request.tier >= Tier::Optimised && !graph.has_wide_references {
             barrier::loads_to_leave_compressed(graph, &cfg)
         } else {
@@ -335,8 +339,7 @@ impl Lowering<'_> {
             self.release_dead(self.position);
             self.limit_registers();
             // A template's slow path and join could not use what its fast path had loaded.
-            let operands = &node.args[..node.op.exit().map_or(node.args.len(), |(_, first)| first)];
-            for &operand in operands {
+            for &operand in self.operands(value) {
                 if self.graph[operand].kind != Some(Kind::Reference) && self.is_held(operand) {
                     self.in_register(operand);
                 }
@@ -416,6 +419,7 @@ impl Lowering<'_> {
             | Op::Param
             | Op::Alias
             | Op::Unboxed
+            | Op::FrameState(_)
             | Op::RarePoll(_) => {
                 unreachable!("{:?} is in no block", node.op)
             }

@@ -83,6 +83,8 @@ pub enum Op {
     Checkpoint(ExitId),
     /// Takes its exit once the code has been invalidated, which patches it. It is no safepoint.
     InvalidationPoint(ExitId),
+    /// What a debugger sees of the frame during the next operation that `has_frame_state`, and can make it go on with.
+    FrameState(ExitId),
     /// Takes the class and the size.
     New,
     /// Takes the class, the length and the element's shift.
@@ -235,9 +237,18 @@ impl Op {
         match self {
             Op::Check { failure: Failure::Exit(exit), .. } => Some((exit, 2)),
             Op::Exit(exit) | Op::Checkpoint(exit) | Op::InvalidationPoint(exit) | Op::RarePoll(exit) => Some((exit, 0)),
+            Op::FrameState(exit) => Some((exit, 0)),
             Op::Count(exit) | Op::Poll(exit) => Some((exit?, 0)),
             _ => None,
         }
+    }
+
+    /// Whether it may take any time, so that a debugger cannot wait for the frame to get further.
+    pub fn has_frame_state(self) -> bool {
+        matches!(
+            self,
+            Op::Call | Op::MonitorEnter(_) | Op::Resolve { row: None, .. } | Op::Stub(Stub::RegisterFinalizer)
+        )
     }
 
     /// Whether it only tests, and may leave for the interpreter.
@@ -250,6 +261,7 @@ impl Op {
         | Op::Exit(exit)
         | Op::Checkpoint(exit)
         | Op::InvalidationPoint(exit)
+        | Op::FrameState(exit)
         | Op::RarePoll(exit)
         | Op::Poll(Some(exit))
         | Op::Count(Some(exit)) = self

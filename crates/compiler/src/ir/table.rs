@@ -208,7 +208,7 @@ impl Op {
             }
             // Objects may move during an exit, but the frame does not go on after it.
             Op::Check { test, failure: Failure::Exit(_), .. } => takes(test.operands()).with_state(),
-            Op::Exit(_) | Op::Checkpoint(_) | Op::InvalidationPoint(_) => takes(&[]).with_state(),
+            Op::Exit(_) | Op::Checkpoint(_) | Op::InvalidationPoint(_) | Op::FrameState(_) => takes(&[]).with_state(),
             Op::New => takes(&[ADDRESS, LONG]).giving(OBJECT).with(Purity::Removable).pausing(),
             Op::NewArray => takes(&[ADDRESS, INT, INT]).giving(OBJECT).pausing(),
             Op::NewMultiArray => takes(&[ADDRESS]).then(Rest::AnyNumber(INT)).giving(OBJECT).pausing(),

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::state::ALWAYS;
 use crate::ir::{Access, Args, Kind, Mode, Op, Place, Value};
-use davit_abi::compiled::Target;
+use davit_abi::compiled::{Target, When};
 use davit_abi::query::{ClassKey, KnownField, MethodKey};
 use davit_classfile::bytecode::{BinaryOp, InvokeKind};
 use davit_classfile::{MemberRef, Type, descriptor};
@@ -74,6 +74,7 @@ impl Parser<'_, '_> {
     pub fn call(&mut self, target: Value, args: &[Value], result: &[u8]) {
         let all: Args = std::iter::once(target).chain(args.iter().copied()).collect();
         let kind = Kind::of(Type::of(result));
+        self.describe_frame(When::Calling, None);
         let value = self.append_throwing(Op::Call, kind, &all);
         if kind.is_some() {
             self.declare(value, result);

@@ -71,7 +71,7 @@ impl Parser<'_, '_> {
         let Some(block) = block else { return self.search_handlers(&region.rows) };
         for (bci, instruction) in block.instructions(body.code) {
             self.frame_mut().bci = bci as u16;
-            if self.request.tier != Tier::Baseline {
+            if self.request.tier != Tier::Baseline || self.scrutiny.keeps_frames {
                 self.stack_before.clone_from(&self.state.stack);
             }
             if self.request.is_stressed && self.request.speculates {

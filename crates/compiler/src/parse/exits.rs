@@ -3,7 +3,7 @@
 use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER};
 use crate::ir::{Args, Condition, End, ExitId, Failure, Kind, Known, Null, Op, Operand, Search, Test, Value};
-use davit_abi::compiled::{Exit, ExitFrame, Reason, Target, Tier};
+use davit_abi::compiled::{Exit, ExitFrame, Reason, Target, Tier, When};
 use davit_abi::stub::Stub;
 
 /// Adds the value to an exit's, unless it is there.
@@ -27,7 +27,7 @@ impl Parser<'_, '_> {
     }
 
     /// An exit that runs the present instruction again, and the arguments of its node: `leading`, then its values.
-    fn capture(&mut self, leading: &[Value]) -> (ExitId, Args) {
+    fn capture(&mut self, leading: &[Value], when: When) -> (ExitId, Args) {
         let (mut saved, mut objects, mut described) = (Args::new(), Vec::new(), Vec::new());
         let innermost = self.frames.len() - 1;
         let frames = self.frames.iter_mut().enumerate().map(|(depth, frame)| {
@@ -55,7 +55,7 @@ impl Parser<'_, '_> {
                 slots: slots.collect(),
             }
         });
-        let exit = Exit { offset: 0, frames: frames.collect(), objects };
+        let exit = Exit { offset: 0, when, frames: frames.collect(), objects };
         // Should a locked object's allocation be removed, the exit has to build it even if no slot holds it.
         for monitor in self.frames.iter().filter_map(|frame| frame.monitor) {
             position_in(&mut saved, monitor);
@@ -66,9 +66,20 @@ impl Parser<'_, '_> {
 
     /// Appends a node whose exit runs the present instruction again. That has had no effect so far.
     pub fn append_exiting(&mut self, op: impl FnOnce(ExitId) -> Op, reason: Reason, leading: &[Value]) {
-        let (exit, args) = self.capture(leading);
+        let (exit, args) = self.capture(leading, When::Leaving);
         let node = self.append_visible(op(exit), None, &args);
         self.graph[node].reason = reason;
+    }
+
+    /// For the operation that comes next, if a debugger may look. The frame has this operand stack, or else its present one.
+    pub fn describe_frame(&mut self, when: When, stack: Option<Vec<Value>>) {
+        if self.scrutiny.keeps_frames {
+            let stack = stack.unwrap_or_else(|| self.state.stack.clone());
+            let before = std::mem::replace(&mut self.stack_before, stack);
+            let (exit, args) = self.capture(&[], when);
+            self.stack_before = before;
+            self.append_visible(Op::FrameState(exit), None, &args);
+        }
     }
 
     /// Leaves the rest to the interpreter, from the present instruction on.
@@ -137,7 +148,9 @@ impl Parser<'_, '_> {
         if self.decide(condition) == Some(true) {
             return;
         }
-        if self.is_guarded() && self.may_speculate() {
+        if self.scrutiny.shows_exceptions {
+            return self.speculate(condition, Reason::Debugger);
+        } else if self.is_guarded() && self.may_speculate() {
             return self.speculate(condition, Reason::Exception);
         }
         let Condition { test, expected, args } = condition;
@@ -241,6 +254,7 @@ impl Parser<'_, '_> {
             self.state.is_cold = true;
         }
         let cell = self.new_cell();
+        self.describe_frame(When::AfterStub, self.scrutiny.keeps_frames.then(|| self.stack_before.clone()));
         Some(self.append_throwing(Op::Resolve { cell, row: None }, Some(Kind::Long), &[]))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::ir::{Condition, Kind, Math, Op, Test, Value};
+use davit_abi::compiled::Reason;
 use davit_abi::stub::{Leaf, Stub};
 use davit_classfile::Type;
 use davit_classfile::bytecode::{self, BinaryOp, Instruction};
@@ -97,6 +98,7 @@ impl Parser<'_, '_> {
                 let array = self.pop();
                 return Some(self.length(array));
             }
+            Throw if self.scrutiny.shows_exceptions => self.give_up(Reason::Debugger),
             Throw => {
                 let exception = self.pop();
                 self.check_null(exception);
@@ -107,8 +109,7 @@ impl Parser<'_, '_> {
             MonitorEnter => {
                 let object = self.pop();
                 self.check_null(object);
-                self.lock(object);
-                self.frame_mut().locks += 1;
+                self.lock(object, self.frame().bci + 1, |frame| frame.locks += 1);
             }
             MonitorExit => {
                 let object = self.pop();

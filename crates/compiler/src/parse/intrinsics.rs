@@ -5,7 +5,7 @@
 use super::Parser;
 use super::state::{ALWAYS, EVEN, NEVER, Path};
 use crate::ir::{Access, Atomic, Condition, Kind, Math, Mode, Null, Op, Place, Search, Test, Value};
-use davit_abi::compiled::{Reason, Target};
+use davit_abi::compiled::{Reason, Target, When};
 use davit_abi::layout::{REFERENT, Shape};
 use davit_abi::query::{ClassFacts, Constant, DECLINED, Effect, KnownField, MethodKey, Names, Routine};
 use davit_abi::stub::{Leaf, Stub};
@@ -49,7 +49,9 @@ impl Parser<'_, '_> {
             return None;
         }
         let mut call = Expansion { names: self.vm.vm.names(method), args, fallbacks: Vec::new() };
+        let allocates = matches!(call.names.method, b"clone" | b"newArray" | b"allocateInstance");
         let expanded = match call.names.class {
+            _ if allocates && self.scrutiny.shows_allocations => return None,
             _ if let Some(routine) = self.vm.method(method).routine => self.call_routine(routine, &mut call),
             b"jdk/internal/vm/vector/VectorSupport" => self.expand_vector(&mut call),
             b"jdk/internal/reflect/Reflection" if call.names.method == b"getCallerClass" => self.find_caller(),
@@ -145,7 +147,7 @@ impl Parser<'_, '_> {
         let args = call.args;
         Ok(Some(match (call.names.class, call.names.method) {
             (b"java/lang/Object", b"<init>") => {
-                self.register_finalizer(args[0]);
+                self.register_finalizer(args[0], When::Calling);
                 return Ok(None);
             }
             (_, b"getClass") => {
@@ -201,7 +203,7 @@ impl Parser<'_, '_> {
                 self.append(Op::Fence { is_full: false }, None, &[]);
                 return Ok(None);
             }
-            // There is no JVM TI to tell.
+            // The VM learns all that these say as it enters and leaves a continuation.
             name if name.starts_with(b"notifyJvmti") => return Ok(None),
             _ => return Err(Stop::NotIntrinsic),
         };
@@ -209,7 +211,7 @@ impl Parser<'_, '_> {
         Ok(Some(self.non_null(thread)))
     }
 
-    pub fn register_finalizer(&mut self, object: Value) {
+    pub fn register_finalizer(&mut self, object: Value, when: When) {
         let flag = match self.known(object).exact_class() {
             Some(class) => {
                 let is_finalizable = self.vm.class(class).is_finalizable;
@@ -223,6 +225,7 @@ impl Parser<'_, '_> {
         let is_plain = self.is_zero(flag);
         let plain = self.fork(is_plain.negated(), NEVER);
         if self.block.is_some() {
+            self.describe_frame(when, None);
             self.append_throwing(Op::Stub(Stub::RegisterFinalizer), None, &[object]);
         }
         self.join(Vec::from_iter(plain));

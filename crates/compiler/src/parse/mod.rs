@@ -22,8 +22,8 @@ use crate::fold::Unit;
 use crate::ir::{BlockId, End, Graph, Kind, Known, Op, Value};
 use crate::processor::Features;
 use davit_abi::code::Scope;
-use davit_abi::compiled::{BUDGET_CELL, Request};
-use davit_abi::query::{Body, Constant, ContextKey, KnownClass, MethodKey};
+use davit_abi::compiled::{BUDGET_CELL, Request, When};
+use davit_abi::query::{Body, Constant, ContextKey, KnownClass, MethodKey, Scrutiny};
 use davit_classfile::{Type, access, descriptor};
 use plan::Plan;
 use rustc_hash::FxHashMap;
@@ -68,6 +68,7 @@ struct Parser<'unit, 'vm> {
     unit: &'unit mut Unit<'vm>,
     request: Request,
     features: Features,
+    scrutiny: Scrutiny,
     frames: Vec<Frame>,
     plans: FxHashMap<MethodKey, Option<Rc<Plan>>>,
     /// `None` where the code is unreachable.
@@ -124,6 +125,7 @@ fn attempt(
     unit.graph.cells = BUDGET_CELL + u32::from(request.counts);
     let entry = unit.graph.add_block(false);
     let mut parser = Parser {
+        scrutiny: unit.vm.scrutiny(),
         unit,
         request,
         features,
@@ -223,12 +225,11 @@ impl Parser<'_, '_> {
             let mirror = Constant::Mirror(facts.holder);
             let monitor =
                 if facts.has(access::STATIC) { self.graph.constant(Kind::Reference, mirror) } else { args[0] };
-            self.lock(monitor);
-            self.frame_mut().monitor = Some(monitor);
+            self.lock(monitor, 0, |frame| frame.monitor = Some(monitor));
         }
         let names = self.vm.vm.names(method);
         if names.method == b"<init>" && names.class == b"java/lang/Object" {
-            self.register_finalizer(args[0]);
+            self.register_finalizer(args[0], When::AfterStub);
         }
     }
 
@@ -316,8 +317,17 @@ impl Parser<'_, '_> {
         self.frame_mut().returns.extend(path);
     }
 
-    fn lock(&mut self, object: Value) {
+    /// The frame goes on at `next`, once `count` has added the lock to it.
+    fn lock(&mut self, object: Value, next: u16, count: impl FnOnce(&mut Frame)) {
         let held = self.frames.iter().map(Frame::lock_count).sum();
+        count(self.frame_mut());
+        if self.scrutiny.keeps_frames {
+            // A debugger finds a thread's monitors on the lock stack only.
+            self.append(Op::KeepAlive, None, &[object]);
+            let bci = std::mem::replace(&mut self.frame_mut().bci, next);
+            self.describe_frame(When::AfterStub, None);
+            self.frame_mut().bci = bci;
+        }
         self.append_visible(Op::MonitorEnter(held), None, &[object]);
     }
 

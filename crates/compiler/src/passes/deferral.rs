@@ -32,7 +32,8 @@ pub fn defer_to_exits(graph: &mut Graph) {
         for &node in nodes.iter().rev() {
             let is_deferred = depths[node] < DEEPEST && is_cheap(graph, node);
             let depth = if is_deferred { depths[node] + 1 } else { NEEDED };
-            let own = graph[node].op.exit().map_or(graph[node].args.len(), |(_, first)| first);
+            let exit = graph[node].op.exit().filter(|_| !matches!(graph[node].op, Op::FrameState(_)));
+            let own = exit.map_or(graph[node].args.len(), |(_, first)| first);
             graph[node].args[..own].iter().for_each(|&arg| depths[arg] = depths[arg].max(depth));
             graph[node].is_deferred = is_deferred;
             has_deferred |= is_deferred;

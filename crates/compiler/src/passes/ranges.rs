@@ -214,7 +214,7 @@ mod tests {
                 param
             });
             let step = graph.int(self.step);
-            let exit = graph.add_exit(Exit { offset: 0, frames: vec![], objects: vec![] });
+            let exit = graph.add_exit(Exit { offset: 0, when: Default::default(), frames: vec![], objects: vec![] });
             let checkpoint = graph.add(Op::Checkpoint(exit), None, &[]);
             graph[entry].nodes.push(checkpoint);
             graph.set_end(entry, End::Goto, &[first], &[header]);

@@ -28,7 +28,7 @@ impl Class {
         let (method, pool) = (&self.file.methods[index], &self.file.pool);
         let analysed = self.bodies[index].get_or_init(|| {
             let code = method.code(pool)?;
-            let flow = Flow::analyse(&code, pool, method.descriptor, method.is_static());
+            let flow = Flow::analyse(&code, pool);
             Some((code, flow))
         });
         analysed.as_ref().map(|(code, flow)| Body { code, pool, flow })
@@ -261,6 +261,10 @@ impl Queries for Model {
 
     fn has_wide_references(&mut self) -> bool {
         false
+    }
+
+    fn scrutiny(&mut self) -> Scrutiny {
+        Scrutiny::default()
     }
 
     fn uses_biased_locking(&mut self) -> bool {

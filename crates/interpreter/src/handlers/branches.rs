@@ -5,7 +5,7 @@ use super::entry::exit_to;
 use super::exceptions::unwind;
 use crate::machine::{Errand, Fp, Handler, Ip, handler, jump};
 use crate::operands::*;
-use crate::translation::cases;
+use crate::translation::{Translation, cases};
 use davit_abi::MethodBlock;
 use davit_classfile::Kind;
 use davit_classfile::bytecode::Condition;
@@ -122,8 +122,9 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
         thread.poll()?;
         let method = ip.method(LOOP_METHOD);
         let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) else { return Ok(None) };
-        // Compiled code can take over only a frame whose operand stack is empty.
-        if ip.depth != 0 {
+        // Compiled code can take over only a frame whose operand stack is empty, and that no debugger watches.
+        let is_observed = || Translation::existing(method).is_some_and(|it| it.is_diverted() || it.observed_with(ip).is_some());
+        if ip.depth != 0 || !thread.attention().is_empty() && is_observed() {
             thread.scope(|| policy.hot_method(thread, method));
             return Ok(None);
         }

@@ -1,16 +1,17 @@
 //! The instructions at which methods start. Each gets the caller's frame, the arguments and the method.
 
 use super::branches::spend;
-use super::exceptions::unwind;
+use super::exceptions::{propagate, unwind};
 use super::suspension::exit_to_suspend;
 use crate::machine::{Errand, Fp, Instruction, Ip, Spare, given, handler, jump};
 use crate::operands::*;
+use crate::translation::observed_piece;
 use davit_abi::{MethodBlock, ObjRef};
 use davit_classfile::access;
 use davit_runtime::frames::ENTRY_BCI;
-use davit_runtime::model::{Activity, Special};
+use davit_runtime::model::{Activity, Event, Special};
 use davit_runtime::services::objects::known;
-use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, vm};
+use davit_runtime::{Class, Handle, Method, MethodRef, Result, Thread, Value, vm};
 use davit_runtime_stubs::raise;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
@@ -60,6 +61,24 @@ handler!(enter[const PROFILE: bool](ip, caller, thread, arguments, method) {
     begin(ip, caller, thread, arguments, method)
 });
 
+handler!(enter_debuggable[const PROFILE: bool](ip, caller, thread, arguments, method) {
+    #[inline(never)]
+    fn observed_start(method: MethodRef) -> Ip {
+        observed_piece(method).at(0)
+    }
+    if thread.is_traced() {
+        return enter_slowly(observed_start(method_in(method)), caller, thread, arguments, method);
+    }
+    let ip = if ip.get(IS_DIVERTED) == 0 { ip } else { observed_start(method_in(method)) };
+    enter::<PROFILE>(ip, caller, thread, arguments, method)
+});
+
+/// The method's adapter, or 0 unless the thread may run its compiled code.
+#[inline(always)]
+pub fn usable_adapter(method: MethodRef, thread: &Thread) -> usize {
+    if thread.is_traced() { 0 } else { method.block.adapter.load(Acquire) }
+}
+
 #[inline(always)]
 fn frame_end(ip: Ip, arguments: usize) -> usize {
     arguments + ip.get(LOCALS_SIZE) as usize + ip.get(REST_SIZE) as usize
@@ -102,7 +121,7 @@ handler!(#[cold] #[inline(never)] enter_slowly(ip, caller, thread, arguments, me
     if work(ip, caller, thread, given(arguments), method_in(method)).is_err() {
         return fail_call(caller, thread);
     }
-    match method_in(method).block.adapter.load(Acquire) {
+    match usable_adapter(method_in(method), thread) {
         0 => begin(ip, caller, thread, arguments, method),
         adapter => exit_to(&method_in(method).block, adapter, given(arguments), caller, thread),
     }
@@ -132,11 +151,21 @@ pub fn run_native(method: MethodRef, arguments: usize, caller: Fp, thread: &Thre
         let native = loop {
             match method.native() {
                 Some(native) => break native,
-                None => (vm().engine.bind_native)(thread, method)?,
+                None => (vm().engine.bind_native)(thread, method).inspect_err(|_| thread.report_exception())?,
             }
         };
         // SAFETY: the frame holds the method's arguments.
         let call = || unsafe { native(thread, method, arguments as *mut u64) };
+        let call = || {
+            if thread.is_traced() {
+                vm().events.post(Event::MethodEntered(method));
+            }
+            let result = call();
+            if result.is_err() || thread.is_traced() || thread.has_unreported() {
+                return report_native(method, result, thread);
+            }
+            result
+        };
         if !method.has(access::SYNCHRONIZED) {
             return call();
         }
@@ -145,12 +174,30 @@ pub fn run_native(method: MethodRef, arguments: usize, caller: Fp, thread: &Thre
     })
 }
 
+#[cold]
+#[inline(never)]
+fn report_native(method: MethodRef, result: Result<u64>, thread: &Thread) -> Result<u64> {
+    if thread.wants_to_suspend() {
+        return result;
+    }
+    // SAFETY: the method has just given this.
+    let result = result.map(|bits| unsafe { Value::from_bits(bits, method.result) });
+    thread.report_pending();
+    thread.report_exception();
+    if thread.is_traced() {
+        vm().events.post(Event::MethodLeft(method, result.as_ref().ok().copied()));
+    }
+    result.map(Value::bits)
+}
+
 handler!(call_native[const MAY_SUSPEND: bool](_, caller, thread, arguments, method) {
     #[inline(never)]
     fn work(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<u64> {
         run_native(method, arguments, caller, thread)
     }
-    let Ok(result) = work(method_in(method), given(arguments), caller, thread) else { return fail_call(caller, thread) };
+    let Ok(result) = work(method_in(method), given(arguments), caller, thread) else {
+        return jump!(propagate, caller.ip(), caller, thread);
+    };
     if MAY_SUSPEND && thread.wants_to_suspend() {
         return exit_to_suspend(thread);
     }

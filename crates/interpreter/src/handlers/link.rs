@@ -2,6 +2,7 @@
 //!
 //! Threads may link an instruction at once. They all write the same operands, and read none of those.
 
+use super::probes::diverted;
 use super::slow_handler;
 use super::{arithmetic, arrays, calls, fields, moves, objects};
 use crate::machine::{Fp, Handler, Ip, handler, jump};
@@ -54,9 +55,9 @@ fn install(ip: Ip, method: MethodRef, bytecode: Bytecode, linked: Linked) {
         Some(class) => {
             ip.set(GUARD_CLASS, class.address());
             ip.set(GUARDED_HANDLER, (handler as usize).wrapping_sub(guarded as Handler as usize) as u32);
-            ip.set_handler(guarded);
+            ip.set_handler_unless(diverted, guarded);
         }
-        None => ip.set_handler(handler),
+        None => ip.set_handler_unless(diverted, handler),
     }
 }
 
@@ -68,7 +69,7 @@ handler!(
         // SAFETY: `link` took the distance from a handler in this executable.
         let handler = unsafe { std::mem::transmute::<usize, Handler>((guarded as Handler as usize).wrapping_add_signed(distance)) };
         if class.is_initialised() {
-            ip.set_handler(handler);
+            ip.set_handler_unless(diverted, handler);
         } else if !class.is_usable_by(thread) {
             return jump!(link, ip, fp, thread);
         }
@@ -84,6 +85,7 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
         ip.set(HIGH_BITS, (bits >> 32) as u32);
         moves::constant as Handler
     };
+    let is_plain = || Translation::existing(method).is_none_or(|it| it.observed_with(ip).is_none());
     match link {
         Link::Field(field) if matches!(bytecode, Bytecode::GetField(_)) && field.is_referent() => fields::referent,
         Link::Field(field) => {
@@ -113,7 +115,9 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             ip.set(operand, class.address());
             handler
         }
-        Link::Call(call) if call.method.is_constructor() && call.method.holder() == known::OBJECT.get() => {
+        Link::Call(call)
+            if call.method.is_constructor() && call.method.holder() == known::OBJECT.get() && is_plain() =>
+        {
             ip.set(METHOD, call.method.address());
             objects::construct_in_place
         }

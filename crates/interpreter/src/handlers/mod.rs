@@ -13,6 +13,7 @@ pub mod link;
 pub mod monitors;
 pub mod moves;
 pub mod objects;
+pub mod probes;
 pub mod suspension;
 
 /// Defines a handler that may collect or throw. Its body gives a `Result` with the instruction to go on at.

@@ -34,3 +34,7 @@ handler!(shuffle(ip, fp, thread) {
     }
     ip.next(fp, thread)
 });
+
+handler!(nothing(ip, fp, thread) {
+    ip.next(fp, thread)
+});

@@ -7,7 +7,7 @@ use crate::machine::{Fp, Ip, handler, jump};
 use crate::operands::*;
 use crate::profile::{record_null, record_receiver};
 use davit_runtime::Class;
-use davit_runtime_stubs::raise;
+use davit_runtime_stubs::{allocation, raise};
 use std::sync::atomic::Ordering::Relaxed;
 
 handler!(new(ip, fp, thread) {
@@ -21,7 +21,7 @@ handler!(new(ip, fp, thread) {
 });
 
 slow_handler!(new_slowly(ip, fp, thread) Preparing {
-    fp.set(ip.get(RESULT), Some(thread.new_instance(ip.class(NEW_CLASS))?.raw()));
+    fp.set(ip.get(RESULT), Some(allocation::new_instance(thread, ip.class(NEW_CLASS))?.raw()));
     Ok(ip.offset(1))
 });
 

@@ -2,7 +2,7 @@
 
 use super::stack::{Emitter, Operand};
 use crate::handlers::link::link;
-use crate::handlers::{arithmetic, arrays, branches, calls, entry, exceptions, monitors, moves, objects};
+use crate::handlers::{arithmetic, arrays, branches, calls, entry, exceptions, monitors, moves, objects, probes};
 use crate::machine::{Handler, Ip, compress, stack_offset};
 use crate::operands::*;
 use crate::translation::{Case, Piece, Profiled, Translation, index_of};
@@ -22,6 +22,8 @@ struct Translator {
     depths: Depths,
     locks: bool,
     profile: bool,
+    is_observed: bool,
+    joints: Vec<(u32, u16)>,
     out: Emitter,
     targets: Vec<(u16, u32)>,
     /// Instructions whose `TARGET` is still a bci. So are the switches' targets.
@@ -30,14 +32,32 @@ struct Translator {
     profiled: Vec<(Profiled, u32)>,
 }
 
-pub fn whole(method: MethodRef) -> Translation {
+pub fn whole(method: MethodRef, make_observed: fn(MethodRef) -> Piece) -> Translation {
     let mut translator = Translator::new(method);
     translator.prologue();
     let prologue = translator.out.instructions.len() as u32;
     translator.translate(0, false);
     let (targets, locks) = (std::mem::take(&mut translator.targets).into_boxed_slice(), translator.locks);
     let main = translator.finish(|piece, bci| piece.at(index_of(&targets, bci)));
-    Translation { main, targets, prologue, locks, resumptions: Default::default() }
+    Translation {
+        main,
+        targets,
+        prologue,
+        locks,
+        resumptions: Default::default(),
+        observed: Default::default(),
+        make_observed,
+    }
+}
+
+/// Its prologue is as long as the main piece's, and is followed by what tells of the method's start.
+pub fn observed(method: MethodRef) -> Piece {
+    let mut translator = Translator { is_observed: true, ..Translator::new(method) };
+    translator.prologue();
+    translator.out.emit(probes::entered, &[]);
+    translator.translate(0, false);
+    let targets = std::mem::take(&mut translator.targets);
+    translator.finish(|piece, bci| piece.at(index_of(&targets, bci)))
 }
 
 pub fn fragment(method: MethodRef, main: &Translation, bci: u16) -> Piece {
@@ -51,18 +71,34 @@ impl Translator {
     fn new(method: MethodRef) -> Translator {
         let (code, pool) = (&method.body().expect("it has bytecode").code, method.pool());
         let mut out = Emitter::default();
+        out.is_debuggable = vm().debugging.keeps_frames();
         out.instructions.reserve(code.bytes.len() / 2 + 2);
         let (depths, profile) = (stack_depths(code, pool), vm().policy.is_some());
         let locks = depths.has_monitors || method.has(access::SYNCHRONIZED) && method.name != b"<clinit>";
-        let (targets, jumps, switches, profiled) = Default::default();
-        Translator { method, code, pool, depths, locks, profile, out, targets, jumps, switches, profiled }
+        let (is_observed, joints, targets, jumps, switches, profiled) = Default::default();
+        Translator {
+            method,
+            code,
+            pool,
+            depths,
+            locks,
+            profile,
+            is_observed,
+            joints,
+            out,
+            targets,
+            jumps,
+            switches,
+            profiled,
+        }
     }
 
     fn finish(self, locate: impl Fn(&Piece, u16) -> Ip) -> Piece {
         let mut instructions = self.out.instructions.into_iter();
         let instructions =
             Array::among_instructions(instructions.len(), |_| instructions.next().expect("it has that many"));
-        let piece = Piece { instructions, switches: self.switches, profiled: self.profiled.into() };
+        let piece =
+            Piece { instructions, switches: self.switches, profiled: self.profiled.into(), joints: self.joints.into() };
         let jumps = self.jumps.iter().map(|&index| &piece.instructions[index as usize].operands[TARGET]);
         for target in jumps.chain(piece.switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
             target.store(compress(locate(&piece, target.load(Relaxed) as u16).address()), Relaxed);
@@ -79,7 +115,13 @@ impl Translator {
             (LOCALS_SIZE, 8 * u32::from(self.code.max_locals)),
             (REST_SIZE, stack_offset(usize::from(self.code.max_stack) + 1)),
         ];
-        self.out.emit(if self.profile { entry::enter::<true> } else { entry::enter::<false> }, &sizes);
+        let enter = match (self.out.is_debuggable && !self.is_observed, self.profile) {
+            (true, true) => entry::enter_debuggable::<true>,
+            (true, false) => entry::enter_debuggable::<false>,
+            (false, true) => entry::enter::<true>,
+            (false, false) => entry::enter::<false>,
+        };
+        self.out.emit(enter, &sizes);
         if self.locks {
             self.out.emit(monitors::note_lock_depth, &[]);
         }
@@ -94,6 +136,26 @@ impl Translator {
             self.consume(objects::construct, 1);
         }
         self.out.begin_block(0);
+        self.out.may_wait = true;
+    }
+
+    /// Gives the last joint an instruction of its own, if the bytecodes since then have needed none.
+    fn leave_joint(&mut self) {
+        if self.joints.last().is_some_and(|joint| joint.0 == self.out.instructions.len() as u32) {
+            self.out.emit(moves::nothing, &[]);
+        }
+    }
+
+    /// Settles the frame before the bytecode that comes next.
+    fn joint(&mut self) {
+        self.out.settle_all();
+        self.leave_joint();
+        self.out.begin_block(self.out.stack.len());
+        self.out.may_wait = false;
+        self.joints.push((self.out.instructions.len() as u32, self.out.bci));
+        if self.is_observed {
+            self.out.emit(probes::probe, &[]);
+        }
     }
 
     /// A `fragment` ends where it reaches a jump target.
@@ -109,7 +171,11 @@ impl Translator {
                     self.begin_block(bci as u16, depth, is_reached);
                 }
                 self.out.bci = bci as u16;
+                if self.is_observed || self.out.is_debuggable && (self.out.may_wait || is_target) {
+                    self.joint();
+                }
                 if let Bytecode::Compare(kind, unordered) = bytecode
+                    && !self.is_observed
                     && let Some((Bytecode::If(condition, target), after)) = bytecode::decode(&self.code.bytes, next)
                     && !self.depths.is_target(next as u16)
                 {
@@ -136,6 +202,7 @@ impl Translator {
         }
         self.out.begin_block(depth.into());
         self.out.bci = bci;
+        self.leave_joint();
         self.targets.push((bci, self.out.instructions.len() as u32));
         if self.depths.is_backward_target(bci) {
             let header =

@@ -2,22 +2,35 @@
 
 mod discard;
 mod emit;
+mod observe;
 mod stack;
 
 pub use discard::make_room;
+pub use observe::observe;
 
 use crate::machine::Ip;
-use crate::translation::Translation;
-use davit_runtime::MethodRef;
+use crate::translation::{Translation, observed_piece};
+use davit_runtime::{MethodRef, vm};
 
 /// The method must have bytecode. Unless it has a frame, this is good until the next safepoint.
 pub fn translation_of(method: MethodRef) -> &'static Translation {
     let translation = &method.body().expect("it has bytecode").translation;
-    translation.get_or_init(|| Box::new(emit::whole(method))).downcast_ref().expect("only this sets it")
+    let translate = || {
+        let translation = emit::whole(method, observe::make_observed);
+        if vm().debugging.observes(method) {
+            observe::divert(&translation);
+        }
+        Box::new(translation) as _
+    };
+    translation.get_or_init(translate).downcast_ref().expect("only this sets it")
 }
 
-/// An instruction that runs the bytecode at `bci` on a frame that has every value in its own slot.
-pub fn resumption(method: MethodRef, bci: u16) -> Ip {
+/// Where to go on at `bci` in a frame that has every value in its own slot. For a frame that `is_calling`, it is the call.
+pub fn resumption(method: MethodRef, bci: u16, is_calling: bool, is_observed: bool) -> Ip {
     let translation = translation_of(method);
-    translation.resumptions.lock().entry(bci).or_insert_with(|| emit::fragment(method, translation, bci)).at(0)
+    let mut pieces = translation.resumptions.lock();
+    if is_observed || translation.is_diverted() {
+        return observed_piece(method).probe(bci).offset(is_calling.into());
+    }
+    pieces.entry(bci).or_insert_with(|| emit::fragment(method, translation, bci)).at(0)
 }

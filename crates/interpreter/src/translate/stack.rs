@@ -25,6 +25,10 @@ pub struct Emitter {
     pub instructions: Vec<Instruction>,
     pub stack: Vec<Operand>,
     pub bci: u16,
+    /// A debugger may change a local while the frame waits, so no operand may be left in one.
+    pub is_debuggable: bool,
+    /// The frame may wait in one of the instructions since this was last cleared.
+    pub may_wait: bool,
     /// Everything below this depth is `Home`.
     settled: usize,
     /// The depth of the last instruction's result, while it could still go to a local instead.
@@ -141,7 +145,9 @@ impl Emitter {
 
     /// Settles the references, and the top `arguments` slots whatever they hold.
     pub fn settle_references(&mut self, arguments: usize) {
-        self.settle_where(|operand| matches!(operand, Operand::Null | Operand::Slot { maybe_reference: true, .. }));
+        let all = self.is_debuggable;
+        self.may_wait = true;
+        self.settle_where(|it| all || matches!(it, Operand::Null | Operand::Slot { maybe_reference: true, .. }));
         (self.stack.len() - arguments..self.stack.len()).for_each(|depth| self.settle(depth));
     }
 

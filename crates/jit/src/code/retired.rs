@@ -5,9 +5,9 @@ use super::versions::Versions;
 use crate::report::{FREED_BYTES, REVOKED};
 use crate::settings::Settings;
 use davit_runtime::frames::PhysicalFrame;
-use davit_runtime::model::{World, all_classes};
+use davit_runtime::model::{Event, World};
 use davit_runtime::services::threads::continuation::for_each_suspended_frame;
-use davit_runtime::{ClassRef, MethodRef, Thread};
+use davit_runtime::{ClassRef, MethodRef, Thread, vm};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -82,13 +82,9 @@ impl Retired {
 
     /// Retires and invalidates the code that mentions one of these methods.
     pub fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
-        // SAFETY: the world is stopped.
-        let methods = unsafe { all_classes() }.into_iter().flat_map(|class| class.methods());
-        let compiled =
-            methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()));
         self.invalidate_among(
             world,
-            compiled,
+            Versions::methods(world),
             |code| code.code().methods.iter().any(|&method| is_stale(method)),
             |_| (),
         );
@@ -130,6 +126,7 @@ impl Retired {
 
 fn free(code: Installed) {
     FREED_BYTES.add(code.addresses().len() as u64);
+    vm().events.post(Event::CodeFreed(code.code()));
     code.free();
 }
 

@@ -3,7 +3,8 @@
 use super::installed::Installed;
 use crate::measurements::Measurements;
 use davit_abi::compiled::Tier;
-use davit_runtime::Method;
+use davit_runtime::model::{World, all_classes};
+use davit_runtime::{Method, MethodRef};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,6 +48,13 @@ impl Versions {
             .compilation
             .get_or_init(|| Box::new(Mutex::new(Versions::default())));
         state.downcast_ref::<Mutex<Versions>>().expect("only this module fills the slot").lock()
+    }
+
+    /// Those that have any.
+    pub fn methods(_: &World) -> impl Iterator<Item = MethodRef> {
+        // SAFETY: the world is stopped.
+        let methods = unsafe { all_classes() }.into_iter().flat_map(|class| class.methods());
+        methods.filter(|method| method.body_if_prepared().is_some_and(|body| body.compilation.get().is_some()))
     }
 
     /// Keeps what the method's code has measured so far, if that is probing.

@@ -16,7 +16,9 @@ use davit_abi::probe::Edge;
 use davit_abi::query::{
     Body, CallFacts, ClassFacts, ClassKey, ClassName, Constant, FieldFacts, KnownClass, KnownField, MethodKey,
 };
-use davit_abi::query::{ContextKey, MethodFacts, Names, ObjectKey, Queries, Receivers, Unrecorded, VectorFacts};
+use davit_abi::query::{
+    ContextKey, MethodFacts, Names, ObjectKey, Queries, Receivers, Scrutiny, Unrecorded, VectorFacts,
+};
 use davit_classfile::bytecode::{self, Instruction, InvokeKind};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
@@ -206,15 +208,16 @@ impl<'t> Session<'t> {
         // Until its class is linked, nothing says that the code is well-formed.
         let is_verified = matches!(holder.state(), State::Linked | State::Initialising | State::Initialised);
         self.has_unlinked_class |= !is_verified;
+        let is_observed = vm().debugging.observes(method);
         MethodFacts {
             holder: self.class_key(holder),
             access: method.access,
             index: method.index(),
             code_size: if is_verified { method.body().map_or(0, |body| body.code.bytes.len() as u32) } else { 0 },
             is_boot: holder.loader.is_boot(),
-            is_revised: method.source() != holder && !method.has(access::NATIVE),
+            is_revised: is_observed || method.source() != holder && !method.has(access::NATIVE),
             force_inline: method.is_annotated(Annotation::ForceInline),
-            never_inline: !self.inlines || needs_own_frame(method),
+            never_inline: !self.inlines || is_observed || needs_own_frame(method),
             changes_thread: method.is_annotated(Annotation::ChangesCurrentThread),
             is_caller_sensitive: method.is_annotated(Annotation::CallerSensitive),
             is_intermediary: method.is_intermediary(),
@@ -388,6 +391,10 @@ impl Queries for Session<'_> {
 
     fn has_wide_references(&mut self) -> bool {
         davit_abi::reference::is_wide()
+    }
+
+    fn scrutiny(&mut self) -> Scrutiny {
+        vm().debugging.scrutiny()
     }
 
     fn uses_biased_locking(&mut self) -> bool {

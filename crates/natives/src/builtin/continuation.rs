@@ -22,7 +22,7 @@ pub static CONTINUATION: &[Native] = &[
 
 pub static VIRTUAL: &[Native] = &[
     native("takeVirtualThreadListToUnblock", next_to_unblock),
-    // The rest serve only JVM TI and Flight Recorder.
+    // The VM learns all that these say as it enters and leaves a continuation.
     native("notifyJvmtiStart", |_: Handle| ()),
     native("notifyJvmtiEnd", |_: Handle| ()),
     native("notifyJvmtiMount", |_: Handle, _: bool| ()),

@@ -32,8 +32,8 @@ fn describe_launch(thread: &Thread, properties: Handle) -> Result<Handle> {
     static PROPERTIES: KnownClass = KnownClass::new("java/util/Properties");
     static SET: KnownMethod =
         KnownMethod::new(&PROPERTIES, "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
-    let command = settings().properties.iter().find(|(name, _)| name == "sun.java.command");
-    let command = command.map(|(_, value)| value.clone()).unwrap_or_default();
+    let command = settings().properties.read().iter().find(|(name, _)| name == "sun.java.command").cloned();
+    let command = command.map(|(_, value)| value).unwrap_or_default();
     let arguments = settings().vm_arguments.join(" ".as_ref());
     for (name, value) in [("sun.java.command", command), ("sun.jvm.args", arguments), ("sun.jvm.flags", "".into())] {
         let (name, value) = (strings::from_rust(thread, name)?, platform_string(thread, &value)?);

@@ -1,10 +1,11 @@
 //! Calls from C to Java. One function serves every result type, by filling both result registers.
 
-use super::{Env, JObject};
+use super::{Env, JObject, method_of};
 use crate::arch::{Returned, VaList, variadic};
 use crate::env::Buffer;
 use crate::support::allocate_instance;
 use davit_classfile::{Type, descriptor};
+use davit_runtime::model::MethodId;
 use davit_runtime::{Handle, MethodRef, Result, Thread, Value};
 use smallvec::SmallVec;
 
@@ -56,7 +57,8 @@ fn returning(env: Env, method: MethodRef, call: impl FnOnce(&Thread) -> Result<V
     })
 }
 
-pub extern "C" fn call_virtual<S: Source>(env: Env, object: JObject, method: MethodRef, source: S) -> Returned {
+pub extern "C" fn call_virtual<S: Source>(env: Env, object: JObject, method: MethodId, source: S) -> Returned {
+    let method = method_of(method);
     returning(env, method, |thread| {
         thread.call_virtual(method, &gather(thread, method, Some(object.required(thread)?), source))
     })
@@ -66,19 +68,22 @@ pub extern "C" fn call_exact<S: Source>(
     env: Env,
     object: JObject,
     _: JObject,
-    method: MethodRef,
+    method: MethodId,
     source: S,
 ) -> Returned {
+    let method = method_of(method);
     returning(env, method, |thread| {
         thread.call(method, &gather(thread, method, Some(object.required(thread)?), source))
     })
 }
 
-pub extern "C" fn call_static<S: Source>(env: Env, _: JObject, method: MethodRef, source: S) -> Returned {
+pub extern "C" fn call_static<S: Source>(env: Env, _: JObject, method: MethodId, source: S) -> Returned {
+    let method = method_of(method);
     returning(env, method, |thread| thread.call(method, &gather(thread, method, None, source)))
 }
 
-pub extern "C" fn new_object<S: Source>(env: Env, class: JObject, constructor: MethodRef, source: S) -> JObject {
+pub extern "C" fn new_object<S: Source>(env: Env, class: JObject, constructor: MethodId, source: S) -> JObject {
+    let constructor = method_of(constructor);
     env.object(|thread| {
         let object = allocate_instance(thread, class.class(thread)?)?;
         thread.call(constructor, &gather(thread, constructor, Some(object), source)).map(|_| object)

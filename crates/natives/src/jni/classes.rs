@@ -1,15 +1,16 @@
-//! Classes, the IDs of their members, and the registration of native methods. An ID is the member's address.
+//! Classes, the IDs of their members, and the registration of native methods.
 
-use super::{Env, JObject, Text};
+use super::{Env, JObject, Text, field_of, method_of};
 use crate::env::Buffer;
 use crate::outbound::link;
 use crate::{builtin, reflection};
 use davit_classfile::{access, descriptor, mutf8};
+use davit_runtime::model::{FieldId, MethodId};
 use davit_runtime::services::classes::definition::Definition;
 use davit_runtime::services::objects::exceptions::{NO_CLASS_DEF_FOUND, NO_SUCH_FIELD, NO_SUCH_METHOD};
 use davit_runtime::services::objects::known;
 use davit_runtime::services::resolve;
-use davit_runtime::{Class, FieldRef, Handle, KnownClass, KnownMethod, Loader, LoaderRef, MethodRef, Result, Thread};
+use davit_runtime::{Class, Handle, KnownClass, KnownMethod, Loader, LoaderRef, Result, Thread};
 
 static NATIVE_LIBRARIES: KnownClass = KnownClass::new("jdk/internal/loader/NativeLibraries");
 static LOADING_CLASS: KnownMethod = KnownMethod::new(&NATIVE_LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
@@ -72,63 +73,54 @@ pub extern "C" fn get_module(env: Env, class: JObject) -> JObject {
     })
 }
 
-pub extern "C" fn get_method_id<const STATIC: bool>(
-    env: Env,
-    class: JObject,
-    name: Text,
-    signature: Text,
-) -> Option<MethodRef> {
+pub extern "C" fn get_method_id<const STATIC: bool>(env: Env, class: JObject, name: Text, signature: Text) -> MethodId {
     env.value(|thread| {
         let (class, name, signature) = (class.class(thread)?, name.bytes(), signature.bytes());
         class.initialise(thread)?;
         let found = resolve::look_up_method(class, name, signature);
-        found.filter(|method| method.is_static() == STATIC && method.descriptor == signature).map(Some).ok_or_else(
-            || {
+        found
+            .filter(|method| method.is_static() == STATIC && method.descriptor == signature)
+            .map(MethodId::of)
+            .ok_or_else(|| {
                 let text = [if STATIC { &b"static "[..] } else { b"" }, &class.descriptor(), b".", name, signature];
                 thread.throw(&NO_SUCH_METHOD, mutf8::to_string(&text.concat()))
-            },
-        )
+            })
     })
 }
 
-pub extern "C" fn get_field_id<const STATIC: bool>(
-    env: Env,
-    class: JObject,
-    name: Text,
-    signature: Text,
-) -> Option<FieldRef> {
+pub extern "C" fn get_field_id<const STATIC: bool>(env: Env, class: JObject, name: Text, signature: Text) -> FieldId {
     env.value(|thread| {
         let (class, name, signature) = (class.class(thread)?, name.bytes(), signature.bytes());
         class.initialise(thread)?;
         let holders = class.lineage().chain(class.all_interfaces.iter().copied());
         let mut declared = holders.filter_map(|holder| holder.declared_field(name, signature));
-        declared.find(|field| field.is_static() == STATIC).map(Some).ok_or_else(|| {
+        declared.find(|field| field.is_static() == STATIC).map(FieldId::of).ok_or_else(|| {
             let (name, signature) = (mutf8::to_string(name), mutf8::to_string(signature));
             thread.throw(&NO_SUCH_FIELD, if STATIC { name } else { format!("{class}.{name} {signature}") })
         })
     })
 }
 
-pub extern "C" fn from_reflected_method(env: Env, method: JObject) -> Option<MethodRef> {
+pub extern "C" fn from_reflected_method(env: Env, method: JObject) -> MethodId {
     env.value(|thread| {
         let method = reflection::method_of(method.required(thread)?);
-        method.holder().initialise(thread).map(|()| Some(method))
+        method.holder().initialise(thread).map(|()| MethodId::of(method))
     })
 }
 
-pub extern "C" fn from_reflected_field(env: Env, field: JObject) -> Option<FieldRef> {
+pub extern "C" fn from_reflected_field(env: Env, field: JObject) -> FieldId {
     env.value(|thread| {
         let field = reflection::field_of(field.required(thread)?);
-        field.holder().initialise(thread).map(|()| Some(field))
+        field.holder().initialise(thread).map(|()| FieldId::of(field))
     })
 }
 
-pub extern "C" fn to_reflected_method(env: Env, _: JObject, method: MethodRef) -> JObject {
-    env.object(|thread| reflection::reflect_method(thread, method))
+pub extern "C" fn to_reflected_method(env: Env, _: JObject, method: MethodId) -> JObject {
+    env.object(|thread| reflection::reflect_method(thread, method_of(method)))
 }
 
-pub extern "C" fn to_reflected_field(env: Env, _: JObject, field: FieldRef) -> JObject {
-    env.object(|thread| reflection::reflect_field(thread, field))
+pub extern "C" fn to_reflected_field(env: Env, _: JObject, field: FieldId) -> JObject {
+    env.object(|thread| reflection::reflect_field(thread, field_of(field)))
 }
 
 #[repr(C)]

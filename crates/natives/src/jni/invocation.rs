@@ -2,6 +2,7 @@
 
 use super::{Env, JObject, Text, is_supported_version};
 use crate::attachment::{self, attach, attached_thread, main_group};
+use crate::settings::settings;
 use davit_runtime::operations::exit;
 use davit_runtime::services::objects::strings;
 use davit_runtime::{KnownClass, Thread};
@@ -43,6 +44,7 @@ extern "C" fn detach_current_thread(_: &JavaVm) -> i32 {
 
 extern "C" fn get_env(_: &JavaVm, env: &mut u64, version: i32) -> i32 {
     let (status, found) = match attached_thread() {
+        _ if let Some(environment) = (settings().tool_interface)(version) => (JNI_OK, environment as u64),
         None => (JNI_EDETACHED, 0),
         Some(_) if !is_supported_version(version) => (JNI_EVERSION, 0),
         Some(thread) => (JNI_OK, Env::of(thread).bits()),
@@ -77,6 +79,11 @@ static JAVA_VM: JavaVm = JavaVm(&Functions {
     get_env,
     attach_as_daemon: attach_current_thread::<true>,
 });
+
+/// The `JavaVM*`.
+pub fn java_vm() -> usize {
+    &raw const JAVA_VM as usize
+}
 
 pub extern "C" fn get_java_vm(_: Env, vm: &mut *const JavaVm) -> i32 {
     *vm = &JAVA_VM;

@@ -13,9 +13,12 @@ mod references;
 mod strings;
 mod table;
 
-pub use table::functions;
+pub use invocation::java_vm;
+pub use table::{LENGTH as FUNCTION_COUNT, functions};
 
 use crate::env::{Env, JObject, Text};
+use davit_runtime::model::{FieldId, MethodId};
+use davit_runtime::{FieldRef, MethodRef};
 
 /// The newest version that the JDK in use knows.
 fn version() -> i32 {
@@ -29,4 +32,16 @@ fn version() -> i32 {
 pub fn is_supported_version(asked: i32) -> bool {
     matches!((asked >> 16, asked as u16), (1, 1 | 2 | 4 | 6 | 8) | (9 | 10 | 19 | 20 | 21 | 24, 0))
         && asked <= version()
+}
+
+#[inline(always)]
+fn method_of(id: MethodId) -> MethodRef {
+    // SAFETY: C code keeps the class of an id that it uses loaded.
+    unsafe { id.trusted() }
+}
+
+#[inline(always)]
+fn field_of(id: FieldId) -> FieldRef {
+    // SAFETY: as for a method.
+    unsafe { id.trusted() }
 }

@@ -6,7 +6,7 @@ use crate::env::{Buffer, Strength};
 use jni_sys::JNINativeInterface__24 as Specified;
 use std::mem::offset_of;
 
-const LENGTH: usize = size_of::<Specified>() / size_of::<usize>();
+pub const LENGTH: usize = size_of::<Specified>() / size_of::<usize>();
 
 struct Table([*const (); LENGTH]);
 

@@ -29,6 +29,17 @@ impl<W> Monitor<W> {
         self.entering.is_empty() && self.entering_unmounted.is_empty() && self.waiting.is_empty()
     }
 
+    /// Those that are entering, and those that are waiting.
+    pub fn queued(&self) -> [Vec<W>; 2]
+    where
+        W: Copy,
+    {
+        [
+            self.entering.iter().chain(&self.entering_unmounted).copied().collect(),
+            self.waiting.iter().copied().collect(),
+        ]
+    }
+
     fn enqueue<C: Context<Waiter = W>>(&mut self, waiter: W) {
         if C::is_unmounted(&waiter) { &mut self.entering_unmounted } else { &mut self.entering }.push_back(waiter);
     }

@@ -66,6 +66,14 @@ impl Frame {
         self.address() + size_of::<Frame>() + 8 * (body.map_or(0, |body| body.code.max_stack as usize) + 1)
     }
 
+    /// The address of a local, which is an argument unless the frame has a `bci`.
+    pub fn local(&self, slot: u16) -> *mut u64 {
+        let method = self.method().expect("a boundary has no locals");
+        let count = self.bci().and(method.body_if_prepared()).map_or(method.argument_slots, |it| it.code.max_locals);
+        assert!(slot < count);
+        (self.address() - 8 * usize::from(count - slot)) as _
+    }
+
     pub(crate) fn list_roots(&self, slots: &mut Vec<*mut usize>) {
         let Some(method) = self.method() else { return };
         match self.bci().zip(method.body_if_prepared()) {

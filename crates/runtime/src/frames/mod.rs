@@ -5,5 +5,5 @@ mod frame;
 mod walk;
 
 pub use frame::{ENTRY_BCI, Frame, INSTRUCTION_SIZE};
-pub use walk::{CompiledFrame, PhysicalFrame};
+pub use walk::{CompiledFrame, DIVERSIONS, PhysicalFrame, diversion};
 pub(crate) use walk::{java_frames, walk};

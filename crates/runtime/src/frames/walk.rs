@@ -13,6 +13,7 @@ use crate::model::{
 };
 use davit_abi::ObjRef;
 use davit_abi::code::Site;
+use davit_abi::space::CODE;
 use std::marker::PhantomData;
 
 #[derive(Clone, Copy)]
@@ -21,6 +22,21 @@ pub struct CompiledFrame {
     pub site: &'static Site,
     /// Its rbp.
     pub base: usize,
+    /// Where the address that its callee returns to is.
+    pub return_slot: usize,
+}
+
+/// A frame that a debugger has taken over is returned to at an address that has these bits, where no program has memory.
+/// Its low bits are the true address, and those in between a number of the debugger's.
+const DIVERTED: usize = usize::MAX << 47;
+const DIVERSION_SHIFT: u32 = CODE.end.next_power_of_two().ilog2();
+/// Those numbers are below this.
+pub const DIVERSIONS: usize = 1 << (47 - DIVERSION_SHIFT);
+
+/// The true return address and the debugger's number, if this is a diverted one.
+#[inline(always)]
+pub fn diversion(address: usize) -> Option<(usize, usize)> {
+    (address >= DIVERTED).then(|| (address % (1 << DIVERSION_SHIFT), (address - DIVERTED) >> DIVERSION_SHIFT))
 }
 
 #[derive(Clone, Copy)]
@@ -37,6 +53,11 @@ impl PhysicalFrame<'_> {
             PhysicalFrame::Interpreted(frame) => frame.method(),
             PhysicalFrame::Compiled(frame) => frame.code.methods.first().copied(),
         }
+    }
+
+    /// Innermost first.
+    pub fn java_frames(self) -> impl Iterator<Item = JavaFrame> {
+        java_frames([self].into_iter())
     }
 
     /// Visits the classes that could be unloaded but for this frame. Revisions are all that inlining adds to them.
@@ -80,12 +101,26 @@ impl CompiledFrame {
     pub unsafe fn caller_of(callee: usize) -> Option<CompiledFrame> {
         // SAFETY: the caller's promise.
         let [base, return_address] = unsafe { *(callee as *const [usize; 2]) };
+        let return_address = diversion(return_address).map_or(return_address, |(address, _)| address);
         // A call may be a method's last instruction.
         let code = code::find(return_address - 1)?;
         debug_assert!(base > callee, "a caller's frame lies above its callee's");
         let site = code.site(return_address);
         let site = site.unwrap_or_else(|| panic!("{} has no site at {return_address:#x}", code.methods[0]));
-        Some(CompiledFrame { code, site, base })
+        Some(CompiledFrame { code, site, base, return_slot: callee + 8 })
+    }
+
+    pub fn return_address(&self) -> usize {
+        // SAFETY: the frame is live, and so is its callee's start.
+        unsafe { *(self.return_slot as *const usize) }
+    }
+
+    /// Has the return to this frame fault, with this number. Its thread stands still.
+    pub fn divert(&self, number: usize) {
+        assert!(number < DIVERSIONS);
+        let address = self.code.addresses.start + self.site.offset as usize;
+        // SAFETY: as above.
+        unsafe { *(self.return_slot as *mut usize) = DIVERTED | number << DIVERSION_SHIFT | address };
     }
 }
 
@@ -202,11 +237,15 @@ impl Thread {
         java_frames(self.own_physical_frames())
     }
 
-    /// The platform thread's frames, which leaves out those of a virtual thread that it carries.
-    pub fn platform_frames(&self) -> impl Iterator<Item = JavaFrame> {
+    /// The platform thread's, which leaves out those of a virtual thread that it carries.
+    pub fn platform_physical_frames(&self) -> impl Iterator<Item = PhysicalFrame<'_>> {
         let newest =
             self.virtual_boundary().map_or((self.exit_frame.get(), self.frame.get()), |boundary| (0, boundary));
         // SAFETY: the module's contract. A walk can start at any boundary.
-        java_frames(unsafe { self.walk_from(newest.0, newest.1, 0) })
+        unsafe { self.walk_from(newest.0, newest.1, 0) }
+    }
+
+    pub fn platform_frames(&self) -> impl Iterator<Item = JavaFrame> {
+        java_frames(self.platform_physical_frames())
     }
 }

@@ -66,6 +66,8 @@ pub struct ClassInfo {
     pub reflection_accessor: bool,
     /// Empty for arrays and primitive types.
     pub file: ClassFile<'static>,
+    /// Counts the classes that have been made, from 1.
+    pub serial: AtomicU32,
     pub(crate) mirror: ObjRef,
     pub(crate) fields: Array<Field>,
     pub(crate) methods: Array<Method>,
@@ -343,6 +345,16 @@ impl Class {
 
     pub fn declared_field(&'static self, name: &[u8], descriptor: &[u8]) -> Option<FieldRef> {
         self.fields().iter().find(|field| field.name == name && field.descriptor == descriptor)
+    }
+
+    /// Those that the VM adds.
+    pub fn injected_fields(&'static self) -> &'static [Field] {
+        &self.info.fields[self.file.fields.len()..]
+    }
+
+    /// Revisions, and the losers of races to define a class, have no place in a loader's table. No program sees those.
+    pub fn is_real(&'static self) -> bool {
+        self.innermost().hidden || self.loader.find_loaded(&self.name) == Some(self)
     }
 
     /// Also finds the fields that the VM adds.

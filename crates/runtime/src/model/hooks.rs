@@ -23,6 +23,8 @@ pub struct Engine {
     pub resumption: usize,
     /// Runs a `Continuation`, which may be a virtual thread's, until it ends or is suspended.
     pub enter_continuation: fn(&Thread, Handle, is_virtual: bool) -> Result<()>,
+    /// Has the interpreter look up before each instruction of the method from now on, in the frames that it has too.
+    pub observe: fn(MethodRef),
     /// Links a native method, and sets its `native` call.
     pub bind_native: fn(&Thread, MethodRef) -> Result<()>,
     pub stubs: [usize; STUB_CAPACITY],
@@ -48,6 +50,8 @@ pub trait TierPolicy: Send + Sync {
     fn admit_instances(&self, thread: &Thread, class: ClassRef);
     /// Drops the code that may hold one of these methods. Its frames leave at their next poll or invalidation point.
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool);
+    /// Visits the code that calls and loops can enter.
+    fn for_each_code(&self, world: &World, visit: &mut dyn FnMut(&CompiledMethod));
 }
 
 /// A class file that is about to be used.

@@ -4,6 +4,7 @@ use super::{Class, ClassRef, Result, Thread, vm};
 use crate::base::metadata::Array;
 use davit_abi::MethodBlock;
 use davit_abi::layout::NOT_DISPATCHED;
+use davit_classfile::equivalence::is_equivalent;
 use davit_classfile::flow::Flow;
 use davit_classfile::{Code, Kind, Pool, Type, access, bytecode, descriptor};
 use parking_lot::Mutex;
@@ -241,6 +242,12 @@ impl Method {
         if source.address() == self.source || self.special != Special::No { self } else { self.version_in(source) }
     }
 
+    /// Whether redefinition has replaced this version by one that does something else.
+    pub fn is_obsolete(&'static self) -> bool {
+        let current = self.current();
+        current != self && !is_equivalent([&self.source().file, &current.source().file], [self, current])
+    }
+
     fn version_in(&self, source: ClassRef) -> MethodRef {
         source.counterpart(self).expect("every revision has the same methods")
     }
@@ -363,7 +370,12 @@ impl Method {
 
     fn analysis(&self) -> &Analysis {
         let body = self.body().expect("the method has bytecode");
-        let flow = || Flow::analyse(&body.code, self.pool(), self.descriptor, self.is_static());
+        let flow = || match Flow::analyse(&body.code, self.pool()) {
+            flow if vm().debugging.keeps_frames() && !self.is_hidden() => {
+                flow.keeping_locals(&body.code, self.descriptor, self.is_static())
+            }
+            flow => flow,
+        };
         body.analysis
             .get_or_init(|| Box::new(Analysis { flow: flow(), roots: Mutex::default(), recent: Default::default() }))
     }

@@ -1,6 +1,6 @@
 //! The queues of the threads that block on a monitor, found by its object's address.
 
-use super::{Global, Thread};
+use super::{Global, Handle, Thread};
 use crate::base::protocol::Monitor;
 use davit_abi::ObjRef;
 use parking_lot::Mutex;
@@ -45,6 +45,16 @@ impl Default for Monitors {
 impl Monitors {
     pub fn shard_of(&self, object: ObjRef) -> &Queues {
         &self.0[object.address().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (usize::BITS - SHARDS.ilog2())].0
+    }
+
+    /// The `java.lang.Thread`s that wait to enter an object's monitor, and those that wait to be notified.
+    pub fn queued(&self, thread: &Thread, object: ObjRef) -> [Vec<Handle>; 2] {
+        let java_thread = |waiter: &Waiter| match waiter {
+            Waiter::Platform(other) => other.current_java_thread(),
+            Waiter::Unmounted(sleeper) => sleeper.thread.get(thread),
+        };
+        let queues = self.shard_of(object).lock().get(&object).map(Monitor::queued).unwrap_or_default();
+        queues.map(|queue| queue.iter().filter_map(java_thread).collect())
     }
 
     /// Files the monitors under their objects' new addresses.

@@ -62,6 +62,11 @@ impl Thread {
         }
     }
 
+    /// The continuation of the virtual thread that this one carries, and how many of its locks are not that thread's.
+    pub fn carried(&self) -> Option<(Handle, usize)> {
+        self.mounts().find(|mount| mount.is_virtual).map(|mount| (mount.continuation, mount.lock_depth))
+    }
+
     /// Where the frames of the virtual thread that this one carries begin.
     #[inline]
     pub fn virtual_boundary(&self) -> Option<usize> {

@@ -11,7 +11,7 @@
 //!
 //! A pause sets `IDLE`, and starting to run clears it, so the next pause can tell who has not run at no cost to those who do.
 
-use super::{Thread, vm};
+use super::{Attention, Thread, vm};
 use crate::base::arch::words::{low_byte, set_low_byte};
 use crate::base::fences::{ARE_ASYMMETRIC, fence_others};
 use crate::base::parker::{wait, wake_all};
@@ -142,7 +142,7 @@ impl Thread {
     }
 
     /// Waits while this thread is stopped or suspended.
-    pub(crate) fn await_resumption(&self) {
+    pub fn await_resumption(&self) {
         if self.state.load(Relaxed) != 0 {
             self.blocking(|| ());
         }
@@ -164,7 +164,7 @@ impl Thread {
     }
 
     /// The caller has stopped this thread, or is it.
-    pub(crate) fn mark_suspended(&self, suspended: bool) {
+    pub fn mark_suspended(&self, suspended: bool) {
         match suspended {
             true => self.state.fetch_or(SUSPENDED, SeqCst),
             false => self.state.fetch_and(!SUSPENDED, SeqCst),
@@ -221,8 +221,8 @@ impl Thread {
     fn disarm(&self) {
         self.poll_request.store(0, SeqCst);
         self.stack_limit.store(self.native_limit.get(), SeqCst);
-        if vm().config.stress_interval.is_some() || self.owes_pause.get() || self.has_to_throw() || self.is_suspended()
-        {
+        let is_wanted = self.is_suspended() || self.attention().contains(Attention::HALT);
+        if vm().config.stress_interval.is_some() || self.owes_pause.get() || self.has_to_throw() || is_wanted {
             self.arm();
         }
     }

@@ -34,12 +34,15 @@ pub(crate) struct Unlinked {
 #[derive(SmartDefault)]
 pub struct Tables {
     // Classes.
+    /// In the order of their serial numbers.
     pub(crate) classes: Mutex<Vec<ClassRef>>,
+    pub(crate) classes_made: AtomicU32,
     /// Classes and loaders that have been found dead, and not yet freed.
     pub(crate) unlinked: Mutex<Unlinked>,
     pub(crate) primitives: [OnceLock<ClassRef>; Type::Void as usize + 1],
-    /// Guards every class's changes of state from `Linked` on.
-    pub(crate) class_states: Mutex<()>,
+    /// Guards every class's changes of state from `Linked` on. It lists the classes that are being announced as prepared,
+    /// each with the address of the thread that does so.
+    pub(crate) class_states: Mutex<Vec<(ClassRef, usize)>>,
     pub(crate) initialisation_finished: Condvar,
     /// The address of `java.lang.Class`'s class; 0 while its supertypes are loading.
     pub(crate) class_of_mirrors: AtomicU32,
@@ -77,6 +80,9 @@ pub struct Tables {
     /// Signalled when the heap has references for Java to enqueue.
     pub(crate) pending_references: (Mutex<()>, Condvar),
     pub(crate) monitors: Monitors,
+    /// The mean distance between sampled allocations, in bytes.
+    #[default((512 << 10).into())]
+    pub sampling_interval: AtomicU64,
     #[default(1.into())]
     pub(crate) hash_sequence: AtomicU64,
 

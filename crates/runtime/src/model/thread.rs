@@ -1,12 +1,14 @@
 //! A thread's state and its handles.
 
-use super::{Contention, ForeignLocks, Global, Handle, Loader, Locals, Mount, SAFE, Suspension, vm};
+use super::{
+    ClassRef, Contention, ForeignLocks, Global, Handle, Intervention, Loader, Locals, Mount, SAFE, Suspension, vm,
+};
 use crate::base::parker::Parker;
 use davit_abi::{ObjRef, ThreadBlock};
 use davit_heap::memory::Table;
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 /// A thread's memory is reused for later threads and never freed, so a stale pointer to it is harmless.
 #[repr(C)]
@@ -40,8 +42,12 @@ pub struct Thread {
     pub loop_locals: Cell<Vec<u64>>,
     /// The classes whose supertypes are being loaded.
     pub(crate) defining: RefCell<Vec<(*const Loader, &'static [u8])>>,
-    /// No agent sees the classes that are loaded meanwhile.
-    pub(crate) skips_transformers: Cell<bool>,
+    /// It is loading a class where no Java can run, so agents do not see the file, and hear of the class later.
+    pub(crate) loads_quietly: Cell<bool>,
+    /// What it has yet to post, as soon as Java can run.
+    pub(crate) unreported: RefCell<Vec<Unreported>>,
+    pub(crate) attention: AtomicU8,
+    pub(crate) intervention: Cell<Option<Intervention>>,
     /// How many calls from Rust to Java are under way.
     pub(crate) upcalls: Cell<u32>,
     /// The innermost continuation that is running, or null.
@@ -51,6 +57,10 @@ pub struct Thread {
     pub(crate) spare_slots: Cell<Vec<*mut usize>>,
     pub(crate) uses_reserve: Cell<bool>,
     pub(crate) allocated: Cell<u64>,
+    /// The bytes of its buffer that lie beyond `buffer_end`, so that the slow path sees the next sampled allocation.
+    pub(crate) withheld: Cell<usize>,
+    /// What `allocated_bytes` will be by then, or 0.
+    pub(crate) next_sample: Cell<u64>,
     pub(crate) hash_state: Cell<u64>,
     pub(crate) stress_countdown: Cell<u32>,
     pub(crate) daemon: Cell<bool>,
@@ -76,6 +86,13 @@ pub struct Thread {
     pub interpreted_calls: AtomicU64,
     /// Where to go on when a memory access by `Unsafe` faults; 0 outside one.
     pub fault_recovery: AtomicUsize,
+}
+
+pub(crate) enum Unreported {
+    /// The class is the boot loader's.
+    Loaded(ClassRef),
+    Sampled(Global),
+    Allocated(Global),
 }
 
 // SAFETY: the cells are used by their own thread, or by one that has stopped it.
@@ -144,13 +161,18 @@ impl Thread {
             is_foreign: false.into(),
             loop_locals: Cell::default(),
             defining: RefCell::default(),
-            skips_transformers: false.into(),
+            loads_quietly: false.into(),
+            unreported: RefCell::default(),
+            attention: 0.into(),
+            intervention: None.into(),
             upcalls: 0.into(),
             mount: Cell::new(std::ptr::null()),
             suspension: None.into(),
             spare_slots: Cell::default(),
             uses_reserve: false.into(),
             allocated: 0.into(),
+            withheld: 0.into(),
+            next_sample: 0.into(),
             hash_state: 0.into(),
             stress_countdown: 0.into(),
             daemon: true.into(),

@@ -1,6 +1,6 @@
 //! The one VM of this process.
 
-use super::{Engine, Events, Tables, Thread, TierPolicy};
+use super::{Debugging, Engine, Events, Tables, Thread, TierPolicy};
 use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
@@ -26,6 +26,7 @@ pub struct Vm {
     /// `None` when the VM only interprets.
     pub policy: Option<&'static dyn TierPolicy>,
     pub events: Events,
+    pub debugging: Debugging,
     /// Set before the first class is loaded, if anything is kept between runs.
     pub archive: OnceLock<Archive>,
     pub heap: Heap,

@@ -5,7 +5,7 @@ use super::unload;
 use crate::base::config::LogTopic;
 use crate::base::os::spawn_native;
 use crate::base::stats;
-use crate::model::{Thread, World, vm};
+use crate::model::{Event, Thread, World, vm};
 use crate::services::objects::collection::pauses;
 use crate::services::objects::known;
 use davit_heap::{Collection, Progress, ReferenceLayout, Report, Usage};
@@ -51,11 +51,13 @@ pub(crate) fn pause(
             thread.hand_over_log();
             thread.owes_pause.set(false);
         }
+        vm().events.post(Event::PauseStarted);
         let mut roots = RootSet::of(&world, kind.is_full());
         // SAFETY: the world is stopped, the buffers are retired, the logs are handed over, and these are all the roots.
         let report = unsafe { heap.collect(kind, needed, clock, &mut roots, &Tables) };
         roots.excuse_idle_threads();
         record(&report, cause);
+        vm().events.post(Event::PauseEnded(&report));
         used = report.before.used;
         if attempt(report.full) {
             break;
@@ -89,6 +91,7 @@ fn announce_progress() {
     if let Some(cycle) = vm().heap.take_finished_cycle() {
         let number = vm().tables.history.lock().cycle_ended(&cycle);
         log(number, format_args!("Concurrent Cycle"), cycle.before, cycle.after, cycle.duration);
+        vm().events.post(Event::CycleEnded(&cycle));
     }
 }
 

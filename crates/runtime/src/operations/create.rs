@@ -4,7 +4,7 @@ use super::collect;
 use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
-use crate::model::{Collector, Engine, Events, Tables, TierPolicy, Vm, log_store, vm};
+use crate::model::{Collector, Engine, Tables, TierPolicy, Vm, log_store, vm};
 use davit_abi::barrier;
 use davit_heap::Heap;
 use std::sync::OnceLock;
@@ -16,7 +16,6 @@ impl Vm {
         config: Config,
         engine: Engine,
         policy: Option<&'static dyn TierPolicy>,
-        events: Events,
     ) -> std::result::Result<&'static Vm, String> {
         let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
         let heap = Heap::new(config.heap).map_err(reserving)?;
@@ -28,7 +27,8 @@ impl Vm {
             config,
             engine,
             policy,
-            events,
+            events: Default::default(),
+            debugging: Default::default(),
             archive: OnceLock::new(),
             tables: Tables::default(),
             collector: Collector { pause: collect::pause, step: collect::step },

@@ -1,6 +1,7 @@
 //! What is done to the whole VM, mostly with the world stopped. No other layer names these.
 
 pub mod boot_layer;
+pub mod census;
 mod collect;
 mod create;
 pub mod exit;

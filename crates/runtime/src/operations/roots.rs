@@ -2,8 +2,8 @@
 
 use super::unload;
 use crate::model::{
-    Class, Global, Handle, STRING_TABLE_PARTS, Thread, World, all_classes, list_global_roots,
-    list_part_of_global_roots, purge_weak_roots, sweep_global_roots, vm,
+    Global, STRING_TABLE_PARTS, Thread, World, all_classes, list_global_roots, list_part_of_global_roots,
+    purge_weak_roots, sweep_global_roots, vm,
 };
 use crate::services::objects::strings;
 use davit_abi::ObjRef;
@@ -116,16 +116,5 @@ impl RootSet {
                 thread.standing_roots.replace(Some(objects.into_iter().map(Global::of).collect()));
             }
         }
-    }
-}
-
-impl World<'_> {
-    /// The reachable instances of a class, found by tracing the whole heap.
-    pub fn instances_of(&self, class: &Class) -> Vec<Handle> {
-        let mut found = Vec::new();
-        let visit = |object| found.extend(Class::of(object).is_subtype_of(class).then_some(object));
-        // SAFETY: the world is stopped.
-        unsafe { vm().heap.for_each_reachable(&RootSet::of(self, true), &Tables, false, visit) };
-        found.into_iter().map(|object| Thread::current().handle(object)).collect()
     }
 }

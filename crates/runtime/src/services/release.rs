@@ -21,6 +21,7 @@ pub struct ThreadField<T> {
 }
 
 pub static THREAD_DAEMON: ThreadField<u8> = ThreadField::new("daemon");
+pub static THREAD_GROUP: ThreadField<Option<Handle>> = ThreadField::new("group");
 pub static THREAD_PRIORITY: ThreadField<i32> = ThreadField::new("priority");
 pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
 pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");

@@ -4,23 +4,24 @@ mod instrumentation;
 
 pub(crate) use instrumentation::NATIVES;
 
+use crate::transformers::{self, Transformer};
 use davit_classfile::Type;
 use davit_natives::platform_string;
 use davit_natives::settings::settings;
 use davit_natives::support::{illegal_argument, optional_string, required};
 use davit_runtime::model::Subject;
-use davit_runtime::services::classes::transform;
 use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
 use davit_runtime::services::objects::{known, strings};
 use davit_runtime::{ClassRef, Global, Handle, KnownClass, Result, Thread, Value, vm};
 use parking_lot::{Mutex, RwLock};
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire};
 
-static MODULES: KnownClass = KnownClass::new("jdk/internal/module/Modules");
+pub(crate) static MODULES: KnownClass = KnownClass::new("jdk/internal/module/Modules");
 static JAR_FILE: KnownClass = KnownClass::new("java/util/jar/JarFile");
 static URL_PARSER: KnownClass = KnownClass::new("sun/net/www/ParseUtil");
 static IMPLEMENTATION: KnownClass = KnownClass::new("sun/instrument/InstrumentationImpl");
@@ -59,7 +60,7 @@ fn system_loader(thread: &Thread) -> Result<Handle> {
     required(thread, call(thread, known::CLASS_LOADER.get(), "getSystemClassLoader", &[])?.reference())
 }
 
-fn append_to_class_path(thread: &Thread, jar: Handle) -> Result<()> {
+pub(crate) fn append_to_class_path(thread: &Thread, jar: Handle) -> Result<()> {
     let loader = system_loader(thread)?;
     call(thread, loader.class(), "appendToClassPathForInstrumentation", &[loader.into(), jar.into()]).map(drop)
 }
@@ -123,7 +124,6 @@ fn register(thread: &Thread, jar: &OsStr, manifest: &Manifest, origin: Origin) -
     call(thread, MODULES.get(), "loadModule", &[strings::from_rust(thread, "java.instrument")?.into()])?;
     let (can_redefine, can_retransform) =
         (manifest.allows("Can-Redefine-Classes")?, manifest.allows("Can-Retransform-Classes")?);
-    transform::install(run_transformers);
     let (instrumentation, has_transformers, native_prefixes) = Default::default();
     let agent = &*Box::leak(Box::new(Agent {
         jar: jar.into(),
@@ -137,6 +137,7 @@ fn register(thread: &Thread, jar: &OsStr, manifest: &Manifest, origin: Origin) -
         agents.push(agent);
         agents.len() as i64 - 1
     };
+    transformers::add(agent);
     let object = thread.new_instance(IMPLEMENTATION.initialised(thread)?)?;
     let warns = origin == Origin::Attach && settings().dynamic_agents.is_none();
     let prefixes = manifest.allows("Can-Set-Native-Method-Prefix")?;
@@ -173,19 +174,27 @@ impl<'t> Manifest<'t> {
     }
 }
 
-/// A transformer's failure changes nothing, as the specification says.
-fn run_transformers(thread: &Thread, subject: &Subject, bytes: &[u8], can_run_again: bool) -> Option<Vec<u8>> {
-    let agents = AGENTS.read().clone();
-    let mut changed: Option<Vec<u8>> = None;
-    for agent in agents.into_iter().filter(|agent| agent.has_transformers[usize::from(can_run_again)].load(Acquire)) {
-        let outcome = agent.transform(thread, subject, changed.as_deref().unwrap_or(bytes), can_run_again);
-        changed = outcome.map_err(|thrown| thread.take_exception(thrown)).ok().flatten().or(changed);
+impl Transformer for Agent {
+    /// A failure changes nothing, as the specification says. No Java agent is shown the classes that one loads meanwhile.
+    fn transform(&self, thread: &Thread, subject: &Subject, bytes: &[u8], can_run_again: bool) -> Option<Vec<u8>> {
+        thread_local!(static IS_TRANSFORMING: Cell<bool> = const { Cell::new(false) });
+        let is_nested = IS_TRANSFORMING.get() && subject.redefined.is_none();
+        if is_nested || !self.has_transformers[usize::from(can_run_again)].load(Acquire) {
+            return None;
+        }
+        let was_transforming = IS_TRANSFORMING.replace(true);
+        let outcome = self.run_transformers(thread, subject, bytes, can_run_again);
+        IS_TRANSFORMING.set(was_transforming);
+        outcome.map_err(|thrown| thread.take_exception(thrown)).ok().flatten()
     }
-    changed
+
+    fn native_prefixes(&self, can_run_again: bool) -> Vec<Vec<u8>> {
+        self.native_prefixes.lock()[usize::from(can_run_again)].clone()
+    }
 }
 
 impl Agent {
-    fn transform(
+    fn run_transformers(
         &self,
         thread: &Thread,
         subject: &Subject,
@@ -212,14 +221,4 @@ impl Agent {
         }
         Ok(changed.map(Handle::to_vec))
     }
-}
-
-/// The name that a native method had before agents wrapped it, if they may have.
-pub fn without_native_prefixes(name: &[u8]) -> Option<&[u8]> {
-    let lists = |again: usize| {
-        Vec::from_iter(AGENTS.read().iter().flat_map(|agent| agent.native_prefixes.lock()[again].clone()))
-    };
-    let prefixes = [lists(0), lists(1)].concat();
-    let plain = prefixes.iter().rev().fold(name, |name, prefix| name.strip_prefix(&prefix[..]).unwrap_or(name));
-    (plain != name).then_some(plain)
 }

@@ -1,6 +1,7 @@
 //! What an attached process can ask for.
 
 use crate::agents::{Origin, Package, call};
+use crate::jvmti::Library;
 use crate::management::thread_dump;
 use davit_natives::settings::settings;
 use davit_runtime::services::objects::known;
@@ -47,13 +48,15 @@ fn load_agent(thread: &Thread, arguments: &[&[u8]]) -> Reply {
     /// The codes by which the JDK says that a jar is no agent, and that an agent did not start.
     const BAD_JAR: u32 = 100;
     const START_FAILED: u32 = 102;
-    let [b"instrument", _, agent] = arguments else {
-        return Err("davit has no JVM TI, so it cannot load native agents".into());
-    };
+    let &[library, is_path, agent] = arguments else { return Err("An agent is loaded with three arguments".into()) };
     if settings().dynamic_agents == Some(false) {
         return Err(
             "Dynamic agent loading is not enabled. Use -XX:+EnableDynamicAgentLoading to launch target VM.".into()
         );
+    }
+    if library != b"instrument" {
+        let status = Library::open(OsStr::from_bytes(library), is_path == b"true")?.attach(thread, agent)?;
+        return Ok(format!("return code: {status}\n").into());
     }
     let report = |thrown| report(thread, thrown);
     let status = match Package::open(thread, OsStr::from_bytes(agent), Origin::Attach).map_err(report) {

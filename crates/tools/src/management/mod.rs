@@ -4,8 +4,8 @@ mod dump;
 mod flags;
 mod memory;
 mod single_thread;
-mod snapshot;
-mod threads;
+pub(crate) mod snapshot;
+pub(crate) mod threads;
 
 pub use dump::{print_thread_dump, thread_dump};
 

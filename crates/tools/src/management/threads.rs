@@ -83,7 +83,7 @@ fn measure_each<const WHAT: u8>(thread: &Thread, ids: Handle, into: Handle) {
 }
 
 /// The thread must not be able to detach meanwhile.
-fn cpu_time(thread: &Thread, user_only: bool) -> Option<i64> {
+pub fn cpu_time(thread: &Thread, user_only: bool) -> Option<i64> {
     /// The low bits of a Linux CPU clock say what it counts.
     const KIND: libc::clockid_t = 3;
     const USER: libc::clockid_t = 1;

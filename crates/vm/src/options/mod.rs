@@ -21,6 +21,13 @@ use std::path::PathBuf;
 use davit_flags::Flags;
 use davit_runtime::base::console;
 
+pub const JAVA_AGENT: &[u8] = b"-javaagent:";
+
+/// For one of `Options::agents`.
+pub fn is_java_agent(option: &std::ffi::OsStr) -> bool {
+    option.as_encoded_bytes().starts_with(JAVA_AGENT)
+}
+
 /// What to run. Each variant holds what `LauncherHelper` expects for it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use super::grammar::Grammar;
 use super::spelling::split_once;
-use super::{Environment, Options, Target};
+use super::{Environment, Options, Target, is_java_agent};
 
 pub fn define(parsed: &Grammar, environment: Environment, options: &mut Options, notices: &mut Vec<String>) {
     let is_source = matches!(options.target, Target::Source(_));
     let mut roots = parsed.add_modules.clone();
     roots.extend(is_source.then(|| "ALL-DEFAULT".into()));
-    roots.extend((!options.agents.is_empty()).then(|| "java.instrument".into()));
+    roots.extend(options.agents.iter().any(|agent| is_java_agent(agent)).then(|| "java.instrument".into()));
     let numbered = [
         ("jdk.module.addmods", &roots),
         ("jdk.module.addreads", &parsed.add_reads),

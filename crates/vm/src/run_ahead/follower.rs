@@ -26,7 +26,7 @@ pub fn follow(itinerary: &'static Itinerary, read: impl FnOnce() -> Vec<u8> + Se
     // Without the thread, the program only has more to do.
     _ = spawn_native("class preloader", STACK_SIZE, move || {
         let (stored, Ok(thread)) = (itinerary.stored.get_or_init(read), Thread::attach()) else { return };
-        thread.without_transformers(|| {
+        thread.loading_quietly(|| {
             let mut follower = Follower::new(thread, itinerary, stored);
             itinerary.awaited.get_or_init(|| follower.awaited().collect());
             follower.take_all(stored);

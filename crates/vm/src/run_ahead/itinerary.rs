@@ -1,6 +1,6 @@
 //! The order in which a program loads classes, first calls their methods, and links their instructions.
 
-use davit_runtime::model::{Event, Listener};
+use davit_runtime::model::{Event, Listener, Topic};
 use davit_runtime::{ClassRef, MethodRef};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -146,6 +146,13 @@ impl Itinerary {
     }
 }
 
+impl Itinerary {
+    pub fn listen(&'static self) {
+        let topics = [Topic::ClassDefined, Topic::ClassLinked, Topic::MethodStarted, Topic::InstructionLinked];
+        davit_runtime::vm().events.subscribe(self, topics);
+    }
+}
+
 impl Listener for Itinerary {
     fn hear(&self, event: Event) {
         match event {
@@ -153,7 +160,7 @@ impl Listener for Itinerary {
             Event::MethodStarted(method) => self.note(Visit::Start(method)),
             Event::InstructionLinked(method, bci) => self.note(Visit::Link(method, bci)),
             Event::ClassLinked(class) => self.class_linked(class),
-            Event::ClassesUnloaded(_) => {}
+            _ => {}
         }
     }
 }

@@ -2,9 +2,10 @@
 //!
 //! `run` saves every callee-saved register, so it does not matter what the continuation's oldest frames restore.
 
+use crate::compiled::view;
 use davit_abi::ThreadBlock;
-use davit_runtime::Thread;
 use davit_runtime::services::threads::continuation::{Frozen, freeze, pass_barrier};
+use davit_runtime::{Thread, vm};
 use std::arch::naked_asm;
 use std::cell::Cell;
 
@@ -52,7 +53,11 @@ pub unsafe extern "C" fn resume(thread: &Thread, base: &Cell<usize>, frozen: &Fr
 
 unsafe extern "C" fn thaw(thread: &Thread, frozen: &Frozen) -> usize {
     // SAFETY: `resume` has made room below the mount's base.
-    unsafe { frozen.thaw(thread, barrier as *const () as usize) }.into()
+    let is_unnotified = unsafe { frozen.thaw(thread, barrier as *const () as usize) };
+    if vm().debugging.keeps_frames() && (vm().debugging.changes() != 0 || !thread.attention().is_empty()) {
+        view::bring_up_to_date(thread);
+    }
+    is_unnotified.into()
 }
 
 /// A frame returns here, or an exception leaves it, when its caller is still in the heap.

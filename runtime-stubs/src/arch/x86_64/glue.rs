@@ -16,7 +16,7 @@ pub fn address(stub: Stub) -> usize {
         ($($index:literal)*) => { [$(enter::<$index> as unsafe extern "C" fn()),*] };
     }
     let entries: [_; Stub::COUNT] = entries!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
-    (if stub == Stub::Exit { leave_frame } else { entries[stub.index()] }) as usize
+    (if stub == Stub::Exit { leave_frame::<false> } else { entries[stub.index()] }) as usize
 }
 
 #[unsafe(naked)]
@@ -62,10 +62,15 @@ unsafe extern "C" fn preserve_and_call() {
     )
 }
 
+/// What a frame that has been returned to at a diverted address is made to call, with that address as its own.
+pub fn diversion_glue() -> usize {
+    leave_frame::<true> as unsafe extern "C" fn() as usize
+}
+
 /// Pops the calling frame, and jumps to what takes its place with `Resumption::rax` and the thread's `result` as
 /// arguments.
 #[unsafe(naked)]
-unsafe extern "C" fn leave_frame() {
+unsafe extern "C" fn leave_frame<const IS_DIVERTED: bool>() {
     naked_asm!(
         "push rbp",
         "mov rbp, rsp",
@@ -76,12 +81,12 @@ unsafe extern "C" fn leave_frame() {
         "mov [rsp + 24], r14",
         "mov [r15 + {exit_frame}], rbp",
         "mov ecx, edi",
+        "mov r8, rax",
+        "movq r9, xmm0",
         "mov rdi, r15",
         "mov rsi, rbp",
         "mov rdx, rsp",
         "call {leave}",
-        "test al, al",
-        "jnz {throw_pending}",
         "mov qword ptr [r15 + {exit_frame}], 0",
         "mov rbx, [rsp]",
         "mov r12, [rsp + 8]",
@@ -100,24 +105,38 @@ unsafe extern "C" fn leave_frame() {
         rax = const offset_of!(Resumption, rax),
         exit_frame = const offset_of!(ThreadBlock, exit_frame),
         result = const offset_of!(ThreadBlock, result),
-        leave = sym replace_frame,
-        throw_pending = sym throw_pending,
+        leave = sym replace_frame::<IS_DIVERTED>,
     )
 }
 
-/// Gives whether to unwind instead.
-///
 /// # Safety
-/// Compiled code has called `Stub::Exit` through the glue whose rbp is `glue`, and `registers.saved` is as it left them.
-unsafe extern "C" fn replace_frame(thread: &Thread, glue: usize, registers: &mut Resumption, cause: u32) -> bool {
+/// Compiled code has called `leave_frame`, whose rbp is `glue`, and `registers.saved` is as it left them.
+unsafe extern "C" fn replace_frame<const IS_DIVERTED: bool>(
+    thread: &Thread,
+    glue: usize,
+    registers: &mut Resumption,
+    cause: u32,
+    rax: u64,
+    xmm0: u64,
+) {
     // SAFETY: the caller's promise.
     let frame = unsafe { CompiledFrame::caller_of(glue) }.expect("compiled code calls stubs");
-    let Ok(successor) = exit::leave(thread, frame, Cause::from_bits(cause)) else { return true };
-    (registers.rip, registers.rax) = (successor.entry, successor.argument);
+    let successor = match IS_DIVERTED {
+        true => exit::leave_diverted(thread, frame, [rax, xmm0]),
+        false => exit::leave(thread, frame, Cause::from_bits(cause)),
+    };
+    // A frame that cannot be rebuilt has let go of its locks, and throws to its caller.
+    let successor = successor.map_or((throw_to_caller as *const () as usize, 0), |it| (it.entry, it.argument));
+    (registers.rip, registers.rax) = successor;
     // SAFETY: the frame is live, and starts with its caller's rbp.
     unsafe {
         registers.pop(&frame);
         (registers.rbp, registers.rsp) = (*(frame.base as *const usize), frame.base + 8);
     }
-    false
+}
+
+/// Stands in for a compiled method that only throws the pending exception.
+#[unsafe(naked)]
+unsafe extern "C" fn throw_to_caller() {
+    naked_asm!("push rbp", "mov rbp, rsp", "jmp {}", sym throw_pending)
 }

@@ -1,11 +1,12 @@
-//! What a fault in compiled code means: a detour, a call of the stub that throws, or an access to step over.
+//! What a fault in compiled code means: a detour, a frame that a debugger has taken over, a call of the stub that
+//! throws, or an access to step over.
 
 use super::{glue, instruction};
 use davit_abi::code::{Detour, Fault, Landing};
 use davit_abi::space::NULL_PAGE_LIMIT;
 use davit_abi::stub::Stub;
 use davit_runtime::Thread;
-use davit_runtime::frames::code;
+use davit_runtime::frames::{code, diversion};
 use libc::{REG_RIP, REG_RSP};
 
 /// Gives whether the signal was such a fault, in which case its handler need only return.
@@ -18,6 +19,11 @@ pub unsafe fn redirect_trap(signal: libc::c_int, address: usize, context: &mut l
     // SAFETY: the caller's promise.
     if signal == libc::SIGBUS && unsafe { skip_access(registers) } {
         Thread::current().note_memory_fault();
+        return true;
+    }
+    if diversion(pc).is_some_and(|(address, _)| code::find(address - 1).is_some()) {
+        // SAFETY: the caller's promise.
+        unsafe { make_call(registers, glue::diversion_glue(), pc) };
         return true;
     }
     let Some(code) = code::find(pc) else { return false };
@@ -36,11 +42,18 @@ pub unsafe fn redirect_trap(signal: libc::c_int, address: usize, context: &mut l
         Some(Landing::Trap(Fault::DivisionByZero)) => Stub::ThrowDivisionByZero,
         _ => return detour.is_some(),
     };
+    // SAFETY: the caller's promise.
+    unsafe { make_call(registers, glue::address(stub), pc + 1) };
+    true
+}
+
+/// # Safety
+/// The registers are those of compiled code that has got a signal.
+unsafe fn make_call(registers: &mut [libc::greg_t], target: usize, return_address: usize) {
     registers[REG_RSP as usize] -= 8;
     // SAFETY: compiled code keeps nothing below its stack pointer, and a signal's frame leaves a red zone there.
-    unsafe { *(registers[REG_RSP as usize] as *mut usize) = pc + 1 };
-    registers[REG_RIP as usize] = glue::address(stub) as i64;
-    true
+    unsafe { *(registers[REG_RSP as usize] as *mut usize) = return_address };
+    registers[REG_RIP as usize] = target as i64;
 }
 
 /// Steps over an `Unsafe` access to a file that has shrunk. There is no site to throw from, so a later poll throws.

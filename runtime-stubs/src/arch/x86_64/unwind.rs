@@ -1,9 +1,11 @@
 //! Carries a pending exception out of compiled frames.
 
+use crate::compiled::view;
 use davit_abi::ObjRef;
 use davit_abi::code::{CALLEE_SAVED, Landing};
-use davit_runtime::Thread;
-use davit_runtime::frames::CompiledFrame;
+use davit_runtime::frames::{CompiledFrame, PhysicalFrame, diversion};
+use davit_runtime::model::Topic;
+use davit_runtime::{Thread, vm};
 
 /// The registers to go on with, as `throw_pending` lays them out.
 #[repr(C)]
@@ -31,7 +33,7 @@ impl Resumption {
     }
 }
 
-/// Pops frames until one has a landing pad. Without any, the oldest returns to its adapter, with the exception still
+/// Pops frames until one has a landing pad, or has been taken over. Without any, the oldest returns to its adapter, with the exception still
 /// pending for the interpreter.
 ///
 /// # Safety
@@ -40,9 +42,14 @@ unsafe extern "C" fn unwind(thread: &Thread, mut callee: usize, registers: &mut 
     thread.exit_frame.set(0);
     // SAFETY: the caller's promise, and each frame's rbp leads to the next.
     while let Some(frame) = unsafe { CompiledFrame::caller_of(callee) } {
-        if let Landing::Pad(offset) = frame.site.landing {
-            registers.rbp = frame.base;
-            registers.rsp = frame.base - frame.code.frame.frame_size as usize;
+        if frame.site.landing != Landing::Unwind && vm().events.wants(Topic::ExceptionCaught) {
+            view::take_over(PhysicalFrame::Compiled(frame));
+        }
+        (registers.rbp, registers.rsp) = (frame.base, frame.base - frame.code.frame.frame_size as usize);
+        if diversion(frame.return_address()).is_some() {
+            registers.rip = frame.return_address();
+            return;
+        } else if let Landing::Pad(offset) = frame.site.landing {
             registers.rip = frame.code.addresses.start + offset as usize;
             registers.rax = thread.exception.take().map_or(0, ObjRef::address);
             return;

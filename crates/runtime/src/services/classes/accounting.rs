@@ -26,7 +26,9 @@ pub fn metaspace_used() -> usize {
 
 pub(crate) fn register(class: ClassRef) {
     vm().tables.metaspace_used.fetch_add(metaspace_size(class.loader, &class.bytes), Relaxed);
-    vm().tables.classes.lock().push(class);
+    let mut classes = vm().tables.classes.lock();
+    class.serial.store(vm().tables.classes_made.fetch_add(1, Relaxed) + 1, Relaxed);
+    classes.push(class);
 }
 
 /// Collects when classes pile up, which they can do without filling the heap, and refuses a class beyond the limit.

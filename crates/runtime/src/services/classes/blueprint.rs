@@ -100,6 +100,7 @@ impl Blueprint {
             permanent: self.permanent,
             privileged: self.privileged,
             file: self.file,
+            serial: 0.into(),
             mirror: mirror.raw(),
             fields,
             methods,

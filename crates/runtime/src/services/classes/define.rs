@@ -7,8 +7,8 @@ use super::{accounting, arrays, constraints, mirror, transform};
 use crate::base::config::{LogTopic, Verification};
 use crate::base::stats;
 use crate::model::{
-    ClassBytes, ClassKind, ClassRef, Event, Loader, LoaderKind, Result, Thread, Thrown, may_access_class,
-    module_refusal, package_of, vm,
+    ClassBytes, ClassKind, ClassRef, Event, Loader, LoaderKind, Result, Thread, Thrown, Topic, Unreported,
+    may_access_class, module_refusal, package_of, vm,
 };
 use crate::services::objects::exceptions::*;
 use crate::services::objects::known;
@@ -84,6 +84,11 @@ impl Loader {
             let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
             let source = how.source.map(String::from).or(module).unwrap_or_default();
             (vm().config.log)(LogTopic::ClassLoading, format_args!("{class} source: {source}"));
+        }
+        if !thread.loads_quietly.get() {
+            vm().events.post(Event::ClassLoaded(class));
+        } else if vm().events.wants(Topic::ClassLoaded) && class.permanent {
+            thread.unreported.borrow_mut().push(Unreported::Loaded(class));
         }
         Ok(class)
     }

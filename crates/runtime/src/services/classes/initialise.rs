@@ -42,9 +42,12 @@ impl Class {
             let mut needing_tables = self.superclass_with_same_interfaces().into_iter().chain([self]);
             needing_tables.try_for_each(|class| class.fill_interface_tables(thread))?;
         }
+        // A debugger that hears of the class sets its breakpoints before any of its code runs.
+        let is_announced = |all: &[(ClassRef, usize)]| all.iter().any(|&(it, by)| it == self && by != thread.address());
         loop {
             let states = vm().tables.class_states.lock();
             match self.state() {
+                State::Linked if is_announced(&states) => drop(states),
                 State::Initialised => return Ok(()),
                 State::Initialising => drop(states),
                 State::Failed => {
@@ -60,9 +63,9 @@ impl Class {
                 }
             }
             thread.blocking(|| {
-                vm().tables
-                    .initialisation_finished
-                    .wait_while(&mut vm().tables.class_states.lock(), |()| self.state() == State::Initialising)
+                vm().tables.initialisation_finished.wait_while(&mut vm().tables.class_states.lock(), |all| {
+                    self.state() == State::Initialising || self.state() == State::Linked && is_announced(all)
+                })
             });
         }
         self.admit_instances(thread);

@@ -2,7 +2,7 @@
 
 use super::{constraints, verification};
 use crate::base::config::Verification;
-use crate::model::{Class, Event, Method, MethodRef, Result, State, Thread, is_selectable, vm};
+use crate::model::{Class, Event, Method, MethodRef, Result, State, Thread, Topic, is_selectable, vm};
 use crate::services::objects::exceptions::{LINKAGE, VERIFY};
 use davit_abi::layout::NOT_DISPATCHED;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -19,8 +19,18 @@ impl Class {
         if !self.loader.is_boot() && !self.is_interface() {
             self.constrain_overriding(thread)?;
         }
-        _ = self.block.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
+        let mut announced = vm().tables.class_states.lock();
+        let is_first = self.block.state.compare_exchange(State::Loaded as u8, State::Linked as u8, AcqRel, Acquire);
+        let announces = is_first.is_ok() && vm().events.wants(Topic::ClassPrepared) && !thread.loads_quietly.get();
+        announced.extend(announces.then_some((self, thread.address())));
+        drop(announced);
         vm().events.post(Event::ClassLinked(self));
+        if announces {
+            thread.report_pending();
+            vm().events.post(Event::ClassPrepared(self));
+            vm().tables.class_states.lock().retain(|&(class, _)| class != self);
+            vm().tables.initialisation_finished.notify_all();
+        }
         Ok(())
     }
 

@@ -12,26 +12,24 @@ pub fn is_installed() -> bool {
 }
 
 impl Thread {
-    pub fn without_transformers<R>(&self, work: impl FnOnce() -> R) -> R {
-        let skipped = self.skips_transformers.replace(true);
+    /// For work that must not run Java, and so no agent.
+    pub fn loading_quietly<R>(&self, work: impl FnOnce() -> R) -> R {
+        let was_quiet = self.loads_quietly.replace(true);
         let result = work();
-        self.skips_transformers.set(skipped);
+        self.loads_quietly.set(was_quiet);
         result
     }
 }
 
 pub(super) fn at_load(thread: &Thread, loader: LoaderRef, how: &Definition, bytes: ClassBytes) -> ClassBytes {
     let subject = Subject { loader, name: how.name, redefined: None, protection_domain: how.protection_domain };
-    if how.hidden || thread.skips_transformers.get() { bytes } else { apply(thread, &subject, bytes, false) }
+    if how.hidden || thread.loads_quietly.get() { bytes } else { apply(thread, &subject, bytes, false) }
 }
 
 /// A retransformation leaves out the transformers that cannot run again.
 pub fn apply(thread: &Thread, subject: &Subject, mut bytes: ClassBytes, is_retransformation: bool) -> ClassBytes {
     let Some(transformers) = vm().tables.transformers.get() else { return bytes };
-    // A transformer is not shown the classes that it loads itself.
-    let run = |bytes: &[u8], again| {
-        thread.without_transformers(|| thread.scope(|| transformers(thread, subject, bytes, again)))
-    };
+    let run = |bytes: &[u8], again| thread.scope(|| transformers(thread, subject, bytes, again));
     if !is_retransformation {
         bytes = run(&bytes, false).map_or(bytes, ClassBytes::from);
     }

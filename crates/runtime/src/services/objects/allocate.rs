@@ -3,7 +3,7 @@
 use super::copy::SLICE;
 use super::known;
 use super::lookup::KnownMethod;
-use crate::model::{ClassRef, Handle, Primitive, Result, Thread, Thrown, Value, primitive, vm};
+use crate::model::{ClassRef, Handle, Primitive, Result, Thread, Thrown, Topic, Value, primitive, vm};
 use davit_abi::layout::{ARRAY_LENGTH, Shape, array_size};
 use davit_abi::{Header, ObjRef, barrier};
 use davit_classfile::Type;
@@ -42,14 +42,24 @@ impl Thread {
             // A spare error is pending meanwhile.
             return self.try_allocate_pinned(class.address(), size, false).ok_or(Thrown(()));
         }
-        match self.try_allocate(class.address(), size) {
-            Some(object) => Ok(object),
-            None => self.allocate_slowly(class, size),
+        let object = self.try_allocate(class.address(), size).map_or_else(|| self.allocate_slowly(class, size), Ok)?;
+        if vm().events.wants(Topic::VmAllocated) {
+            self.note_vm_allocation(object);
         }
+        Ok(object)
     }
 
     #[cold]
     fn allocate_slowly(&self, class: ClassRef, size: usize) -> Result<ObjRef> {
+        self.reveal_buffer();
+        let object = self.try_allocate(class.address(), size).map_or_else(|| self.allocate_afresh(class, size), Ok)?;
+        if vm().events.wants(Topic::AllocationSampled) {
+            self.sample_allocation(object);
+        }
+        Ok(object)
+    }
+
+    fn allocate_afresh(&self, class: ClassRef, size: usize) -> Result<ObjRef> {
         let heap = &vm().heap;
         // Under stress there are no buffers, so that every allocation comes here.
         let buffered = size <= LARGEST_BUFFERED && vm().config.stress_interval.is_none();
@@ -80,10 +90,12 @@ impl Thread {
         self.allocated.set(self.allocated_bytes());
         self.buffer_top.set(0);
         self.buffer_end.set(0);
+        self.withheld.set(0);
     }
 
     pub fn allocated_bytes(&self) -> u64 {
-        self.allocated.get().wrapping_sub(self.buffer_end.get().wrapping_sub(self.buffer_top.get()) as u64)
+        let unused = (self.buffer_end.get() + self.withheld.get()).wrapping_sub(self.buffer_top.get());
+        self.allocated.get().wrapping_sub(unused as u64)
     }
 
     pub(crate) fn try_allocate_pinned(&self, class: u32, size: usize, permanent: bool) -> Option<ObjRef> {

@@ -10,7 +10,7 @@ const ASSIST: Duration = Duration::from_millis(1);
 const NAP: Duration = Duration::from_micros(200);
 
 /// How many pauses there have been.
-pub(crate) fn pauses() -> u64 {
+pub fn pauses() -> u64 {
     stats::MINOR_COLLECTIONS.get() + stats::FULL_COLLECTIONS.get()
 }
 

@@ -2,7 +2,7 @@
 
 use super::lookup::KnownClass;
 use super::{backtrace, known, strings};
-use crate::model::{Global, Handle, Result, Thread, Thrown, Value, is_any_class_redefined, vm};
+use crate::model::{Event, Global, Handle, Resource, Result, Thread, Thrown, Value, is_any_class_redefined, vm};
 use davit_abi::space::PINNED;
 
 macro_rules! classes {
@@ -145,6 +145,8 @@ impl Thread {
     #[cold]
     pub fn out_of_memory(&self, message: &str) -> Thrown {
         (vm().config.on_out_of_memory)(message);
+        let resource = if message == "Metaspace" { Resource::Other } else { Resource::Heap };
+        vm().events.post(Event::Exhausted(resource, message));
         if vm().heap.pinned_usage().growth > PINNED_GARBAGE {
             self.collect_concurrently("Metadata GC Threshold");
         }

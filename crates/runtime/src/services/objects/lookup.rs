@@ -34,7 +34,7 @@ impl KnownClass {
     #[cold]
     pub fn probe(&self) -> Option<ClassRef> {
         let thread = Thread::current();
-        thread.without_transformers(|| Loader::boot().find(thread, self.name.as_bytes())).ok()?
+        thread.loading_quietly(|| Loader::boot().find(thread, self.name.as_bytes())).ok()?
     }
 
     pub fn initialised(&self, thread: &Thread) -> Result<ClassRef> {

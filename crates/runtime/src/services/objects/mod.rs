@@ -8,4 +8,5 @@ pub mod copy;
 pub mod exceptions;
 pub mod known;
 pub mod lookup;
+mod reporting;
 pub mod strings;

@@ -2,7 +2,7 @@
 
 use crate::base::protocol::{self, Context, Monitor};
 use crate::base::stats;
-use crate::model::{Handle, Result, Sleeper, Status, Suspension, Thread, Thrown, Waiter, vm};
+use crate::model::{Event, Handle, Result, Sleeper, Status, Suspension, Thread, Thrown, Topic, Waiter, vm};
 use crate::services::objects::exceptions::ILLEGAL_MONITOR_STATE;
 use davit_abi::Header;
 use davit_abi::thread::NESTED_LOCK;
@@ -166,12 +166,21 @@ impl Thread {
             stats::BIASES.add(1);
             nested = true;
         }
+        let is_watched =
+            !nested && (vm().events.wants(Topic::MonitorContended) || vm().events.wants(Topic::ContentionEnded));
+        let is_contended = is_watched && protocol::unbiased_header(&context).has(Header::LOCKED);
+        if is_contended {
+            self.announce_contention(object);
+        }
         if !nested {
             protocol::acquire(&context);
             context.learn_from_spin(self.blocker.get().is_some());
             self.stop_blocking(&context);
         }
         self.push_lock(object.raw().address() | if nested { NESTED_LOCK } else { 0 });
+        if is_contended {
+            vm().events.post(Event::ContentionEnded(object));
+        }
     }
 
     /// As `lock`, but a virtual thread may leave that to be done as it is suspended; see `wants_to_suspend`.
@@ -183,6 +192,15 @@ impl Thread {
         if !self.try_lock(object.raw()) {
             self.ask_to_suspend(object, Suspension::Lock);
         }
+    }
+
+    /// Listeners see the thread as blocked already.
+    #[cold]
+    fn announce_contention(&self, object: Handle) {
+        self.blocker.set(Some(object.raw()));
+        self.set_status(Status::Blocked);
+        vm().events.post(Event::MonitorContended(object));
+        self.blocker.set(Some(object.raw()));
     }
 
     fn ask_to_suspend(&self, monitor: Handle, why: Suspension) {
@@ -235,12 +253,19 @@ impl Thread {
     /// `Object.wait`. The lock stack keeps its entries meanwhile.
     pub fn wait(&self, object: Handle, timeout: Option<Duration>) -> Result<()> {
         self.require_lock(object)?;
-        self.check_interrupt(None)?;
+        vm().events.post(Event::WaitStarted(object, timeout));
+        if self.is_interrupted() {
+            vm().events.post(Event::WaitEnded(object, false));
+            self.check_interrupt(None)?;
+        }
         self.times_waited.fetch_add(1, Relaxed);
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         let context = Locking { timeout, ..Locking::new(object) };
         let notified = protocol::wait(&context);
         self.stop_blocking(&context);
+        if vm().events.wants(Topic::WaitEnded) {
+            vm().events.post(Event::WaitEnded(object, !notified && !self.is_interrupted()));
+        }
         // A notification must not be lost, so an interrupt that came with one stays pending.
         if notified { self.deliver_asynchronous_exception() } else { self.check_interrupt(None) }
     }
@@ -252,6 +277,11 @@ impl Thread {
         }
         self.require_lock(object)?;
         self.check_interrupt(None).map(|()| self.ask_to_suspend(object, Suspension::Wait(timeout)))
+    }
+
+    /// The threads that wait to enter an object's monitor, and those that wait to be notified.
+    pub fn queued_on(&self, object: Handle) -> [Vec<Handle>; 2] {
+        vm().tables.monitors.queued(self, object.raw())
     }
 
     pub fn notify(&self, object: Handle, all: bool) -> Result<()> {

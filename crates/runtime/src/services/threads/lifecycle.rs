@@ -3,7 +3,7 @@
 use crate::base::console;
 use crate::base::os::{self, LARGEST_STACK, SIGNAL_STACK, SMALLEST_STACK};
 use crate::frames::Frame;
-use crate::model::{CURRENT, FRAME_RESERVE, Handle, Registry, Result, SAFE, Status, Thread, vm};
+use crate::model::{CURRENT, Event, FRAME_RESERVE, Handle, Registry, Resource, Result, SAFE, Status, Thread, vm};
 use crate::services::objects::exceptions::{INTERRUPTED, OUT_OF_MEMORY};
 use crate::services::objects::lookup::KnownMethod;
 use crate::services::objects::{known, strings};
@@ -19,6 +19,8 @@ static RUN: KnownMethod = KnownMethod::new(&known::THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(&known::THREAD, "exit", "()V");
 static DISPATCH_UNCAUGHT: KnownMethod =
     KnownMethod::new(&known::THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+
+pub type Work = Box<dyn FnOnce(&Thread) -> Result<()> + Send>;
 
 /// Blocks until no other thread that is not a daemon is alive.
 pub fn await_other_user_threads(thread: &Thread) {
@@ -50,6 +52,8 @@ impl Thread {
         thread.memory.set(Some(memory));
         thread.reset_locks();
         thread.allocated.set(0);
+        thread.next_sample.set(0);
+        thread.attention.store(0, Relaxed);
         thread.parker.try_park();
         thread.contention.reset();
         thread.is_foreign.set(is_foreign);
@@ -94,6 +98,8 @@ impl Thread {
         self.hand_over_log();
         self.owes_pause.set(false);
         self.standing_roots.take();
+        self.unreported.take();
+        self.intervention.take();
         self.os_thread.set(0);
         if self.object.get().is_some() {
             vm().tables.history.lock().thread_ended(self.allocated.get());
@@ -133,15 +139,14 @@ impl Thread {
     }
 
     /// Starts a thread for `object`, which runs `work`, or else its `run` method.
-    pub fn start(&self, object: Handle, work: Option<fn(&Thread) -> Result<()>>) -> Result<()> {
+    pub fn start(&self, object: Handle, work: Option<Work>) -> Result<()> {
         let asked = usize::try_from(THREAD_STACK_SIZE.get(object)).ok().filter(|&size| size > 0);
         let stack_size = asked.unwrap_or(vm().config.stack_size);
         let failure = || {
+            let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+            vm().events.post(Event::Exhausted(Resource::Threads, message));
             // The flags that act on an `OutOfMemoryError` are not for this one.
-            self.throw(
-                &OUT_OF_MEMORY,
-                "unable to create native thread: possibly out of memory or process/resource limits reached",
-            )
+            self.throw(&OUT_OF_MEMORY, message)
         };
         let thread = self.blocking(|| Thread::register(stack_size, false)).map_err(|_| failure())?;
         thread.adopt(object, THREAD_DAEMON.get(object) != 0);
@@ -149,7 +154,8 @@ impl Thread {
         let started = os::spawn_native(&thread.name(), native_size, move || {
             thread.enter();
             let run = |thread: &Thread| thread.call_virtual(RUN.get(), &[thread.java_thread().into()]).map(drop);
-            _ = thread.scope(|| work.unwrap_or(run)(thread));
+            vm().events.post(Event::ThreadStarted);
+            _ = thread.scope(|| work.map_or_else(|| run(thread), |work| work(thread)));
             thread.terminate();
             thread.detach();
         });
@@ -178,6 +184,7 @@ impl Thread {
         if let Err(thrown) = self.call(EXIT.get(), &[object.into()]) {
             self.take_exception(thrown);
         }
+        vm().events.post(Event::ThreadEnded);
         self.unlock_down_to(0);
         self.unlock_foreign_down_to(0);
         _ = self.synchronized(object, || {
@@ -204,6 +211,15 @@ impl Thread {
     /// Wakes the thread from any wait. `Thread.interrupt` has set the flag.
     pub fn interrupt(&self) {
         self.parker.unpark();
+        self.event.unpark();
+    }
+
+    /// Sleeps until `rouse` or `interrupt`, or for no reason. The thread is the current one, and safe.
+    pub fn doze(&self, deadline: Option<Instant>) {
+        self.event.park(deadline);
+    }
+
+    pub fn rouse(&self) {
         self.event.unpark();
     }
 

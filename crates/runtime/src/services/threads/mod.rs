@@ -5,3 +5,4 @@ pub mod continuation;
 pub(crate) mod critical;
 pub mod lifecycle;
 mod polls;
+pub mod virtual_thread;

@@ -1,6 +1,6 @@
 //! What a thread does at a poll, and what others ask it to do there.
 
-use crate::model::{Handle, Result, Thread};
+use crate::model::{Attention, Handle, Result, Thread};
 use crate::services::objects::exceptions::INTERNAL;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,6 +17,13 @@ impl Thread {
         self.dismiss_sample();
         self.stress_collector();
         self.pause_if_owed();
+        self.await_resumption();
+    }
+
+    /// Does what `Attention::HALT` asks for.
+    pub fn halt(&self) {
+        self.attend(Attention::HALT, Attention::empty());
+        self.mark_suspended(true);
         self.await_resumption();
     }
 

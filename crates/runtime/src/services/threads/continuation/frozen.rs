@@ -84,12 +84,11 @@ impl Frozen {
 
     /// Newest first. They are good for as long as the continuation stays suspended.
     pub fn frames(&self) -> Vec<JavaFrame> {
-        let mut frames = Vec::new();
-        self.for_each_frame(|frame| frames.extend(java_frames([frame].into_iter())));
-        frames
+        self.with_frames(|frames| java_frames(frames).collect())
     }
 
-    pub(crate) fn for_each_frame(&self, visit: impl FnMut(PhysicalFrame)) {
+    /// Lends a copy of its frames, whose references are good until the next safepoint.
+    pub fn with_frames<R>(&self, work: impl for<'f> FnOnce(&mut dyn Iterator<Item = PhysicalFrame<'f>>) -> R) -> R {
         let summary = self.newest().summary();
         let mut copy = vec![0u64; (summary.frames_end + summary.newer.native) as usize / 8];
         let ends = copy.as_mut_ptr_range();
@@ -99,7 +98,7 @@ impl Frozen {
         unsafe {
             std::iter::successors(Some(self.newest()), |piece| piece.older())
                 .for_each(|piece| piece.place(origin, drop));
-            walk(exit_frame, frame, 0).for_each(visit);
+            work(&mut walk(exit_frame, frame, 0))
         }
     }
 }

@@ -41,7 +41,8 @@ impl World<'_> {
         let (thread, (entries, _)) = (Thread::current(), &*vm().tables.continuations.lock());
         let end = end.min(entries.len());
         for entry in &entries[end.saturating_sub(count)..end] {
-            thread.scope(|| entry.get(thread).and_then(Frozen::of).map(|frozen| frozen.for_each_frame(&mut *visit)));
+            let mut visit_all = |frozen: Frozen| frozen.with_frames(|frames| frames.for_each(&mut *visit));
+            thread.scope(|| entry.get(thread).and_then(Frozen::of).map(&mut visit_all));
         }
         end.saturating_sub(count)
     }
