@@ -3,6 +3,7 @@
 mod agents;
 mod bench;
 mod cache;
+mod debugger;
 mod fatal;
 mod flags;
 mod generated;

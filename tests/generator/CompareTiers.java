@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 
@@ -29,6 +30,7 @@ public class CompareTiers {
             List.of("--no-cache -Xbatch -XX:+StressCompiler"),
             List.of("--no-cache --Xcomp -Xbatch -XX:CompileThreshold=2000 -Xmn256k"),
             List.of("--no-cache --Xint"),
+            List.of("-Xbatch -XX:CompileThreshold=300 -Xmn256k " + Disturber.OPTION, "-Xmn256k " + Disturber.OPTION),
             List.of("", ""));
     /** HotSpot's compilers word some exceptions' messages differently, or drop them. */
     private static final String REFERENCE_OPTIONS = "-Xint -XX:+UseSerialGC";
@@ -138,7 +140,16 @@ public class CompareTiers {
         builder.environment().put("DAVIT_CACHE_DIR", WORK.resolve("cache").toAbsolutePath().toString());
         builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
         Process process = builder.start();
-        List<String> lines = new ArrayList<>(new String(process.getInputStream().readAllBytes()).lines().toList());
+        List<String> lines = new ArrayList<>();
+        CompletableFuture<List<String>> complaints = CompletableFuture.completedFuture(List.of());
+        for (String line : (Iterable<String>) process.inputReader().lines()::iterator) {
+            if (line.startsWith(Disturber.GREETING)) {
+                complaints = CompletableFuture.supplyAsync(() -> new Disturber().disturb(line));
+            } else {
+                lines.add(line);
+            }
+        }
+        lines.addAll(complaints.join());
         lines.add("status " + process.onExit().join().exitValue());
         return lines;
     }

@@ -81,25 +81,19 @@ impl Activation<'_> {
         if kind.ok_or(Refusal::Empty)? == wanted { Ok(()) } else { Err(Refusal::OtherKind) }
     }
 
-    /// `spares` are what a refusal has asked for. The frame keeps them, unless it `is_copy`.
-    pub fn local(&self, slot: u16, ty: Type, spares: &[Handle], is_copy: bool) -> Result<Value, Refusal> {
+    /// `spares` are what a refusal has asked for. The frame keeps them.
+    pub fn local(&self, slot: u16, ty: Type, spares: &[Handle]) -> Result<Value, Refusal> {
         self.check(slot, ty.kind().ok_or(Refusal::OtherKind)?)?;
         let bits = match self.physical {
             // SAFETY: the frame has such a local.
             PhysicalFrame::Interpreted(frame) => unsafe { *frame.local(slot) },
-            PhysicalFrame::Compiled(frame) => self.compiled_local(frame, slot, spares, is_copy)?,
+            PhysicalFrame::Compiled(frame) => self.compiled_local(frame, slot, spares)?,
         };
         // SAFETY: it is of that kind, and so a root if it is a reference.
         Ok(unsafe { Value::from_bits(bits, ty) })
     }
 
-    fn compiled_local(
-        &self,
-        frame: CompiledFrame,
-        slot: u16,
-        spares: &[Handle],
-        is_copy: bool,
-    ) -> Result<u64, Refusal> {
+    fn compiled_local(&self, frame: CompiledFrame, slot: u16, spares: &[Handle]) -> Result<u64, Refusal> {
         let exit = Details::of(frame.code).frame_state(frame.site.offset).ok_or(Refusal::Opaque)?;
         let index = exit.frames.len() - 1 - self.inlined;
         if let Some(bits) = Amendments::read(frame, |it| it.locals.get(&(index, slot)).map(KeptValue::bits)) {
@@ -114,10 +108,8 @@ impl Activation<'_> {
             }
             reader.objects = spares.to_vec();
             reader.fill_objects(&exit);
-            if !is_copy {
-                let keep = |it: &mut Amendments| it.objects = spares.iter().copied().map(Global::new).collect();
-                Amendments::change(frame, keep).ok_or(Refusal::Opaque)?;
-            }
+            let keep = |it: &mut Amendments| it.objects = spares.iter().copied().map(Global::new).collect();
+            Amendments::change(frame, keep).ok_or(Refusal::Opaque)?;
         }
         Ok(reader.bits(source))
     }

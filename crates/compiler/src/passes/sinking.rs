@@ -40,8 +40,9 @@ pub fn sink_allocations(graph: &mut Graph) {
 
 fn sink(graph: &mut Graph, cfg: &Cfg, home: BlockId, allocation: Value, uses: &[Use]) {
     let Some(class) = graph.as_class(graph[allocation].args[0]) else { return };
+    // A frame state is for the time of the next call, which may be given the object and change it.
     let is_exit = |user: Option<Value>| {
-        user.is_some_and(|user| {
+        user.filter(|&user| !matches!(graph[user].op, Op::FrameState(_))).is_some_and(|user| {
             graph[user].op.exit().is_some_and(|(_, first)| !graph[user].args[..first].contains(&allocation))
         })
     };

@@ -56,7 +56,7 @@ impl Stack {
         if let Stack::Running(runner) = self { Some(runner) } else { None }
     }
 
-    /// Whether a change to its frames would be lost.
+    /// Whether a change to an interpreted frame would be lost.
     pub fn is_copy(&self) -> bool {
         matches!(self, Stack::Unmounted(_))
     }
@@ -66,7 +66,7 @@ impl Stack {
         match self {
             Stack::Running(runner) => work(&mut activations(runner.own_physical_frames())),
             Stack::Carrying(runner) => work(&mut activations(runner.platform_physical_frames())),
-            Stack::Unmounted(Some(frozen)) => frozen.with_frames(|frames| work(&mut activations(frames))),
+            Stack::Unmounted(Some(frozen)) => frozen.debug(|frames| work(&mut activations(frames))),
             Stack::Unmounted(None) => work(&mut activations(std::iter::empty::<PhysicalFrame>())),
         }
     }

@@ -223,13 +223,12 @@ fn error_for(refusal: &Refusal) -> Error {
 fn read_local(call: &Call, target: JavaThread, depth: i32, slot: Option<i32>, ty: Type) -> Status<Value> {
     let mut spares = Vec::new();
     loop {
-        let read = |frame: Activation, is_copy| {
+        let read = |frame: Activation| {
             let (slot, descriptor) = slot.map_or(Ok((0, None)), |slot| declared(frame.at, slot))?;
             ensure(descriptor.is_none_or(|it| Type::of(it).kind() == ty.kind()), Error::TypeMismatch)?;
-            Ok((frame.at.method, frame.local(slot, ty, &spares, is_copy), descriptor.is_some()))
+            Ok((frame.at.method, frame.local(slot, ty, &spares), descriptor.is_some()))
         };
-        let found =
-            Stack::with(call.thread(), target.0, |stack| stack.with_frame(depth, |it| read(it, stack.is_copy())))?;
+        let found = Stack::with(call.thread(), target.0, |stack| stack.with_frame(depth, read))?;
         ensure(slot.is_some() || !found.0.is_static(), Error::InvalidSlot)?;
         match found.1 {
             Err(Refusal::Unallocated(shapes)) => spares = view::allocate(call.thread(), &shapes)?,

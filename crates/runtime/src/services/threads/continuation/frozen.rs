@@ -89,6 +89,19 @@ impl Frozen {
 
     /// Lends a copy of its frames, whose references are good until the next safepoint.
     pub fn with_frames<R>(&self, work: impl for<'f> FnOnce(&mut dyn Iterator<Item = PhysicalFrame<'f>>) -> R) -> R {
+        self.with_copy(work, false)
+    }
+
+    /// The same with the world stopped. A compiled frame that is diverted stays so.
+    pub fn debug<R>(&self, work: impl for<'f> FnOnce(&mut dyn Iterator<Item = PhysicalFrame<'f>>) -> R) -> R {
+        self.with_copy(work, true)
+    }
+
+    fn with_copy<R>(
+        &self,
+        work: impl for<'f> FnOnce(&mut dyn Iterator<Item = PhysicalFrame<'f>>) -> R,
+        diverts: bool,
+    ) -> R {
         let summary = self.newest().summary();
         let mut copy = vec![0u64; (summary.frames_end + summary.newer.native) as usize / 8];
         let ends = copy.as_mut_ptr_range();
@@ -96,9 +109,11 @@ impl Frozen {
         let (exit_frame, frame) = summary.newest_frames(origin);
         // SAFETY: the vector has room for both stacks, and its first zeroes are a boundary that ends the walk.
         unsafe {
-            std::iter::successors(Some(self.newest()), |piece| piece.older())
-                .for_each(|piece| piece.place(origin, drop));
-            work(&mut walk(exit_frame, frame, 0))
+            let pieces = || std::iter::successors(Some(self.newest()), |piece| piece.older());
+            pieces().for_each(|piece| piece.place(origin, drop));
+            let result = work(&mut walk(exit_frame, frame, 0));
+            pieces().take_while(|_| diverts).for_each(|piece| piece.adopt_diversions(origin));
+            result
         }
     }
 }

@@ -7,7 +7,7 @@
 //!
 //! Only the newest piece has locks and a monitor. The chunk's parent has the next older piece.
 
-use crate::frames::Frame;
+use crate::frames::{Frame, diversion};
 use crate::model::{Handle, Mount, Result, Sleeper, Thread, primitive};
 use crate::services::objects::known;
 use crate::services::objects::lookup::KnownField;
@@ -225,6 +225,20 @@ impl Piece {
                     place => *((frames.start + place - native.len()) as *mut usize) = object,
                 }
             }
+        }
+    }
+
+    /// Takes on the return addresses that a debugger has diverted in a copy. Other words that look alike have not changed.
+    ///
+    /// # Safety
+    /// It has been placed from `origin`.
+    pub unsafe fn adopt_diversions(self, origin: Origin) {
+        let [native, _] = self.summary().stacks(origin);
+        // SAFETY: the caller's promise, and the native stack follows the summary.
+        unsafe {
+            let (copy, own) = (native.start as *const usize, self.summary_place().add(1).cast::<usize>());
+            let diverted = (0..native.len() / 8).filter(|&index| diversion(*copy.add(index)).is_some());
+            diverted.for_each(|index| own.add(index).write_unaligned(*copy.add(index)));
         }
     }
 
