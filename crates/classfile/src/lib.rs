@@ -15,6 +15,7 @@ mod class;
 mod code;
 pub mod descriptor;
 pub mod equivalence;
+pub mod extend;
 pub mod flow;
 mod member;
 pub mod mutf8;

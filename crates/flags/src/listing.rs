@@ -1,6 +1,6 @@
 //! The flags as text, in the columns that scripts read from HotSpot's.
 
-use crate::{Flags, Origin, Value};
+use crate::{Flag, Flags, Origin, Value};
 use std::fmt::Write;
 
 impl Flags {
@@ -29,6 +29,13 @@ impl Flags {
             }
         }
         text
+    }
+
+    /// Those that have been set to ask for something that davit does not do.
+    pub fn missed(&self) -> impl Iterator<Item = Flag> {
+        let asking = self.changed.iter().filter(|(_, (value, _))| *value != Value::Switch(false));
+        asking
+            .filter_map(|(name, (value, _))| Flag::find(name).filter(|flag| flag.is_missed && flag.default() != *value))
     }
 
     /// For `-XX:+PrintCommandLineFlags`: those that the user or the VM has set.

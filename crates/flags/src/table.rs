@@ -25,6 +25,8 @@ pub struct Flag {
     pub kind: Kind,
     /// Whether it has any effect in davit.
     pub is_honoured: bool,
+    /// It is not, and asks for more than tuning.
+    pub is_missed: bool,
     range: &'static str,
     default: &'static str,
 }
@@ -41,7 +43,15 @@ impl Flag {
             "obsolete" => Kind::Obsolete,
             _ => Kind::Product,
         };
-        Flag { name, value_type, kind, is_honoured: effect == "honoured", range, default }
+        Flag {
+            name,
+            value_type,
+            kind,
+            is_honoured: effect == "honoured",
+            is_missed: effect == "missing",
+            range,
+            default,
+        }
     }
 
     /// In the order of their names.

@@ -84,11 +84,12 @@ pub enum Progress {
     Finished,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub used: usize,
     pub capacity: usize,
     pub young_used: usize,
+    pub young_capacity: usize,
 }
 
 /// Of a pause.

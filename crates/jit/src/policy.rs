@@ -11,7 +11,7 @@ use crate::saved;
 use crate::settings::Settings;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::model::{CompiledMethod, Event, JavaFrame, Listener, TierPolicy, Topic, Weak, World};
+use davit_runtime::model::{CompiledMethod, Effort, Event, JavaFrame, Listener, TierPolicy, Topic, Weak, World};
 use davit_runtime::{ClassRef, MethodRef, Thread, vm};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
@@ -203,6 +203,10 @@ impl TierPolicy for Jit {
 
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool) {
         self.installer.retired.invalidate(world, is_stale);
+    }
+
+    fn effort(&self) -> Effort {
+        crate::report::effort()
     }
 
     fn for_each_code(&self, world: &World, visit: &mut dyn FnMut(&CompiledMethod)) {

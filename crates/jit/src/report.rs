@@ -4,7 +4,8 @@ use crate::settings::Settings;
 use davit_abi::compiled::Request;
 use davit_compiler::{Bailout, Listing};
 use davit_runtime::base::stats::Counter;
-use davit_runtime::{Method, vm};
+use davit_runtime::model::{Effort, Event};
+use davit_runtime::{Method, MethodRef, vm};
 use parking_lot::Mutex;
 use std::fs::File;
 use std::io::Write;
@@ -36,12 +37,20 @@ pub static CACHE_REFUSED: Counter = Counter::new();
 static PERF_MAP: LazyLock<Option<Mutex<File>>> =
     LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().map(Mutex::new));
 
+fn total(counters: &[Counter]) -> u64 {
+    counters.iter().map(Counter::get).sum()
+}
+
+pub fn effort() -> Effort {
+    let time = Duration::from_micros(total(&MICROSECONDS));
+    Effort { compilations: total(&COMPILATIONS), failures: total(&BAILOUTS), time }
+}
+
 /// Labels and values.
 pub fn counters() -> Vec<(String, u64)> {
     let each = |prefix: &str, names: &[&str], counters: &[Counter]| -> Vec<(String, u64)> {
         names.iter().zip(counters).map(|(name, counter)| (format!("{prefix} {name}"), counter.get())).collect()
     };
-    let total = |counters: &[Counter]| counters.iter().map(Counter::get).sum();
     let totals = [
         ("compilations", total(&COMPILATIONS)),
         ("compilations for on-stack replacement", LOOP_ENTRIES.get()),
@@ -85,7 +94,7 @@ pub fn list(method: &Method, request: Request, listing: &Listing) {
 
 pub fn compiled(
     settings: &Settings,
-    method: &Method,
+    method: MethodRef,
     request: Request,
     outcome: &Result<Range<usize>, Failure>,
     time: Duration,
@@ -104,6 +113,7 @@ pub fn compiled(
         Err(Failure::NoMemory) => BAILOUTS[3].add(1),
         Err(Failure::Outdated) => {}
     }
+    vm().events.post(Event::Compiled { method, request, size: outcome.as_ref().ok().map(Range::len), time });
     announce(settings, method, request, outcome.as_ref().ok(), || match outcome {
         Ok(addresses) => format!("{} bytes of code in {} us", addresses.len(), time.as_micros()),
         Err(failure) => format!("not compiled: {failure:?}"),

@@ -42,6 +42,9 @@ pub struct Settings {
     pub find_in_agents: fn(&CStr) -> Option<usize>,
     /// A new `jvmtiEnv*`, if `GetEnv` is given a version of JVM TI that the JDK knows.
     pub tool_interface: fn(version: i32) -> Option<usize>,
+    /// What `--stats` prints: each counter's label and value.
+    pub counters: fn() -> Vec<(String, u64)>,
+    pub describe_cache: fn() -> String,
     /// Runs when the VM is about to end, on a thread that is running.
     pub before_exit: Box<dyn Fn() + Send + Sync>,
 }
@@ -60,6 +63,16 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-
                                    /usr/lib/x86_64-linux-gnu:/usr/lib/jni:/usr/lib64:/lib64:/lib:/usr/lib";
 
 impl Settings {
+    /// The main class or the jar, and the program's arguments.
+    pub fn command(&self) -> OsString {
+        let properties = self.properties.read();
+        properties.iter().find(|(name, _)| name == "sun.java.command").map(|it| it.1.clone()).unwrap_or_default()
+    }
+
+    pub fn arguments(&self) -> OsString {
+        self.vm_arguments.join(" ".as_ref())
+    }
+
     /// The VM's properties, then the command line's. Of two with one name, the class library takes the later.
     pub fn system_properties(&self) -> Vec<(OsString, OsString)> {
         let config = &vm().config;

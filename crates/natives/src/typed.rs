@@ -8,6 +8,7 @@ use davit_classfile::{Kind, Type};
 use davit_runtime::model::NativeCall;
 use davit_runtime::{ClassRef, Handle, Method, MethodRef, Result, Thread, Value};
 
+#[derive(Clone, Copy)]
 pub struct Native {
     name: &'static str,
     parameters: &'static [Option<Kind>],

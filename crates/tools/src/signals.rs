@@ -1,6 +1,6 @@
 //! Signals that Java code handles, and the thread that tells it of them.
 
-use crate::attach;
+use crate::{attach, commands, counters};
 use davit_natives::attachment;
 use davit_natives::settings::settings;
 use davit_natives::typed::{Native, native};
@@ -11,6 +11,7 @@ use davit_runtime::services::objects::strings;
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::Instant;
 
 static SIGNAL: KnownClass = KnownClass::new("jdk/internal/misc/Signal");
 static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
@@ -104,7 +105,12 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
     }
     let started = spawn_native(DISPATCHER, vm().config.stack_size, || {
         attach::remove_stale_socket();
-        ARRIVALS.park(None);
+        // Its own thread would cost every short run.
+        ARRIVALS.park(Some(Instant::now() + counters::DELAY));
+        counters::publish();
+        while PENDING.iter().all(|pending| pending.load(SeqCst) == 0) {
+            ARRIVALS.park(None);
+        }
         if let Some(thread) = attachment::attach_service_thread(DISPATCHER) {
             loop {
                 dispatch_pending(thread);
@@ -121,8 +127,7 @@ fn dispatch_pending(thread: &Thread) {
             thread.scope(|| {
                 if signal == libc::SIGQUIT {
                     if !attach::listen_if_asked() {
-                        crate::management::print_thread_dump(thread);
-                        crate::jvmti::request_data_dump();
+                        commands::answer_quit(thread);
                     }
                 } else if let Err(thrown) = thread.call(DISPATCH.get(), &[c_int::into(signal)]) {
                     let class = thread.take_exception(thrown).class();

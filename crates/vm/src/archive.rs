@@ -26,6 +26,15 @@ pub fn run_ahead(itinerary: &'static Itinerary) {
     }
 }
 
+pub fn describe(counters: Vec<(String, u64)>) -> String {
+    let Some(folder) = vm().archive.get().and(davit_archive::Folder::locate()) else {
+        return "This run has no cache.\n".into();
+    };
+    let own = counters.into_iter().filter(|(label, _)| label.starts_with("cache"));
+    format!("folder: {}\n", folder.path.display())
+        + &String::from_iter(own.map(|(label, count)| format!("{label}: {count}\n")))
+}
+
 /// The process is about to end.
 pub fn close(itinerary: Option<&Itinerary>) {
     let Some(archive) = vm().archive.get() else { return };

@@ -12,7 +12,7 @@ use davit_runtime::services::classes::define::bootstrap;
 use davit_runtime::services::objects::exceptions::*;
 use davit_runtime::services::objects::{known, strings};
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, Thrown, Vm};
-use davit_tools::jvmti;
+use davit_tools::{commands, jvmti};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -64,6 +64,9 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     let jit = settings::jit(options).map(Jit::create);
     let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
     Vm::create(settings::runtime(options, &jdk), engine, jit.map(|jit| jit as &dyn TierPolicy))?;
+    if options.log != Default::default() {
+        davit_tools::log::configure(|log| log.clone_from(&options.log));
+    }
     jit.into_iter().for_each(Jit::listen);
     itinerary.into_iter().for_each(Itinerary::listen);
     let ending = Ending { itinerary, prints_stats: options.stats.into() };
@@ -90,6 +93,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     }
     jvmti::announce_init(thread);
     start_agents(thread, options)?;
+    thread.scope(|| start_services(thread, options).map_err(|thrown| describe(thread, thrown)))?;
     Ok(thread)
 }
 
@@ -118,6 +122,13 @@ fn start_agents(thread: &Thread, options: &Options) -> std::result::Result<(), S
         let load = || davit_tools::agents::load_agent(thread, OsStr::from_bytes(&agent.as_bytes()[JAVA_AGENT.len()..]));
         thread.scope(|| load().map_err(|thrown| format!("{} failed: {}", agent.display(), describe(thread, thrown))))
     })
+}
+
+fn start_services(thread: &Thread, options: &Options) -> Result<()> {
+    let lines = |flag| options.flags.text(flag).unwrap_or_default().to_string_lossy().into_owned();
+    lines("FlightRecorderOptions").lines().try_for_each(|line| commands::configure_recorder(thread, line))?;
+    lines("StartFlightRecording").lines().try_for_each(|line| commands::start_recording(thread, line))?;
+    if options.starts_management() { commands::start_management(thread) } else { Ok(()) }
 }
 
 /// Says whether the module system has started.

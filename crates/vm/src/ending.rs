@@ -38,17 +38,17 @@ impl Ending {
         davit_tools::jvmti::announce_death(Thread::current());
         archive::close(self.itinerary);
         davit_tools::attach::detach_listener();
+        davit_tools::counters::withdraw();
         if self.prints_stats.swap(false, Relaxed) {
-            let mut counters = vec![("interpreted invocations", interpreted_calls(Thread::current()))];
-            let compiler = davit_jit::counters();
-            counters.extend(stats::all());
-            counters.extend([
-                ("steps taken ahead", STEPS_AHEAD.get()),
-                ("cache files written", archive::FILES_WRITTEN.get()),
-            ]);
-            counters.extend(compiler.iter().map(|(label, count)| (label.as_str(), *count)));
-            let lines: String = counters.iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
+            let lines: String = counters().iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
             console::error(lines.trim_end());
         }
     }
+}
+
+pub fn counters() -> Vec<(String, u64)> {
+    let mut own = vec![("interpreted invocations", interpreted_calls(Thread::current()))];
+    own.extend(stats::all());
+    own.extend([("steps taken ahead", STEPS_AHEAD.get()), ("cache files written", archive::FILES_WRITTEN.get())]);
+    own.into_iter().map(|(label, count)| (label.into(), count)).chain(davit_jit::counters()).collect()
 }

@@ -33,7 +33,8 @@ pub fn on_out_of_memory(message: &str) {
     }
     let flags = davit_natives::settings::settings().flags.read().clone();
     if flags.is_on("HeapDumpOnOutOfMemoryError") {
-        console::warn("-XX:+HeapDumpOnOutOfMemoryError is set, but davit cannot write heap dumps");
+        console::out(format_args!("java.lang.OutOfMemoryError: {message}"));
+        davit_tools::heap_dump::as_flags_ask(Thread::current(), &flags);
     }
     if let Some(commands) = flags.text("OnOutOfMemoryError") {
         console::out(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
@@ -43,6 +44,7 @@ pub fn on_out_of_memory(message: &str) {
     assert!(!flags.is_on("CrashOnOutOfMemoryError"), "aborting due to java.lang.OutOfMemoryError: {message}");
     if flags.is_on("ExitOnOutOfMemoryError") {
         console::out(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
+        davit_tools::counters::withdraw();
         // SAFETY: it ends the process.
         unsafe { libc::_exit(3) }
     }

@@ -11,7 +11,6 @@ mod ergonomics;
 pub mod fatal;
 mod hooks;
 pub mod jdk;
-mod log;
 mod machine;
 pub mod made_home;
 pub mod options;

@@ -3,10 +3,10 @@
 use crate::ergonomics::processor_count;
 use crate::hooks;
 use crate::jdk::Jdk;
-use crate::log::Log;
 use crate::options::{Mode, Options, Target};
 use davit_flags::Flags;
-use davit_runtime::base::config::{Config, LogTopic, Verification};
+use davit_runtime::base::config::{Config, Verification};
+use davit_tools::log::Subject;
 use std::time::Duration;
 
 pub fn stack_size(options: &Options) -> usize {
@@ -38,7 +38,7 @@ fn verification(flags: &Flags) -> Verification {
 }
 
 pub fn runtime(options: &Options, jdk: &Jdk) -> Config {
-    let (flags, log) = (&options.flags, Log::open(&options.log));
+    let flags = &options.flags;
     let patches = (0..).map_while(|index| options.property(&format!("jdk.module.patch.{index}")));
     let patches = patches.filter_map(|patch| patch.to_str()?.split_once('='));
     Config {
@@ -74,9 +74,6 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Config {
         },
         restricts_contended: flags.is_on("RestrictContended"),
         stress_interval: flags.positive("GCStressInterval").map(|interval| interval as u32),
-        log_class_loading: options.log.has(LogTopic::ClassLoading),
-        log_collections: options.log.has(LogTopic::Collections),
-        log: Box::new(move |topic, message| log.write(topic, message)),
         on_out_of_memory: Box::new(hooks::on_out_of_memory),
     }
 }
@@ -109,7 +106,7 @@ pub fn may_run_ahead(options: &Options) -> bool {
         && options.mode == Mode::Mixed
         && processor_count(flags)() > 1
         && verification(flags) != Verification::All
-        && !options.log.has(LogTopic::ClassLoading)
+        && !options.log.has(Subject::ClassLoading)
         && options.agents.is_empty()
         && options.boot_class_path_append.is_empty()
         && options.property("jdk.module.patch.0").is_none()
@@ -172,6 +169,8 @@ pub fn natives(
         without_native_prefixes: davit_tools::transformers::without_native_prefixes,
         find_in_agents: davit_tools::jvmti::find_symbol,
         tool_interface: davit_tools::jvmti::new_environment,
+        counters: crate::ending::counters,
+        describe_cache: || crate::archive::describe(crate::ending::counters()),
         before_exit,
     }
 }

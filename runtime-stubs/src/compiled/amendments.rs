@@ -23,7 +23,7 @@ fn number_of(frame: CompiledFrame) -> usize {
 
 impl Amendments {
     pub fn take(frame: CompiledFrame) -> Amendments {
-        ALL.lock().remove(&number_of(frame)).unwrap_or_default()
+        Some(number_of(frame)).filter(|&number| number != 0).and_then(|it| ALL.lock().remove(&it)).unwrap_or_default()
     }
 
     pub fn read<R>(frame: CompiledFrame, read: impl FnOnce(&Amendments) -> R) -> R {

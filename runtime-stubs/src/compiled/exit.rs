@@ -7,8 +7,9 @@ use davit_abi::query::Constant;
 use davit_classfile::bytecode::{self, Instruction};
 use davit_classfile::{Type, descriptor};
 use davit_runtime::frames::CompiledFrame;
-use davit_runtime::model::{Attention, KeptValue};
+use davit_runtime::model::{JavaFrame, KeptValue, MethodId};
 use davit_runtime::{ClassRef, Handle, MethodRef, Result, Thread, Value, vm};
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,6 +25,19 @@ impl Successor {
     }
 }
 
+/// Later places are not counted.
+const MOST_PLACES: usize = 8192;
+
+/// How often a guess has failed, by its method, its bytecode and the number of its reason.
+pub static FAILED_GUESSES: Mutex<BTreeMap<(MethodId, u16, u8), u64>> = Mutex::new(BTreeMap::new());
+
+fn note_exit(at: JavaFrame, reason: Reason) {
+    let (mut all, key) = (FAILED_GUESSES.lock(), (MethodId::of(at.method), at.bci, reason as u8));
+    if all.len() < MOST_PLACES || all.contains_key(&key) {
+        *all.entry(key).or_default() += 1;
+    }
+}
+
 /// For a frame that has called `Stub::Exit`. Fails when there is no memory for the objects that the code did without.
 pub fn leave(thread: &Thread, frame: CompiledFrame, cause: Cause) -> Result<Successor> {
     let details = Details::of(frame.code);
@@ -33,10 +47,12 @@ pub fn leave(thread: &Thread, frame: CompiledFrame, cause: Cause) -> Result<Succ
     let reason = if is_lazy { Reason::Lazy } else { cause.reason };
     EXITS[reason as usize].add(1);
     if !matches!(reason, Reason::Upgrade | Reason::Lazy | Reason::Debugger | Reason::Stress) {
-        policy().set_back(thread, frame.code, frame.code.java_frame(cause.scope), reason);
+        let at = frame.code.java_frame(cause.scope);
+        note_exit(at, reason);
+        policy().set_back(thread, frame.code, at, reason);
     }
-    let mut frames = rebuild(thread, frame, exit, Amendments::default())?;
-    let is_observed = thread.attention().intersects(!Attention::RETURNS);
+    let mut frames = rebuild(thread, frame, exit)?;
+    let is_observed = thread.must_interpret();
     frames.iter_mut().for_each(|frame| frame.is_observed = is_observed);
     let upgrades = cause.reason == Reason::Upgrade && !thread.has_to_throw() && !is_observed;
     let better = if upgrades { policy().loop_entry(frames[0].method, frames[0].bci) } else { None };
@@ -65,7 +81,7 @@ pub fn leave_diverted(thread: &Thread, frame: CompiledFrame, [integer, real]: [u
     // SAFETY: the call has just given this.
     let keep = |(ty, _)| thread.scope(|| KeptValue::new(unsafe { Value::from_bits(bits(ty), ty) }));
     let result = returned.map(keep);
-    let mut frames = rebuild(thread, frame, exit, Amendments::take(frame))?;
+    let mut frames = rebuild(thread, frame, exit)?;
     frames.iter_mut().for_each(|frame| frame.is_observed = !thread.attention().is_empty());
     if let Some((((ty, next), result), newest)) = returned.zip(result).zip(frames.last_mut()) {
         newest.stack.extend([result.bits(), 0].into_iter().take(ty.slots()));
@@ -75,13 +91,16 @@ pub fn leave_diverted(thread: &Thread, frame: CompiledFrame, [integer, real]: [u
 }
 
 /// The references in the frames are good until the next safepoint.
-fn rebuild(thread: &Thread, frame: CompiledFrame, exit: &Exit, amended: Amendments) -> Result<Vec<DeoptimisedFrame>> {
+fn rebuild(thread: &Thread, frame: CompiledFrame, exit: &Exit) -> Result<Vec<DeoptimisedFrame>> {
     let locks: usize = exit.frames.iter().map(|frame| usize::from(frame.locks)).sum();
     let first_lock = thread.lock_depth() + exit.objects.iter().map(|object| object.locks.len()).sum::<usize>() - locks;
     let read = || {
-        let mut reader = Reader { frame, objects: amended.objects(thread) };
-        if reader.objects.is_empty() {
-            reader.objects = allocate(thread, &reader.shapes(exit))?;
+        let mut reader = Reader { frame, objects: Vec::new() };
+        let fresh = allocate(thread, &reader.shapes(exit));
+        // A debugger may have stopped the thread until now.
+        let amended = Amendments::take(frame);
+        reader.objects = if amended.objects.is_empty() { fresh? } else { fresh.map(|_| amended.objects(thread))? };
+        if amended.objects.is_empty() {
             reader.lock_objects(thread, exit, first_lock);
             reader.fill_objects(exit);
         }

@@ -6,7 +6,7 @@ mod probes;
 pub(crate) mod stubs;
 pub mod view;
 
-pub use exit::DeoptimisedFrame;
+pub use exit::{DeoptimisedFrame, FAILED_GUESSES};
 
 use davit_abi::compiled::{BUDGET_CELL, Exit, Reason, Request, When};
 use davit_abi::query::{ClassKey, ObjectKey};

@@ -267,7 +267,12 @@ impl Heap {
         let young_size = young_used.max(self.eden.size() + self.eden.size() / 4);
         let capacity = (pacing.goal.max(old.blocks.committed) + young_size).max(self.config.initial_size);
         let capacity = capacity.min(self.config.max_size);
-        Usage { used: (young_used + old.used).min(capacity), capacity, young_used }
+        Usage {
+            used: (young_used + old.used).min(capacity),
+            capacity,
+            young_used,
+            young_capacity: young_size.min(capacity),
+        }
     }
 
     pub fn has_pending_references(&self) -> bool {

@@ -124,11 +124,12 @@ handler!(#[cold] #[inline(never)] pause_loop(ip, fp, thread) {
         let Some(policy) = vm().policy.filter(|_| method.block.budget.load(Relaxed) < 0) else { return Ok(None) };
         // Compiled code can take over only a frame whose operand stack is empty, and that no debugger watches.
         let is_observed = || Translation::existing(method).is_some_and(|it| it.is_diverted() || it.observed_with(ip).is_some());
-        if ip.depth != 0 || !thread.attention().is_empty() && is_observed() {
+        let is_watched = || !thread.attention().is_empty() && is_observed();
+        if ip.depth != 0 || is_watched() {
             thread.scope(|| policy.hot_method(thread, method));
             return Ok(None);
         }
-        Ok(thread.scope(|| policy.hot_loop(thread, method, ip.bci)))
+        Ok(thread.scope(|| policy.hot_loop(thread, method, ip.bci)).filter(|_| !is_watched()))
     }
     match work(ip, fp, thread) {
         Ok(None) => ip.next(fp, thread),

@@ -66,7 +66,7 @@ handler!(enter_debuggable[const PROFILE: bool](ip, caller, thread, arguments, me
     fn observed_start(method: MethodRef) -> Ip {
         observed_piece(method).at(0)
     }
-    if thread.is_traced() {
+    if thread.must_interpret() {
         return enter_slowly(observed_start(method_in(method)), caller, thread, arguments, method);
     }
     let ip = if ip.get(IS_DIVERTED) == 0 { ip } else { observed_start(method_in(method)) };
@@ -76,7 +76,7 @@ handler!(enter_debuggable[const PROFILE: bool](ip, caller, thread, arguments, me
 /// The method's adapter, or 0 unless the thread may run its compiled code.
 #[inline(always)]
 pub fn usable_adapter(method: MethodRef, thread: &Thread) -> usize {
-    if thread.is_traced() { 0 } else { method.block.adapter.load(Acquire) }
+    if thread.must_interpret() { 0 } else { method.block.adapter.load(Acquire) }
 }
 
 #[inline(always)]

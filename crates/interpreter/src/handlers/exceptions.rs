@@ -75,6 +75,9 @@ pub fn find_handler(mut ip: Ip, mut fp: Fp, thread: &Thread, is_new: bool) -> (I
         }
         if probes::tells_of_returns(thread) {
             thread.scope(|| vm().events.post(Event::MethodLeft(method, None)));
+            if let Some(next) = probes::intervene(ip, fp, thread) {
+                return next;
+            }
         }
         if translation.locks {
             _ = release_all(fp, thread);

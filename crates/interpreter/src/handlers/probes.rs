@@ -142,6 +142,8 @@ pub fn intervene(ip: Ip, fp: Fp, thread: &Thread) -> Option<(Ip, Fp)> {
                 // SAFETY: the debugger's value has been checked against the method's type.
                 let value = || unsafe { Value::from_bits(result.bits(), method.result) };
                 thread.scope(|| vm().events.post(Event::MethodLeft(method, Some(value()))));
+                // It is too late for what a listener asks of this frame.
+                thread.take_intervention();
             }
             result.bits()
         }

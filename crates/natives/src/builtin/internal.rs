@@ -1,9 +1,8 @@
 //! The small internal interfaces between the JDK and its VM.
 
-use super::system;
 use crate::platform::platform_string;
 use crate::settings::settings;
-use crate::support::{direct_buffer, illegal_argument};
+use crate::support::direct_buffer;
 use crate::typed::{Native, native};
 use davit_abi::layout::PREFERRED_VECTOR_SIZE;
 use davit_runtime::frames::PhysicalFrame;
@@ -32,9 +31,7 @@ fn describe_launch(thread: &Thread, properties: Handle) -> Result<Handle> {
     static PROPERTIES: KnownClass = KnownClass::new("java/util/Properties");
     static SET: KnownMethod =
         KnownMethod::new(&PROPERTIES, "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
-    let command = settings().properties.read().iter().find(|(name, _)| name == "sun.java.command").cloned();
-    let command = command.map(|(_, value)| value).unwrap_or_default();
-    let arguments = settings().vm_arguments.join(" ".as_ref());
+    let (command, arguments) = (settings().command(), settings().arguments());
     for (name, value) in [("sun.java.command", command), ("sun.jvm.args", arguments), ("sun.jvm.flags", "".into())] {
         let (name, value) = (strings::from_rust(thread, name)?, platform_string(thread, &value)?);
         thread.call(SET.get(), &[properties.into(), name.into(), value.into()])?;
@@ -55,25 +52,6 @@ pub static IMAGE_BUFFER: &[Native] = &[native("getNativeMap", |thread: &Thread, 
     let image = vm().image.bytes();
     is_own.then(|| direct_buffer(thread, image.as_ptr() as usize, image.len() as i64)).transpose()
 })];
-
-/// Counters live in private memory, so no other process can attach to them.
-pub static PERF: &[Native] = &[
-    native("createLong", |thread: &Thread, _: Handle, _name: Handle, _: i32, _: i32, value: i64| {
-        direct_buffer(thread, Box::into_raw(Box::new(value)) as usize, 8)
-    }),
-    native("createByteArray", |thread: &Thread, _: Handle, _name: Handle, _: i32, _: i32, value: Handle, size: i32| {
-        let mut bytes = value.to_vec::<u8>();
-        bytes.resize(size.max(0) as usize, 0);
-        direct_buffer(thread, bytes.leak().as_ptr() as usize, size.into())
-    }),
-    native("attach", |thread: &Thread, _: Handle, _: Option<Handle>, _: i32, _: i32| refuse_attachment(thread)),
-    native("highResCounter", |_: Handle| system::nano_time()),
-    native("highResFrequency", |_: Handle| 1_000_000_000i64),
-];
-
-pub fn refuse_attachment(thread: &Thread) -> Result<()> {
-    Err(illegal_argument(thread, "davit does not share performance counters"))
-}
 
 pub static SCOPED_MEMORY: &[Native] =
     &[native("closeScope0", |thread: &Thread, this: Handle, scope: Handle, _: Handle| {

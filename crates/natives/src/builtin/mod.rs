@@ -60,7 +60,6 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
         b"jdk/internal/misc/ScopedMemoryAccess" => internal::SCOPED_MEMORY,
         b"jdk/internal/misc/Unsafe" => memory::UNSAFE,
         b"jdk/internal/misc/VM" | b"jdk/internal/util/SystemProps$Raw" => system::VM,
-        b"jdk/internal/perf/Perf" => internal::PERF,
         b"jdk/internal/reflect/ConstantPool" => constant_pool::NATIVES,
         b"jdk/internal/reflect/NativeConstructorAccessorImpl" | b"jdk/internal/reflect/NativeMethodAccessorImpl" => {
             invoke::ACCESSOR

@@ -32,7 +32,6 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
         b"jdk/internal/misc/CDS"
         | b"jdk/internal/misc/PreviewFeatures"
         | b"jdk/internal/misc/ScopedMemoryAccess"
-        | b"jdk/internal/perf/Perf"
         | b"jdk/internal/vm/ContinuationSupport"
         | b"jdk/internal/vm/ForeignLinkerSupport"
         | b"jdk/internal/vm/vector/VectorSupport" => INTERNAL,
@@ -151,7 +150,6 @@ static INTERNAL: &[Native] = &[
     native("getCDSConfigStatus", || 0),
     native("needsClassInitBarrier0", |class: ClassRef| !class.is_initialised()),
     native("closeScope0", internal::await_accesses),
-    native("attach0", |thread: &Thread, _: Handle, _process: i32| internal::refuse_attachment(thread)),
     // The Vector API expects these of its preferred size. They choose among library functions that are never called.
     native("getCPUFeatures", |thread: &Thread| strings::from_rust(thread, "avx, avx2")),
 ];

@@ -1,6 +1,5 @@
 //! How the VM has been set up.
 
-use std::fmt::Arguments;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,13 +8,6 @@ pub enum Verification {
     /// Every class that the boot loader did not define.
     Remote,
     All,
-}
-
-/// What a line of the log is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LogTopic {
-    Collections,
-    ClassLoading,
 }
 
 pub struct Config {
@@ -48,9 +40,6 @@ pub struct Config {
     /// Whether only the JDK's classes may use that annotation.
     pub restricts_contended: bool,
     pub stress_interval: Option<u32>,
-    pub log_class_loading: bool,
-    pub log_collections: bool,
-    pub log: Box<dyn Fn(LogTopic, Arguments) + Send + Sync>,
     /// Runs before an `OutOfMemoryError` is thrown, with its message.
     pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,
 }

@@ -1,6 +1,6 @@
 //! What the management interface reports about the past of threads and of the heap.
 
-use davit_heap::{Cycle, Report};
+use davit_heap::{Cycle, Report, Usage};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -13,6 +13,9 @@ pub struct History {
     /// The newest minor collection and the newest full one, each with the time since the VM started at its end.
     pub collections: [Option<(Report, Duration)>; 2],
     pub last_cycle: Option<Cycle>,
+    /// The heap after the young spaces, and the old one, were last collected.
+    pub usage_after: [Option<Usage>; 2],
+    pub last_cause: String,
     /// The number of the pause that has started the newest cycle.
     cycle_start: u64,
     /// The most that the young spaces, and the old one, have held at a collection.
@@ -33,11 +36,13 @@ impl History {
 
     /// Gives the number of the pause that started it.
     pub(crate) fn cycle_ended(&mut self, cycle: &Cycle) -> u64 {
-        self.last_cycle = Some(*cycle);
+        (self.last_cycle, self.usage_after[1]) = (Some(*cycle), Some(cycle.after));
         self.cycle_start
     }
 
-    pub(crate) fn collected(&mut self, report: &Report, number: u64, now: Duration) {
+    pub(crate) fn collected(&mut self, report: &Report, number: u64, cause: &str, now: Duration) {
+        cause.clone_into(&mut self.last_cause);
+        self.usage_after[..=usize::from(report.full)].fill(Some(report.after));
         if report.has_started_cycle {
             self.cycle_start = number;
         }

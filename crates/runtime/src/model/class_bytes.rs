@@ -36,6 +36,11 @@ impl ClassBytes {
         ClassBytes { bytes, is_from_image: true, ..ClassBytes::default() }
     }
 
+    /// For a change that the VM makes, which is trusted as much as the file.
+    pub fn replaced_by(&self, bytes: Vec<u8>) -> ClassBytes {
+        ClassBytes { is_from_image: self.is_from_image, ..bytes.into() }
+    }
+
     pub(crate) fn generated(bytes: Vec<u8>) -> ClassBytes {
         ClassBytes { is_generated: true, ..bytes.into() }
     }

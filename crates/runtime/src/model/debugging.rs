@@ -184,3 +184,11 @@ impl Thread {
         self.intervention.take()
     }
 }
+
+impl Thread {
+    /// Whether the frames that it starts must look up before each instruction.
+    #[inline(always)]
+    pub fn must_interpret(&self) -> bool {
+        self.attention().intersects(!Attention::RETURNS)
+    }
+}

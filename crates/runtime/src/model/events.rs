@@ -3,11 +3,12 @@
 //! An event that nobody wants costs the test of one bit. Most happen to the thread that posts them.
 
 use super::{ClassRef, CompiledMethod, FieldRef, Handle, JavaFrame, MethodRef, Value};
+use davit_abi::compiled::Request;
 use davit_heap::{Cycle, Report};
 use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use strum::EnumDiscriminants;
 
 #[derive(Clone, Copy, EnumDiscriminants)]
@@ -15,14 +16,36 @@ use strum::EnumDiscriminants;
 pub enum Event<'a> {
     // Whoever hears one of these must neither collect nor throw.
     ClassDefined(ClassRef),
+    /// It follows that, with the place that the class's loader has named.
+    ClassFound(ClassRef, Option<&'a str>),
     ClassLinked(ClassRef),
     /// With the world stopped, as it is for the next three.
     ClassRedefined(ClassRef),
     /// They are about to be freed.
     ClassesUnloaded(&'a [ClassRef]),
     PauseStarted,
-    PauseEnded(&'a Report),
-    CycleEnded(&'a Cycle),
+    PauseEnded {
+        report: &'a Report,
+        number: u64,
+        cause: &'a str,
+    },
+    /// With the number of the pause that started it.
+    CycleEnded(&'a Cycle, u64),
+    /// The other threads have just been let go.
+    WorldResumed {
+        purpose: &'static str,
+        reaching: Duration,
+        total: Duration,
+    },
+    /// It has no size if it has failed.
+    Compiled {
+        method: MethodRef,
+        request: Request,
+        size: Option<usize>,
+        time: Duration,
+    },
+    /// The thread has been held up since then, and has kept its carrier.
+    Stalled(Stall, Instant),
     /// It has bytecode, and is about to run for the first time.
     MethodStarted(MethodRef),
     /// The interpreter has linked the instruction at this bci.
@@ -35,6 +58,8 @@ pub enum Event<'a> {
     ClassLoaded(ClassRef),
     /// It follows `ClassLinked` likewise. Meanwhile no other thread initialises the class.
     ClassPrepared(ClassRef),
+    /// This thread is about to run its initialiser, if it has one.
+    ClassInitialising(ClassRef),
     /// With the address of its C function, which may be changed.
     NativeBound(MethodRef, &'a Cell<usize>),
     ThreadStarted,
@@ -71,6 +96,14 @@ pub enum Event<'a> {
     VmAllocated(Handle),
     /// With the message of the error that is about to be thrown.
     Exhausted(Resource, &'a str),
+}
+
+#[derive(Clone, Copy)]
+pub enum Stall {
+    Locking(Handle),
+    Waiting { monitor: Handle, timeout: Option<Duration>, has_timed_out: bool },
+    Parked(Option<Duration>),
+    Sleeping(Duration),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,6 +158,17 @@ impl Events {
         if self.wants(Topic::from(&event)) {
             self.deliver(event);
         }
+    }
+
+    /// Runs what may hold the thread up, and then tells of that.
+    #[inline(always)]
+    pub fn stalling<R>(&self, work: impl FnOnce() -> R, stall: impl FnOnce(&R) -> Stall) -> R {
+        let since = self.wants(Topic::Stalled).then(Instant::now);
+        let result = work();
+        if let Some(since) = since {
+            self.deliver(Event::Stalled(stall(&result), since));
+        }
+        result
     }
 
     #[inline(never)]

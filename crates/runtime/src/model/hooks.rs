@@ -50,8 +50,17 @@ pub trait TierPolicy: Send + Sync {
     fn admit_instances(&self, thread: &Thread, class: ClassRef);
     /// Drops the code that may hold one of these methods. Its frames leave at their next poll or invalidation point.
     fn invalidate(&self, world: &World, is_stale: &dyn Fn(MethodRef) -> bool);
+    fn effort(&self) -> Effort;
     /// Visits the code that calls and loops can enter.
     fn for_each_code(&self, world: &World, visit: &mut dyn FnMut(&CompiledMethod));
+}
+
+/// What the compiler has done so far.
+#[derive(Default)]
+pub struct Effort {
+    pub compilations: u64,
+    pub failures: u64,
+    pub time: std::time::Duration,
 }
 
 /// A class file that is about to be used.

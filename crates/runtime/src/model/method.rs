@@ -371,7 +371,9 @@ impl Method {
     fn analysis(&self) -> &Analysis {
         let body = self.body().expect("the method has bytecode");
         let flow = || match Flow::analyse(&body.code, self.pool()) {
-            flow if vm().debugging.keeps_frames() && !self.is_hidden() => {
+            flow if vm().debugging.keeps_frames()
+                && (!self.is_hidden() || body.code.variables(self.pool()).is_some()) =>
+            {
                 flow.keeping_locals(&body.code, self.descriptor, self.is_static())
             }
             flow => flow,

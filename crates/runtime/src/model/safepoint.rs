@@ -11,7 +11,7 @@
 //!
 //! A pause sets `IDLE`, and starting to run clears it, so the next pause can tell who has not run at no cost to those who do.
 
-use super::{Attention, Thread, vm};
+use super::{Attention, Event, Thread, vm};
 use crate::base::arch::words::{low_byte, set_low_byte};
 use crate::base::fences::{ARE_ASYMMETRIC, fence_others};
 use crate::base::parker::{wait, wake_all};
@@ -319,6 +319,9 @@ pub struct World<'t> {
     thread: &'t Thread,
     registry: MutexGuard<'static, Registry>,
     requested: Instant,
+    reaching: Duration,
+    /// For logs.
+    pub purpose: &'static str,
 }
 
 impl<'t> World<'t> {
@@ -327,10 +330,12 @@ impl<'t> World<'t> {
     }
 
     pub(crate) fn stop_with(thread: &'t Thread, registry: MutexGuard<'static, Registry>) -> World<'t> {
-        let world = World { thread, registry, requested: Instant::now() };
+        let mut world =
+            World { thread, registry, requested: Instant::now(), reaching: Duration::ZERO, purpose: "Other" };
         world.others().for_each(Thread::request_stop);
         fence_others();
         world.others().for_each(Thread::await_stop);
+        world.reaching = world.requested.elapsed();
         // Once objects have begun to move it would be too late.
         world.threads().iter().for_each(|thread| thread.complete_stacks());
         world
@@ -360,7 +365,12 @@ impl Drop for World<'_> {
     fn drop(&mut self) {
         self.debug_assert_stopped();
         self.others().for_each(Thread::release);
-        stats::LONGEST_STALL_MICROSECONDS.raise_to(self.requested.elapsed().as_micros() as u64);
+        let (purpose, reaching, total) = (self.purpose, self.reaching, self.requested.elapsed());
+        stats::SAFEPOINTS.add(1);
+        stats::SAFEPOINT_MICROSECONDS.add(total.as_micros() as u64);
+        stats::REACHING_MICROSECONDS.add(reaching.as_micros() as u64);
+        stats::LONGEST_STALL_MICROSECONDS.raise_to(total.as_micros() as u64);
+        vm().events.post(Event::WorldResumed { purpose, reaching, total });
     }
 }
 

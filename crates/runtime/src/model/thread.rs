@@ -65,6 +65,7 @@ pub struct Thread {
     pub(crate) stress_countdown: Cell<u32>,
     pub(crate) daemon: Cell<bool>,
     pub(crate) os_thread: Cell<libc::pthread_t>,
+    pub(crate) kernel_id: Cell<libc::pid_t>,
     /// For `LockSupport`.
     pub parker: Parker,
     /// For monitors and sleeping.
@@ -177,6 +178,7 @@ impl Thread {
             stress_countdown: 0.into(),
             daemon: true.into(),
             os_thread: 0.into(),
+            kernel_id: Cell::new(0),
             parker: Parker::default(),
             event: Parker::default(),
             woken: false.into(),
@@ -205,6 +207,10 @@ impl Thread {
     #[inline(always)]
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self) as usize
+    }
+
+    pub fn kernel_id(&self) -> libc::pid_t {
+        self.kernel_id.get()
     }
 
     pub fn os_thread(&self) -> libc::pthread_t {

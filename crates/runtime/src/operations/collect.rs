@@ -2,13 +2,12 @@
 
 use super::roots::{RootSet, Tables};
 use super::unload;
-use crate::base::config::LogTopic;
 use crate::base::os::spawn_native;
 use crate::base::stats;
 use crate::model::{Event, Thread, World, vm};
 use crate::services::objects::collection::pauses;
 use crate::services::objects::known;
-use davit_heap::{Collection, Progress, ReferenceLayout, Report, Usage};
+use davit_heap::{Collection, Progress, ReferenceLayout, Report};
 use std::time::{Duration, Instant};
 
 const CONDUCTOR_STACK: usize = 1 << 20;
@@ -44,7 +43,8 @@ pub(crate) fn pause(
     if attempt(false) {
         return;
     }
-    let (world, mut used) = (World::stop_with(thread, registry), 0);
+    let (mut world, mut used) = (World::stop_with(thread, registry), 0);
+    world.purpose = "Collection";
     for &kind in kinds {
         for thread in world.threads() {
             thread.retire_buffer();
@@ -57,7 +57,6 @@ pub(crate) fn pause(
         let report = unsafe { heap.collect(kind, needed, clock, &mut roots, &Tables) };
         roots.excuse_idle_threads();
         record(&report, cause);
-        vm().events.post(Event::PauseEnded(&report));
         used = report.before.used;
         if attempt(report.full) {
             break;
@@ -90,34 +89,21 @@ fn announce_progress() {
     }
     if let Some(cycle) = vm().heap.take_finished_cycle() {
         let number = vm().tables.history.lock().cycle_ended(&cycle);
-        log(number, format_args!("Concurrent Cycle"), cycle.before, cycle.after, cycle.duration);
-        vm().events.post(Event::CycleEnded(&cycle));
+        vm().events.post(Event::CycleEnded(&cycle, number));
     }
 }
 
 fn record(report: &Report, cause: &str) {
     let number = pauses();
-    let (kind, count, time) = match report.full {
-        true => ("Full", &stats::FULL_COLLECTIONS, &stats::FULL_MICROSECONDS),
-        false => ("Young", &stats::MINOR_COLLECTIONS, &stats::MINOR_MICROSECONDS),
+    let (count, time) = match report.full {
+        true => (&stats::FULL_COLLECTIONS, &stats::FULL_MICROSECONDS),
+        false => (&stats::MINOR_COLLECTIONS, &stats::MINOR_MICROSECONDS),
     };
     count.add(1);
     stats::CYCLES.add(report.has_started_cycle.into());
-    vm().tables.history.lock().collected(report, number, vm().started.elapsed());
+    vm().tables.history.lock().collected(report, number, cause, vm().started.elapsed());
     time.add(report.pause.as_micros() as u64);
-    let start = if report.has_started_cycle { " (Concurrent Start)" } else { "" };
-    log(number, format_args!("Pause {kind}{start} ({cause})"), report.before, report.after, report.pause);
-}
-
-fn log(number: u64, what: std::fmt::Arguments, before: Usage, after: Usage, time: Duration) {
-    if vm().config.log_collections {
-        let [before, after, capacity] = [before.used, after.used, after.capacity].map(|bytes| bytes >> 20);
-        let time = time.as_secs_f64() * 1e3;
-        (vm().config.log)(
-            LogTopic::Collections,
-            format_args!("GC({number}) {what} {before}M->{after}M({capacity}M) {time:.3}ms"),
-        );
-    }
+    vm().events.post(Event::PauseEnded { report, number, cause });
 }
 
 /// Without it, should the system have no thread to spare, the threads that allocate do all of a cycle's work.

@@ -4,15 +4,15 @@ mod instrumentation;
 
 pub(crate) use instrumentation::NATIVES;
 
+use crate::java::call;
 use crate::transformers::{self, Transformer};
 use davit_classfile::Type;
 use davit_natives::platform_string;
 use davit_natives::settings::settings;
 use davit_natives::support::{illegal_argument, optional_string, required};
 use davit_runtime::model::Subject;
-use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
 use davit_runtime::services::objects::{known, strings};
-use davit_runtime::{ClassRef, Global, Handle, KnownClass, Result, Thread, Value, vm};
+use davit_runtime::{Global, Handle, KnownClass, Result, Thread, Value, vm};
 use parking_lot::{Mutex, RwLock};
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
@@ -45,15 +45,6 @@ pub(crate) enum Origin {
     Attach,
     /// The manifest of the jar that is being run.
     Launcher,
-}
-
-/// Calls the only method of this name that takes these arguments. For an instance method they include the receiver.
-pub(crate) fn call(thread: &Thread, class: ClassRef, name: &str, arguments: &[Value]) -> Result<Value> {
-    let kinds = || arguments.iter().map(|argument| argument.kind());
-    let mut methods = class.lineage().flat_map(|class| class.methods());
-    let method = methods.find(|it| it.name == name.as_bytes() && it.argument_types().map(Type::kind).eq(kinds()));
-    let missing = || thread.throw(&UNSUPPORTED_OPERATION, format!("{class} has no method {name}"));
-    thread.call(method.ok_or_else(missing)?, arguments)
 }
 
 fn system_loader(thread: &Thread) -> Result<Handle> {
@@ -222,3 +213,6 @@ impl Agent {
         Ok(changed.map(Handle::to_vec))
     }
 }
+
+pub(crate) const NO_DYNAMIC_AGENTS: &str =
+    "Dynamic agent loading is not enabled. Use -XX:+EnableDynamicAgentLoading to launch target VM.";

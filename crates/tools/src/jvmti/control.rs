@@ -130,6 +130,8 @@ pub fn before_mounting(thread: &Thread, key: Key) {
 
 /// A carrier that has been suspended meanwhile stops now.
 pub fn after_unmounting(thread: &Thread) {
+    // It was meant for a frame of the virtual thread's.
+    thread.take_intervention();
     attend(thread);
     if !thread.attention().is_empty() {
         bring_up_to_date(thread);

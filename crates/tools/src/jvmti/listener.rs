@@ -58,8 +58,8 @@ impl Listener for Agents {
             Event::ClassRedefined(class) => forget_breakpoints(&[class]),
             Event::ClassesUnloaded(classes) => forget_breakpoints(classes),
             Event::PauseStarted => delivery::send_in_pause(Kind::GarbageCollectionStart),
-            Event::PauseEnded(_) | Event::CycleEnded(_) => {
-                if matches!(event, Event::PauseEnded(_)) {
+            Event::PauseEnded { .. } | Event::CycleEnded(..) => {
+                if matches!(event, Event::PauseEnded { .. }) {
                     delivery::send_in_pause(Kind::GarbageCollectionFinish);
                 }
                 if audience(Kind::ObjectFree, None).next().is_some() {

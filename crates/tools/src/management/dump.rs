@@ -2,24 +2,17 @@
 
 use super::snapshot::{self, ThreadState, Wait};
 use davit_natives::settings::{VM_NAME, settings};
-use davit_runtime::base::console;
 use davit_runtime::model::Status;
 use davit_runtime::services::objects::{known, strings};
 use davit_runtime::services::release::{THREAD_DAEMON, THREAD_PRIORITY};
 use davit_runtime::{Handle, Thread};
 use std::fmt::{Result, Write};
 
-pub fn thread_dump(thread: &Thread) -> String {
+pub fn thread_dump(thread: &Thread, with_synchronizers: bool) -> String {
     let mut text = String::new();
-    let with_synchronizers = settings().flags.read().is_on("PrintConcurrentLocks");
     let states = snapshot::take(thread, usize::MAX, with_synchronizers);
     write_dump(&mut text, &states, with_synchronizers).expect("a string takes any text");
     text
-}
-
-pub fn print_thread_dump(thread: &Thread) {
-    let text = thread_dump(thread);
-    thread.blocking(|| console::out(text));
 }
 
 fn name(state: &ThreadState) -> String {
@@ -47,7 +40,8 @@ fn write_dump(out: &mut String, states: &[ThreadState], with_synchronizers: bool
     writeln!(out, "Full thread dump {VM_NAME} ({} {}):\n", settings().vm_version, settings().vm_info)?;
     for state in states {
         let daemon = if THREAD_DAEMON.get(state.object) != 0 { " daemon" } else { "" };
-        writeln!(out, "\"{}\" #{}{daemon} prio={}", name(state), state.id, THREAD_PRIORITY.get(state.object))?;
+        let (priority, kernel_id) = (THREAD_PRIORITY.get(state.object), state.kernel_id);
+        writeln!(out, "\"{}\" #{}{daemon} prio={priority} nid={kernel_id:#x}", name(state), state.id)?;
         match state.carried {
             Some(carried) => writeln!(out, "   Carrying virtual thread #{}", carried.get(&known::THREAD_ID))?,
             None => writeln!(out, "   java.lang.Thread.State: {}", state_name(state.status))?,

@@ -1,13 +1,14 @@
 //! `HotSpotDiagnosticMXBean`: the VM's flags, from which libraries learn its object layout and limits.
 
+use crate::heap_dump::Dump;
+use crate::java::IO_EXCEPTION;
 use davit_classfile::Type;
 use davit_flags::{Flag, Kind, Origin, Value};
 use davit_natives::settings::settings;
 use davit_natives::support::{elements, illegal_argument, required, string_array};
 use davit_natives::typed::{Native, native};
-use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
 use davit_runtime::services::objects::{boxing, strings};
-use davit_runtime::{Handle, KnownClass, Result, Thread};
+use davit_runtime::{Handle, Result, Thread};
 
 davit_runtime::known! {
     ORIGIN = "com/sun/management/VMOption$Origin" {
@@ -20,7 +21,6 @@ davit_runtime::known! {
     }
     FLAG = "com/sun/management/internal/Flag" {}
 }
-static IO_EXCEPTION: KnownClass = KnownClass::new("java/io/IOException");
 
 pub static NATIVES: &[Native] = &[
     native("initialize", || ()),
@@ -37,8 +37,9 @@ pub static NATIVES: &[Native] = &[
     native("setStringValue", |thread: &Thread, name: Handle, text: Handle| {
         change(thread, name, Value::Text(strings::to_rust(text).into()))
     }),
-    native("dumpHeap0", |thread: &Thread, _: Handle, _: Option<Handle>, _: bool| {
-        Err::<(), _>(thread.throw(&IO_EXCEPTION, "davit cannot write heap dumps"))
+    native("dumpHeap0", |thread: &Thread, _: Handle, path: Handle, collects: bool| {
+        let written = Dump { collects, ..Dump::to(strings::to_rust(path)) }.write(thread);
+        written.map(drop).map_err(|error| thread.throw(&IO_EXCEPTION, error.to_string()))
     }),
 ];
 
@@ -93,12 +94,4 @@ fn change(thread: &Thread, name: Handle, value: Value) -> Result<()> {
     let flag = flag.ok_or_else(refuse)?;
     settings().flags.write().set(flag.name, value, Origin::Management);
     Ok(())
-}
-
-/// For a bean's setter of something that only the command line can choose.
-pub fn keep_setting(thread: &Thread, current: bool, wanted: bool) -> Result<()> {
-    if wanted == current {
-        return Ok(());
-    }
-    Err(thread.throw(&UNSUPPORTED_OPERATION, "davit cannot turn logging on or off while it runs"))
 }

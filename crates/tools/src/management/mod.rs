@@ -3,17 +3,20 @@
 mod dump;
 mod flags;
 mod memory;
+mod notifications;
 mod single_thread;
 pub(crate) mod snapshot;
 pub(crate) mod threads;
 
-pub use dump::{print_thread_dump, thread_dump};
+pub use dump::thread_dump;
 
+use crate::log::{self, Subject};
 use davit_natives::builtin::system::{current_time_millis, uptime_millis, vm_arguments};
 use davit_natives::builtin::thread::live_threads;
 use davit_natives::settings::settings;
 use davit_natives::typed::{Native, native};
 use davit_runtime::base::stats;
+use davit_runtime::services::classes::accounting::metaspace_used;
 use davit_runtime::services::objects::strings;
 use davit_runtime::services::release::THREAD_DAEMON;
 use davit_runtime::{Handle, KnownClass, Thread, vm};
@@ -31,10 +34,13 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
         b"sun/management/ThreadImpl" => threads::NATIVES,
         b"jdk/internal/vm/ThreadSnapshot" => single_thread::NATIVES,
         b"sun/management/MemoryImpl" => memory::MEMORY,
-        b"sun/management/MemoryPoolImpl" => memory::POOL,
+        b"sun/management/MemoryPoolImpl" => {
+            static ALL: LazyLock<Vec<Native>> = LazyLock::new(|| [memory::POOL, notifications::POOL].concat());
+            &ALL
+        }
+        b"com/sun/management/internal/GarbageCollectorExtImpl" => notifications::COLLECTOR,
         b"sun/management/MemoryManagerImpl"
         | b"sun/management/GarbageCollectorImpl"
-        | b"com/sun/management/internal/GarbageCollectorExtImpl"
         | b"com/sun/management/internal/GcInfoBuilder" => memory::COLLECTOR,
         b"com/sun/management/internal/Flag" | b"com/sun/management/internal/HotSpotDiagnostic" => flags::NATIVES,
         _ => &[],
@@ -51,10 +57,16 @@ static VM: &[Native] = &[
     native("isThreadAllocatedMemoryEnabled", |_: This| threads::ALLOCATION_ENABLED.load(Relaxed)),
     native("getTotalClassCount", |_: This| stats::CLASSES_LOADED.get() as i64),
     native("getUnloadedClassCount", |_: This| stats::CLASSES_UNLOADED.get() as i64),
-    native("getVerboseClass", |_: This| vm().config.log_class_loading),
-    native("getVerboseGC", |_: This| vm().config.log_collections),
-    native("setVerboseClass", |thread: &Thread, on: bool| {
-        flags::keep_setting(thread, vm().config.log_class_loading, on)
+    native("getVerboseClass", |_: This| log::is_shown(Subject::ClassLoading)),
+    native("getVerboseGC", |_: This| log::is_shown(Subject::Collections)),
+    native("setVerboseClass", |is_on: bool| log::switch(Subject::ClassLoading, is_on)),
+    native("getLoadedClassSize", |_: This| metaspace_used() as i64),
+    native("getTotalCompileTime", |_: This| vm().policy.map_or(0, |policy| policy.effort().time.as_millis() as i64)),
+    native("getSafepointCount", |_: This| stats::SAFEPOINTS.get() as i64),
+    native("getTotalSafepointTime", |_: This| stats::SAFEPOINT_MICROSECONDS.get() as i64 / 1000),
+    native("getSafepointSyncTime", |_: This| stats::REACHING_MICROSECONDS.get() as i64 / 1000),
+    native("getTotalApplicationNonStoppedTime", |_: This| {
+        uptime_millis() - stats::SAFEPOINT_MICROSECONDS.get() as i64 / 1000
     }),
     native("getProcessId", |_: This| std::process::id() as i32),
     native("getVmArguments0", |thread: &Thread, _: This| vm_arguments(thread)),
@@ -75,6 +87,9 @@ static VM: &[Native] = &[
 fn declare_support() {
     let class = VM_MANAGEMENT.get();
     for feature in [
+        "compTimeMonitoring",
+        "remoteDiagnosticCommands",
+        "gcNotification",
         "currentThreadCpuTime",
         "otherThreadCpuTime",
         "objectMonitorUsage",

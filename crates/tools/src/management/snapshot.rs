@@ -24,6 +24,7 @@ pub enum Wait {
 pub struct ThreadState {
     pub object: Handle,
     pub id: i64,
+    pub kernel_id: i32,
     pub status: i32,
     pub suspended: bool,
     /// The virtual thread that is mounted on it.
@@ -79,6 +80,7 @@ fn observe(thread: &Thread, other: &Thread, max_depth: usize) -> Option<ThreadSt
     Some(ThreadState {
         object,
         id: object.get(&known::THREAD_ID),
+        kernel_id: other.kernel_id(),
         status,
         suspended: other.is_suspended(),
         carried: other.current_java_thread().filter(|&current| current != object),

@@ -1,11 +1,12 @@
 //! Applying `-X` and `-XX` options.
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use davit_flags::{Flag, Flags, Origin, Value, parse_size};
-use davit_runtime::base::config::LogTopic;
+use davit_tools::log::Subject;
 
 use super::hints::closest;
 use super::spelling::{CommandLine, split_once};
@@ -19,7 +20,7 @@ const EXTRA_HELP: &str = "\
   -Xbatch                   Wait for compilations
   -Xbootclasspath/a:<path>  Append to the boot class path
   -Xinternalversion         Print davit's own version and exit
-  -Xlog:gc[:<file>]         Log collections; -Xlog:class+load logs class loading; other tags log nothing
+  -Xlog:gc[:<file>]         Log collections; -Xlog:help has the other tags
   -Xmn<size>                Size of the young generation
   -Xnoclassgc               Never unload classes
   -Xrs                      Leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone
@@ -52,7 +53,7 @@ pub fn apply(line: &CommandLine, options: &mut Options, notices: &mut Vec<String
             Err(Refusal::Unrecognised(problem) | Refusal::Invalid(problem)) => {
                 return Err(Exit::cannot_create_vm(problem));
             }
-            Err(Refusal::Help) => return Err(Exit::printing(super::log::HELP.into(), Stream::Stdout)),
+            Err(Refusal::Help) => return Err(Exit::printing(davit_tools::log::options::HELP.into(), Stream::Stdout)),
             Ok(()) => {}
         }
     }
@@ -69,7 +70,7 @@ fn draw_consequences(options: &mut Options, notices: &mut Vec<String>) {
     } else if !flags.is_on("UseInterpreter") {
         options.mode = Mode::Compile;
     }
-    if (flags.is_on("PrintGC") || flags.is_on("PrintGCDetails")) && !options.log.has(LogTopic::Collections) {
+    if (flags.is_on("PrintGC") || flags.is_on("PrintGCDetails")) && !options.log.has(Subject::Collections) {
         options.log.apply("gc");
     }
     if !flags.is_on("BytecodeVerificationRemote") && flags.is_on("PrintWarnings") {
@@ -78,6 +79,14 @@ fn draw_consequences(options: &mut Options, notices: &mut Vec<String>) {
     // These ask HotSpot to write an archive in place of running a program. davit's cache needs no such step.
     if flags.is_on("DumpSharedSpaces") || flags.text("AOTMode").is_some_and(|mode| mode == "create") {
         options.in_place_of_program = Some(Target::Nothing);
+    }
+    if flags.is_on("PrintWarnings") {
+        let missed = flags.missed().map(|flag| format!("-XX:{}", flag.name)).chain(options.missed.iter().cloned());
+        notices.extend(
+            BTreeSet::from_iter(missed)
+                .into_iter()
+                .map(|it| format!("davit: warning: {it} is not supported, and has no effect")),
+        );
     }
     if flags.is_set("AutoBoxCacheMax") {
         options.set_property("java.lang.Integer.IntegerCache.high", flags.number("AutoBoxCacheMax").to_string());
@@ -128,7 +137,7 @@ fn apply_size(text: &str, flags: &mut Flags) -> Result<bool, Refusal> {
 
 fn apply_extra(word: &OsStr, options: &mut Options) -> Result<(), Refusal> {
     const VERIFICATION: [&str; 2] = ["BytecodeVerificationLocal", "BytecodeVerificationRemote"];
-    const NO_EFFECT: [&str; 4] = ["-Xmaxf", "-Xminf", "-XXaltjvm=", "-splash:"];
+    const NO_EFFECT: [&str; 3] = ["-Xmaxf", "-Xminf", "-XXaltjvm="];
     let text = word.to_string_lossy();
     if NO_EFFECT.iter().any(|start| text.starts_with(start)) || apply_size(&text, &mut options.flags)? {
         return Ok(());
@@ -157,8 +166,9 @@ fn apply_extra(word: &OsStr, options: &mut Options) -> Result<(), Refusal> {
         ("-Xloggc", file) => options.log.apply(&format!("gc:file=\"{file}\"")),
         ("-Xlog", "help") => return Err(Refusal::Help),
         ("-Xlog", selection) => options.log.apply(selection),
-        ("-Xshare", "on" | "auto") | ("-verbose", _) => {}
-        ("-Xdebug" | "-debug" | "-Xnoagent" | "-Xprof" | "-cs" | "-checksource" | "-noasyncgc", "") => {}
+        ("-verbose" | "-splash", _) | ("-Xprof", "") => options.missed.push(text.into_owned()),
+        ("-Xshare", "on" | "auto") => {}
+        ("-Xdebug" | "-debug" | "-Xnoagent" | "-cs" | "-checksource" | "-noasyncgc", "") => {}
         _ => return Err(Refusal::Unrecognised(format!("Unrecognized option: {text}"))),
     }
     Ok(())
@@ -184,7 +194,13 @@ fn apply_flag(option: &OsStr, origin: Origin, flags: &mut Flags) -> Result<(), R
             return Err(Refusal::Unrecognised(format!("Unexpected +/- setting in VM option '{unsigned}'")));
         }
         // Flight Recorder's flags may stand alone, or have a colon before their values.
-        _ if name.contains("FlightRecord") => Value::Text(rest.get(1..).unwrap_or_default().into()),
+        _ if name.contains("FlightRecord") => {
+            let own = rest
+                .get(1..)
+                .filter(|it| !it.is_empty())
+                .or((name == "StartFlightRecording").then_some("dumponexit=false"));
+            Value::Text(Vec::from_iter(flags.text(name).into_iter().chain(own.map(Into::into))).join("\n".as_ref()))
+        }
         // The second form replaces what a flag has gathered.
         _ if !rest.starts_with('=') && !rest.starts_with(":=") => return Err(improper()),
         _ => match flag.parse(split_once(option, b'=').1.unwrap_or_default()) {

@@ -7,7 +7,6 @@
 mod flags;
 mod grammar;
 mod hints;
-pub mod log;
 mod properties;
 mod spelling;
 #[cfg(test)]
@@ -101,6 +100,8 @@ pub struct Options {
     pub properties: Vec<(OsString, OsString)>,
     /// The VM's options as `RuntimeMXBean.getInputArguments` reports them.
     pub vm_arguments: Vec<OsString>,
+    /// The options, other than flags, that ask for something which davit does not do.
+    pub missed: Vec<String>,
     /// Each `-javaagent`, `-agentlib` and `-agentpath` option, whole.
     pub agents: Vec<OsString>,
     pub assertions: Assertions,
@@ -115,12 +116,18 @@ pub struct Options {
     pub cache: bool,
     pub stats: bool,
     pub perf_map: bool,
-    pub log: log::LogOptions,
+    pub log: davit_tools::log::options::LogOptions,
     /// The `-XX` flags, and the `-X` options that stand for one.
     pub flags: Flags,
 }
 
 impl Options {
+    /// Whether the JMX agent is to start before the program.
+    pub fn starts_management(&self) -> bool {
+        let is_its = |name: &OsString| name.as_encoded_bytes().starts_with(b"com.sun.management");
+        self.flags.is_on("ManagementServer") || self.properties.iter().any(|(name, _)| is_its(name))
+    }
+
     pub fn property(&self, name: &str) -> Option<&OsStr> {
         self.properties.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_os_str())
     }

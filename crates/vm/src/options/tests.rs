@@ -185,9 +185,15 @@ fn options_that_prepare_an_image_need_no_program() {
 
 #[test]
 fn each_log_output_has_its_own_topics() {
-    use davit_runtime::base::config::LogTopic::{ClassLoading, Collections};
-    let log = accepted(r#"-verbose:gc -Xlog:disable -Xlog:all,gc=off:a -Xlog:GC*,class:'file="b:c"':none Main"#).log;
-    let outputs: Vec<_> = log.outputs.iter().map(|output| (output.destination.clone(), &output.topics[..])).collect();
-    let file = |name: &str| log::Destination::File(name.into());
-    assert_eq!(outputs, [(file("a"), &[ClassLoading][..]), (file("b:c"), &[Collections])]);
+    use davit_tools::log::Subject::*;
+    let log =
+        accepted(r#"-verbose:gc -Xlog:disable -Xlog:all,gc*=off,jfr*=off:a -Xlog:GC*,class:'file="b:c"':none Main"#)
+            .log;
+    let outputs: Vec<_> = log.outputs.iter().map(|output| (output.destination.clone(), &output.subjects[..])).collect();
+    let file = |name: &str| davit_tools::log::options::Destination::File(name.into());
+    assert_eq!(
+        outputs,
+        [(file("a"), &[Safepoints, ClassLoading, ClassUnloading][..]), (file("b:c"), &[Collections, Spaces])]
+    );
+    assert_eq!(log.unmatched, ["class"]);
 }

@@ -12,4 +12,4 @@ mod traps;
 pub mod unwind;
 pub(crate) mod vectors;
 
-pub use traps::redirect_trap;
+pub use traps::{interrupted_at, redirect_trap};

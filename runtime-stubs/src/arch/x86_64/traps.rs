@@ -76,3 +76,8 @@ unsafe fn skip_access(registers: &mut [libc::greg_t]) -> bool {
     }
     true
 }
+
+/// Where a signal has found its thread: the instruction, the stack's top and the frame's base.
+pub fn interrupted_at(context: &libc::ucontext_t) -> [usize; 3] {
+    [REG_RIP, REG_RSP, libc::REG_RBP].map(|register| context.uc_mcontext.gregs[register as usize] as usize)
+}

@@ -3,8 +3,8 @@
 use super::blueprint::Blueprint;
 use super::definition::Definition;
 use super::layout::{self, Layout};
-use super::{accounting, arrays, constraints, mirror, transform};
-use crate::base::config::{LogTopic, Verification};
+use super::{accounting, arrays, constraints, mirror, recordable, transform};
+use crate::base::config::Verification;
 use crate::base::stats;
 use crate::model::{
     ClassBytes, ClassKind, ClassRef, Event, Loader, LoaderKind, Result, Thread, Thrown, Topic, Unreported,
@@ -40,8 +40,13 @@ impl Loader {
         // SAFETY: the class keeps the bytes for as long as the file.
         let file = unsafe { self.parse(thread, &bytes, &how) }
             .map_err(|thrown| self.earlier_error(thread, &bytes, &how, thrown))?;
-        let name = how.name.unwrap_or(file.name);
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
+        let (file, bytes) = match recordable::complete(&file, &bytes, superclass) {
+            // SAFETY: as above.
+            Some(completed) => (unsafe { self.parse(thread, &completed, &how) }?, completed),
+            None => (file, bytes),
+        };
+        let name = how.name.unwrap_or(file.name);
         let blueprint = Blueprint {
             name: name.into(),
             kind: ClassKind::Declared,
@@ -80,11 +85,7 @@ impl Loader {
         }
         vm().events.post(Event::ClassDefined(class));
         stats::CLASSES_LOADED.add(1);
-        if vm().config.log_class_loading {
-            let module = class.module.name.as_deref().map(|name| format!("jrt:/{}", mutf8::to_string(name)));
-            let source = how.source.map(String::from).or(module).unwrap_or_default();
-            (vm().config.log)(LogTopic::ClassLoading, format_args!("{class} source: {source}"));
-        }
+        vm().events.post(Event::ClassFound(class, how.source));
         if !thread.loads_quietly.get() {
             vm().events.post(Event::ClassLoaded(class));
         } else if vm().events.wants(Topic::ClassLoaded) && class.permanent {

@@ -2,7 +2,7 @@
 
 use super::accounting::or_collect;
 use crate::base::metadata::Array;
-use crate::model::{Class, ClassRef, Handle, Result, State, Thread, Thrown, Value, vm};
+use crate::model::{Class, ClassRef, Event, Handle, Result, State, Thread, Thrown, Value, vm};
 use crate::services::objects::exceptions::{ERROR, EXCEPTION_IN_INITIALIZER, NO_CLASS_DEF_FOUND};
 use crate::services::objects::{known, strings};
 use davit_abi::layout::NOT_DISPATCHED;
@@ -100,6 +100,7 @@ impl Class {
             self.superclass.map_or(Ok(()), |superclass| superclass.initialise_at(thread, depth))?;
             initialise_interfaces(thread, self, &mut Vec::new())?;
         }
+        vm().events.post(Event::ClassInitialising(self));
         let initialiser =
             self.methods().iter().find(|method| method.name == b"<clinit>" && method.descriptor == b"()V");
         initialiser.map_or(Ok(()), |method| thread.call(method, &[]).map(drop))

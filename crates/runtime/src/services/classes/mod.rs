@@ -12,5 +12,6 @@ mod link;
 mod loading;
 mod mirror;
 mod modules;
+pub mod recordable;
 pub mod transform;
 mod verification;

@@ -2,7 +2,7 @@
 
 use crate::base::protocol::{self, Context, Monitor};
 use crate::base::stats;
-use crate::model::{Event, Handle, Result, Sleeper, Status, Suspension, Thread, Thrown, Topic, Waiter, vm};
+use crate::model::{Event, Handle, Result, Sleeper, Stall, Status, Suspension, Thread, Thrown, Topic, Waiter, vm};
 use crate::services::objects::exceptions::ILLEGAL_MONITOR_STATE;
 use davit_abi::Header;
 use davit_abi::thread::NESTED_LOCK;
@@ -173,7 +173,7 @@ impl Thread {
             self.announce_contention(object);
         }
         if !nested {
-            protocol::acquire(&context);
+            vm().events.stalling(|| protocol::acquire(&context), |()| Stall::Locking(object));
             context.learn_from_spin(self.blocker.get().is_some());
             self.stop_blocking(&context);
         }
@@ -261,7 +261,12 @@ impl Thread {
         self.times_waited.fetch_add(1, Relaxed);
         self.set_status(if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting });
         let context = Locking { timeout, ..Locking::new(object) };
-        let notified = protocol::wait(&context);
+        let stall = |&notified: &bool| Stall::Waiting {
+            monitor: object,
+            timeout,
+            has_timed_out: !notified && !self.is_interrupted(),
+        };
+        let notified = vm().events.stalling(|| protocol::wait(&context), stall);
         self.stop_blocking(&context);
         if vm().events.wants(Topic::WaitEnded) {
             vm().events.post(Event::WaitEnded(object, !notified && !self.is_interrupted()));

@@ -3,7 +3,9 @@
 use crate::base::console;
 use crate::base::os::{self, LARGEST_STACK, SIGNAL_STACK, SMALLEST_STACK};
 use crate::frames::Frame;
-use crate::model::{CURRENT, Event, FRAME_RESERVE, Handle, Registry, Resource, Result, SAFE, Status, Thread, vm};
+use crate::model::{
+    CURRENT, Event, FRAME_RESERVE, Handle, Registry, Resource, Result, SAFE, Stall, Status, Thread, vm,
+};
 use crate::services::objects::exceptions::{INTERRUPTED, OUT_OF_MEMORY};
 use crate::services::objects::lookup::KnownMethod;
 use crate::services::objects::{known, strings};
@@ -71,6 +73,8 @@ impl Thread {
         self.resume_running();
         // SAFETY: it has no preconditions.
         self.os_thread.set(unsafe { libc::pthread_self() });
+        // SAFETY: likewise.
+        self.kernel_id.set(unsafe { libc::gettid() });
         self.native_limit.set(native_limit);
         self.rearm();
         // SAFETY: the memory is the thread's own until it detaches.
@@ -240,9 +244,12 @@ impl Thread {
         let deadline = Instant::now().checked_add(duration);
         self.times_waited.fetch_add(1, Relaxed);
         self.set_status(Status::Sleeping);
-        while !self.is_interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            self.blocking(|| self.event.park(deadline));
-        }
+        let sleep = || {
+            while !self.is_interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+                self.blocking(|| self.event.park(deadline));
+            }
+        };
+        vm().events.stalling(sleep, |()| Stall::Sleeping(duration));
         self.set_status(Status::Runnable);
         self.check_interrupt(Some("sleep interrupted"))
     }
@@ -255,7 +262,7 @@ impl Thread {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.times_waited.fetch_add(1, Relaxed);
         self.set_status(if timeout.is_some() { Status::TimedParked } else { Status::Parked });
-        self.blocking(|| self.parker.park(deadline));
+        vm().events.stalling(|| self.blocking(|| self.parker.park(deadline)), |_| Stall::Parked(timeout));
         self.set_status(Status::Runnable);
     }
 }

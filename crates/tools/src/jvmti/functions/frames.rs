@@ -1,6 +1,6 @@
 //! Stack traces, local variables, and ending frames early.
 
-use super::threads::{require_suspended, state_of};
+use super::threads::{change_suspension, require_suspended, state_of};
 use crate::jvmti::call::{Call, Items, JavaThread, Out, allocate, instance_of};
 use crate::jvmti::control;
 use crate::jvmti::delivery::location;
@@ -134,6 +134,8 @@ fn intervene(call: &Call, target: Handle, plan: impl FnOnce(&[Activation], usize
         require_suspended(&stack, target)?;
         let (runner, depth) = (stack.runner().ok_or(Error::OpaqueFrame)?, stack.depth());
         ensure(!runner.attention().contains(Attention::INTERVENTION), Error::Internal)?;
+        // The frames that mount and unmount a virtual thread are not the program's.
+        ensure(runner.current_java_thread() == Some(target), Error::OpaqueFrame)?;
         stack.walk(|frames| {
             let newest = Vec::from_iter(frames.take(2));
             require_bytecode(newest.first().ok_or(Error::NoMoreFrames)?.at)?;
@@ -219,8 +221,25 @@ fn error_for(refusal: &Refusal) -> Error {
     }
 }
 
+/// Until JDK 22, the locals of a thread that runs may be asked for. It is then suspended meanwhile.
+fn standing_still<R>(call: &Call, JavaThread(target): JavaThread, work: impl FnOnce() -> Status<R>) -> Status<R> {
+    match Stack::with(call.thread(), target, |stack| require_suspended(&stack, target)) {
+        Err(Error::ThreadNotSuspended) if davit_runtime::vm().config.release < 22 => {
+            change_suspension(call, target, true)?;
+            let result = work();
+            _ = change_suspension(call, target, false);
+            result
+        }
+        standing => standing.and_then(|()| work()),
+    }
+}
+
 /// Without a slot, it reads the receiver.
 fn read_local(call: &Call, target: JavaThread, depth: i32, slot: Option<i32>, ty: Type) -> Status<Value> {
+    standing_still(call, target, || read_still_local(call, target, depth, slot, ty))
+}
+
+fn read_still_local(call: &Call, target: JavaThread, depth: i32, slot: Option<i32>, ty: Type) -> Status<Value> {
     let mut spares = Vec::new();
     loop {
         let read = |frame: Activation| {
@@ -261,12 +280,13 @@ pub fn local<const LETTER: u8, T: TryFrom<u64> + 'static>(
 
 pub fn set_local<T: Into<Value>>(call: &Call, target: JavaThread, depth: i32, slot: i32, value: T) -> Status {
     let value = value.into();
-    Stack::with(call.thread(), target.0, |stack| {
+    let write = |stack: Stack| {
         ensure(!stack.is_copy(), Error::OpaqueFrame)?;
         stack.with_frame(depth, |frame| {
             let (slot, descriptor) = declared(frame.at, slot)?;
             descriptor.map_or(Ok(()), |descriptor| check_value(value, descriptor))?;
             frame.set_local(slot, value).map_err(|refusal| error_for(&refusal))
         })
-    })
+    };
+    standing_still(call, target, || Stack::with(call.thread(), target.0, write))
 }

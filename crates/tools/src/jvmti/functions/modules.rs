@@ -1,7 +1,8 @@
 //! Modules. The JDK's own code changes them.
 
 use super::classes::loader_of;
-use crate::agents::{self, MODULES};
+use crate::agents::MODULES;
+use crate::java;
 use crate::jvmti::call::{Call, Out, Parameter, instance_of};
 use crate::jvmti::error::{Error, Status, ensure};
 use davit_natives::env::JObject;
@@ -36,7 +37,7 @@ fn change(call: &Call, method: &str, JavaModule(module): JavaModule, arguments: 
     if module.get(&known::MODULE_NAME).is_none() {
         return Ok(());
     }
-    let outcome = agents::call(call.thread(), MODULES.get(), method, &[&[module.into()], arguments].concat());
+    let outcome = java::call(call.thread(), MODULES.get(), method, &[&[module.into()], arguments].concat());
     outcome.map(drop).map_err(|thrown| {
         call.thread().catch(thrown, &ILLEGAL_ARGUMENT).map_or(Error::Internal, |_| Error::IllegalArgument)
     })

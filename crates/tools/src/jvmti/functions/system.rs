@@ -4,6 +4,7 @@ use crate::agents::append_to_class_path;
 use crate::jvmti::call::{self, Call, Items, Out, give_list, text};
 use crate::jvmti::error::{Error, Status, ensure};
 use crate::jvmti::event::Phase;
+use crate::log::{self, Subject};
 use davit_natives::env::{self, Env};
 use davit_natives::settings::settings;
 use davit_natives::{FUNCTION_COUNT, platform_string};
@@ -130,13 +131,13 @@ pub fn extensions(_: &Call, count: Out<i32>, first: Out<*mut u8>) -> Status {
     give_list([], count, first).map(drop)
 }
 
-/// Only what the command line has asked for is logged.
+/// Nothing is logged of JNI or of anything else.
 pub fn set_verbose(_: &Call, flag: i32, is_on: bool) -> Status {
-    let is_on_already = match flag {
-        1 => vm().config.log_collections,
-        2 => vm().config.log_class_loading,
-        0 | 4 => false,
+    match flag {
+        1 => log::switch(Subject::Collections, is_on),
+        2 => log::switch(Subject::ClassLoading, is_on),
+        0 | 4 => {}
         _ => return Err(Error::IllegalArgument),
-    };
-    ensure(is_on == is_on_already, Error::NotAvailable)
+    }
+    Ok(())
 }

@@ -83,7 +83,7 @@ pub fn all(call: &Call, count: Out<i32>, first: Out<*mut JObject>) -> Status {
     call.lend_all(&live_threads(call.thread()), count, first)
 }
 
-fn change_suspension(call: &Call, target: Handle, is_wanted: bool) -> Status {
+pub fn change_suspension(call: &Call, target: Handle, is_wanted: bool) -> Status {
     Stack::with(call.thread(), target, |stack| {
         let unchanged = if is_wanted { Error::ThreadSuspended } else { Error::ThreadNotSuspended };
         ensure(is_suspended(&stack, target) != is_wanted, unchanged)?;

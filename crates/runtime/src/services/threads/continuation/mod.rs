@@ -16,13 +16,9 @@ pub use freezing::freeze;
 pub use frozen::{Frozen, pass_barrier};
 pub use roll::for_each_suspended_frame;
 
-use crate::model::{Handle, Mount, Result, Suspension, Thread, Topic, vm};
+use crate::model::{Handle, Mount, Result, Suspension, Thread};
 use crate::services::objects::exceptions::ILLEGAL_STATE;
 use crate::services::release;
-
-/// These are posted only by a thread that blocks its carrier.
-const PINNING_TOPICS: [Topic; 4] =
-    [Topic::MonitorContended, Topic::ContentionEnded, Topic::WaitStarted, Topic::WaitEnded];
 
 /// Why a continuation cannot be suspended, numbered as `Continuation.pinnedReason` takes it.
 #[derive(Clone, Copy)]
@@ -79,7 +75,6 @@ impl Thread {
         self.mounts().next().is_some_and(|mount| mount.is_virtual)
             && release::unmounts_in_monitors()
             && self.pin_reason().is_none()
-            && !PINNING_TOPICS.into_iter().any(|topic| vm().events.wants(topic))
     }
 
     /// `Continuation.pin` and `unpin`, which do nothing outside a continuation.

@@ -1,12 +1,13 @@
-//! `-Xlog`: what is logged, where, and with which decorations. Whatever is not understood logs nothing, and is no error.
+//! `-Xlog`: what is logged, where, and with which decorations. Whatever is not understood logs nothing, and draws a warning.
 
 use davit_flags::parse_size;
-use davit_runtime::base::config::LogTopic;
+use strum::VariantArray;
 
 pub const HELP: &str = "\
 -Xlog[:[selections][:[output][:[decorators][:output-options]]]]
 
-  selections      gc, class+load or all, each with an optional * and =level; other tags log nothing
+  selections      gc, gc+heap, safepoint, class+load, class+unload, jfr+startup or all, each with an optional
+                  * and =level
   output          stdout, stderr or file=<name>, where %p is the process id, %t the time and %hn the host
   decorators      none, or any of time, utctime, uptime, timemillis, uptimemillis, timenanos, uptimenanos,
                   hostname, pid, tid, level and tags
@@ -14,12 +15,27 @@ pub const HELP: &str = "\
 
 -Xlog:disable undoes the earlier options.";
 
-const TOPICS: [LogTopic; 2] = [LogTopic::Collections, LogTopic::ClassLoading];
+/// What a line is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+pub enum Subject {
+    Collections,
+    Spaces,
+    Safepoints,
+    ClassLoading,
+    ClassUnloading,
+    RecorderStart,
+}
 
-pub fn tags(topic: LogTopic) -> &'static [&'static str] {
-    match topic {
-        LogTopic::Collections => &["gc"],
-        LogTopic::ClassLoading => &["class", "load"],
+impl Subject {
+    pub fn tags(self) -> &'static [&'static str] {
+        match self {
+            Subject::Collections => &["gc"],
+            Subject::Spaces => &["gc", "heap"],
+            Subject::Safepoints => &["safepoint"],
+            Subject::ClassLoading => &["class", "load"],
+            Subject::ClassUnloading => &["class", "unload"],
+            Subject::RecorderStart => &["jfr", "startup"],
+        }
     }
 }
 
@@ -34,7 +50,7 @@ pub enum Destination {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
     pub destination: Destination,
-    pub topics: Vec<LogTopic>,
+    pub subjects: Vec<Subject>,
     /// Their long or short names.
     pub decorators: Vec<String>,
     /// How many older files are kept. With none, the file is started afresh and never rotated.
@@ -43,14 +59,24 @@ pub struct Output {
     pub file_size: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LogOptions {
     pub outputs: Vec<Output>,
+    /// The selections that have asked for lines which davit never writes.
+    pub unmatched: Vec<String>,
+}
+
+impl Default for LogOptions {
+    fn default() -> LogOptions {
+        let mut options = LogOptions { outputs: Vec::new(), unmatched: Vec::new() };
+        options.output(Destination::Stdout).subjects.push(Subject::RecorderStart);
+        options
+    }
 }
 
 impl LogOptions {
-    pub fn has(&self, topic: LogTopic) -> bool {
-        self.outputs.iter().any(|output| output.topics.contains(&topic))
+    pub fn has(&self, subject: Subject) -> bool {
+        self.outputs.iter().any(|output| output.subjects.contains(&subject))
     }
 
     /// `specification` is what follows `-Xlog:`.
@@ -69,7 +95,8 @@ impl LogOptions {
             "stderr" | "#1" => Destination::Stderr,
             file => Destination::File(file.strip_prefix("file=").unwrap_or(file).trim_matches('"').into()),
         });
-        selections.to_ascii_lowercase().split(',').for_each(|selection| output.select(selection));
+        let selections = selections.to_ascii_lowercase();
+        let unmatched = Vec::from_iter(selections.split(',').filter(|it| !output.select(it)).map(String::from));
         if !decorators.is_empty() {
             output.decorators = decorators.to_ascii_lowercase().split(',').map(String::from).collect();
         }
@@ -80,6 +107,7 @@ impl LogOptions {
                 _ => {}
             }
         }
+        self.unmatched.extend(unmatched);
     }
 
     fn output(&mut self, destination: Destination) -> &mut Output {
@@ -87,7 +115,7 @@ impl LogOptions {
             let decorators = ["uptime", "level", "tags"].map(String::from).into();
             self.outputs.push(Output {
                 destination,
-                topics: Vec::new(),
+                subjects: Vec::new(),
                 decorators,
                 file_count: 5,
                 file_size: 20 << 20,
@@ -99,15 +127,20 @@ impl LogOptions {
 }
 
 impl Output {
-    fn select(&mut self, selection: &str) {
+    /// Gives `false` if it asks for lines in vain.
+    fn select(&mut self, selection: &str) -> bool {
         let (wanted, level) = selection.split_once('=').unwrap_or((selection, "info"));
         let names: Vec<_> = wanted.trim_end_matches('*').split('+').collect();
-        for topic in TOPICS {
-            let is_complete = wanted.ends_with('*') || names.len() == tags(topic).len();
-            if matches!(wanted, "" | "all") || is_complete && names.iter().all(|name| tags(topic).contains(name)) {
-                self.topics.retain(|&other| other != topic);
-                self.topics.extend(matches!(level, "info" | "debug" | "trace").then_some(topic));
+        let is_on = matches!(level, "info" | "debug" | "trace");
+        let mut is_met = !is_on;
+        for &subject in Subject::VARIANTS {
+            let is_complete = wanted.ends_with('*') || names.len() == subject.tags().len();
+            if matches!(wanted, "" | "all") || is_complete && names.iter().all(|name| subject.tags().contains(name)) {
+                self.subjects.retain(|&other| other != subject);
+                self.subjects.extend(is_on.then_some(subject));
+                is_met = true;
             }
         }
+        is_met
     }
 }
