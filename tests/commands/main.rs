@@ -13,6 +13,7 @@ mod home;
 mod jit;
 mod launch;
 mod linux;
+mod operations;
 mod signals;
 #[path = "../support/mod.rs"]
 mod support;
