@@ -33,10 +33,10 @@ fn a_sample_finds_a_method_that_has_no_safepoint() {
         r#"static long sink;
         static long straight(long x) {{ {mixing} return x; }}
         public static void main(String[] args) {{
-            for (long end = System.nanoTime() + 1_500_000_000; System.nanoTime() < end; ) sink = straight(sink + 1);
+            for (long end = System.nanoTime() + 2_000_000_000; System.nanoTime() < end; ) sink = straight(sink + 1);
         }}"#
     ));
-    let line = r#""$0" -Xbatch -XX:StartFlightRecording=filename=a.jfr,settings=profile Main &&
+    let line = r#""$0" -XX:StartFlightRecording=filename=a.jfr,settings=profile Main &&
         "$JAVA_HOME/bin/jfr" print --events jdk.ExecutionSample --stack-depth 1 a.jfr"#;
     let outcome = program.shell(line);
     let count = |method| outcome.expect(0, "Started recording 1").stdout.matches(method).count();
@@ -89,7 +89,7 @@ fn commands_show_code_and_exits_and_change_logs_and_flags() {
         run("vmLog", "what=gc+heap,safepoint,nothing", "decorators=tags");
         run("gcRun");
         run("vmSetFlag", "HeapDumpPath", "'two words'");
-        run("vmFlags");
+        run("vmFlags", "-all=false");
         run("help", "JFR.start");
         run("vmSetFlag", "MaxHeapSize", "1g");"#,
     );

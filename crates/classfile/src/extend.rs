@@ -59,7 +59,10 @@ pub fn with_members(file: &ClassFile, fields: &[Field], methods: &[Method]) -> O
         Some(count - 1)
     };
     let (mut new_fields, mut new_methods, code_name) = (Vec::new(), Vec::new(), text(b"Code")?);
-    for field in fields.iter().filter(|new| !file.fields.iter().any(|old| old.name == new.name)) {
+    for field in fields
+        .iter()
+        .filter(|new| !file.fields.iter().any(|old| (old.name, old.descriptor) == (new.name, new.descriptor)))
+    {
         new_fields.push(words(&[field.access, text(field.name)?, text(field.descriptor)?, 0]));
     }
     let is_declared =
@@ -69,9 +72,6 @@ pub fn with_members(file: &ClassFile, fields: &[Field], methods: &[Method]) -> O
         let body = [&words(&[1, 1, 0, code.len() as u16]), code, &words(&[0, 0])].concat();
         let head = [method.access, text(method.name)?, text(method.descriptor)?, 1, code_name, 0, body.len() as u16];
         new_methods.push([words(&head), body].concat());
-    }
-    if new_fields.is_empty() && new_methods.is_empty() {
-        return Some(file.bytes.to_vec());
     }
     let longer = |table: &Range<usize>, old: usize, rows: Vec<Vec<u8>>| {
         let count = u16::try_from(old + rows.len()).ok()?;

@@ -10,7 +10,6 @@ use crate::model::{ClassBytes, ClassKind, ClassRef, Event, Subject, Thread, Thro
 use crate::services::classes::accounting;
 use crate::services::classes::blueprint::Blueprint;
 use crate::services::classes::definition::Definition;
-use crate::services::classes::recordable;
 use crate::services::classes::transform;
 use davit_classfile::{ClassFile, access};
 use std::collections::BTreeSet;
@@ -114,11 +113,6 @@ fn revise(thread: &Thread, class: ClassRef, bytes: ClassBytes) -> Result<ClassRe
     let how = Definition { name: Some(&class.name), class_data: Some(class.mirror()), ..Definition::default() };
     // SAFETY: the revision keeps the bytes for as long as the file.
     let file = unsafe { class.loader.parse(thread, &bytes, &how) }?;
-    let (file, bytes) = match recordable::complete(&file, &bytes, class.superclass).filter(|it| **it != *bytes) {
-        // SAFETY: as above.
-        Some(completed) => (unsafe { class.loader.parse(thread, &completed, &how) }?, completed),
-        None => (file, bytes),
-    };
     if let Some(change) = forbidden_change(&class.file, &file) {
         return Err(Failure::Forbidden(change));
     }

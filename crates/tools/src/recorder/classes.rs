@@ -8,7 +8,9 @@ use davit_natives::support::{elements, optional_bytes, required};
 use davit_runtime::model::State;
 use davit_runtime::operations::census::loaded_classes;
 use davit_runtime::operations::redefine::{Failure, redefine};
-use davit_runtime::services::classes::recordable::{METHODS, PUBLIC_BASE, configuration_field, is_event};
+use davit_runtime::services::classes::recordable::{
+    METHODS, PUBLIC_BASE, configuration_field, is_event, is_public_event,
+};
 use davit_runtime::services::objects::exceptions::UNSUPPORTED_OPERATION;
 use davit_runtime::{ClassRef, Handle, Result, Thread, Value};
 use parking_lot::Mutex;
@@ -26,10 +28,6 @@ fn is_concrete_event(class: ClassRef) -> bool {
     !class.has(access::ABSTRACT) && is_event(class)
 }
 
-fn is_public_event(class: ClassRef) -> bool {
-    class.lineage().any(|it| &*it.name == PUBLIC_BASE)
-}
-
 /// Whether it has methods of its own in the place of the recorder's, which no compiler allows.
 pub fn is_excluded(class: ClassRef) -> bool {
     let declared = class.lineage().take_while(|it| &*it.name != PUBLIC_BASE).flat_map(|it| it.methods());
@@ -39,11 +37,9 @@ pub fn is_excluded(class: ClassRef) -> bool {
 
 /// Registers a class whose initialisation has begun, unless `@Registered(false)` leaves that to the program.
 pub fn offer(thread: &Thread, class: ClassRef) -> Result<()> {
-    if !is_concrete_event(class)
-        || !is_public_event(class)
-        || is_excluded(class)
-        || !OFFERED.lock().insert(type_id(class))
-    {
+    let is_eligible = is_concrete_event(class) && is_public_event(class) && !is_excluded(class);
+    // The JDK would wait for another thread's initialiser while it holds a lock that this may need.
+    if !is_eligible || !class.is_usable_by(thread) || !OFFERED.lock().insert(type_id(class)) {
         return Ok(());
     }
     let wanted = class_named(thread, "jdk/jfr/Registered")?.mirror().into();
@@ -70,7 +66,9 @@ pub fn list(thread: &Thread) -> Result<Handle> {
 }
 
 pub fn configuration(thread: &Thread, class: ClassRef) -> Result<Option<Handle>> {
-    class.initialise(thread)?;
+    if class.state() != State::Initialising {
+        class.initialise(thread)?;
+    }
     offer(thread, class)?;
     Ok(class.field_named(configuration_field()).and_then(|field| class.mirror().get_field(field).reference()))
 }
@@ -89,7 +87,8 @@ pub fn instrument(thread: &Thread, classes: Handle) -> Result<()> {
         let (class, unused) = (class.as_class(), vec![Value::Int(0); usize::from(method.argument_slots) - 4]);
         let old = optional_bytes(thread, Some(&class.current().bytes))?.into();
         let arguments = [&[type_id(class).into()], &unused[..], &[class.mirror().into(), old]].concat();
-        Ok((class, required(thread, thread.call(method, &arguments)?.reference())?.to_vec::<u8>().into()))
+        let new = required(thread, thread.call(method, &arguments)?.reference())?;
+        Ok((class, class.current().bytes.replaced_by(new.to_vec())))
     };
     redefine(thread, elements(classes).flatten().map(change).collect::<Result<_>>()?).map_err(|failure| match failure {
         Failure::Thrown(thrown) => thrown,

@@ -36,10 +36,20 @@ extern "C" fn answer(_: libc::c_int, _: *mut libc::siginfo_t, context: &libc::uc
     {
         let [mut address, mut top, mut base] = interrupted_at(context);
         let mut count = 0;
-        // A frame that is being built or taken down has its caller's base, which lies further from the top than that.
-        while count < MOST_FRAMES
-            && code::find(address).is_some_and(|code| base.wrapping_sub(top) == code.frame.frame_size as usize)
-        {
+        let is_whole = |address: usize, top: usize, base: usize| {
+            code::find(address).is_some_and(|code| base.wrapping_sub(top) == code.frame.frame_size as usize)
+        };
+        // A method that has no frame, or none yet, still has its caller's base, and its return address is near the top.
+        if code::find(address).is_some() && !is_whole(address, top, base) {
+            // SAFETY: the stack goes on for more than two words.
+            let word = |at: usize| Some(unsafe { *(at as *const usize) }).map(|it| diversion(it).map_or(it, |it| it.0));
+            let caller =
+                |at: usize| word(at).filter(|&returns_to| is_whole(returns_to, at + 8, base)).zip(Some(at + 8));
+            ADDRESSES[0].store(address, Relaxed);
+            BASE.store(0, Relaxed);
+            ((address, top), count) = (caller(top).or_else(|| caller(top + 8)).unwrap_or_default(), 1);
+        }
+        while count < MOST_FRAMES && is_whole(address, top, base) {
             ADDRESSES[count].store(address, Relaxed);
             BASE.store(base, Relaxed);
             // SAFETY: it is a whole frame, which starts with these two words.
@@ -61,7 +71,8 @@ fn scope_near(code: &CompiledMethod, offset: u32) -> Option<u32> {
         Some((detour.from, site_after(detour.to)?))
     });
     let nearest = detours.chain(site_after(offset).map(|site| (site.offset, site))).min_by_key(|it| it.0);
-    nearest.map(|it| it.1).or(sites.last()).map(|site| site.scope)
+    let outermost = || code.frame.scopes.iter().position(|scope| scope.caller.is_none()).map(|index| index as u32);
+    nearest.map(|it| it.1).or(sites.last()).map(|site| site.scope).or_else(outermost)
 }
 
 /// `None` unless the thread is in compiled code. The caller keeps it from ending, and the result is good until a safepoint.

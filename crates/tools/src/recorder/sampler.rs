@@ -33,7 +33,7 @@ pub fn rouse() {
 }
 
 fn run(thread: &'static Thread) {
-    let (mut last, mut turns) = ([0; SAMPLES.len()], [0; SAMPLES.len()]);
+    let (mut last, mut turns, mut collected) = ([0; SAMPLES.len()], [0; SAMPLES.len()], 0);
     loop {
         let mut nap = TIDYING_PERIOD;
         for (index, (event, most)) in SAMPLES.into_iter().enumerate() {
@@ -43,6 +43,11 @@ fn run(thread: &'static Thread) {
                 thread.scope(|| sample_some(thread, event, index == 0, most, &mut turns[index]));
             }
             nap = nap.min(last[index] + setting.period - nano_time());
+        }
+        if nano_time() - collected >= TIDYING_PERIOD {
+            // An idle thread's events would outlast their constants.
+            writers::collect();
+            collected = nano_time();
         }
         let tidy =
             || writers::forget_strings_if(thread, store::make_room(thread)).map_err(|it| _ = thread.take_exception(it));

@@ -49,7 +49,9 @@ impl Class {
             && match vm().config.verification {
                 Verification::None => false,
                 // An agent's mistake must not become the VM's.
-                Verification::Remote => self.original.is_some() || !self.loader.is_boot() && !self.bytes.is_from_image,
+                Verification::Remote => {
+                    !self.bytes.is_from_image && (self.original.is_some() || !self.loader.is_boot())
+                }
                 Verification::All => true,
             }
     }

@@ -19,6 +19,10 @@ pub fn is_event(class: ClassRef) -> bool {
     class.lineage().any(|it| &*it.name == BASE && it.loader.is_boot())
 }
 
+pub fn is_public_event(class: ClassRef) -> bool {
+    class.lineage().any(|it| &*it.name == PUBLIC_BASE)
+}
+
 /// `None` for any other class, and for a file that has no room.
 #[inline]
 pub fn complete(file: &ClassFile, bytes: &ClassBytes, superclass: Option<ClassRef>) -> Option<ClassBytes> {
@@ -28,7 +32,13 @@ pub fn complete(file: &ClassFile, bytes: &ClassBytes, superclass: Option<ClassRe
         _ if file.access & access::ABSTRACT != 0 => None,
         _ => {
             let time = |name| Field::new(PRIVATE | TRANSIENT | SYNTHETIC, name, b"J");
-            let own = Field::new(PRIVATE | STATIC | SYNTHETIC, configuration_field(), b"Ljava/lang/Object;");
+            // The classes of `java.base` cannot name the recorder's.
+            let descriptor: &[u8] = match vm().config.release {
+                _ if !superclass.is_some_and(is_public_event) => b"Ljava/lang/Object;",
+                ..19 => b"Ljdk/jfr/internal/handlers/EventHandler;",
+                _ => b"Ljdk/jfr/internal/event/EventConfiguration;",
+            };
+            let own = Field::new(PRIVATE | STATIC | SYNTHETIC, configuration_field(), descriptor);
             let methods = METHODS.map(|(name, descriptor)| Method::new(PUBLIC | SYNTHETIC, name, descriptor));
             extend::with_members(file, &[own, time(b"startTime"), time(b"duration")], &methods)
         }
