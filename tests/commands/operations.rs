@@ -90,6 +90,8 @@ fn commands_show_code_and_exits_and_change_logs_and_flags() {
         run("gcRun");
         run("vmSetFlag", "HeapDumpPath", "'two words'");
         run("vmFlags", "-all=false");
+        run("gcFinalizerInfo");
+        run("vmInfo");
         run("help", "JFR.start");
         run("vmSetFlag", "MaxHeapSize", "1g");"#,
     );
@@ -101,6 +103,8 @@ fn commands_show_code_and_exits_and_change_logs_and_flags() {
         "[gc,heap] GC(",
         "[safepoint] Safepoint \"Collection\"",
         "-XX:HeapDumpPath=two words",
+        "waiting for finalization",
+        "Metaspace used",
         "maxage",
         "flag 'MaxHeapSize' cannot be changed",
     ];

@@ -65,7 +65,8 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
     Vm::create(settings::runtime(options, &jdk), engine, jit.map(|jit| jit as &dyn TierPolicy))?;
     if options.log != Default::default() {
-        davit_tools::log::configure(|log| log.clone_from(&options.log));
+        // A log that cannot be written is no reason to stop the program.
+        davit_tools::log::configure(|log| log.clone_from(&options.log)).into_iter().for_each(console::warn);
     }
     jit.into_iter().for_each(Jit::listen);
     itinerary.into_iter().for_each(Itinerary::listen);

@@ -2,10 +2,10 @@
 
 use davit_runtime::Thread;
 use davit_runtime::base::console;
+use parking_lot::Mutex;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Runs the commands of `OnError` or `OnOutOfMemoryError` in turn. `%p` in them is the process id.
 pub fn run_commands(flag: &str, commands: &OsStr) {
@@ -27,8 +27,10 @@ pub fn run_commands(flag: &str, commands: &OsStr) {
 
 /// Acts on the first `OutOfMemoryError` only.
 pub fn on_out_of_memory(message: &str) {
-    static HAS_ACTED: AtomicBool = AtomicBool::new(false);
-    if HAS_ACTED.swap(true, Relaxed) {
+    static HAS_ACTED: Mutex<bool> = Mutex::new(false);
+    // Other threads that run out meanwhile would let go of what the dump is to show.
+    let mut has_acted = HAS_ACTED.try_lock().unwrap_or_else(|| Thread::current().blocking(|| HAS_ACTED.lock()));
+    if std::mem::replace(&mut *has_acted, true) {
         return;
     }
     let flags = davit_natives::settings::settings().flags.read().clone();
@@ -36,6 +38,7 @@ pub fn on_out_of_memory(message: &str) {
         console::out(format_args!("java.lang.OutOfMemoryError: {message}"));
         davit_tools::heap_dump::as_flags_ask(Thread::current(), &flags);
     }
+    drop(has_acted);
     if let Some(commands) = flags.text("OnOutOfMemoryError") {
         console::out(format_args!("#\n# java.lang.OutOfMemoryError: {message}"));
         // A command such as `jstack %p` waits for the VM to stop this thread.

@@ -77,6 +77,11 @@ impl Arguments {
         self.get(name).unwrap_or_default()
     }
 
+    /// `%p` in it is the process id.
+    pub fn path(&self, name: &str) -> String {
+        self.text(name).replace("%p", &std::process::id().to_string())
+    }
+
     pub fn is_on(&self, name: &str) -> bool {
         self.get(name).is_some_and(|value| !value.eq_ignore_ascii_case("false"))
     }

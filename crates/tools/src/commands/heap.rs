@@ -2,14 +2,14 @@
 
 use super::arguments::Arguments;
 use crate::heap_dump::Dump;
-use crate::java::call;
+use crate::java::{call, call_on, class_named};
 use davit_classfile::mutf8;
 use davit_heap::Collection;
-use davit_natives::support::illegal_argument;
+use davit_natives::support::{elements, illegal_argument};
 use davit_runtime::model::World;
 use davit_runtime::services::classes::accounting::metaspace_used;
-use davit_runtime::services::objects::known;
-use davit_runtime::{Class, ClassRef, Result, Thread, vm};
+use davit_runtime::services::objects::{known, strings};
+use davit_runtime::{Class, ClassRef, Handle, Result, Thread, vm};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::fmt::Write;
@@ -46,7 +46,7 @@ fn name_with_module(class: ClassRef) -> String {
 pub fn dump(thread: &Thread, given: &Arguments) -> Result<String> {
     let level = given.get("-gz").map_or(Some(0), |level| level.parse().ok().filter(|level| (1..=9).contains(level)));
     let level = level.ok_or_else(|| illegal_argument(thread, "The level of compression is from 1 to 9"))?;
-    let path = given.text("filename").replace("%p", &std::process::id().to_string());
+    let path = given.path("filename");
     let dump = Dump { level, overwrites: given.is_on("-overwrite"), collects: !given.is_on("-all"), ..Dump::to(path) };
     let mut text = String::new();
     dump.write_and_tell(thread, &mut |line| _ = writeln!(text, "{line}"));
@@ -66,4 +66,15 @@ pub fn info() -> String {
 
 pub fn finalize(thread: &Thread) -> Result<()> {
     call(thread, known::SYSTEM.get(), "runFinalization", &[]).map(drop)
+}
+
+pub fn finalizable(thread: &Thread) -> Result<String> {
+    let entries = call(thread, class_named(thread, "java/lang/ref/FinalizerHistogram")?, "getFinalizerHistogram", &[])?;
+    let row = |entry: Handle| {
+        let name = entry.class().field_named(b"className").and_then(|field| entry.get_field(field).reference());
+        let name = name.map(strings::to_rust).unwrap_or_default();
+        Ok(format!("{:10}  {name}\n", call_on(thread, entry, "getInstanceCount", &[])?.int()))
+    };
+    let rows: String = entries.reference().into_iter().flat_map(elements).flatten().map(row).collect::<Result<_>>()?;
+    Ok(if rows.is_empty() { "No instances waiting for finalization found\n".into() } else { rows })
 }

@@ -78,7 +78,9 @@ fn configure_with(thread: &Thread, words: Vec<String>, is_verbose: bool) -> Resu
         let number = || parse_size(value).ok_or_else(refuse);
         values[position] = match RECORDER_SETTINGS[position].1 {
             Type::Reference => text(thread, value)?,
-            Type::Int => boxing::wrap(thread, Value::Int(number()? as i32), Type::Int)?.into(),
+            Type::Int => {
+                boxing::wrap(thread, Value::Int(number()?.try_into().map_err(|_| refuse())?), Type::Int)?.into()
+            }
             Type::Long => boxing::wrap(thread, Value::Long(number()? as i64), Type::Long)?.into(),
             _ => boxing::wrap(thread, (value == "true").into(), Type::Boolean)?.into(),
         };

@@ -38,7 +38,7 @@ pub fn properties(thread: &Thread) -> Result<String> {
 
 pub fn dump_threads(thread: &Thread, given: &Arguments) -> Result<String> {
     let method = if given.text("-format") == "json" { "dumpThreadsToJson" } else { "dumpThreads" };
-    let arguments = [text(thread, given.text("filepath"))?, given.is_on("-overwrite").into()];
+    let arguments = [text(thread, &given.path("filepath"))?, given.is_on("-overwrite").into()];
     call(thread, class_named(thread, "jdk/internal/vm/ThreadDumper")?, method, &arguments).map(text_of)
 }
 
@@ -64,12 +64,9 @@ pub fn log(given: &Arguments) -> String {
     } else if given.get("what").or(given.get("output")).or(given.get("decorators")).is_some() {
         let [what, output, decorators, limits] =
             ["what", "output", "decorators", "output_options"].map(|it| given.text(it));
-        let mut unmatched = Vec::new();
-        crate::log::configure(|options| {
-            options.apply(&format!("{what}:{output}:{decorators}:{limits}"));
-            unmatched = std::mem::take(&mut options.unmatched);
-        });
-        return unmatched.iter().map(|selection| format!("{selection} selects nothing that davit logs\n")).collect();
+        let problems =
+            crate::log::configure(|options| options.apply(&format!("{what}:{output}:{decorators}:{limits}")));
+        return problems.into_iter().map(|problem| problem + "\n").collect();
     }
     let outputs = crate::log::outputs().into_iter().map(|output| {
         let selections = Vec::from_iter(output.subjects.iter().map(|subject| subject.tags().join("+"))).join(",");

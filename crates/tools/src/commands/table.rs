@@ -36,6 +36,7 @@ static COMMANDS: &[Command] = commands! {
     "GC.class_histogram", "Count each class's instances and bytes. This stops the program.", &[ALL, PARALLEL], |it, given| {
         Ok(heap::histogram(it, !given.is_on("-all")))
     };
+    "GC.finalizer_info", "Count the objects that wait for their finalizers.", &[], |thread, _| heap::finalizable(thread);
     "GC.heap_dump", "Write the heap in the hprof format. This stops the program.", &[
         Parameter("filename", Required, "The file, in which %p is the process id"),
         ALL,
@@ -67,6 +68,11 @@ static COMMANDS: &[Command] = commands! {
     "ManagementAgent.start_local", "Start the local JMX agent.", &[], |it, _| services::management(it, "startLocalManagementAgent", &[]);
     "ManagementAgent.status", "Show the JMX agents.", &[], |it, _| services::management(it, "getManagementAgentStatus", &[]);
     "ManagementAgent.stop", "Stop the remote JMX agent.", &[], |it, _| services::management(it, "stopRemoteManagementAgent", &[]);
+    "System.trim_native_heap", "Have the C library give free memory back.", &[], |thread, _| {
+        // SAFETY: it has no preconditions.
+        let has_trimmed = thread.blocking(|| unsafe { libc::malloc_trim(0) }) != 0;
+        Ok(if has_trimmed { "Memory has been given back.\n" } else { "There was none to give back.\n" }.into())
+    };
     "Thread.dump_to_file" since 21, "Write every thread's stack to a file, virtual threads' too.", &[
         Parameter("filepath", Required, "The file"),
         Parameter("-format", Form::Option, "plain or json"),
@@ -83,6 +89,9 @@ static COMMANDS: &[Command] = commands! {
     "VM.flags", "Show the flags that have been set.", &[Parameter("-all", Switch, "Show every flag")], |_, given| {
         let flags = settings().flags.read();
         Ok(if given.is_on("-all") { flags.table() } else { flags.command_line() } + "\n")
+    };
+    "VM.info", "Show the version, the command line, the heap and the counters.", &[], |thread, _| {
+        run(thread, "VM.version\nVM.uptime\nVM.command_line\nVM.flags\nGC.heap_info\nVM.cache\nVM.stats")
     };
     "VM.log", "Show or change what is logged, as -Xlog does.", &[
         Parameter("what", Form::Option, "The selections"),

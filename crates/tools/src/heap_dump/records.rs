@@ -188,9 +188,9 @@ impl Writer {
         if let Some(element) = class.element() {
             return array(out, object, element.value_type(), layout.class_id);
         }
-        let is_dumped_as_class =
-            || Thread::current().scope(|| !Thread::current().handle(object).as_class().is_primitive());
-        if object.class().shape != Shape::Mirror || !is_dumped_as_class() {
+        // The primitive types and a redefined class's revisions have mirrors too.
+        let mirrored = || Thread::current().scope(|| Thread::current().handle(object).as_class().address());
+        if object.class().shape != Shape::Mirror || !layouts.contains_key(&mirrored()) {
             out.entry(tag::INSTANCE, 9 + 2 * ID + layout.size).id(object.address()).int(NO_TRACE);
             out.id(layout.class_id).int(layout.size as u32);
             // SAFETY: they are its class's fields.

@@ -39,37 +39,37 @@ const DECORATORS: [([&str; 2], fn(Subject) -> String); 12] = [
 #[derive(Default)]
 struct Log {
     options: LogOptions,
-    /// By the names that the options give them. One that cannot be written is no reason to stop the program.
-    files: BTreeMap<String, Option<LogFile>>,
+    /// By the names that the options give them.
+    files: BTreeMap<String, LogFile>,
 }
 
 static LOG: LazyLock<Mutex<Log>> = LazyLock::new(Mutex::default);
 
 struct Logger(Subject);
 
-/// Takes up whatever `change` makes of the options.
-pub fn configure(change: impl FnOnce(&mut LogOptions)) {
+/// Takes up whatever `change` makes of the options, and gives what it could not do.
+pub fn configure(change: impl FnOnce(&mut LogOptions)) -> Vec<String> {
     static LOGGERS: [Logger; 5] = {
         use Subject::*;
         [Logger(Collections), Logger(Spaces), Logger(Safepoints), Logger(ClassLoading), Logger(ClassUnloading)]
     };
     let Log { options, files } = &mut *LOG.lock();
     change(options);
-    for selection in options.unmatched.drain(..) {
-        console::warn(format_args!("-Xlog:{selection} selects nothing that davit logs; see -Xlog:help"));
-    }
-    let mut earlier = std::mem::take(files);
-    for output in &options.outputs {
-        if let Destination::File(name) = &output.destination {
-            files.insert(name.clone(), earlier.remove(name).unwrap_or_else(|| open(name, output)));
-        }
-    }
+    let unmatched =
+        options.unmatched.drain(..).map(|it| format!("{it} selects nothing that davit logs; see -Xlog:help"));
+    let (mut problems, mut earlier) = (Vec::from_iter(unmatched), std::mem::take(files));
+    options.outputs.retain(|output| {
+        let Destination::File(name) = &output.destination else { return true };
+        let file = earlier.remove(name).map_or_else(|| open(name, output), Ok);
+        file.map(|file| files.insert(name.clone(), file)).map_err(|problem| problems.push(problem)).is_ok()
+    });
     for logger in &LOGGERS {
         let topics = lines::topics(logger.0);
         if options.has(logger.0) || topics.iter().any(|&topic| vm().events.wants(topic)) {
             vm().events.subscribe(logger, topics.iter().copied().filter(|_| options.has(logger.0)));
         }
     }
+    problems
 }
 
 /// Whether it goes to standard output.
@@ -86,13 +86,13 @@ pub fn outputs() -> Vec<Output> {
     LOG.lock().options.outputs.clone()
 }
 
-fn open(pattern: &str, output: &Output) -> Option<LogFile> {
+fn open(pattern: &str, output: &Output) -> Result<LogFile, String> {
     let name = pattern
         .replace("%p", &std::process::id().to_string())
         .replace("%t", &format_time(since_epoch(), libc::localtime_r, c"%Y-%m-%d_%H-%M-%S"))
         .replace("%hn", &host_name());
     let file = LogFile::open(name.as_ref(), output.file_count, output.file_size);
-    file.inspect_err(|error| console::warn(format_args!("cannot log to {name}: {error}"))).ok()
+    file.map_err(|error| format!("cannot log to {name}: {error}"))
 }
 
 pub fn write(subject: Subject, message: Arguments) {
@@ -102,7 +102,7 @@ pub fn write(subject: Subject, message: Arguments) {
         let decorations: String = chosen.map(|(_, decorate)| format!("[{}]", decorate(subject))).collect();
         let line = format!("{decorations}{}{message}", if decorations.is_empty() { "" } else { " " });
         match &output.destination {
-            Destination::File(name) => _ = files.get_mut(name).and_then(Option::as_mut).map(|it| it.write_line(&line)),
+            Destination::File(name) => _ = files.get_mut(name).map(|it| it.write_line(&line)),
             Destination::Stderr => console::error(line),
             Destination::Stdout => console::out(line),
         }

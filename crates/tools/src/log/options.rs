@@ -132,13 +132,13 @@ impl Output {
         let (wanted, level) = selection.split_once('=').unwrap_or((selection, "info"));
         let names: Vec<_> = wanted.trim_end_matches('*').split('+').collect();
         let is_on = matches!(level, "info" | "debug" | "trace");
-        let mut is_met = !is_on;
+        let mut is_met = matches!(level, "off" | "warning" | "error");
         for &subject in Subject::VARIANTS {
             let is_complete = wanted.ends_with('*') || names.len() == subject.tags().len();
             if matches!(wanted, "" | "all") || is_complete && names.iter().all(|name| subject.tags().contains(name)) {
                 self.subjects.retain(|&other| other != subject);
                 self.subjects.extend(is_on.then_some(subject));
-                is_met = true;
+                is_met |= is_on;
             }
         }
         is_met

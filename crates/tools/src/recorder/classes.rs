@@ -35,8 +35,13 @@ pub fn is_excluded(class: ClassRef) -> bool {
         && declared.filter(|it| !it.has(access::SYNTHETIC)).any(|it| METHODS.contains(&(it.name, it.descriptor)))
 }
 
-/// Registers a class whose initialisation has begun, unless `@Registered(false)` leaves that to the program.
-pub fn offer(thread: &Thread, class: ClassRef) -> Result<()> {
+/// Registers a class whose initialisation has begun, unless `@Registered(false)` leaves that to the program. One that the
+/// JDK refuses is not recorded, and `FlightRecorder.register` tells a program why.
+pub fn offer(thread: &Thread, class: ClassRef) {
+    _ = thread.scope(|| register(thread, class).map_err(|thrown| _ = thread.take_exception(thrown)));
+}
+
+fn register(thread: &Thread, class: ClassRef) -> Result<()> {
     let is_eligible = is_concrete_event(class) && is_public_event(class) && !is_excluded(class);
     // The JDK would wait for another thread's initialiser while it holds a lock that this may need.
     if !is_eligible || !class.is_usable_by(thread) || !OFFERED.lock().insert(type_id(class)) {
@@ -69,7 +74,7 @@ pub fn configuration(thread: &Thread, class: ClassRef) -> Result<Option<Handle>>
     if class.state() != State::Initialising {
         class.initialise(thread)?;
     }
-    offer(thread, class)?;
+    offer(thread, class);
     Ok(class.field_named(configuration_field()).and_then(|field| class.mirror().get_field(field).reference()))
 }
 

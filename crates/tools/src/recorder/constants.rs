@@ -2,7 +2,7 @@
 //!
 //! A value is given by its fields' names. One that this release lacks is left out, and one that is not given is zero.
 
-use super::schema::{Field, Schema, put_number};
+use super::schema::{Field, Schema, UTF_8, UTF_16, put_number};
 use davit_classfile::{access, mutf8};
 use davit_runtime::model::{JavaFrame, Loader, MethodId};
 use davit_runtime::services::objects::{known, strings};
@@ -71,13 +71,10 @@ pub fn prepare() {
     _ = [&GROUP_PARENT, &GROUP_NAME, &LOADER_NAME].map(|field| field.get());
 }
 
-fn put_text(out: &mut Vec<u8>, text: Option<&str>) {
-    const UTF_8: u8 = 3;
-    out.push(text.map_or(0, |_| UTF_8));
-    text.into_iter().for_each(|text| {
-        put_number(out, text.len() as u64);
-        out.extend(text.as_bytes());
-    });
+fn put_text(out: &mut Vec<u8>, text: &str) {
+    out.push(UTF_8);
+    put_number(out, text.len() as u64);
+    out.extend(text.as_bytes());
 }
 
 fn optional(text: &Option<String>) -> Datum<'_> {
@@ -101,7 +98,7 @@ impl Encoder<'_> {
                 return out.extend(bytes);
             }
             Datum::Parts(parts) => return self.fields(out, id, parts),
-            Datum::Text(text) if ty.fields.is_empty() => return put_text(out, Some(text)),
+            Datum::Text(text) if ty.fields.is_empty() => return put_text(out, text),
             // Such as a symbol, or the name of a collector.
             Datum::Text(_) => (self.constant(&ty.name, &[(&ty.fields[0].name, datum)]), 0.0),
             Datum::Class(class) => (self.class(class), 0.0),
@@ -148,9 +145,10 @@ impl Encoder<'_> {
     }
 
     /// The JDK chooses its key.
-    pub fn string(&mut self, key: u64, text: &str) {
-        let mut body = Vec::new();
-        put_text(&mut body, Some(text));
+    pub fn string(&mut self, key: u64, units: &[u16]) {
+        let mut body = vec![UTF_16];
+        put_number(&mut body, units.len() as u64);
+        units.iter().for_each(|&unit| put_number(&mut body, unit.into()));
         self.add(self.schema.ids.get("java.lang.String").copied().unwrap_or_default(), key, &body);
     }
 

@@ -55,10 +55,7 @@ impl Listener for Recorder {
 fn hear(thread: &Thread, event: Event) {
     let own = || thread.java_thread().map_or(Absent, Datum::Thread);
     match event {
-        // One that the JDK refuses is not recorded, and `register` tells a program why.
-        Event::ClassInitialising(class) => {
-            _ = classes::offer(thread, class).map_err(|thrown| thread.take_exception(thrown))
-        }
+        Event::ClassInitialising(class) => classes::offer(thread, class),
         Event::PauseEnded { report, number, cause } => {
             let (id, name, time) =
                 (("gcId", Number(number as i64)), if report.full { "Full" } else { "Young" }, ticks(report.pause));

@@ -125,9 +125,7 @@ fn create(thread: &Thread, fails: bool) -> Result<bool> {
     }
     constants::prepare();
     listener::subscribe();
-    for class in classes::in_use(thread) {
-        _ = thread.scope(|| classes::offer(thread, class).map_err(|thrown| _ = thread.take_exception(thrown)));
-    }
+    classes::in_use(thread).into_iter().for_each(|class| classes::offer(thread, class));
     Ok(true)
 }
 
@@ -211,7 +209,7 @@ fn trace(thread: &Thread, skipped: i32, filter: i64) -> i64 {
 }
 
 fn add_string(key: i64, text: Handle) -> bool {
-    STORE.lock().encoder().string(key as u64, &strings::to_rust(text));
+    STORE.lock().encoder().string(key as u64, &strings::to_units(text));
     true
 }
 

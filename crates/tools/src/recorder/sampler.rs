@@ -1,7 +1,7 @@
 //! The recorder's own thread, which samples the others, and moves events on to the chunk.
 
 use super::constants::{Datum, Frame, Tier};
-use super::store::{self, STORE, frames_of};
+use super::store::{STORE, frames_of};
 use super::{interrupt, writers};
 use davit_classfile::access;
 use davit_natives::attachment::attach_service_thread;
@@ -49,9 +49,7 @@ fn run(thread: &'static Thread) {
             writers::collect();
             collected = nano_time();
         }
-        let tidy =
-            || writers::forget_strings_if(thread, store::make_room(thread)).map_err(|it| _ = thread.take_exception(it));
-        _ = thread.scope(tidy);
+        _ = thread.scope(|| writers::tidy(thread).map_err(|thrown| _ = thread.take_exception(thrown)));
         let deadline = STORE.lock().is_recording.then(|| Instant::now() + Duration::from_nanos(nap.max(0) as u64));
         thread.blocking(|| CHANGES.park(deadline));
     }

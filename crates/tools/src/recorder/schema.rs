@@ -7,6 +7,9 @@ pub const FIRST_JAVA_TYPE: u64 = 500;
 /// The VM chooses these types' numbers, from `FIRST_KNOWN_TYPE` on.
 const KNOWN_TYPES: &str = "boolean char float double byte short int long java.lang.Class java.lang.String java.lang.Thread jdk.types.StackTrace";
 const FIRST_KNOWN_TYPE: u64 = 480;
+/// A string starts with its encoding.
+pub const UTF_8: u8 = 3;
+pub const UTF_16: u8 = 4;
 
 pub fn known_type(name: &str) -> Option<u64> {
     KNOWN_TYPES.split(' ').zip(FIRST_KNOWN_TYPE..).find_map(|(known, id)| (known == name).then_some(id))
@@ -73,8 +76,7 @@ impl Reader<'_> {
     }
 
     fn string(&mut self) -> Option<String> {
-        const UNITS: u8 = 4;
-        let units = if *self.bytes.next()? == UNITS { self.list(|it| Some(it.number()? as u16))? } else { Vec::new() };
+        let units = if *self.bytes.next()? == UTF_16 { self.list(|it| Some(it.number()? as u16))? } else { Vec::new() };
         Some(String::from_utf16_lossy(&units))
     }
 

@@ -126,7 +126,20 @@ pub fn refill(thread: &Thread, object: Handle, begun: i32, needed: i32) -> Resul
     OWN.with_borrow(|writer| writer.iter().for_each(|writer| writer.start_over(object, begun, capacity)));
     // A thread that writes faster than the recorder's own would fill the memory.
     let is_behind = STORE.lock().events.len() > 4 << 20;
-    if is_behind { forget_strings_if(thread, store::make_room(thread)) } else { Ok(()) }
+    if is_behind { tidy(thread) } else { Ok(()) }
+}
+
+/// Makes room in the store, and wakes the JDK's thread if that has filled the chunk.
+pub fn tidy(thread: &Thread) -> Result<()> {
+    forget_strings_if(thread, store::make_room(thread))?;
+    if !store::is_chunk_full(thread) {
+        return Ok(());
+    }
+    let class = class_named(thread, "jdk/jfr/internal/JVM")?;
+    // Early updates of JDK 17 have the second name.
+    let field = class.field_named(b"CHUNK_ROTATION_MONITOR").or(class.field_named(b"FILE_DELTA_CHANGE"));
+    let monitor = field.and_then(|field| class.mirror().get_field(field).reference());
+    monitor.map_or(Ok(()), |monitor| thread.synchronized(monitor, || thread.notify(monitor, true)))
 }
 
 /// Moves every thread's whole events to the store.
