@@ -10,6 +10,7 @@ mod generated;
 mod handlers;
 mod heap;
 mod home;
+mod hosting;
 mod jit;
 mod launch;
 mod linux;

@@ -11,11 +11,14 @@
 
 use crate::layout::{FIRST_FIELD, ObjRef, REFERENT};
 use crate::reference::{self, is_wide, slot_shift};
-use crate::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use crate::space::{CARD_SHIFT, DIRTY_CARD};
 use crate::{Header, untorn};
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+
+/// Where the card for address 0 would be. The heap sets it as it is made.
+pub static CARD_TABLE: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
 
 const CARD_SIZE: usize = 1 << CARD_SHIFT;
 /// In bytes. Arrays this large never share a card.
@@ -124,8 +127,8 @@ impl Written {
 }
 
 #[inline(always)]
-pub const fn card_address(array: usize, slot: usize) -> usize {
-    CARD_TABLE + ((array + slot) >> CARD_SHIFT)
+pub fn card_address(array: usize, slot: usize) -> usize {
+    CARD_TABLE.load(Relaxed).wrapping_add((array + slot) >> CARD_SHIFT)
 }
 
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! Small changes to a class file that has been parsed.
 
+use crate::access::NATIVE;
 use crate::bytecode::op;
 use crate::pool::tag;
 use crate::reader::{Reader, Truncated};
@@ -47,6 +48,23 @@ pub fn without_method_flags(file: &ClassFile, flags: u16) -> Option<Vec<u8>> {
         bytes[start..start + 2].copy_from_slice(&(method.access & !flags).to_be_bytes());
     }
     Some(bytes)
+}
+
+/// Takes the code away from the first method of this name. `None` if there is none.
+pub fn with_native_method(file: &ClassFile, name: &[u8]) -> Option<Vec<u8>> {
+    let (tables, index) = (locate(file).ok()?, file.methods.iter().position(|method| method.name == name)?);
+    let (start, end) =
+        (tables.method_starts[index], *tables.method_starts.get(index + 1).unwrap_or(&tables.methods.end));
+    let (access, names) = (words(&[file.methods[index].access | NATIVE]), &file.bytes[start + 2..start + 6]);
+    Some([&file.bytes[..start], &access, names, &words(&[0]), &file.bytes[end..]].concat())
+}
+
+/// Changes a text in the constant pool. `None` if it is not there.
+pub fn with_text(file: &ClassFile, old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    let mut texts = (1..file.pool.len() as u16).filter(|&index| file.pool.tag(index) == tag::UTF8);
+    let found = texts.find_map(|index| Some(file.pool.utf8(index)).filter(|&text| text == old))?;
+    let start = found.as_ptr() as usize - file.bytes.as_ptr() as usize;
+    Some([&file.bytes[..start - 2], &words(&[new.len() as u16]), new, &file.bytes[start + old.len()..]].concat())
 }
 
 /// Adds those that it lacks. The methods take no arguments, and return nothing or `false`. `None` if they do not fit.

@@ -31,5 +31,5 @@ pub use class::{BootstrapMethod, ClassFile, InnerClass, RecordComponent};
 pub use code::{Code, Handler, Variable};
 pub use member::{Field, Method};
 pub use parse::{ParseError, ParseErrorKind, ParseOptions};
-pub use pool::{Constant, DynamicRef, MemberRef, Pool};
+pub use pool::{Constant, DynamicRef, MemberRef, Pool, tag, width_after_tag};
 pub use types::{Kind, Type};

@@ -3,7 +3,7 @@
 use crate::reader::Reader;
 use crate::{Kind, Type};
 
-pub(crate) mod tag {
+pub mod tag {
     pub const UTF8: u8 = 1;
     pub const INTEGER: u8 = 3;
     pub const FLOAT: u8 = 4;
@@ -77,6 +77,16 @@ pub struct Pool<'a> {
     pub(crate) major: u16,
 }
 
+/// Of any entry but a text.
+pub fn width_after_tag(tag: u8) -> usize {
+    match tag {
+        tag::LONG | tag::DOUBLE => 8,
+        tag::METHOD_HANDLE => 3,
+        tag::CLASS | tag::STRING | tag::METHOD_TYPE | tag::MODULE | tag::PACKAGE => 2,
+        _ => 4,
+    }
+}
+
 impl<'a> Pool<'a> {
     /// The file's `constant_pool_count`: one more than the highest index.
     #[inline]
@@ -94,11 +104,7 @@ impl<'a> Pool<'a> {
         let Some(last) = (1..self.len() as u16).rfind(|&index| self.tag(index) != 0) else { return &[] };
         let size = match self.get(last) {
             Constant::Utf8(text) => 2 + text.len(),
-            Constant::Long(_) | Constant::Double(_) => 8,
-            Constant::MethodHandle { .. } => 3,
-            Constant::Class(_) | Constant::String(_) | Constant::MethodType(_) => 2,
-            Constant::Module | Constant::Package => 2,
-            _ => 4,
+            _ => width_after_tag(self.tag(last)),
         };
         &self.bytes[START..=self.offsets[usize::from(last)] as usize + size]
     }

@@ -7,7 +7,7 @@
 use davit_abi::barrier::{self, Collector};
 use davit_abi::layout::{ARRAY_BASE, ARRAY_LENGTH, NEAR_REFERENCE_STEP, REFERENT, Shape, array_size};
 use davit_abi::reference::{self, slot_shift, slot_size};
-use davit_abi::space::{CARD_TABLE, METADATA, NARROW_HEAP, WIDE_HEAP};
+use davit_abi::space::LOW;
 use davit_abi::{ClassBlock, Header, ObjRef};
 use davit_heap::{Collection, Config, Heap, ReferenceLayout, Roots, Tables, memory};
 use fastrand::Rng;
@@ -38,7 +38,7 @@ enum Kind {
 
 impl Kind {
     fn class(self) -> u32 {
-        (METADATA.start + self as usize * Header::CLASS_ALIGNMENT) as u32
+        (*CLASSES + self as usize * Header::CLASS_ALIGNMENT) as u32
     }
 
     /// Its shape, an instance's size, and the offsets of the fields that a program uses.
@@ -209,6 +209,8 @@ struct Run {
 
 /// The heap's addresses are fixed, so a process can have only one at a time.
 static ADDRESS_SPACE: Mutex<()> = Mutex::new(());
+static CLASSES: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| memory::reserve_within(LOW, 1 << 20).unwrap().start);
 static HEAP: Mutex<Option<Arc<Heap>>> = Mutex::new(None);
 
 fn heap() -> Arc<Heap> {
@@ -218,10 +220,6 @@ fn heap() -> Arc<Heap> {
 impl Drop for Run {
     fn drop(&mut self) {
         HEAP.lock().take();
-        for range in [CARD_TABLE..NARROW_HEAP.end, WIDE_HEAP] {
-            // SAFETY: only this run has mappings there.
-            unsafe { libc::munmap(range.start as _, range.len()) };
-        }
     }
 }
 
@@ -253,7 +251,6 @@ impl Run {
         heap.set_reference_layout(|| LAYOUT);
         let (log, settle) = (|written| _ = self::heap().log([written]), |reference| self::heap().settle(reference));
         barrier::COLLECTOR.get_or_init(|| Collector { log, settle });
-        memory::reserve(METADATA).unwrap();
         Kind::VARIANTS.iter().for_each(|kind| kind.define());
         let model = Model { roots: vec![None; ROOTS], ..Model::default() };
         Run { heap, model, random: Rng::with_seed(seed), next_id: 1, seen: [0; 4] }

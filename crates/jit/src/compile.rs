@@ -177,10 +177,7 @@ impl Installer {
             has_been_frozen: false.into(),
             details: Box::new(details),
         };
-        let Some(registration) = Registration::new(described) else {
-            pins.release();
-            return Err(Failure::NoMemory);
-        };
+        let registration = Registration::new(described);
         let block = Box::new(MethodBlock {
             entry: addresses.start.into(),
             adapter: adapter.into(),

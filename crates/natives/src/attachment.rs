@@ -50,7 +50,7 @@ pub fn become_java_thread(thread: &Thread, group: Option<Handle>, name: Option<H
 }
 
 /// Attaches the current OS thread, and leaves it running. `identity` gives its group and name.
-pub(crate) fn attach(
+pub fn attach(
     daemon: bool,
     identity: impl FnOnce(&Thread) -> Result<(Option<Handle>, Option<Handle>)> + Send,
 ) -> Option<&'static Thread> {

@@ -24,7 +24,7 @@ pub mod support;
 pub mod typed;
 
 pub use binding::bind_native;
-pub use jni::{FUNCTION_COUNT, java_vm};
+pub use jni::{FUNCTION_COUNT, is_known_version, java_vm};
 pub use library::load_libjava;
 pub use platform::platform_string;
 

@@ -47,6 +47,8 @@ pub struct Settings {
     pub describe_cache: fn() -> String,
     /// Runs when the VM is about to end, on a thread that is running.
     pub before_exit: Box<dyn Fn() + Send + Sync>,
+    /// `DestroyJavaVM`, for a thread that is not attached. `None` if the VM is the launcher's to end.
+    pub destroy: Option<fn() -> bool>,
 }
 
 static SETTINGS: OnceLock<Settings> = OnceLock::new();
@@ -97,6 +99,9 @@ impl Settings {
         ];
         let is_true = |name: &str| name != "sun.management.compiler" || vm().policy.is_some();
         let own = own.into_iter().filter(|(name, _)| is_true(name));
+        let own = own.chain(
+            config.origin.clone().map(|jdk| (davit_runtime::services::classes::linker::ORIGIN_PROPERTY, jdk.into())),
+        );
         own.map(|(name, value)| (name.into(), value)).chain(self.properties.read().iter().cloned()).collect()
     }
 

@@ -10,6 +10,7 @@ pub mod counters;
 pub mod heap_dump;
 mod java;
 pub mod jvmti;
+mod linker;
 pub mod log;
 mod management;
 mod recorder;
@@ -26,6 +27,7 @@ pub fn natives_of(class: &[u8]) -> &'static [Native] {
         b"jdk/jfr/internal/JVM" => recorder::NATIVES,
         b"sun/instrument/InstrumentationImpl" => agents::NATIVES,
         b"com/sun/management/internal/DiagnosticCommandImpl" => commands::NATIVES,
+        davit_runtime::services::classes::linker::PLUGIN_STACK => linker::NATIVES,
         _ => management::natives_of(class),
     }
 }

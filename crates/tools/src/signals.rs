@@ -10,6 +10,8 @@ use davit_runtime::base::parker::Parker;
 use davit_runtime::services::objects::strings;
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Instant;
 
@@ -20,6 +22,7 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
 /// Has a permit while any are pending. Giving one is a futex call, which a signal handler may make.
 static ARRIVALS: Parker = Parker::new();
+static REPLACED: Mutex<BTreeMap<c_int, libc::sigaction>> = Mutex::new(BTreeMap::new());
 
 const DISPATCHER: &str = "Signal Dispatcher";
 /// How `Signal.handle0` names the handler that dispatches to Java.
@@ -70,7 +73,21 @@ fn exchange_handler(signal: c_int, new: Option<sighandler_t>) -> Option<sighandl
         let mut old: libc::sigaction = std::mem::zeroed();
         let new = new.map(|handler| libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESTART, ..old });
         let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        (libc::sigaction(signal, new, &mut old) == 0).then_some(old.sa_sigaction)
+        if libc::sigaction(signal, new, &mut old) != 0 {
+            return None;
+        }
+        if !new.is_null() {
+            REPLACED.lock().entry(signal).or_insert(old);
+        }
+        Some(old.sa_sigaction)
+    }
+}
+
+/// Restores the handlers that the process had, now that no Java code will run.
+pub fn give_back() {
+    for (signal, action) in std::mem::take(&mut *REPLACED.lock()) {
+        // SAFETY: the process had this action.
+        unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
     }
 }
 
@@ -95,7 +112,9 @@ fn handle(signal: i32, handler: i64) -> i64 {
 /// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives.
 pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
     attachment::remember_main_group(thread)?;
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+    // A host's own handler serves as well.
+    let has_no_handler = |&signal: &c_int| matches!(exchange_handler(signal, None), Some(SIG_DFL | SIG_IGN));
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(has_no_handler) {
         exchange_handler(signal, Some(do_nothing as *const () as sighandler_t));
     }
     if !settings().reduce_signal_usage {

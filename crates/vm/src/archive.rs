@@ -8,9 +8,11 @@ use std::hash::Hash;
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub static FILES_WRITTEN: Counter = Counter::new();
+static ITINERARY: std::sync::OnceLock<&Itinerary> = std::sync::OnceLock::new();
 
 /// `program` tells programs apart; if it tells too few apart, they share a file. No class has been loaded yet.
-pub fn open(settings: &davit_jit::Settings, program: &[u8], itinerary: Option<&Itinerary>) {
+pub fn open(settings: &davit_jit::Settings, program: &[u8], itinerary: Option<&'static Itinerary>) {
+    itinerary.into_iter().for_each(|itinerary| _ = ITINERARY.set(itinerary));
     let keys = environment(settings).map(|environment| [program_key(environment, program), environment]);
     let Some(opened) = keys.and_then(Archive::open) else { return };
     let archive = vm().archive.get_or_init(|| opened);
@@ -36,9 +38,9 @@ pub fn describe(counters: Vec<(String, u64)>) -> String {
 }
 
 /// The process is about to end.
-pub fn close(itinerary: Option<&Itinerary>) {
+pub fn close() {
     let Some(archive) = vm().archive.get() else { return };
-    if let Some((steps, worth)) = itinerary.and_then(Itinerary::extended) {
+    if let Some((steps, worth)) = ITINERARY.get().and_then(|itinerary| itinerary.extended()) {
         archive.keep_itinerary(steps, worth);
     }
     FILES_WRITTEN.add(archive.close());

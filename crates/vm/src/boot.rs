@@ -3,11 +3,12 @@
 use crate::ending::Ending;
 use crate::options::{JAVA_AGENT, Options, is_java_agent};
 use crate::run_ahead::Itinerary;
-use crate::{archive, ergonomics, hooks, jdk, machine, settings};
+use crate::{archive, ergonomics, fatal, hooks, jdk, machine, settings};
 use davit_jit::Jit;
 use davit_runtime::base::console;
 use davit_runtime::model::{Engine, TierPolicy};
 use davit_runtime::operations::boot_layer;
+use davit_runtime::operations::create::Failure;
 use davit_runtime::services::classes::define::bootstrap;
 use davit_runtime::services::objects::exceptions::*;
 use davit_runtime::services::objects::{known, strings};
@@ -32,20 +33,33 @@ static INIT_PHASE_3: KnownMethod = KnownMethod::new(&known::SYSTEM, "initPhase3"
 
 const FAILURE: &str = "Error occurred during initialization of VM";
 
-/// A whole message for the user, unless the class library has printed one.
-pub struct BootError(pub Option<String>);
+#[derive(Default)]
+pub struct BootError {
+    /// A whole one for the user, unless the class library has printed one.
+    pub message: Option<String>,
+    pub lacks_memory: bool,
+}
 
 impl From<String> for BootError {
     fn from(cause: String) -> BootError {
-        BootError(Some(format!("{FAILURE}\n{cause}")))
+        BootError { message: Some(format!("{FAILURE}\n{cause}")), lacks_memory: false }
+    }
+}
+
+impl From<Failure> for BootError {
+    fn from(failure: Failure) -> BootError {
+        match failure {
+            Failure::Jdk(cause) => cause.into(),
+            Failure::Memory(cause) => BootError { lacks_memory: true, ..cause.into() },
+        }
     }
 }
 
 /// Makes the current thread Java's main thread. A process can do this once.
 pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, BootError> {
-    let jdk = jdk::find(options.java_home.as_deref()).map_err(|message| BootError(Some(message)))?;
+    let jdk = jdk::find(options.java_home.as_deref())
+        .map_err(|message| BootError { message: Some(message), lacks_memory: false })?;
     ergonomics::conclude(options, jdk.major)?;
-    let options = &*options;
     prepare_process(options);
     let engine = Engine {
         run: davit_interpreter::run,
@@ -64,19 +78,23 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     let jit = settings::jit(options).map(Jit::create);
     let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
     Vm::create(settings::runtime(options, &jdk), engine, jit.map(|jit| jit as &dyn TierPolicy))?;
+    options.flags.conclude("UseCompressedOops", !davit_abi::reference::is_wide());
+    let options = &*options;
+    fatal::install(options);
     if options.log != Default::default() {
         // A log that cannot be written is no reason to stop the program.
         davit_tools::log::configure(|log| log.clone_from(&options.log)).into_iter().for_each(console::warn);
     }
     jit.into_iter().for_each(Jit::listen);
     itinerary.into_iter().for_each(Itinerary::listen);
-    let ending = Ending { itinerary, prints_stats: options.stats.into() };
+    let ending = Ending { prints_stats: options.stats.into() };
     davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
     options.agents.iter().filter(|agent| !is_java_agent(agent)).try_for_each(|agent| jvmti::load_at_start(agent))?;
     if let Some(jit) = jit.filter(|_| options.cache) {
         archive::open(jit.settings(), &settings::program_name(options), itinerary);
     }
-    let thread = Thread::attach().map_err(|error| error.to_string())?;
+    let thread =
+        Thread::attach().map_err(|error| Failure::Memory(format!("{error}{}", davit_heap::memory::LIMITS.note())))?;
     bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
     if let Some(itinerary) = itinerary {
         archive::run_ahead(itinerary);
@@ -84,7 +102,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     davit_natives::load_libjava(thread)?;
     if !thread.scope(|| start_library(thread, options, itinerary).map_err(|thrown| describe(thread, thrown)))? {
         // The module system has said why.
-        return Err(BootError(None));
+        return Err(BootError::default());
     }
     if let Some(itinerary) = itinerary {
         itinerary.finish_boot();

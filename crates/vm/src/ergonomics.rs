@@ -3,6 +3,7 @@
 use crate::machine;
 use crate::options::{Mode, Options};
 use davit_flags::Flags;
+use davit_heap::memory::LIMITS;
 use davit_heap::{MAX_HEAP, MAX_NARROW_HEAP};
 
 const MB: u64 = 1 << 20;
@@ -61,7 +62,8 @@ fn size_heap(flags: &mut Flags) -> Result<(), String> {
         let (modest, on_small_machine) = (flags.number("MaxHeapSize"), share("MinRAMPercentage", &["MinRAMFraction"]));
         let usual = share("MaxRAMPercentage", &["MaxRAMFraction", "DefaultMaxRAMFraction"]).max(modest);
         let chosen = if on_small_machine < modest { on_small_machine } else { usual };
-        let limit = flags.positive("ErgoHeapSizeLimit").unwrap_or(u64::MAX);
+        // The heap's reservation is about twice its size, and threads and the C library need theirs.
+        let limit = flags.positive("ErgoHeapSizeLimit").unwrap_or(u64::MAX).min(LIMITS.ration(usize::MAX, 4) as u64);
         // Wide references take more room, so only a share that has been asked for brings them about.
         let is_asked = ["MaxRAMPercentage", "MaxRAMFraction", "MaxRAM"].iter().any(|name| flags.is_set(name));
         let largest = if is_asked { MAX_HEAP } else { MAX_NARROW_HEAP };

@@ -4,9 +4,11 @@
 //! safe, and a second fault or an alarm ends the process with what has been written.
 
 use crate::arch::SignalContext;
-use crate::hooks;
-use crate::options::{Options, Stream};
-use davit_runtime::base::stats;
+use crate::options::{Options, Stream, Target};
+use crate::{chaining, hooks};
+use davit_heap::memory::LIMITS;
+use davit_runtime::base::host::ABORT_HOOK;
+use davit_runtime::base::{os, stats};
 use davit_runtime::frames::code;
 use davit_runtime::{Thread, Vm};
 use std::ffi::{OsString, c_int, c_void};
@@ -33,6 +35,7 @@ struct Context {
     /// Where the report goes in place of a file.
     stream: Option<Stream>,
     is_silent: bool,
+    is_embedded: bool,
     commands: Option<OsString>,
     options: String,
 }
@@ -41,7 +44,7 @@ static CONTEXT: OnceLock<Context> = OnceLock::new();
 /// The id of the thread that is writing the report.
 static REPORTER: AtomicI32 = AtomicI32::new(0);
 
-/// Compiled code relies on these handlers, so this comes before the VM is created.
+/// Compiled code relies on these handlers, so this comes before any runs.
 pub fn install(options: &Options) {
     let path = options.flags.text("ErrorFile").unwrap_or("davit_err_pid%p.log".into());
     let path = path.to_string_lossy().replace("%p", &std::process::id().to_string()).into();
@@ -59,17 +62,13 @@ pub fn install(options: &Options) {
         path,
         stream: streams.into_iter().find_map(|(flag, stream)| options.flags.is_on(flag).then_some(stream)),
         is_silent: options.flags.is_on("SuppressFatalErrorMessage"),
+        is_embedded: options.target == Target::Host,
         commands: options.flags.text("OnError"),
         options: words.join(" "),
     });
-    for (signal, _) in FAULTS {
-        handle(signal, on_fault as extern "C" fn(_, _, _) as usize);
-    }
-}
-
-/// For a host that makes this its panic hook, after `install`.
-pub fn report_panic(panic: &std::panic::PanicHookInfo) {
-    report(&format!("davit {panic}").replace('\n', " "), None)
+    chaining::install(FAULTS.iter().map(|fault| fault.0), on_fault);
+    // A host that is written in Rust has a hook of its own.
+    std::panic::set_hook(Box::new(|panic| report(&format!("davit {panic}").replace('\n', " "), None)));
 }
 
 fn is_plain_flag(word: &str) -> bool {
@@ -77,31 +76,29 @@ fn is_plain_flag(word: &str) -> bool {
         && word.rsplit('=').next().is_some_and(|value| value.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-fn handle(signal: c_int, handler: usize) {
-    // SAFETY: an all-zero action is valid, and the handlers have the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handler;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
-        libc::sigaction(signal, &action, std::ptr::null_mut());
-    }
-}
-
-extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, registers: *mut c_void) {
     // SAFETY: the kernel passes both.
-    let (address, context) = unsafe { ((*info).si_addr(), &mut *context.cast::<SignalContext>()) };
+    let (address, context) = unsafe { ((*info).si_addr(), &mut *registers.cast::<SignalContext>()) };
     // SAFETY: the signal is being handled.
     if unsafe { context.redirect_trap(signal, address as usize) } {
         return;
     }
-    let recovery = Thread::try_current().map_or(0, |thread| thread.fault_recovery.load(SeqCst));
-    if signal == libc::SIGBUS && recovery != 0 {
-        context.resume_at(recovery);
+    // A thread's first look at a library's thread-locals allocates, so this one is kept from most of a host's faults.
+    let recovery = || Thread::try_current().map_or(0, |thread| thread.fault_recovery.load(SeqCst));
+    if signal == libc::SIGBUS && recovery() != 0 {
+        context.resume_at(recovery());
         return;
     }
     let pc = context.pc();
+    // SAFETY: they are this handler's arguments.
+    if code::find(pc).is_none() && REPORTER.load(SeqCst) == 0 && unsafe { chaining::pass_on(signal, info, registers) } {
+        return;
+    }
+    if CONTEXT.get().is_some_and(|it| it.is_embedded) && os::is_foreign() && Thread::try_current().is_none() {
+        return chaining::die_of(signal);
+    }
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("A signal", |fault| fault.1);
-    report(&format!("{name} at pc {pc:#x}, address {address:p}"), Some(context));
+    report(&format!("{name} at pc {pc:#x}, address {address:p}{}", LIMITS.note()), Some(context));
 }
 
 extern "C" fn give_up(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
@@ -121,6 +118,11 @@ fn finish() -> ! {
         }
         hooks::run_commands("OnError", commands);
     }
+    end_process()
+}
+
+fn end_process() -> ! {
+    ABORT_HOOK.call(0);
     // SAFETY: it ends the process.
     unsafe { libc::_exit(EXIT_STATUS) }
 }
@@ -135,13 +137,12 @@ fn report(cause: &str, registers: Option<&SignalContext>) -> ! {
                 libc::pause();
             },
         }
-        handle(libc::SIGALRM, give_up as extern "C" fn(_, _, _) as usize);
+        chaining::handle(libc::SIGALRM, give_up);
         libc::alarm(DEADLINE_SECONDS);
     }
     let context = CONTEXT.get().expect("`install` has set it");
     if context.is_silent {
-        // SAFETY: it ends the process.
-        unsafe { libc::_exit(EXIT_STATUS) }
+        end_process()
     }
     let mut console = std::io::stderr();
     _ = writeln!(console, "#\n# A fatal error has occurred in davit: {cause}");

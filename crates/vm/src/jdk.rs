@@ -77,7 +77,7 @@ fn first_usable(homes: impl Iterator<Item = PathBuf>) -> Result<Jdk, String> {
 fn inspect(home: &Path) -> Result<Jdk, String> {
     let refuse = |reason: &str| format!("{}, which {reason}.", home.display());
     let resolved = home.canonicalize().map_err(|error| refuse(&format!("cannot be opened: {error}")))?;
-    if let Some(problem) = crate::made_home::staleness(&resolved) {
+    if let Some(problem) = davit_home::staleness(&resolved) {
         return Err(refuse(&problem));
     }
     let release =

@@ -9,8 +9,10 @@ use davit_runtime::base::config::{Config, Verification};
 use davit_tools::log::Subject;
 use std::time::Duration;
 
+pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
+
 pub fn stack_size(options: &Options) -> usize {
-    (options.flags.positive("ThreadStackSize").unwrap_or(1024) << 10) as usize
+    options.flags.positive("ThreadStackSize").map_or(DEFAULT_STACK_SIZE, |size| (size as usize) << 10)
 }
 
 fn heap(flags: &Flags) -> davit_heap::Config {
@@ -41,8 +43,11 @@ pub fn runtime(options: &Options, jdk: &Jdk) -> Config {
     let flags = &options.flags;
     let patches = (0..).map_while(|index| options.property(&format!("jdk.module.patch.{index}")));
     let patches = patches.filter_map(|patch| patch.to_str()?.split_once('='));
+    let origin = davit_home::origin(&jdk.home);
     Config {
         java_home: jdk.home.clone(),
+        is_own_home: origin.is_some() || davit_home::own_home().is_some_and(|home| home == jdk.home),
+        origin,
         release: jdk.major,
         heap: heap(flags),
         max_metaspace: flags
@@ -131,6 +136,13 @@ pub fn program_name(options: &Options) -> Vec<u8> {
     match &options.target {
         // Most of what a source file's run compiles is javac.
         Target::Source(_) => b"source".into(),
+        // The JDK's own launcher names the program, and then its arguments.
+        Target::Host => match options.property("sun.java.command") {
+            Some(command) => {
+                command.as_encoded_bytes().split(|&byte| byte == b' ').take(1).flatten().copied().collect()
+            }
+            None => std::env::current_exe().unwrap_or_default().into_os_string().into_encoded_bytes(),
+        },
         target => format!("{target:?}").into(),
     }
 }
@@ -172,5 +184,6 @@ pub fn natives(
         counters: crate::ending::counters,
         describe_cache: || crate::archive::describe(crate::ending::counters()),
         before_exit,
+        destroy: (options.target == Target::Host).then_some(crate::ending::destroy_for_host),
     }
 }

@@ -5,7 +5,7 @@ use super::state::{Agenda, Heap, Phase};
 use super::{mark, scavenge, verify};
 use crate::interface::{Collection, Cycle, Progress, Roots, Tables};
 use crate::workers::Work;
-use davit_abi::space::PINNED;
+use davit_abi::space::LOW;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -58,7 +58,7 @@ impl Heap {
         pacing.start_cycle(&old);
         old.allocates_marked = true;
         let mut pinned = self.pinned.lock();
-        pinned.next_unswept = Some(PINNED.start);
+        pinned.next_unswept = Some(LOW.start);
         marking.grey.put(Work { objects: pinned.permanent.clone(), spans: Vec::new() });
         self.enter(Phase::Marking);
     }

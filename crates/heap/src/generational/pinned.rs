@@ -1,8 +1,8 @@
 //! The space of objects that never move.
 
 use super::old::blocks::Marks;
-use crate::memory::{self, Ranges};
-use davit_abi::space::PINNED;
+use crate::memory::{self, Growing, LOW_ZONE};
+use davit_abi::space::{LOW, PINNED_CAPACITY};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub struct Pinned {
     /// Each one's size, by its address.
     objects: BTreeMap<usize, usize>,
     pub permanent: Vec<usize>,
-    room: Ranges,
+    space: Growing,
     pub usage: PinnedUsage,
     /// From the start of a cycle until the end of its sweep here, where that goes on. New objects are marked meanwhile.
     pub next_unswept: Option<usize>,
@@ -30,11 +30,11 @@ pub struct Pinned {
 impl Pinned {
     pub fn new() -> Pinned {
         let (objects, permanent, usage, next_unswept) = Default::default();
-        Pinned { objects, permanent, room: Ranges::new(PINNED), usage, next_unswept }
+        Pinned { objects, permanent, space: Growing::new(&LOW_ZONE, PINNED_CAPACITY), usage, next_unswept }
     }
 
     pub fn allocate(&mut self, size: usize, permanent: bool, marks: &Marks) -> Option<usize> {
-        let start = self.room.take(size)?;
+        let start = self.space.take(size)?;
         self.usage.used += size;
         self.usage.growth += size;
         // SAFETY: no object lies there.
@@ -63,17 +63,16 @@ impl Pinned {
     pub fn sweep_some(&mut self, marks: &Marks) -> bool {
         let Some(first) = self.next_unswept else { return false };
         self.next_unswept = self.objects.range(first..).nth(SWEPT_AT_ONCE).map(|(&start, _)| start);
-        let swept: Range<usize> = first..self.next_unswept.unwrap_or(PINNED.end);
-        let top = self.room.top();
+        let swept: Range<usize> = first..self.next_unswept.unwrap_or(LOW.end);
         for (start, size) in self.objects.extract_if(swept, |&start, _| !marks.has(start)) {
             self.usage.used -= size;
-            if let Some(idle) = self.room.give_back(start..start + size) {
+            if let Some(idle) = self.space.room.give_back(start..start + size) {
                 // SAFETY: only dead objects lay there.
                 unsafe { memory::release(idle) };
             }
         }
         if self.next_unswept.is_none() {
-            marks.unset(PINNED.start..top);
+            self.space.reached().for_each(|part| marks.unset(part));
             self.usage.growth = 0;
         }
         true

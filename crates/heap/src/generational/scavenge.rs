@@ -18,7 +18,7 @@ use crate::trace::{self, Root, Slot, object_at};
 use crate::workers::{Exchange, Span, Tasks, Work};
 use davit_abi::barrier::Written;
 use davit_abi::layout::Shape;
-use davit_abi::space::METADATA;
+use davit_abi::space::LOW;
 use davit_abi::{Header, ObjRef};
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -284,7 +284,7 @@ impl<'a, const PARALLEL: bool> Scavenger<'a, PARALLEL> {
         if let Some(copy) = header.copy() {
             return copy;
         }
-        debug_assert!(METADATA.contains(&(header.class_address() as usize)), "{address:#x} has no class");
+        debug_assert!(LOW.contains(&(header.class_address() as usize)), "{address:#x} has no class");
         let (size, shape) = trace::size_and_shape(object, header);
         let (heap, is_old) = (self.shared.heap, address < self.young_start);
         let stays_young = header.age() < self.tenuring_age

@@ -9,12 +9,12 @@ use super::pinned::{Pinned, PinnedUsage};
 use super::young::sizing::Sizing;
 use super::young::space::Space;
 use crate::interface::{Config, Cycle, Usage};
-use crate::memory::{self, HUGE_PAGE, PAGE};
+use crate::memory::{self, HUGE_PAGE, Table};
 use crate::trace::references::ReferenceLayout;
 use crate::workers::{Exchange, Pool};
 use davit_abi::ObjRef;
-use davit_abi::barrier::{IS_CLEARING, Written, card_address};
-use davit_abi::space::{NARROW_HEAP, PINNED, WIDE_HEAP};
+use davit_abi::barrier::{CARD_TABLE, IS_CLEARING, Written};
+use davit_abi::space::{CARD_SHIFT, NARROW_HEAP, WIDE_HEAP};
 use parking_lot::Mutex;
 use std::io;
 use std::sync::OnceLock;
@@ -116,11 +116,23 @@ pub struct Heap {
     pub(super) pinned: Mutex<Pinned>,
     pub(super) evacuation: Evacuation,
     pub(super) finished_cycle: Mutex<Option<Cycle>>,
+    /// Of the objects and their cards.
+    _mappings: [Table<u8>; 2],
 }
 
 impl Heap {
-    /// Reserves the fixed address ranges and sets the width of references, so a process can have one heap only.
+    /// Sets the width of references and the place of the cards, so a process can have one heap only. References are
+    /// wide, whatever `config` says, if the process has no room where narrow ones reach.
     pub fn new(config: Config) -> io::Result<Heap> {
+        match Heap::with_width(config) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse && !config.has_wide_references => {
+                Heap::with_width(Config { has_wide_references: true, ..config })
+            }
+            made => made,
+        }
+    }
+
+    fn with_width(config: Config) -> io::Result<Heap> {
         let (range, limit) =
             if config.has_wide_references { (WIDE_HEAP, MAX_HEAP) } else { (NARROW_HEAP, MAX_NARROW_HEAP) };
         assert!(config.max_size <= limit);
@@ -132,13 +144,16 @@ impl Heap {
         let (eden_size, young_size) = (2 * eden_size, 2 * (eden_size + survivor_size));
         // Beyond the heap's size there is room for large arrays between scattered blocks.
         let usual = (config.max_size + config.max_size / 2 + young_size).next_multiple_of(HUGE_PAGE);
-        let young_start = (range.start + usual + reserve).min(range.end - young_size);
+        let objects = Table::within(range.clone(), (usual + reserve + young_size).min(range.len()))?;
+        let range = objects.addresses();
+        let young_start = range.end - young_size;
         let survivors = [0, 1].map(|index| young_start + eden_size + index * survivor_size);
-        let [first_card, last_card] = [range.start, young_start].map(|address| card_address(address, address));
-        memory::reserve(first_card..last_card.next_multiple_of(PAGE))?;
-        memory::reserve(PINNED)?;
-        memory::reserve(range.start..young_start + young_size)?;
-        // SAFETY: the reservations show that no other heap exists.
+        // A card goes by the sum of two addresses.
+        let [first_card, last_card] = [range.start, young_start].map(|address| (2 * address) >> CARD_SHIFT);
+        // SAFETY: zero is an integer.
+        let cards = unsafe { Table::new(last_card + 1 - first_card)? };
+        CARD_TABLE.store(cards.addresses().start.wrapping_sub(first_card), Relaxed);
+        // SAFETY: no other heap exists.
         unsafe { davit_abi::reference::choose_width(config.has_wide_references) };
         memory::prefer_huge_pages(range.start + HUGE_PAGE..survivors[0]);
         survivors.iter().for_each(|start| memory::prefer_huge_pages(start + HUGE_PAGE..start + survivor_size));
@@ -165,6 +180,7 @@ impl Heap {
             pinned: Pinned::new().into(),
             evacuation: Evacuation::new(young_start)?,
             finished_cycle: Mutex::default(),
+            _mappings: [objects, cards],
         })
     }
 

@@ -9,7 +9,7 @@ use super::state::{Heap, Phase};
 use crate::interface::{Roots, Tables};
 use crate::trace::{Slot, object_at};
 use davit_abi::barrier::Written;
-use davit_abi::space::{DIRTY_CARD, METADATA};
+use davit_abi::space::{DIRTY_CARD, LOW};
 use davit_abi::{Header, ObjRef};
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -52,7 +52,7 @@ fn check_object(heap: &Heap, address: usize, require: impl Fn(bool, &str)) {
     require(is_young || is_old || heap.pinned.lock().contains(address), "is in no space");
     let object = object_at(address);
     let header = object.header();
-    require(METADATA.contains(&(header.class_address() as usize)), "has no class");
+    require(LOW.contains(&(header.class_address() as usize)), "has no class");
     require(!header.has(Header::MOVED), "is forwarded");
     require(!header.has(Header::BIASED) || !header.has(Header::LOCKED | Header::INFLATED), "has two lock states");
     require(!heap.is_dead(object), "is not marked");

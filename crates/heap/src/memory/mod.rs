@@ -1,9 +1,13 @@
 //! Address space from the kernel.
 
 mod bitmap;
+mod growing;
+mod limits;
 mod ranges;
 
 pub(crate) use bitmap::{Bitmap, Setter};
+pub use growing::{Growing, INSTRUCTION_ZONE, LOW_ZONE, Zone};
+pub use limits::LIMITS;
 pub use ranges::Ranges;
 use std::io;
 use std::ops::Range;
@@ -16,12 +20,25 @@ pub const BATCH: usize = 64 << 10;
 /// What stress runs fill dead objects with.
 pub const POISON: u8 = 0xDB;
 
-/// Maps zeroed memory at exactly `range`. It costs nothing until it is touched.
-pub fn reserve(range: Range<usize>) -> io::Result<()> {
+/// Maps zeroed memory at the first free place that it finds in `range`. It costs nothing until it is touched.
+pub fn reserve_within(range: Range<usize>, size: usize) -> io::Result<Range<usize>> {
+    const MOST_ATTEMPTS: usize = 1024;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
-    // SAFETY: MAP_FIXED_NOREPLACE fails rather than replace a mapping.
-    let start = unsafe { libc::mmap(range.start as _, range.len(), libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+    let step = (range.len() / MOST_ATTEMPTS + 1).next_multiple_of(HUGE_PAGE);
+    for start in range.clone().step_by(step).take_while(|start| start + size <= range.end) {
+        // SAFETY: MAP_FIXED_NOREPLACE fails rather than replace a mapping.
+        let mapped = unsafe { libc::mmap(start as _, size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
+        if mapped as usize == start {
+            return Ok(start..start + size);
+        } else if mapped != libc::MAP_FAILED {
+            // SAFETY: a kernel that does not know the flag has mapped other addresses.
+            unsafe { libc::munmap(mapped, size) };
+        } else if io::Error::last_os_error().kind() != io::ErrorKind::AlreadyExists {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    let problem = format!("the process has no {} MB free between {:#x} and {:#x}", size >> 20, range.start, range.end);
+    Err(io::Error::new(io::ErrorKind::AddrInUse, problem))
 }
 
 pub fn prefer_huge_pages(range: Range<usize>) {
@@ -72,6 +89,13 @@ impl<T> Table<T> {
 
     pub fn addresses(&self) -> Range<usize> {
         self.start.as_ptr() as usize..self.start.as_ptr() as usize + self.length * size_of::<T>()
+    }
+}
+
+impl Table<u8> {
+    pub fn within(range: Range<usize>, length: usize) -> io::Result<Self> {
+        let start = std::ptr::NonNull::new(reserve_within(range, length)?.start as _).expect("nothing is mapped at 0");
+        Ok(Table { start, length })
     }
 }
 

@@ -17,6 +17,18 @@ impl Ranges {
         Ranges { unused: all, gaps: BTreeMap::new(), by_size: BTreeSet::new() }
     }
 
+    /// Adds addresses that lie above all the others.
+    pub fn extend(&mut self, more: Range<usize>) {
+        if self.unused.end == more.start {
+            self.unused.end = more.end;
+            return;
+        }
+        let rest = std::mem::replace(&mut self.unused, more);
+        if !rest.is_empty() {
+            self.open_gap(rest);
+        }
+    }
+
     /// Where the highest piece ends.
     pub fn top(&self) -> usize {
         self.unused.start
@@ -81,5 +93,7 @@ mod tests {
         assert_eq!(ranges.give_back(HALF..BATCH), Some(0..BATCH));
         assert_eq!(ranges.take(BATCH), Some(0));
         assert_eq!((ranges.give_back(3 * HALF..2 * BATCH), ranges.top()), (Some(BATCH..2 * BATCH), BATCH));
+        ranges.extend(4 * BATCH..6 * BATCH);
+        assert_eq!([2 * BATCH, BATCH, 1].map(|size| ranges.take(size)), [Some(4 * BATCH), Some(BATCH), None]);
     }
 }

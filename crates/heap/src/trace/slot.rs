@@ -3,12 +3,12 @@
 use davit_abi::ObjRef;
 use davit_abi::layout::{OBJECT_ALIGNMENT, REFERENT};
 use davit_abi::reference::{is_wide, read_as, write_as};
-use davit_abi::space::{PINNED, WIDE_HEAP};
+use davit_abi::space::{LOW, WIDE_HEAP};
 
 /// Whether an object could start there.
 #[inline(always)]
 pub fn is_plausible(address: usize) -> bool {
-    address.is_multiple_of(OBJECT_ALIGNMENT) && (PINNED.start..WIDE_HEAP.end).contains(&address)
+    address.is_multiple_of(OBJECT_ALIGNMENT) && (LOW.start..WIDE_HEAP.end).contains(&address)
 }
 
 /// A reference in an object.

@@ -26,6 +26,7 @@ use crate::reflection;
 use crate::settings::settings;
 use crate::typed::{Native, native};
 use davit_runtime::Method;
+use davit_runtime::services::classes::linker::PLUGIN_STACK;
 
 /// For the classes whose methods need no registering, because they are here.
 static REGISTER_NOTHING: Native = native("registerNatives", || ());
@@ -72,7 +73,7 @@ fn natives_of(class: &[u8]) -> &'static [Native] {
 }
 
 pub(crate) fn find(method: &Method) -> Option<&'static Native> {
-    let class = Some(method.holder()).filter(|class| class.loader.is_boot())?;
+    let class = Some(method.holder()).filter(|class| class.loader.is_boot() || &*class.name == PLUGIN_STACK)?;
     let tables = [natives_of(&class.name), releases::natives_of(&class.name)];
     let registration = tables.iter().any(|table| !table.is_empty()).then_some(&REGISTER_NOTHING);
     tables.into_iter().flatten().chain(registration).find(|native| native.implements(method))

@@ -4,4 +4,5 @@ mod formatting;
 mod services;
 mod unreached;
 
+pub use formatting::print_through;
 pub use unreached::refuse;

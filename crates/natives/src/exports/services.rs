@@ -6,6 +6,7 @@ use crate::jni;
 use crate::library::Library;
 use crate::settings::settings;
 use davit_runtime::Thread;
+use davit_runtime::model::Loader;
 use davit_runtime::services::objects::exceptions::UNSATISFIED_LINK;
 use davit_runtime::services::objects::strings;
 use libc::c_char;
@@ -117,4 +118,10 @@ extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
 unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
     // SAFETY: the caller has entered it.
     unsafe { monitor.unlock() }
+}
+
+/// The JDK's own launcher finds its helper with this. A class that is missing is no exception.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_FindClassFromBootLoader(env: Env, name: Text) -> JObject {
+    env.object(|thread| Ok(Loader::boot().find(thread, name.bytes())?.map(|class| class.mirror())))
 }

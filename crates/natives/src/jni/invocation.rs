@@ -6,7 +6,7 @@ use crate::settings::settings;
 use davit_runtime::operations::exit;
 use davit_runtime::services::objects::strings;
 use davit_runtime::{KnownClass, Thread};
-use jni_sys::{JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK};
+use jni_sys::{JNI_EDETACHED, JNI_ERR, JNI_EVERSION, JNI_OK};
 
 static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
 
@@ -44,6 +44,7 @@ extern "C" fn detach_current_thread(_: &JavaVm) -> i32 {
 
 extern "C" fn get_env(_: &JavaVm, env: &mut u64, version: i32) -> i32 {
     let (status, found) = match attached_thread() {
+        None if exit::has_ended() => (JNI_EDETACHED, 0),
         _ if let Some(environment) = (settings().tool_interface)(version) => (JNI_OK, environment as u64),
         None => (JNI_EDETACHED, 0),
         Some(_) if !is_supported_version(version) => (JNI_EVERSION, 0),
@@ -53,9 +54,9 @@ extern "C" fn get_env(_: &JavaVm, env: &mut u64, version: i32) -> i32 {
     status
 }
 
-/// The VM belongs to the launcher, so foreign code cannot end it this way.
 extern "C" fn destroy(_: &JavaVm) -> i32 {
-    JNI_ERR
+    let destroy = settings().destroy.filter(|_| !exit::has_ended());
+    if destroy.is_some_and(|destroy| attachment::detach_current_thread() && destroy()) { JNI_OK } else { JNI_ERR }
 }
 
 #[repr(C)]
@@ -92,17 +93,4 @@ pub extern "C" fn get_java_vm(_: Env, vm: &mut *const JavaVm) -> i32 {
 
 pub extern "C" fn is_virtual_thread(env: Env, object: JObject) -> bool {
     env.value(|thread| Ok(object.get(thread).zip(VIRTUAL_THREAD.probe()).is_some_and(|(it, of)| it.is_instance_of(of))))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn JNI_GetCreatedJavaVMs(vms: Option<&mut *const JavaVm>, capacity: i32, count: Option<&mut i32>) -> i32 {
-    vms.into_iter().filter(|_| capacity > 0).for_each(|vm| *vm = &JAVA_VM);
-    count.into_iter().for_each(|count| *count = 1);
-    JNI_OK
-}
-
-/// A process holds one VM, which exists by the time that foreign code runs.
-#[unsafe(no_mangle)]
-extern "C" fn JNI_CreateJavaVM() -> i32 {
-    JNI_EEXIST
 }

@@ -29,9 +29,13 @@ fn version() -> i32 {
     }
 }
 
-pub fn is_supported_version(asked: i32) -> bool {
+/// Whether any JDK that davit runs on has it.
+pub fn is_known_version(asked: i32) -> bool {
     matches!((asked >> 16, asked as u16), (1, 1 | 2 | 4 | 6 | 8) | (9 | 10 | 19 | 20 | 21 | 24, 0))
-        && asked <= version()
+}
+
+pub fn is_supported_version(asked: i32) -> bool {
+    is_known_version(asked) && asked <= version()
 }
 
 #[inline(always)]

@@ -12,6 +12,10 @@ pub enum Verification {
 
 pub struct Config {
     pub java_home: PathBuf,
+    /// Whether its VM is davit.
+    pub is_own_home: bool,
+    /// The JDK behind it, if `--make-home` made it.
+    pub origin: Option<PathBuf>,
     /// The JDK's feature release, such as 17.
     pub release: u16,
     pub heap: davit_heap::Config,

@@ -7,15 +7,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// Sends what `out` prints to standard error.
 pub static IS_OUT_DIVERTED: AtomicBool = AtomicBool::new(false);
 pub static SHOWS_WARNINGS: AtomicBool = AtomicBool::new(true);
+/// Takes the text in place of the streams, with whether it is for standard error.
+pub static SINK: parking_lot::RwLock<Option<Sink>> = parking_lot::RwLock::new(None);
+
+type Sink = fn(bool, &str);
 
 /// Prints a line on standard output.
 pub fn out(line: impl Display) {
-    if IS_OUT_DIVERTED.load(Relaxed) { error(line) } else { write(stdout(), line) }
+    write(IS_OUT_DIVERTED.load(Relaxed), line);
 }
 
 /// Prints a line on standard error.
 pub fn error(line: impl Display) {
-    write(stderr(), line);
+    write(true, line);
 }
 
 pub fn warn(problem: impl Display) {
@@ -25,6 +29,11 @@ pub fn warn(problem: impl Display) {
 }
 
 /// In one piece, so that other output does not get in between.
-fn write(mut stream: impl Write, line: impl Display) {
-    _ = stream.write_all(format!("{line}\n").as_bytes());
+fn write(is_error: bool, line: impl Display) {
+    let (text, sink) = (format!("{line}\n"), *SINK.read());
+    match sink {
+        Some(sink) => sink(is_error, &text),
+        None if is_error => _ = stderr().write_all(text.as_bytes()),
+        None => _ = stdout().write_all(text.as_bytes()),
+    }
 }

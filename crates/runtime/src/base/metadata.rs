@@ -1,21 +1,20 @@
 //! Memory at addresses that generated code, tables and the interpreter's instructions can name in 32 bits.
 
 use davit_abi::Header;
-use davit_abi::space::{INSTRUCTION_SHIFT, INSTRUCTIONS, METADATA};
-use davit_heap::{Ranges, memory};
+use davit_abi::space::{INSTRUCTION_SHIFT, INSTRUCTIONS};
+use davit_heap::memory::{self, Growing, INSTRUCTION_ZONE, LOW_ZONE, Zone};
 use parking_lot::Mutex;
 use std::ops::Range;
 
 const WORD: usize = 8;
-const CLASSES_END: usize = METADATA.start + (256 << 20);
-const RESERVE_SIZE: usize = 64 << 20;
-const MAPPING_STEP: usize = 16 << 20;
+const LARGEST_RESERVE: usize = 64 << 20;
 
-static CLASSES: Arena = Arena::new(METADATA.start..CLASSES_END, Header::CLASS_ALIGNMENT);
-static MEMBERS: Arena = Arena::new(CLASSES_END..METADATA.end - RESERVE_SIZE, WORD);
+static CLASSES: Arena = Arena::new(&LOW_ZONE, 256 << 20, Header::CLASS_ALIGNMENT);
+static MEMBERS: Arena = Arena::new(&LOW_ZONE, 448 << 20, WORD);
 /// For the small things that are made where nothing can be thrown, once `MEMBERS` is full.
-static RESERVE: Arena = Arena::new(METADATA.end - RESERVE_SIZE..METADATA.end, WORD);
-static TRANSLATIONS: Arena = Arena::new(INSTRUCTIONS, 1 << INSTRUCTION_SHIFT);
+static RESERVE: Arena = Arena::new(&LOW_ZONE, LARGEST_RESERVE, WORD);
+static TRANSLATIONS: Arena =
+    Arena::new(&INSTRUCTION_ZONE, INSTRUCTIONS.end - INSTRUCTIONS.start, 1 << INSTRUCTION_SHIFT);
 
 struct Arena {
     capacity: usize,
@@ -24,40 +23,33 @@ struct Arena {
 }
 
 struct Contents {
-    room: Ranges,
+    space: Growing,
     used: usize,
     /// Memory from here on has never been used.
     fresh: usize,
-    mapped_end: usize,
 }
 
 impl Arena {
-    const fn new(range: Range<usize>, alignment: usize) -> Arena {
-        let (fresh, mapped_end) = (range.start, if range.end <= METADATA.end { range.end } else { range.start });
-        Arena {
-            capacity: range.end - range.start,
-            alignment,
-            contents: Mutex::new(Contents { room: Ranges::new(range), used: 0, fresh, mapped_end }),
-        }
+    const fn new(zone: &'static Zone, capacity: usize, alignment: usize) -> Arena {
+        let contents = Mutex::new(Contents { space: Growing::new(zone, capacity), used: 0, fresh: 0 });
+        Arena { capacity, alignment, contents }
     }
 
     fn allocate(&'static self, size: usize) -> Option<Block> {
         let (size, contents) = (size.max(1).next_multiple_of(self.alignment), &mut *self.contents.lock());
-        let start = contents.room.take(size)?;
-        let end = start + size;
-        if end > contents.mapped_end {
-            if memory::reserve(contents.mapped_end..end.next_multiple_of(MAPPING_STEP)).is_err() {
-                contents.room.give_back(start..end);
-                return None;
-            }
-            contents.mapped_end = end.next_multiple_of(MAPPING_STEP);
-        }
+        let start = contents.space.take(size)?;
+        let (end, fresh) = (start + size, contents.fresh.max(start));
         // SAFETY: the block's last owner has dropped it.
-        unsafe { memory::fill(start..end.min(contents.fresh), 0) };
-        memory::populate_growth(contents.fresh, end);
-        (contents.fresh, contents.used) = (contents.fresh.max(end), contents.used + size);
+        unsafe { memory::fill(start..end.min(fresh), 0) };
+        memory::populate_growth(fresh, end);
+        (contents.fresh, contents.used) = (fresh.max(end), contents.used + size);
         Some(Block { arena: self, addresses: start..end })
     }
+}
+
+/// Maps what booting needs, and the first part of the reserve, which must be there when nothing more can be mapped.
+pub(crate) fn prepare() -> Option<()> {
+    [&CLASSES, &MEMBERS, &RESERVE, &TRANSLATIONS].iter().try_for_each(|arena| arena.contents.lock().space.grow(1))
 }
 
 /// Zeroed memory, freed on drop.
@@ -84,7 +76,7 @@ impl Drop for Block {
     fn drop(&mut self) {
         let mut contents = self.arena.contents.lock();
         contents.used -= self.addresses.len();
-        if let Some(idle) = contents.room.give_back(self.addresses.clone()) {
+        if let Some(idle) = contents.space.room.give_back(self.addresses.clone()) {
             // SAFETY: no block lies there, and the lock keeps one from being put there meanwhile.
             unsafe { memory::release(idle) };
         }
@@ -102,7 +94,7 @@ pub fn instruction_bytes() -> usize {
 
 /// Whether to do without what is optional, as compiled code is.
 pub fn is_scarce() -> bool {
-    RESERVE.contents.lock().used > RESERVE_SIZE / 4
+    RESERVE.contents.lock().used > 1 << 20
 }
 
 /// Like a `Box<[T]>`.

@@ -7,6 +7,7 @@ pub mod config;
 pub mod console;
 pub mod fences;
 pub mod history;
+pub mod host;
 pub mod image;
 pub mod metadata;
 pub mod os;

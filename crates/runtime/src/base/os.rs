@@ -1,5 +1,6 @@
 //! The operating system's side of a thread: its creation, name, stack and signals.
 
+use davit_heap::memory::LIMITS;
 use libc::c_int;
 use std::cell::Cell;
 use std::ffi::CString;
@@ -29,8 +30,9 @@ thread_local! {
 /// The native stack that holds the recursion that HotSpot fits in `stack_size` bytes. Baseline code, which runs only
 /// when everything is compiled, gives each value a slot of its own.
 pub fn native_stack_for(stack_size: usize, compiles_everything: bool) -> usize {
-    let factor = if compiles_everything { BASELINE_STACK_FACTOR } else { STACK_FACTOR };
-    stack_size.saturating_mul(factor).min(stack_size.saturating_add(MOST_EXTRA_STACK))
+    let usual = stack_size.saturating_mul(STACK_FACTOR);
+    let for_baseline = LIMITS.ration(stack_size.saturating_mul(BASELINE_STACK_FACTOR), 512).max(usual);
+    if compiles_everything { for_baseline } else { usual }.min(stack_size.saturating_add(MOST_EXTRA_STACK))
 }
 
 /// Starts an OS thread with room for `stack_size` bytes of Java frames. The kernel keeps 15 bytes of its name.
@@ -49,7 +51,7 @@ pub fn spawn_native<R: Send + 'static>(
 }
 
 /// Whether C code started the current thread.
-pub(crate) fn is_foreign() -> bool {
+pub fn is_foreign() -> bool {
     IS_FOREIGN.get()
 }
 
@@ -75,7 +77,11 @@ pub(crate) fn native_limit() -> usize {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    low as usize + NATIVE_RESERVE.min(size / 2)
+    let limit = low as usize + NATIVE_RESERVE.min(size / 2);
+    // The stack of a host's first thread may have no limit at all.
+    // SAFETY: they have no preconditions.
+    let is_first = is_foreign() && unsafe { libc::gettid() == libc::getpid() };
+    if is_first { limit.max((low as usize + size).saturating_sub(MOST_EXTRA_STACK)) } else { limit }
 }
 
 /// For the current thread, and those that it starts. Gives the mask that it had.

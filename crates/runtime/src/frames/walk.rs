@@ -13,7 +13,7 @@ use crate::model::{
 };
 use davit_abi::ObjRef;
 use davit_abi::code::Site;
-use davit_abi::space::CODE;
+use davit_abi::space::LOW;
 use std::marker::PhantomData;
 
 #[derive(Clone, Copy)]
@@ -29,7 +29,7 @@ pub struct CompiledFrame {
 /// A frame that a debugger has taken over is returned to at an address that has these bits, where no program has memory.
 /// Its low bits are the true address, and those in between a number of the debugger's.
 const DIVERTED: usize = usize::MAX << 47;
-const DIVERSION_SHIFT: u32 = CODE.end.next_power_of_two().ilog2();
+const DIVERSION_SHIFT: u32 = LOW.end.next_power_of_two().ilog2();
 /// Those numbers are below this.
 pub const DIVERSIONS: usize = 1 << (47 - DIVERSION_SHIFT);
 

@@ -7,9 +7,6 @@ use davit_abi::ObjRef;
 use std::cell::{Cell, RefCell};
 use std::collections::BinaryHeap;
 
-/// How many of a thread's handles are left for the VM's own use.
-const RESERVED_HANDLES: usize = 1 << 20;
-
 /// Where a frame's references begin.
 #[derive(Clone, Copy, Default)]
 struct FrameStart {
@@ -104,7 +101,8 @@ impl Thread {
                 }
             }
         }
-        let has_room = top.wrapping_add(RESERVED_HANDLES) < self.handle_end.get();
+        // Half are left for the VM's own use.
+        let has_room = top as usize - (self.handles.get() as usize) < self.handle_end.get() as usize - top as usize;
         if has_room { self.handle(object) } else { self.overflowing_local(object) }
     }
 

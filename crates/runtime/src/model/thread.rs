@@ -283,4 +283,4 @@ impl Thread {
 }
 
 /// An interpreter frame is placed before it is checked, and may have 65,535 locals and as many operands.
-pub(crate) const FRAME_RESERVE: usize = 2 << 20;
+pub(crate) const FRAME_RESERVE: usize = (1 << 20) + (128 << 10);

@@ -4,11 +4,19 @@ use super::collect;
 use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
+use crate::base::metadata;
 use crate::model::{Collector, Engine, Tables, TierPolicy, Vm, log_store, vm};
 use davit_abi::barrier;
 use davit_heap::Heap;
+use davit_heap::memory::LIMITS;
 use std::sync::OnceLock;
 use std::time::Instant;
+
+/// With a sentence for the user. Nothing has been made, so the process may try again.
+pub enum Failure {
+    Jdk(String),
+    Memory(String),
+}
 
 impl Vm {
     /// Reserves the address space and opens the JDK. `define::bootstrap` comes next, on an attached thread.
@@ -16,12 +24,14 @@ impl Vm {
         config: Config,
         engine: Engine,
         policy: Option<&'static dyn TierPolicy>,
-    ) -> std::result::Result<&'static Vm, String> {
-        let reserving = |error| format!("Could not reserve the address space for the heap: {error}");
-        let heap = Heap::new(config.heap).map_err(reserving)?;
-        davit_heap::memory::reserve(davit_abi::space::METADATA).map_err(reserving)?;
+    ) -> std::result::Result<&'static Vm, Failure> {
+        let image = Image::open(&config.java_home.join("lib/modules")).map_err(Failure::Jdk)?;
+        let refuse = |what: String| Failure::Memory(format!("Could not reserve {what}{}", LIMITS.note()));
+        let size = config.heap.max_size >> 20;
+        let heap =
+            Heap::new(config.heap).map_err(|error| refuse(format!("memory for a heap of {size} MB: {error}")))?;
+        metadata::prepare().ok_or_else(|| refuse("memory for classes among the lowest 2 GB of addresses".into()))?;
         barrier::COLLECTOR.get_or_init(|| barrier::Collector { log: log_store, settle: |it| vm().heap.settle(it) });
-        let image = Image::open(&config.java_home.join("lib/modules"))?;
         let boot_path = BootPath::new(&config);
         let created = Vm {
             config,
@@ -37,6 +47,6 @@ impl Vm {
             boot_path,
             started: Instant::now(),
         };
-        created.install().ok_or_else(|| "A process can hold one VM only".to_string())
+        Ok(created.install().expect("a process holds one VM"))
     }
 }

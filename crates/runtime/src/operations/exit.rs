@@ -15,18 +15,23 @@ impl Thread {
         vm().tables.exiting.load(SeqCst) == self.address()
     }
 
-    /// Of several threads that call this, the first decides the status.
-    pub fn exit_process(&self, status: i32) -> ! {
+    /// Stops the VM's own threads for good. Gives whether this thread is the first to do so.
+    pub fn halt_vm(&self) -> bool {
         let world = World::stop(self);
-        let is_repeated = self.runs_exit_handlers();
         let is_first = vm().tables.exiting.compare_exchange(0, self.address(), SeqCst, SeqCst).is_ok();
         if is_first {
             let own = world.threads().iter().filter(|&&other| other != self && !other.is_foreign.get());
             own.for_each(|other| other.mark_suspended(true));
         }
-        drop(world);
+        is_first
+    }
+
+    /// Of several threads that call this, the first decides the status.
+    pub fn exit_process(&self, status: i32) -> ! {
+        let (is_repeated, is_first) = (self.runs_exit_handlers(), self.halt_vm());
         self.become_safe();
         if is_first {
+            crate::base::host::EXIT_HOOK.call(status);
             std::process::exit(status)
         } else if is_repeated {
             // SAFETY: it ends the process, which a handler has asked for.

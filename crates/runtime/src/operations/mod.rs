@@ -3,7 +3,7 @@
 pub mod boot_layer;
 pub mod census;
 mod collect;
-mod create;
+pub mod create;
 pub mod exit;
 pub mod redefine;
 mod roots;

@@ -74,7 +74,7 @@ pub fn emit(thread: &Thread, event: &str) -> bool {
                 ("maxSize", heap.max_size),
                 ("objectAlignment", 8),
             ];
-            let compression = ("usesCompressedOops", usize::from(!heap.has_wide_references));
+            let compression = ("usesCompressedOops", usize::from(!davit_abi::reference::is_wide()));
             emit(&Vec::from_iter(
                 sizes.into_iter().chain([compression]).map(|(field, size)| (field, count(size as u64))),
             ));

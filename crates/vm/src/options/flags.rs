@@ -39,7 +39,7 @@ pub fn apply(line: &CommandLine, options: &mut Options, notices: &mut Vec<String
     // It applies to the options on either side of it.
     let mut words = line.vm_options.iter().map(|(word, _)| word.as_bytes());
     let leniency = words.rfind(|word| word.ends_with(b"IgnoreUnrecognizedVMOptions"));
-    let is_lenient = leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
+    let is_lenient = line.ignores_unrecognised || leniency.is_some_and(|word| word.starts_with(b"-XX:+"));
     if let Some(complaint) = line.unrecognised.first().filter(|_| !is_lenient) {
         return Err(Exit::cannot_create_vm(complaint.clone()));
     }

@@ -16,11 +16,15 @@ mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 
 use davit_flags::Flags;
 use davit_runtime::base::console;
+use spelling::Given;
 
 pub const JAVA_AGENT: &[u8] = b"-javaagent:";
+const CANNOT_CREATE: &str =
+    "\nError: Could not create the Java Virtual Machine.\nError: A fatal exception has occurred. Program will exit.";
 
 /// For one of `Options::agents`.
 pub fn is_java_agent(option: &std::ffi::OsStr) -> bool {
@@ -47,6 +51,8 @@ pub enum Target {
     InternalVersion,
     /// Boot, and exit. This serves `-version` and `--validate-modules`.
     Nothing,
+    /// Whatever the process that embeds the VM calls.
+    Host,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,10 +166,7 @@ impl Exit {
 
     /// An error in an option that `java` leaves to the VM.
     fn cannot_create_vm(problem: String) -> Exit {
-        Exit::error(format!(
-            "{problem}\nError: Could not create the Java Virtual Machine.\n\
-             Error: A fatal exception has occurred. Program will exit."
-        ))
+        Exit::error(problem + CANNOT_CREATE)
     }
 
     /// Prints the message, and returns the status.
@@ -173,13 +176,31 @@ impl Exit {
     }
 }
 
-/// Parses a whole command line, the program's name included, together with the environment's options.
-/// Notices and warnings go to standard error.
-pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Options, Exit> {
+/// Parses the words after the program's name, together with the environment's options. Notices and warnings go to
+/// standard error, and the console obeys the options from then on.
+pub fn parse(arguments: Vec<OsString>) -> Result<Options, Exit> {
+    reporting(|environment, notices| parse_in(arguments, environment, notices))
+}
+
+/// Likewise for the options of `JNI_CreateJavaVM`, which are the VM's alone. The error is a message.
+pub fn parse_for_host(words: Vec<OsString>, ignores_unrecognised: bool) -> Result<Options, String> {
+    let parsed = reporting(|environment, notices| {
+        let command = <grammar::Grammar as clap::CommandFactory>::command();
+        let mut line = spelling::normalise(&command, Given::ToVm(words), environment, notices)?;
+        line.ignores_unrecognised = ignores_unrecognised;
+        conclude(command, line, Some(Target::Host), environment, notices)
+    });
+    parsed.map_err(|exit| exit.message.trim_end_matches(CANNOT_CREATE).into())
+}
+
+fn reporting(parse: impl FnOnce(Environment, &mut Vec<String>) -> Result<Options, Exit>) -> Result<Options, Exit> {
     let mut notices = Vec::new();
-    let result = parse_in(arguments.into_iter().skip(1).collect(), &|name| std::env::var_os(name), &mut notices);
+    let result = parse(&|name| std::env::var_os(name), &mut notices);
     notices.into_iter().for_each(console::error);
-    result
+    let options = result?;
+    console::IS_OUT_DIVERTED.store(options.flags.is_on("DisplayVMOutputToStderr"), Relaxed);
+    console::SHOWS_WARNINGS.store(options.flags.is_on("PrintWarnings"), Relaxed);
+    Ok(options)
 }
 
 type Environment<'e> = &'e dyn Fn(&str) -> Option<OsString>;
@@ -194,12 +215,22 @@ fn parse_in(arguments: Vec<OsString>, environment: Environment, notices: &mut Ve
         );
     }
     let command = <grammar::Grammar as clap::CommandFactory>::command();
-    let mut line = spelling::normalise(&command, arguments, environment, notices)?;
+    let line = spelling::normalise(&command, Given::ToLauncher(arguments), environment, notices)?;
+    conclude(command, line, None, environment, notices)
+}
+
+fn conclude(
+    command: clap::Command,
+    mut line: spelling::CommandLine,
+    target: Option<Target>,
+    environment: Environment,
+    notices: &mut Vec<String>,
+) -> Result<Options, Exit> {
     let mut parsed = grammar::parse(command, std::mem::take(&mut line.options))?;
     let mut options = parsed.take_options();
     flags::apply(&line, &mut options, notices)?;
     (options.vm_arguments, options.arguments) = (line.vm_arguments, line.arguments);
-    options.target = options.in_place_of_program.take().map_or_else(|| parsed.target(line.main), Ok)?;
+    options.target = target.or(options.in_place_of_program.take()).map_or_else(|| parsed.target(line.main), Ok)?;
     properties::define(&parsed, environment, &mut options, notices);
     Ok(options)
 }

@@ -78,7 +78,9 @@ fn define_launch(class_path: &OsStr, options: &mut Options) {
         let words: Vec<&OsStr> = [main].into_iter().chain(&options.arguments).map(OsString::as_os_str).collect();
         options.set_property("sun.java.command", words.join(OsStr::new(" ")));
     }
-    options.set_property("sun.java.launcher", "SUN_STANDARD");
+    if target != Target::Host {
+        options.set_property("sun.java.launcher", "SUN_STANDARD");
+    }
 }
 
 /// Replaces each `folder/*` with the jars in the folder. They are sorted, so that a launch is repeatable.

@@ -18,12 +18,19 @@ pub enum Main {
     Module(OsString),
 }
 
+pub enum Given {
+    ToLauncher(Vec<OsString>),
+    /// By a host. They name no program, and no argument file.
+    ToVm(Vec<OsString>),
+}
+
 #[derive(Default)]
 pub struct CommandLine {
     /// For clap, with the weakest first.
     pub options: Vec<OsString>,
     /// A complaint about each unknown option. A flag anywhere on the line can excuse them.
     pub unrecognised: Vec<String>,
+    pub ignores_unrecognised: bool,
     /// The `-X` and `-XX` options and their like, with the weakest first.
     pub vm_options: Vec<(OsString, Origin)>,
     pub vm_arguments: Vec<OsString>,
@@ -33,7 +40,7 @@ pub struct CommandLine {
 
 pub fn normalise(
     grammar: &clap::Command,
-    arguments: Vec<OsString>,
+    given: Given,
     environment: Environment,
     notices: &mut Vec<String>,
 ) -> Result<CommandLine, Exit> {
@@ -43,13 +50,17 @@ pub fn normalise(
         words::of_variable(text.as_bytes())
             .ok_or_else(|| Exit::error(format!("Error: Unmatched quote in environment variable {name}")))
     };
-    let launcher_options = read_variable(LAUNCHER_VARIABLE, "NOTE: ")?;
+    let (launcher_options, arguments, vm_options) = match given {
+        Given::ToLauncher(arguments) => (read_variable(LAUNCHER_VARIABLE, "NOTE: ")?, arguments, Vec::new()),
+        Given::ToVm(options) => (Vec::new(), Vec::new(), options),
+    };
     let (first, last) = (read_variable("JAVA_TOOL_OPTIONS", "")?, read_variable("_JAVA_OPTIONS", "")?);
 
     let mut speller =
         Speller { grammar, line: CommandLine::default(), expands_files: true, origin: Origin::Environment };
     speller.read_vm_options(first)?;
     speller.origin = Origin::CommandLine;
+    speller.read_vm_options(vm_options)?;
     speller.read_launcher_variable(launcher_options)?;
     let mut words = Words::new(arguments);
     while speller.line.main.is_none()

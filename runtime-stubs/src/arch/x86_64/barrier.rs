@@ -3,7 +3,7 @@
 //! Each takes the object from the stack, pops it, and preserves every register but the flags.
 
 use davit_abi::barrier::{self, IS_CLEARING, Written};
-use davit_abi::space::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
+use davit_abi::space::{CARD_SHIFT, DIRTY_CARD};
 use davit_abi::thread::LOG_CAPACITY;
 use davit_abi::{Header, ThreadBlock};
 use davit_runtime::Thread;
@@ -25,7 +25,8 @@ pub unsafe extern "C" fn remember() {
         "mov rcx, [r15 + {slot}]",
         "add rcx, rax",
         "shr rcx, {card_shift}",
-        "cmp byte ptr [rcx + {cards}], {dirty}",
+        "add rcx, [rip + {cards}]",
+        "cmp byte ptr [rcx], {dirty}",
         "jne 4f",
         "2:",
         "pop rcx",
@@ -36,7 +37,7 @@ pub unsafe extern "C" fn remember() {
         "jc 5f",
         "jmp 2b",
         "4:",
-        "mov byte ptr [rcx + {cards}], {dirty}",
+        "mov byte ptr [rcx], {dirty}",
         "5:",
         "mov rcx, [r15 + {logged}]",
         "add rcx, rcx",
@@ -53,7 +54,7 @@ pub unsafe extern "C" fn remember() {
         carded = const Header::CARDED,
         watched = const Header::WATCHED.ilog2(),
         card_shift = const CARD_SHIFT,
-        cards = const CARD_TABLE,
+        cards = sym davit_abi::barrier::CARD_TABLE,
         dirty = const DIRTY_CARD,
         slot = const offset_of!(ThreadBlock, stored_slot),
         logged = const offset_of!(ThreadBlock, logged),

@@ -61,8 +61,9 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(config: &Config) -> Sizing {
         let for_goal = config.pause_goal.as_secs_f64() * 1e3 * COPIED_EACH_MILLISECOND * config.threads as f64;
-        let bounded =
-            |size: usize| config.eden_size.unwrap_or(size).min(config.max_size / 4).clamp(SMALLEST_EDEN, LARGEST_EDEN);
+        // Eight times eden's size is reserved for it.
+        let affordable = crate::memory::LIMITS.ration(config.max_size / 4, 128);
+        let bounded = |size: usize| config.eden_size.unwrap_or(size).min(affordable).clamp(SMALLEST_EDEN, LARGEST_EDEN);
         let (usual_eden, largest_eden) =
             (bounded(for_goal as usize), bounded((for_goal as usize).saturating_mul(CHURNING_FACTOR)));
         let least_eden = bounded(FIRST_EDEN.min(usual_eden / 2));

@@ -2,7 +2,7 @@
 
 use crate::base::metadata;
 use crate::model::{ClassBytes, ClassRef, Loader, Result, Thread, vm};
-use davit_abi::space::PINNED;
+use davit_abi::space::PINNED_CAPACITY;
 use davit_heap::Collection;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -49,7 +49,7 @@ pub(crate) fn make_room(thread: &Thread, loader: &Loader, bytes: &ClassBytes) ->
 
 /// Whether what is left must be kept for the JDK's classes, which the VM needs in order to throw.
 fn is_nearly_full() -> bool {
-    let pinned = (vm().heap.pinned_usage().used, PINNED.len());
+    let pinned = (vm().heap.pinned_usage().used, PINNED_CAPACITY);
     metadata::usage().into_iter().chain([pinned]).any(|(used, capacity)| used > capacity / 16 * 15)
 }
 

@@ -3,7 +3,7 @@
 use super::blueprint::Blueprint;
 use super::definition::Definition;
 use super::layout::{self, Layout};
-use super::{accounting, arrays, constraints, mirror, recordable, transform};
+use super::{accounting, arrays, constraints, linker, mirror, recordable, transform};
 use crate::base::config::Verification;
 use crate::base::stats;
 use crate::model::{
@@ -41,11 +41,12 @@ impl Loader {
         let file = unsafe { self.parse(thread, &bytes, &how) }
             .map_err(|thrown| self.earlier_error(thread, &bytes, &how, thrown))?;
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
-        let (file, bytes) = match recordable::complete(&file, &bytes, superclass) {
-            // SAFETY: as above.
-            Some(completed) => (unsafe { self.parse(thread, &completed, &how) }?, completed),
-            None => (file, bytes),
-        };
+        let (file, bytes) =
+            match recordable::complete(&file, &bytes, superclass).or_else(|| linker::adapt(&file, &bytes)) {
+                // SAFETY: as above.
+                Some(completed) => (unsafe { self.parse(thread, &completed, &how) }?, completed),
+                None => (file, bytes),
+            };
         let name = how.name.unwrap_or(file.name);
         let blueprint = Blueprint {
             name: name.into(),

@@ -9,6 +9,7 @@ pub mod definition;
 mod initialise;
 mod layout;
 mod link;
+pub mod linker;
 mod loading;
 mod mirror;
 mod modules;

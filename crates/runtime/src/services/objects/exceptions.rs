@@ -3,7 +3,7 @@
 use super::lookup::KnownClass;
 use super::{backtrace, known, strings};
 use crate::model::{Event, Global, Handle, Resource, Result, Thread, Thrown, Value, is_any_class_redefined, vm};
-use davit_abi::space::PINNED;
+use davit_abi::space::PINNED_CAPACITY;
 
 macro_rules! classes {
     ($($name:ident $class:literal)*) => { $(pub static $name: KnownClass = KnownClass::new($class);)* };
@@ -155,7 +155,7 @@ impl Thread {
             vm().tables.spare_errors.get().and_then(|errors| errors[which].get(self)).map(|it| self.throw_object(it))
         });
         // Errors that a program keeps must leave room for classes.
-        if vm().heap.pinned_usage().used > PINNED.len() / 2 {
+        if vm().heap.pinned_usage().used > PINNED_CAPACITY / 2 {
             return Thrown(());
         }
         self.uses_reserve.set(true);

@@ -10,12 +10,13 @@ use crate::services::objects::exceptions::{INTERRUPTED, OUT_OF_MEMORY};
 use crate::services::objects::lookup::KnownMethod;
 use crate::services::objects::{known, strings};
 use crate::services::release::{THREAD_DAEMON, THREAD_STACK_SIZE, THREAD_STATUS};
-use davit_heap::memory::Table;
+use davit_heap::memory::{LIMITS, PAGE, Table};
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-const HANDLE_CAPACITY: usize = 8 << 20;
+/// In bytes, for each thread.
+const MOST_HANDLES: usize = 64 << 20;
 
 static RUN: KnownMethod = KnownMethod::new(&known::THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(&known::THREAD, "exit", "()V");
@@ -35,10 +36,12 @@ pub fn await_other_user_threads(thread: &Thread) {
 impl Thread {
     /// Registers a thread that is safe and has no OS thread yet. The caller is safe too, or not attached.
     fn register(stack_size: usize, is_foreign: bool) -> io::Result<&'static Thread> {
-        let stack_size = stack_size.saturating_mul(os::STACK_FACTOR).clamp(SMALLEST_STACK, LARGEST_STACK);
+        let generous = LIMITS.ration(stack_size.min(LARGEST_STACK) * os::STACK_FACTOR, 1024).next_multiple_of(PAGE);
+        let stack_size = generous.max(stack_size).clamp(SMALLEST_STACK, LARGEST_STACK);
+        let handle_capacity = LIMITS.ration(MOST_HANDLES, 2048).next_multiple_of(PAGE) / 8;
         // SAFETY: zero is an integer.
-        let mut memory = unsafe { Table::new(HANDLE_CAPACITY + (SIGNAL_STACK + stack_size + FRAME_RESERVE) / 8)? };
-        let (handles, frames) = memory[SIGNAL_STACK / 8..].split_at_mut(HANDLE_CAPACITY);
+        let mut memory = unsafe { Table::new(handle_capacity + (SIGNAL_STACK + stack_size + FRAME_RESERVE) / 8)? };
+        let (handles, frames) = memory[SIGNAL_STACK / 8..].split_at_mut(handle_capacity);
         let mut registry = vm().tables.threads.lock();
         let thread = registry.unused.pop().unwrap_or_else(|| {
             let thread = &*Box::leak(Box::new(Thread::new(registry.all.len())));
@@ -150,7 +153,7 @@ impl Thread {
             let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
             vm().events.post(Event::Exhausted(Resource::Threads, message));
             // The flags that act on an `OutOfMemoryError` are not for this one.
-            self.throw(&OUT_OF_MEMORY, message)
+            self.throw(&OUT_OF_MEMORY, format!("{message}{}", LIMITS.note()))
         };
         let thread = self.blocking(|| Thread::register(stack_size, false)).map_err(|_| failure())?;
         thread.adopt(object, THREAD_DAEMON.get(object) != 0);

@@ -67,7 +67,7 @@ fn run_target(thread: &Thread, options: &Options) -> Result<bool> {
     // The numbers are `LauncherHelper`'s launch modes.
     let (mode, what) = match &options.target {
         Target::Nothing | Target::MakeHome(_) | Target::CacheInfo | Target::CacheClear => return Ok(true),
-        Target::FullVersion(_) | Target::InternalVersion => return Ok(true),
+        Target::FullVersion(_) | Target::InternalVersion | Target::Host => return Ok(true),
         Target::ListModules => return thread.call(LIST_MODULES.get(), &[]).map(|_| true),
         Target::DescribeModule(name) => {
             // The JDK exits if there is no such module.

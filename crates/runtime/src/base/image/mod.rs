@@ -3,6 +3,8 @@
 //! Classes are read rather than used in place. The kernel maps sixteen pages for each that is touched, which would make
 //! several times their size resident.
 
+mod compression;
+
 use memmap2::Mmap;
 use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -37,7 +39,8 @@ impl Image {
         let refuse = |cause: &dyn std::fmt::Display| format!("Cannot use {}: {cause}", path.display());
         let file = File::open(path).map_err(|error| refuse(&error))?;
         // SAFETY: an installed JDK is replaced by renaming, not rewritten in place.
-        let map = unsafe { Mmap::map(&file) }.map_err(|error| refuse(&error))?;
+        let map = unsafe { Mmap::map(&file) }
+            .map_err(|error| refuse(&format!("{error}{}", davit_heap::memory::LIMITS.note())))?;
         let mut image = Image { file, map, table_length: 0, locations: 0, strings: 0, resources: 0 };
         let header: Option<Vec<_>> = (0..HEADER_SIZE / 4).map(|index| image.word(4 * index)).collect();
         let Some(&[MAGIC, VERSION, _, _, table_length @ (1..), locations_size, strings_size]) = header.as_deref()
@@ -48,16 +51,9 @@ impl Image {
         image.locations = HEADER_SIZE + 8 * image.table_length;
         image.strings = image.locations + locations_size as usize;
         image.resources = image.strings + strings_size as usize;
-        match image.locate(b"java.base", b"java/lang/Object") {
-            Some(location) if location[COMPRESSED_SIZE] != 0 => {
-                Err(refuse(&"it is compressed; link it without --compress"))
-            }
-            Some(location)
-                if image.read(image.resources + location[OFFSET] as usize, location[SIZE] as usize).is_some() =>
-            {
-                Ok(image)
-            }
-            _ => Err(refuse(&"it is damaged or has no java.base")),
+        match image.class(b"java.base", b"java/lang/Object") {
+            Some(_) => Ok(image),
+            None => Err(refuse(&"it is damaged, has no java.base, or is compressed in an unknown way")),
         }
     }
 
@@ -73,7 +69,11 @@ impl Image {
     /// The class file of `name`, such as `java/lang/Object`.
     pub fn class(&self, module: &[u8], name: &[u8]) -> Option<Box<[u8]>> {
         let location = self.locate(module, name)?;
-        self.read(self.resources + location[OFFSET] as usize, location[SIZE] as usize)
+        let read = |size: u64| self.read(self.resources + location[OFFSET] as usize, size as usize);
+        match location[COMPRESSED_SIZE] {
+            0 => read(location[SIZE]),
+            size => compression::expand(read(size)?.into(), |offset| self.string(offset)).map(Into::into),
+        }
     }
 
     /// What `bytes` has at these addresses, if it has them.

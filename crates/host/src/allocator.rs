@@ -1,8 +1,9 @@
 //! The C library's allocator, with fewer page faults, which are a fifth of a short run.
 
-use davit_heap::memory::{self, BATCH};
+use davit_heap::memory::{self, BATCH, LIMITS, PAGE};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A block that ends further than this beyond the frontier is not from the thread's own arena.
 const NEAR: usize = 4 * BATCH;
@@ -14,10 +15,17 @@ thread_local! {
     static FRONTIER: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Arenas then have room beyond their frontiers. A host's allocator is left as it is.
+static IS_TUNED: AtomicBool = AtomicBool::new(false);
+
 pub struct Allocator;
 
 impl Allocator {
     pub fn tune() {
+        if LIMITS.data.is_some() {
+            return;
+        }
+        IS_TUNED.store(true, Relaxed);
         // Without this, glibc grows a thread's arena a page and a system call at a time.
         // SAFETY: it only tunes the allocator.
         unsafe { libc::mallopt(libc::M_TOP_PAD, 32 << 20) };
@@ -26,7 +34,17 @@ impl Allocator {
 
 #[inline]
 fn noted(block: *mut u8, size: usize) -> *mut u8 {
-    let (frontier, end) = (FRONTIER.get(), block as usize + size);
+    let end = block as usize + size;
+    // A library's thread-locals cost a call, and most blocks end in the page that they start in.
+    if (block as usize ^ end) >= PAGE && IS_TUNED.load(Relaxed) {
+        advance_frontier(end, size);
+    }
+    block
+}
+
+#[cold]
+fn advance_frontier(end: usize, size: usize) {
+    let frontier = FRONTIER.get();
     if frontier == 0 {
         if OF_OWN_ARENA.contains(&size) {
             // Most threads never get past their first pages.
@@ -36,7 +54,6 @@ fn noted(block: *mut u8, size: usize) -> *mut u8 {
         memory::populate_growth(frontier, end);
         FRONTIER.set(end);
     }
-    block
 }
 
 // SAFETY: every call goes to the system's allocator unchanged, and populating pages changes no contents.

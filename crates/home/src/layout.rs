@@ -1,4 +1,4 @@
-//! Recognises a folder that `--make-home` has made.
+//! What a folder that `--make-home` has made holds of its JDK.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,16 +6,18 @@ use std::{fs, io};
 
 /// A link to the real JDK, which also marks the folder as a made one.
 pub const JDK_LINK: &str = ".davit-jdk";
-/// What `lib` holds of HotSpot and of the stock launchers.
-const LEFT_OUT: [&str; 7] = ["server", "client", "minimal", "zero", "jvm.cfg", "jexec", "libjli.so"];
+/// Where `lib` may have a build of HotSpot, the usual one first.
+pub const VM_FOLDERS: [&str; 4] = ["server", "client", "minimal", "zero"];
+/// What `lib` holds for the stock launchers.
+const OF_LAUNCHERS: [&str; 3] = ["jvm.cfg", "jexec", "libjli.so"];
 
 pub fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
     fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
 }
 
 pub fn libraries(jdk: &Path) -> io::Result<Vec<OsString>> {
-    names_in(&jdk.join("lib"))
-        .map(|names| names.into_iter().filter(|name| !LEFT_OUT.iter().any(|it| name == it)).collect())
+    let is_wanted = |name: &OsString| !VM_FOLDERS.iter().chain(&OF_LAUNCHERS).any(|it| name == it);
+    names_in(&jdk.join("lib")).map(|names| names.into_iter().filter(is_wanted).collect())
 }
 
 /// The real JDK, if `home` is a made one.
