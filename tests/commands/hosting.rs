@@ -62,7 +62,10 @@ fn the_host_hears_of_the_end_and_keeps_its_own_crashes() {
     embed(&program, "", "exit").expect(7, "shutdown hook\nexit hook: 7\n");
     embed(&program, "", "fatal -XX:+SuppressFatalErrorMessage").expect(134, "abort hook");
     let crash = embed(&program, "ulimit -c 0;", "crash; echo status $?");
-    assert!(crash.stdout.ends_with("MAP_32BIT: 1\nstatus 139\n") && !crash.stderr.contains("fatal error"), "{crash:#?}");
+    assert!(
+        crash.stdout.ends_with("MAP_32BIT: 1\nstatus 139\n") && !crash.stderr.contains("fatal error"),
+        "{crash:#?}"
+    );
 }
 
 #[test]

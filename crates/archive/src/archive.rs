@@ -3,20 +3,27 @@ use crate::folder::Folder;
 use crate::news::News;
 use parking_lot::Mutex;
 
+/// Makes one profile of this run's and another's, if they are of the same method.
+pub type JoinProfiles = fn(&[u8], &[u8]) -> Option<Vec<u8>>;
+
 pub struct Archive {
     pub(crate) folder: Folder,
     /// The program's, and the JDK's.
     pub(crate) keys: [u128; 2],
     pub(crate) files: [Option<Entries>; 2],
+    pub(crate) join_profiles: JoinProfiles,
+    /// Of the program's file. A thread holds this while it writes, and takes it before `news`.
+    pub(crate) written_size: Mutex<u64>,
     pub(crate) news: Mutex<News>,
 }
 
 impl Archive {
     /// Takes the keys of the program's file and of the JDK's. `None` if there is no folder that can be trusted.
-    pub fn open(keys: [u128; 2]) -> Option<Archive> {
+    pub fn open(keys: [u128; 2], join_profiles: JoinProfiles) -> Option<Archive> {
         let folder = Folder::locate().filter(Folder::is_usable)?;
         let files = keys.map(|key| Entries::open(&folder, key));
-        Some(Archive { files, keys, folder, news: Mutex::default() })
+        let written_size = files[0].as_ref().map_or(0, Entries::size).into();
+        Some(Archive { files, keys, folder, join_profiles, written_size, news: Mutex::default() })
     }
 
     /// Whether the program has run before.

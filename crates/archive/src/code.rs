@@ -81,11 +81,11 @@ impl Archive {
     }
 
     pub fn profile(&self, key: u64) -> Option<Vec<u8>> {
-        let read = |file: &Entries| file.read(file.of(key).iter().find(|row| row.kind == Kind::Profile)?);
+        let read = |file: &Entries| file.read(file.profile_row(key)?);
         self.files.iter().flatten().find_map(read)
     }
 
     pub fn keep_profile(&self, key: u64, bytes: Vec<u8>) {
-        self.news.lock().profiles.insert(key, bytes);
+        self.news.lock().unsaved.profiles.insert(key, bytes);
     }
 }

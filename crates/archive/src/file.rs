@@ -94,6 +94,10 @@ impl Entries {
         &rest[..rest.iter().take_while(|row| row.key == key).count()]
     }
 
+    pub fn profile_row(&self, key: u64) -> Option<&Row> {
+        self.of(key).iter().find(|row| row.kind == Kind::Profile)
+    }
+
     /// `None` when the entry is damaged.
     pub fn read(&self, row: &Row) -> Option<Vec<u8>> {
         self.read_unchecked(row).filter(|bytes| checksum(bytes) == row.checksum)
@@ -133,8 +137,9 @@ fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {
     file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
 }
 
-/// Replaces the file with this key, all at once, by one with as many of these entries as `capacity` allows.
-pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: u64) -> io::Result<()> {
+/// Replaces the file with this key, all at once, by one with as many of these entries as `capacity` allows. Gives
+/// their size.
+pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: u64) -> io::Result<u64> {
     let draft = tempfile::Builder::new().suffix(DRAFT_SUFFIX).tempfile_in(folder.create()?)?;
     let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
     let (mut rows, mut offset) = (Vec::new(), 0);
@@ -151,5 +156,6 @@ pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: 
     out.write_all(&[&index, trailer.as_flattened()].concat())?;
     out.into_inner()?;
     // There is no sync: after a power cut the checksums fail, and the file is written again.
-    Ok(_ = draft.persist(folder.path_of(key))?)
+    draft.persist(folder.path_of(key))?;
+    Ok(offset)
 }

@@ -1,10 +1,10 @@
 //! The cache's folder: where it is, whether it can be trusted, and keeping it small.
 
-use std::fs::{DirBuilder, File, Metadata};
+use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// All files together stay below this.
 pub const CAPACITY: u64 = 512 << 20;
@@ -12,6 +12,18 @@ pub const SUFFIX: &str = ".davit-code";
 /// Of a file that is being written, or whose writer was killed.
 pub const DRAFT_SUFFIX: &str = ".davit-draft";
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+/// A writer that has been stopped must not keep others from ending.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+/// The right to write. The kernel takes it from a process that is killed.
+pub struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing would leave it with a child that has been forked meanwhile.
+        _ = self.0.unlock();
+    }
+}
 
 pub struct Folder {
     pub path: PathBuf,
@@ -46,6 +58,20 @@ impl Folder {
         if self.is_usable() { Ok(&self.path) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     }
 
+    /// Without it a writer still replaces files safely, but may drop what another has just added.
+    pub fn lock(&self) -> Option<Lock> {
+        let (folder, started) = (File::open(self.create().ok()?).ok()?, Instant::now());
+        loop {
+            match folder.try_lock() {
+                Ok(()) => return Some(Lock(folder)),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LONGEST_WAIT => {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                Err(_) => return None,
+            }
+        }
+    }
+
     pub fn path_of(&self, key: u128) -> PathBuf {
         self.path.join(format!("{key:032x}{SUFFIX}"))
     }
@@ -70,13 +96,14 @@ impl Folder {
         files
     }
 
-    /// Drops the least recently used files beyond `capacity`, among them those that other versions wrote.
-    pub fn prune(&self, capacity: u64) {
+    /// Drops the least recently used files beyond `capacity`, among them those that other versions wrote. While the
+    /// lock is held, no draft has a writer.
+    pub fn prune(&self, capacity: u64, lock: Option<&Lock>) {
         let mut total = 0;
         for (path, metadata) in self.files() {
             total += metadata.len();
             let is_old = || metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
-            if total > capacity || path.to_string_lossy().ends_with(DRAFT_SUFFIX) && is_old() {
+            if total > capacity || path.to_string_lossy().ends_with(DRAFT_SUFFIX) && (lock.is_some() || is_old()) {
                 _ = std::fs::remove_file(path);
             }
         }
@@ -105,7 +132,9 @@ mod tests {
                 .unwrap();
         }
         folder.open(1).unwrap();
-        folder.prune(250);
+        std::fs::write(folder.path.join(format!("killed{DRAFT_SUFFIX}")), []).unwrap();
+        folder.prune(250, folder.lock().as_ref());
+        assert_eq!(folder.files().len(), 2);
         assert_eq!([1, 2, 3].map(|key| folder.path_of(key).exists()), [true, false, true]);
         folder.clear().unwrap();
         assert_eq!(folder.path.read_dir().unwrap().count(), 1);

@@ -8,13 +8,26 @@ use std::io;
 use std::time::Duration;
 
 #[derive(Default)]
-pub struct News {
+pub struct Unsaved {
     pub spool: Option<Entries>,
     /// For each of the spool's rows: how long it took to make, and whether it is code with only the JDK in it.
     pub costs: Vec<(Duration, bool)>,
     pub profiles: FxHashMap<u64, Vec<u8>>,
     pub notes: FxHashMap<u64, Vec<u8>>,
     pub cost_of_notes: Duration,
+}
+
+impl Unsaved {
+    pub fn cost(&self) -> Duration {
+        self.cost_of_notes + self.costs.iter().map(|cost| cost.0).sum()
+    }
+}
+
+#[derive(Default)]
+pub struct News {
+    pub unsaved: Unsaved,
+    pub notes_added: usize,
+    /// Those that it has saved count too.
     pub used_notes: FxHashSet<u64>,
     /// Of the notes that this run has used or spooled.
     pub note_bytes: u64,
@@ -33,13 +46,14 @@ impl News {
         append: impl FnOnce(&mut Entries) -> io::Result<()>,
         cost: (Duration, bool),
     ) {
-        if self.spool.is_none() && !self.is_closed {
-            self.spool = Entries::spool(folder).ok();
-            self.is_closed = self.spool.is_none();
+        let Unsaved { spool, costs, .. } = &mut self.unsaved;
+        if spool.is_none() && !self.is_closed {
+            *spool = Entries::spool(folder).ok();
+            self.is_closed = spool.is_none();
         }
-        let spool = self.spool.as_mut().filter(|spool| spool.size() < PROGRAM_CAPACITY);
+        let spool = spool.as_mut().filter(|spool| spool.size() < PROGRAM_CAPACITY);
         if spool.is_some_and(|spool| append(spool).is_ok()) {
-            self.costs.push(cost);
+            costs.push(cost);
         }
     }
 }

@@ -62,9 +62,9 @@ impl Archive {
     }
 
     pub fn keep_itinerary(&self, steps: Vec<u8>, worth: Duration) {
-        let mut news = self.news.lock();
-        news.notes.insert(ITINERARY, steps);
-        news.cost_of_notes += worth;
+        let unsaved = &mut self.news.lock().unsaved;
+        unsaved.notes.insert(ITINERARY, steps);
+        unsaved.cost_of_notes += worth;
     }
 
     fn note_row(&self, key: u64) -> Option<(&Entries, &Row)> {
@@ -97,9 +97,10 @@ impl Archive {
 
     fn add_note(&self, key: u64, bytes: Vec<u8>, cost: Duration) {
         let mut news = self.news.lock();
-        if news.notes.len() < NOTES_KEPT {
-            news.notes.insert(key, bytes);
-            news.cost_of_notes += cost;
+        if news.notes_added < NOTES_KEPT {
+            news.notes_added += 1;
+            news.unsaved.notes.insert(key, bytes);
+            news.unsaved.cost_of_notes += cost;
         }
     }
 

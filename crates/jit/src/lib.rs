@@ -14,6 +14,7 @@ mod sampler;
 mod saved;
 mod settings;
 
+pub use oracle::profiles::join_profiles;
 pub use policy::Jit;
 pub use report::counters;
 pub use settings::Settings;

@@ -22,7 +22,8 @@ static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
 /// Has a permit while any are pending. Giving one is a futex call, which a signal handler may make.
 static ARRIVALS: Parker = Parker::new();
-static REPLACED: Mutex<BTreeMap<c_int, libc::sigaction>> = Mutex::new(BTreeMap::new());
+/// For each signal: the action that the process had, and the handler that the VM set last.
+static REPLACED: Mutex<BTreeMap<c_int, (libc::sigaction, sighandler_t)>> = Mutex::new(BTreeMap::new());
 
 const DISPATCHER: &str = "Signal Dispatcher";
 /// How `Signal.handle0` names the handler that dispatches to Java.
@@ -71,23 +72,24 @@ fn exchange_handler(signal: c_int, new: Option<sighandler_t>) -> Option<sighandl
     // SAFETY: zero is an empty `sigaction`, and the handlers are this module's or ones that the program names.
     unsafe {
         let mut old: libc::sigaction = std::mem::zeroed();
-        let new = new.map(|handler| libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESTART, ..old });
-        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        if libc::sigaction(signal, new, &mut old) != 0 {
+        let action = new.map(|handler| libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_RESTART, ..old });
+        if libc::sigaction(signal, action.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), &mut old) != 0 {
             return None;
         }
-        if !new.is_null() {
-            REPLACED.lock().entry(signal).or_insert(old);
+        if let Some(new) = new {
+            REPLACED.lock().entry(signal).or_insert((old, new)).1 = new;
         }
         Some(old.sa_sigaction)
     }
 }
 
-/// Restores the handlers that the process had, now that no Java code will run.
+/// Restores the handlers that the process had, now that no Java code will run. Those that it has set since stay.
 pub fn give_back() {
-    for (signal, action) in std::mem::take(&mut *REPLACED.lock()) {
-        // SAFETY: the process had this action.
-        unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+    for (signal, (action, own)) in std::mem::take(&mut *REPLACED.lock()) {
+        if exchange_handler(signal, None) == Some(own) {
+            // SAFETY: the process had this action.
+            unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+        }
     }
 }
 
@@ -109,8 +111,9 @@ fn handle(signal: i32, handler: i64) -> i64 {
     }
 }
 
-/// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives.
-pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
+/// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives. It calls
+/// `once_lasting` when the run turns out not to be a short one.
+pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()> {
     attachment::remember_main_group(thread)?;
     // A host's own handler serves as well.
     let has_no_handler = |&signal: &c_int| matches!(exchange_handler(signal, None), Some(SIG_DFL | SIG_IGN));
@@ -122,11 +125,12 @@ pub fn start_signal_dispatcher(thread: &Thread) -> Result<()> {
         // A parent's mask is inherited.
         unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
     }
-    let started = spawn_native(DISPATCHER, vm().config.stack_size, || {
+    let started = spawn_native(DISPATCHER, vm().config.stack_size, move || {
         attach::remove_stale_socket();
         // Its own thread would cost every short run.
         ARRIVALS.park(Some(Instant::now() + counters::DELAY));
         counters::publish();
+        once_lasting();
         while PENDING.iter().all(|pending| pending.load(SeqCst) == 0) {
             ARRIVALS.park(None);
         }

@@ -2,9 +2,11 @@
 
 use crate::run_ahead::{self, Itinerary};
 use davit_archive::Archive;
+use davit_runtime::base::os::spawn_native;
 use davit_runtime::base::stats::Counter;
 use davit_runtime::vm;
 use std::hash::Hash;
+use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub static FILES_WRITTEN: Counter = Counter::new();
@@ -14,7 +16,7 @@ static ITINERARY: std::sync::OnceLock<&Itinerary> = std::sync::OnceLock::new();
 pub fn open(settings: &davit_jit::Settings, program: &[u8], itinerary: Option<&'static Itinerary>) {
     itinerary.into_iter().for_each(|itinerary| _ = ITINERARY.set(itinerary));
     let keys = environment(settings).map(|environment| [program_key(environment, program), environment]);
-    let Some(opened) = keys.and_then(Archive::open) else { return };
+    let Some(opened) = keys.and_then(|keys| Archive::open(keys, davit_jit::join_profiles)) else { return };
     let archive = vm().archive.get_or_init(|| opened);
     if let Some(itinerary) = itinerary.filter(|_| !archive.has_itinerary()) {
         itinerary.start_recording();
@@ -37,13 +39,36 @@ pub fn describe(counters: Vec<(String, u64)>) -> String {
         + &String::from_iter(own.map(|(label, count)| format!("{label}: {count}\n")))
 }
 
+/// Most servers end by being killed, so a run that lasts saves as it goes.
+pub fn start_saving() {
+    const FIRST_SAVE: Duration = Duration::from_secs(3);
+    const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
+    /// Saving takes at most one part in this many of a core.
+    const REST_FACTOR: u32 = 100;
+    if vm().archive.get().is_some() {
+        _ = spawn_native("cache writer", 0, || {
+            let mut pause = FIRST_SAVE;
+            loop {
+                std::thread::sleep(pause);
+                let started = Instant::now();
+                write_with(Archive::save);
+                pause = SHORTEST_INTERVAL.max(started.elapsed() * REST_FACTOR);
+            }
+        });
+    }
+}
+
 /// The process is about to end.
 pub fn close() {
+    write_with(Archive::close);
+}
+
+fn write_with(write: fn(&Archive) -> u64) {
     let Some(archive) = vm().archive.get() else { return };
     if let Some((steps, worth)) = ITINERARY.get().and_then(|itinerary| itinerary.extended()) {
         archive.keep_itinerary(steps, worth);
     }
-    FILES_WRITTEN.add(archive.close());
+    FILES_WRITTEN.add(write(archive));
 }
 
 /// Everything that code depends on and that its record does not cover. `None` if some of it cannot be told.

@@ -174,7 +174,7 @@ fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerar
     UNALIGNED_ACCESS.set_static(1);
     initialise(&[&REFLECTED_METHOD, &known::FINALIZER])?;
     thread.call(INIT_PHASE_1.get(), &[])?;
-    davit_tools::signals::start_signal_dispatcher(thread)?;
+    davit_tools::signals::start_signal_dispatcher(thread, archive::start_saving)?;
     if davit_runtime::services::release::reflects_through_method_handles() {
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }

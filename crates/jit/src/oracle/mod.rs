@@ -4,6 +4,6 @@ mod fields;
 pub mod hierarchy;
 pub mod names;
 mod privacy;
-mod profiles;
+pub mod profiles;
 pub mod session;
 mod vectors;

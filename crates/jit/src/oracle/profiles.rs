@@ -9,7 +9,10 @@ use davit_archive::Archive;
 use davit_interpreter::{Receivers, SiteProfile};
 use davit_runtime::MethodRef;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_RECEIVERS: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 enum Site {
@@ -23,9 +26,9 @@ enum Site {
 struct Stored {
     /// Of the class file.
     fingerprint: u128,
-    sites: Vec<(u16, Site)>,
+    sites: BTreeMap<u16, Site>,
     /// Where speculation has failed.
-    failures: Vec<u16>,
+    failures: BTreeSet<u16>,
 }
 
 /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
@@ -38,21 +41,61 @@ pub fn complete(
 ) {
     let key = method_key(method);
     let earlier = archive.profile(key).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
-    if let Some(mut earlier) = earlier.filter(|earlier| earlier.suits(method)) {
-        earlier.failures.retain(|bci| !failures.contains(bci));
-        failures.append(&mut earlier.failures);
+    if let Some(earlier) = earlier.filter(|earlier| earlier.suits(method)) {
+        *failures = Vec::from_iter(&earlier.failures | &failures.iter().copied().collect());
         earlier.merge_into(hierarchy, method, profile);
     }
     if !profile.is_empty()
-        && let Ok(bytes) = postcard::to_stdvec(&Stored::new(method, profile, failures.clone()))
+        && let Ok(bytes) = postcard::to_stdvec(&Stored::new(method, profile, failures))
     {
         archive.keep_profile(key, bytes);
     }
 }
 
+/// One profile from two that different processes stored, if they are of the same class file.
+pub fn join_profiles(own: &[u8], other: &[u8]) -> Option<Vec<u8>> {
+    let (mut own, other) = (postcard::from_bytes::<Stored>(own).ok()?, postcard::from_bytes::<Stored>(other).ok()?);
+    if own.fingerprint != other.fingerprint {
+        return None;
+    }
+    for (bci, site) in other.sites {
+        match own.sites.entry(bci) {
+            Entry::Vacant(place) => _ = place.insert(site),
+            Entry::Occupied(place) => place.into_mut().join(site),
+        }
+    }
+    own.failures.extend(other.failures);
+    postcard::to_stdvec(&own).ok()
+}
+
+impl Site {
+    /// Each count becomes the larger of the two, so that none grows from run to run.
+    fn join(&mut self, other: Site) {
+        match (self, other) {
+            (Site::Branch(taken, not_taken), Site::Branch(yes, no)) => {
+                (*taken, *not_taken) = (yes.max(*taken), no.max(*not_taken));
+            }
+            (Site::Switch(counts), Site::Switch(theirs)) => {
+                counts.iter_mut().zip(theirs).for_each(|(count, theirs)| *count = theirs.max(*count));
+            }
+            (Site::Receivers(classes, others, null_seen), Site::Receivers(theirs, their_others, their_null)) => {
+                (*others, *null_seen) = (their_others.max(*others), *null_seen | their_null);
+                for (name, count) in theirs {
+                    match classes.iter().position(|known| known.0 == name) {
+                        Some(position) => classes[position].1 = count.max(classes[position].1),
+                        None if classes.len() < MOST_RECEIVERS => classes.push((name, count)),
+                        None => *others = count.max(*others),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Stored {
     /// The thread is running.
-    fn new(method: MethodRef, profile: &BTreeMap<u16, SiteProfile>, failures: Vec<u16>) -> Stored {
+    fn new(method: MethodRef, profile: &BTreeMap<u16, SiteProfile>, failures: &[u16]) -> Stored {
         let portable = |site: &SiteProfile| match site {
             &SiteProfile::Branch { taken, not_taken } => Site::Branch(taken, not_taken),
             SiteProfile::Switch(counts) => Site::Switch(counts.clone()),
@@ -62,7 +105,7 @@ impl Stored {
             }
         };
         let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
-        Stored { fingerprint: method.source().bytes.fingerprint(), sites, failures }
+        Stored { fingerprint: method.source().bytes.fingerprint(), sites, failures: failures.iter().copied().collect() }
     }
 
     fn suits(&self, method: MethodRef) -> bool {

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 const MOST_VISITS: usize = 200_000;
@@ -40,6 +40,7 @@ pub struct Itinerary {
     /// The stored steps of these classes may be taken at any time, so their visits are not news.
     pub(super) awaited: OnceLock<FxHashSet<u64>>,
     visits: Mutex<Vec<Visit>>,
+    new_methods: AtomicU32,
     /// Classes of the other loaders that have been linked, for as long as the thread wants to know.
     pub(super) arrivals: Mutex<Option<Vec<ClassRef>>>,
     has_arrivals: AtomicBool,
@@ -90,6 +91,7 @@ impl Itinerary {
         if self.is_recording.load(Relaxed) && is_followed(visit.class()) && !is_awaited(visit.class()) {
             let mut visits = self.visits.lock();
             visits.push(visit);
+            self.new_methods.fetch_add(matches!(visit, Visit::Start(_)).into(), Relaxed);
             self.is_recording.store(visits.len() < MOST_VISITS, Relaxed);
         }
     }
@@ -118,14 +120,12 @@ impl Itinerary {
         self.visits.lock().retain(|visit| !is_of_it(visit.class()) || is_needed(visit));
     }
 
-    /// The stored steps and then this run's, with what the latter are worth, if that is enough to keep them.
+    /// The stored steps and then this run's, with what those since the last such answer are worth, if that is enough.
     pub fn extended(&self) -> Option<(Vec<u8>, Duration)> {
         const FEWEST_METHODS: u32 = 200;
-        let visits = std::mem::take(&mut *self.visits.lock());
-        let methods = visits.iter().filter(|visit| matches!(visit, Visit::Start(_))).count() as u32;
-        if methods < FEWEST_METHODS {
-            return None;
-        }
+        let methods =
+            self.new_methods.fetch_update(Relaxed, Relaxed, |count| (count >= FEWEST_METHODS).then_some(0)).ok()?;
+        let visits = self.visits.lock().clone();
         let mut bytes = self.stored.get().cloned().unwrap_or_default();
         let stored = self.stored.get().into_iter().flat_map(|stored| steps(stored));
         let mut numbers: FxHashMap<Step, u32> = stored.filter(|step| step.class().is_none()).zip(0..).collect();
