@@ -2,7 +2,7 @@
 
 use davit_classfile::bytecode::{self, Instruction, InvokeKind};
 use davit_classfile::{Constant, Type, access, mutf8};
-use davit_runtime::model::{CallSite, ConstantSlot, Special};
+use davit_runtime::model::{CallSite, ConstantSlot, Special, primitive};
 use davit_runtime::services::objects::boxing;
 use davit_runtime::services::objects::exceptions::*;
 use davit_runtime::services::resolve;
@@ -11,7 +11,7 @@ use davit_runtime::{ClassRef, FieldRef, KnownClass, MethodRef, Result, Thread, T
 #[derive(Clone, Copy)]
 pub enum Link {
     Field(FieldRef),
-    /// For `anewarray` the array's class, and for `ldc` the class whose mirror is loaded.
+    /// For `newarray` and `anewarray` the array's class, and for `ldc` the class whose mirror is loaded.
     Class(ClassRef),
     Call(Call),
     Reference(ConstantSlot),
@@ -151,7 +151,7 @@ fn link<R: Resolver>(resolver: &R, method: MethodRef, bci: u16) -> std::result::
             Link::Field(field)
         }
         Invoke(kind, index) => {
-            let (target, named) = (resolver.method(index)?, resolver.class(pool.member(index).class)?);
+            let (target, named) = (resolver.method(index)?, resolver.class(pool.member_class(index))?);
             let call = plan_call(method.holder(), kind, named, target).map_err(|refusal| resolver.refuse(refusal))?;
             needs = target.is_static().then(|| target.holder());
             let is_linked_by_java = target.special == Special::No && resolve::is_signature_polymorphic(target);
@@ -173,6 +173,7 @@ fn link<R: Resolver>(resolver: &R, method: MethodRef, bci: u16) -> std::result::
             needs = Some(class);
             Link::Class(class)
         }
+        NewArray(element) => Link::Class(resolver.array_of(primitive(element))?),
         NewReferenceArray(index) => Link::Class(resolver.array_of(resolver.class(index)?)?),
         NewMultiArray(index, _) | CheckCast(index) | InstanceOf(index) => Link::Class(resolver.class(index)?),
         Ldc(index) => match pool.get(index) {

@@ -11,11 +11,13 @@ const MB: usize = 1 << 20;
 /// libraries addresses from `SHARED_START` on.
 pub const LOW: Range<usize> = 64 * MB..2048 * MB;
 pub const SHARED_START: usize = 1024 * MB;
+/// The class image in use lies in one half of this, and its successor is built in the other.
+pub const CLASS_IMAGES: Range<usize> = LOW.end - 256 * MB..LOW.end;
 /// The most that objects which never move take: class mirrors with their static fields, and tables of constants.
 pub const PINNED_CAPACITY: usize = 512 * MB;
 /// Objects that move, as far as narrow references reach.
 pub const NARROW_HEAP: Range<usize> = LOW.end..(1 << (32 + REFERENCE_SHIFT));
-/// The interpreter's instructions. Shifted right, their addresses have 32 bits too.
+/// The interpreter's instructions, but for those of a class image. Shifted right, their addresses have 32 bits too.
 pub const INSTRUCTIONS: Range<usize> = NARROW_HEAP.end..(1 << (32 + INSTRUCTION_SHIFT));
 /// Objects that move, when references are wide.
 pub const WIDE_HEAP: Range<usize> = (512 << 30)..(7 << 40);

@@ -44,8 +44,7 @@ impl Candidate<'_> {
 
 impl Archive {
     fn code_of(&self, key: u64) -> impl Iterator<Item = (&Entries, &Row)> {
-        let has_code = |file: &&Entries| file.of(key).iter().any(|row| row.request().is_some());
-        let files = self.files.iter().flatten().find(has_code).into_iter();
+        let files = self.files.iter().flatten().find(|file| file.has_code(key)).into_iter();
         files
             .flat_map(move |file| file.of(key).iter().map(move |row| (file, row)))
             .filter(|(_, row)| row.request().is_some())

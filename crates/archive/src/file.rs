@@ -14,13 +14,14 @@ use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
+use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Code(Request),
     Profile,
-    /// A verification, an inflated class, the itinerary or the boot layer.
+    /// A verification, an inflated class, the boot layer or a part of a volume.
     Note,
 }
 
@@ -44,10 +45,13 @@ pub struct Entries {
     pub rows: Vec<Row>,
     /// In a finished file: where the rows start whose keys have each value in their top bits, and where the last end.
     buckets: Vec<u32>,
+    /// A bit for the low bits of each key that has code. Every method that runs asks, and the rows are seldom in cache.
+    coded: Vec<u64>,
     end: u64,
 }
 
 const BUCKET_BITS: u32 = 10;
+const CODED_WORDS: usize = 1 << 10;
 
 fn bucket_of(key: u64) -> usize {
     (key >> (u64::BITS - BUCKET_BITS)) as usize
@@ -67,19 +71,23 @@ impl Entries {
             .zip(&rows)
             .for_each(|(position, row)| buckets.resize(buckets.len().max(bucket_of(row.key) + 1), position));
         buckets.resize((1 << BUCKET_BITS) + 1, rows.len() as u32);
-        Some(Entries { rows, buckets, file, end })
+        let mut coded = vec![0; CODED_WORDS];
+        for row in rows.iter().filter(|row| row.request().is_some()) {
+            coded[row.key as usize / 64 % CODED_WORDS] |= 1 << (row.key % 64);
+        }
+        Some(Entries { rows, buckets, coded, file, end })
     }
 
     /// A file without a name, which holds this run's entries so that memory need not.
     pub fn spool(folder: &Folder) -> io::Result<Entries> {
-        Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows: Vec::new(), buckets: Vec::new(), end: 0 })
+        let (rows, buckets, coded, end) = Default::default();
+        Ok(Entries { file: tempfile::tempfile_in(folder.create()?)?, rows, buckets, coded, end })
     }
 
     pub fn append(&mut self, key: u64, kind: Kind, facts: usize, bytes: &[u8]) -> io::Result<()> {
         self.file.write_all_at(bytes, self.end)?;
-        let (facts, length) = (facts as u32, bytes.len() as u32);
-        self.rows.push(Row { key, kind, facts, offset: self.end, length, checksum: checksum(bytes) });
-        self.end += u64::from(length);
+        self.rows.push(Row { offset: self.end, facts: facts as u32, ..Row::new(key, kind, bytes) });
+        self.end += bytes.len() as u64;
         Ok(())
     }
 
@@ -87,7 +95,12 @@ impl Entries {
         self.end
     }
 
-    /// Of a finished file. Every method that runs asks, and most have no rows.
+    /// Of a finished file, as is the next.
+    pub fn has_code(&self, key: u64) -> bool {
+        self.coded[key as usize / 64 % CODED_WORDS] >> (key % 64) & 1 != 0
+            && self.of(key).iter().any(|row| row.request().is_some())
+    }
+
     pub fn of(&self, key: u64) -> &[Row] {
         let bucket = &self.rows[self.buckets[bucket_of(key)] as usize..self.buckets[bucket_of(key) + 1] as usize];
         let rest = &bucket[bucket.partition_point(|row| row.key < key)..];
@@ -103,12 +116,21 @@ impl Entries {
         self.read_unchecked(row).filter(|bytes| checksum(bytes) == row.checksum)
     }
 
+    /// As `read`, into a buffer of the entry's length.
+    pub fn read_into(&self, row: &Row, buffer: &mut [u8]) -> bool {
+        self.file.read_exact_at(buffer, row.offset).is_ok() && checksum(buffer) == row.checksum
+    }
+
     pub fn read_unchecked(&self, row: &Row) -> Option<Vec<u8>> {
         read_at(&self.file, row.offset, row.length as usize)
     }
 }
 
 impl Row {
+    pub fn new(key: u64, kind: Kind, bytes: &[u8]) -> Row {
+        Row { key, kind, facts: 0, offset: 0, length: bytes.len() as u32, checksum: checksum(bytes) }
+    }
+
     pub fn request(&self) -> Option<Request> {
         if let Kind::Code(request) = self.kind { Some(request) } else { None }
     }
@@ -137,25 +159,33 @@ fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {
     file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
 }
 
-/// Replaces the file with this key, all at once, by one with as many of these entries as `capacity` allows. Gives
-/// their size.
-pub fn write(folder: &Folder, key: u128, entries: &[(&Entries, Row)], capacity: u64) -> io::Result<u64> {
-    let draft = tempfile::Builder::new().suffix(DRAFT_SUFFIX).tempfile_in(folder.create()?)?;
-    let mut out = BufWriter::with_capacity(1 << 16, draft.as_file());
-    let (mut rows, mut offset) = (Vec::new(), 0);
-    for (row, bytes) in entries.iter().filter_map(|(source, row)| Some((row, source.read(row)?))) {
-        if offset + u64::from(row.length) <= capacity {
-            out.write_all(&bytes)?;
-            rows.push(Row { offset, ..*row });
-            offset += u64::from(row.length);
-        }
+/// A file that is being written.
+pub struct Draft {
+    out: BufWriter<NamedTempFile>,
+    rows: Vec<Row>,
+    pub size: u64,
+}
+
+impl Draft {
+    pub fn new(folder: &Folder) -> io::Result<Draft> {
+        let file = tempfile::Builder::new().suffix(DRAFT_SUFFIX).tempfile_in(folder.create()?)?;
+        Ok(Draft { out: BufWriter::with_capacity(1 << 16, file), rows: Vec::new(), size: 0 })
     }
-    rows.sort_by_key(|row| row.key);
-    let index = postcard::to_stdvec(&rows).map_err(io::Error::other)?;
-    let trailer = [index.len() as u64, xxh3_64_with_seed(&index, key as u64)].map(u64::to_le_bytes);
-    out.write_all(&[&index, trailer.as_flattened()].concat())?;
-    out.into_inner()?;
-    // There is no sync: after a power cut the checksums fail, and the file is written again.
-    draft.persist(folder.path_of(key))?;
-    Ok(offset)
+
+    pub fn append(&mut self, row: Row, bytes: &[u8]) -> io::Result<()> {
+        self.rows.push(Row { offset: self.size, ..row });
+        self.size += row.length();
+        self.out.write_all(bytes)
+    }
+
+    /// Replaces the file with this key, all at once. Gives the size of the entries.
+    pub fn finish(mut self, folder: &Folder, key: u128) -> io::Result<u64> {
+        self.rows.sort_by_key(|row| row.key);
+        let index = postcard::to_stdvec(&self.rows).map_err(io::Error::other)?;
+        let trailer = [index.len() as u64, xxh3_64_with_seed(&index, key as u64)].map(u64::to_le_bytes);
+        self.out.write_all(&[&index, trailer.as_flattened()].concat())?;
+        // There is no sync: after a power cut the checksums fail, and the file is written again.
+        self.out.into_inner()?.persist(folder.path_of(key))?;
+        Ok(self.size)
+    }
 }

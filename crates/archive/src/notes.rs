@@ -6,8 +6,7 @@ use crate::limits::{NOTE_BYTES_KEPT, NOTES_KEPT};
 use crate::seal::Seal;
 use std::time::Duration;
 
-/// The keys of the notes that are not sealed.
-const ITINERARY: u64 = 0;
+/// The key of the note that is not sealed.
 const BOOT_LAYER: u64 = 1;
 const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
 
@@ -51,20 +50,6 @@ impl Archive {
 
     pub fn keep_boot_layer(&self, record: &[u8]) {
         self.add_note(BOOT_LAYER, record.to_vec(), WORTH_OF_THE_BOOT_LAYER);
-    }
-
-    pub fn has_itinerary(&self) -> bool {
-        self.has_note(ITINERARY)
-    }
-
-    pub fn itinerary(&self) -> Option<Vec<u8>> {
-        self.note(ITINERARY)
-    }
-
-    pub fn keep_itinerary(&self, steps: Vec<u8>, worth: Duration) {
-        let unsaved = &mut self.news.lock().unsaved;
-        unsaved.notes.insert(ITINERARY, steps);
-        unsaved.cost_of_notes += worth;
     }
 
     fn note_row(&self, key: u64) -> Option<(&Entries, &Row)> {

@@ -22,10 +22,9 @@ impl Seal {
         Seal { cipher_key: std::array::from_fn(|byte| digest[byte]), name: word(2), seed: word(3) }
     }
 
-    /// The nonce is a hash of the contents, so equal entries stay equal. It follows them, and shows a wrong key.
+    /// The nonce follows the contents.
     pub fn close(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        let nonce = xxh3_64_with_seed(&bytes, self.seed);
-        self.apply(nonce, &mut bytes);
+        let nonce = self.close_in_place(&mut bytes);
         bytes.extend(nonce.to_le_bytes());
         bytes
     }
@@ -33,8 +32,20 @@ impl Seal {
     pub fn open(&self, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
         let nonce = u64::from_le_bytes(*bytes.last_chunk()?);
         bytes.truncate(bytes.len() - size_of::<u64>());
-        self.apply(nonce, &mut bytes);
-        (xxh3_64_with_seed(&bytes, self.seed) == nonce).then_some(bytes)
+        self.open_in_place(nonce, &mut bytes).then_some(bytes)
+    }
+
+    /// Gives the nonce. It is a hash of the contents, so equal entries stay equal, and it shows a wrong key.
+    pub fn close_in_place(&self, bytes: &mut [u8]) -> u64 {
+        let nonce = xxh3_64_with_seed(bytes, self.seed);
+        self.apply(nonce, bytes);
+        nonce
+    }
+
+    #[must_use]
+    pub fn open_in_place(&self, nonce: u64, bytes: &mut [u8]) -> bool {
+        self.apply(nonce, bytes);
+        xxh3_64_with_seed(bytes, self.seed) == nonce
     }
 
     fn apply(&self, nonce: u64, bytes: &mut [u8]) {

@@ -3,7 +3,7 @@
 //! A writer holds the folder's lock, and adds to the file as it is then. So what other processes have learnt stays.
 
 use crate::archive::Archive;
-use crate::file::{self, Entries, Kind, Row};
+use crate::file::{Draft, Entries, Kind, Row};
 use crate::folder::CAPACITY;
 use crate::limits::{JDK_CAPACITY, NOTE_BYTES_KEPT, NOTES_KEPT, PROGRAM_CAPACITY, VERSIONS_KEPT};
 use crate::news::Unsaved;
@@ -99,7 +99,13 @@ impl Archive {
             _ => !obsolete.refused.contains(&row.identity()),
         }));
         let capacity = [PROGRAM_CAPACITY, JDK_CAPACITY][which];
-        file::write(&self.folder, self.keys[which], &best_versions(entries), capacity)
+        let mut draft = Draft::new(&self.folder)?;
+        for (row, bytes) in best_versions(entries).iter().filter_map(|(source, row)| Some((row, source.read(row)?))) {
+            if draft.size + row.length() <= capacity {
+                draft.append(*row, &bytes)?;
+            }
+        }
+        draft.finish(&self.folder, self.keys[which])
     }
 }
 

@@ -187,6 +187,12 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// The index alone of a member reference's class.
+    #[inline]
+    pub fn member_class(&self, index: u16) -> u16 {
+        self.operands::<1>(index)[0]
+    }
+
     /// The content of a Dynamic or InvokeDynamic entry.
     pub fn dynamic(&self, index: u16) -> DynamicRef<'a> {
         let [bootstrap, name_and_type] = self.operands(index);

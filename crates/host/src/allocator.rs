@@ -1,6 +1,7 @@
-//! The C library's allocator, with fewer page faults, which are a fifth of a short run.
+//! The C library's allocator, with fewer page faults, which are a fifth of a short run. It also serves class images.
 
 use davit_heap::memory::{self, BATCH, LIMITS, PAGE};
+use davit_runtime::base::prebuilt;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -56,29 +57,51 @@ fn advance_frontier(end: usize, size: usize) {
     }
 }
 
-// SAFETY: every call goes to the system's allocator unchanged, and populating pages changes no contents.
+#[cold]
+fn for_draft(layout: Layout) -> *mut u8 {
+    // SAFETY: no layout that the global allocator gets is empty.
+    prebuilt::allocate(layout).unwrap_or_else(|| unsafe { System.alloc_zeroed(layout) })
+}
+
+// SAFETY: the system's allocator gets every call but those about an image's memory, which is never reused. Populating
+// pages changes no contents.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise.
-        noted(unsafe { System.alloc(layout) }, layout.size())
+        if prebuilt::is_drafting() { for_draft(layout) } else { noted(unsafe { System.alloc(layout) }, layout.size()) }
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        if prebuilt::is_drafting() {
+            return for_draft(layout);
+        }
         // SAFETY: the caller's promise.
         noted(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        noted(unsafe { System.realloc(block, layout, size) }, size)
+        // SAFETY: the caller's promises, by which the new layout is valid too.
+        unsafe {
+            if !prebuilt::is_drafting() && !prebuilt::contains(block as usize) {
+                return noted(System.realloc(block, layout, size), size);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, size.min(layout.size()));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(block, layout) }
+        if !prebuilt::contains(block as usize) {
+            // SAFETY: the caller's promise.
+            unsafe { System.dealloc(block, layout) }
+        }
     }
 }

@@ -57,7 +57,7 @@ fn own_start(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -
             Special::No if !method.has(access::ABSTRACT) => {
                 // Unsafe and JNI can reach a method before anything has initialised its class.
                 method.holder().link(thread)?;
-                announce_first_call(thread, method);
+                vm().policy.into_iter().for_each(|policy| policy.first_call(thread, method));
                 if usable_adapter(method, thread) != 0 {
                     return Ok(None);
                 }
@@ -112,28 +112,7 @@ enum Attempt {
     Compiled,
 }
 
-fn announce_first_call(thread: &Thread, method: MethodRef) {
-    vm().events.post(davit_runtime::model::Event::MethodStarted(method));
-    if let Some(policy) = vm().policy {
-        policy.first_call(thread, method);
-    }
-}
-
 /// The class may have been redefined while the method was being prepared.
 fn set_start(method: MethodRef, first: Ip) {
     _ = method.start.compare_exchange(Ip::of(&FIRST_CALL).address(), first.address(), Release, Relaxed);
-}
-
-/// Does the work of the first call, unless that has come. The method has bytecode, and its class is linked. Gives
-/// whether there was any.
-pub fn prepare_ahead(thread: &Thread, method: MethodRef) -> bool {
-    let is_new = method.start.load(Acquire) == Ip::of(&FIRST_CALL).address()
-        && Translation::existing(method).is_none()
-        && routines::find(method).is_none();
-    if is_new {
-        let first = translation_of(method).start();
-        announce_first_call(thread, method);
-        set_start(method, first);
-    }
-    is_new
 }

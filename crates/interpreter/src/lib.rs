@@ -18,8 +18,7 @@ mod translation;
 
 pub use arch::{interpreter_entry, native_entry, resume_entry};
 pub use driver::{enter_continuation, run};
-pub use first_call::{first_instruction, prepare_ahead};
+pub use first_call::first_instruction;
 pub use handlers::entry::revised_instruction;
-pub use handlers::link::link_ahead;
 pub use profile::{Receivers, SiteProfile, profile};
-pub use translate::observe;
+pub use translate::{observe, prebuild};

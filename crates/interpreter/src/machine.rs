@@ -66,6 +66,11 @@ impl Instruction {
         self.handler.store(handler as *mut (), Release);
     }
 
+    /// For an instruction that no other thread can see.
+    pub fn shift_handler(&self, distance: usize) {
+        self.handler.store(self.handler.load(Relaxed).wrapping_byte_add(distance), Relaxed);
+    }
+
     /// As `set_handler`, unless it has the `lasting` one.
     pub fn set_handler_unless(&self, lasting: Handler, handler: Handler) {
         _ = self.handler.fetch_update(Release, Relaxed, |old| (old != lasting as *mut ()).then_some(handler as _));

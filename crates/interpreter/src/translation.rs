@@ -20,7 +20,7 @@ pub enum Profiled {
 /// Instructions at a fixed address, and what they point to.
 pub struct Piece {
     pub instructions: Array<Instruction>,
-    pub switches: Vec<Array<Case>>,
+    pub switches: Box<[Array<Case>]>,
     pub profiled: Box<[(Profiled, u32)]>,
     /// Only if a debugger may look: the instructions before which the frame has every value in its own slot, each with the
     /// bytecode that comes next. There is one after each place at which a frame can wait. In an observed piece they are the
@@ -49,6 +49,8 @@ pub struct Translation {
     pub main: Piece,
     /// The instruction for each bci that can be jumped to, sorted.
     pub targets: Box<[(u16, u32)]>,
+    /// In one from a class image: the instructions that an earlier run linked.
+    pub expected_links: Box<[u32]>,
     /// How many instructions come before the first bytecode's.
     pub prologue: u32,
     /// The method is synchronized or has monitor instructions.
@@ -93,13 +95,6 @@ impl Translation {
 
     pub fn target(&self, bci: u16) -> Ip {
         self.main.at(index_of(&self.targets, bci))
-    }
-
-    /// Those of the main piece that stand for one bytecode.
-    pub fn instructions_of(&self, bci: u16) -> impl Iterator<Item = Ip> {
-        let all = &self.main.instructions;
-        let indexes = all.partition_point(|instruction| instruction.bci < bci) as u32..all.len() as u32;
-        indexes.map(|index| self.main.at(index)).take_while(move |ip| ip.bci == bci)
     }
 
     pub fn for_each_profiled(&self, mut visit: impl FnMut(Profiled, Ip)) {

@@ -1,32 +1,29 @@
 //! Opens what earlier runs have left, and writes what this one adds.
 
-use crate::run_ahead::{self, Itinerary};
 use davit_archive::Archive;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::base::stats::Counter;
-use davit_runtime::vm;
+use davit_runtime::operations::prebuild;
+use davit_runtime::{Thread, vm};
+use parking_lot::Mutex;
 use std::hash::Hash;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::Xxh3Default;
 
+const WRITER: &str = "cache writer";
+
 pub static FILES_WRITTEN: Counter = Counter::new();
-static ITINERARY: std::sync::OnceLock<&Itinerary> = std::sync::OnceLock::new();
+/// The `work_done` at which this run last considered writing a class image. A thread holds this while it does.
+static WORK_WRITTEN: Mutex<u64> = Mutex::new(0);
 
 /// `program` tells programs apart; if it tells too few apart, they share a file. No class has been loaded yet.
-pub fn open(settings: &davit_jit::Settings, program: &[u8], itinerary: Option<&'static Itinerary>) {
-    itinerary.into_iter().for_each(|itinerary| _ = ITINERARY.set(itinerary));
+pub fn open(settings: &davit_jit::Settings, program: &[u8]) {
     let keys = environment(settings).map(|environment| [program_key(environment, program), environment]);
     let Some(opened) = keys.and_then(|keys| Archive::open(keys, davit_jit::join_profiles)) else { return };
-    let archive = vm().archive.get_or_init(|| opened);
-    if let Some(itinerary) = itinerary.filter(|_| !archive.has_itinerary()) {
-        itinerary.start_recording();
-    }
-}
-
-/// The first classes must have been loaded.
-pub fn run_ahead(itinerary: &'static Itinerary) {
-    if let Some(archive) = vm().archive.get().filter(|archive| archive.has_itinerary()) {
-        run_ahead::follow(itinerary, || archive.itinerary().unwrap_or_default());
+    let store = prebuild::open(vm().archive.get_or_init(|| opened));
+    if let Some(store) = store.filter(|_| vm().config.heap.threads > 1) {
+        store.start_reader();
     }
 }
 
@@ -45,30 +42,49 @@ pub fn start_saving() {
     const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
     /// Saving takes at most one part in this many of a core.
     const REST_FACTOR: u32 = 100;
-    if vm().archive.get().is_some() {
-        _ = spawn_native("cache writer", 0, || {
-            let mut pause = FIRST_SAVE;
-            loop {
-                std::thread::sleep(pause);
-                let started = Instant::now();
-                write_with(Archive::save);
-                pause = SHORTEST_INTERVAL.max(started.elapsed() * REST_FACTOR);
-            }
-        });
-    }
-}
-
-/// The process is about to end.
-pub fn close() {
-    write_with(Archive::close);
-}
-
-fn write_with(write: fn(&Archive) -> u64) {
     let Some(archive) = vm().archive.get() else { return };
-    if let Some((steps, worth)) = ITINERARY.get().and_then(|itinerary| itinerary.extended()) {
-        archive.keep_itinerary(steps, worth);
-    }
-    FILES_WRITTEN.add(write(archive));
+    _ = spawn_native(WRITER, 0, move || {
+        let (mut pause, mut work) = (FIRST_SAVE, 0);
+        loop {
+            std::thread::sleep(pause);
+            let (started, earlier_work) = (Instant::now(), std::mem::replace(&mut work, prebuild::work_done()));
+            FILES_WRITTEN.add(archive.save());
+            pause = SHORTEST_INTERVAL.max(started.elapsed() * REST_FACTOR);
+            // An image of a program that is still starting would soon be replaced.
+            if work - earlier_work <= work / 8 {
+                write_image(archive).into_iter().for_each(|finished| _ = finished.recv());
+            }
+        }
+    });
+}
+
+/// The process is about to end. The thread is not running Java.
+pub fn close() {
+    /// The writer stops at safepoints, which native code that calls `exit` may keep from ending.
+    const LONGEST_WAIT: Duration = Duration::from_secs(10);
+    let Some(archive) = vm().archive.get() else { return };
+    // A program that runs only once, and briefly, should not pay for an image.
+    let is_repaid = archive.is_warm() || FILES_WRITTEN.get() > 0;
+    let image = is_repaid.then(|| write_image(archive)).flatten();
+    FILES_WRITTEN.add(archive.close());
+    image.into_iter().for_each(|finished| _ = finished.recv_timeout(LONGEST_WAIT));
+}
+
+/// Starts to write a class image, if one is due. The channel closes when that has ended.
+fn write_image(archive: &'static Archive) -> Option<mpsc::Receiver<()>> {
+    WORK_WRITTEN.try_lock().is_none_or(|written| prebuild::is_due(*written)).then_some(())?;
+    let (sender, finished) = mpsc::channel();
+    let write = move || {
+        let (written, _sender) = (&mut *WORK_WRITTEN.lock(), sender);
+        if prebuild::is_due(*written)
+            && let Ok(thread) = Thread::attach()
+        {
+            *written = prebuild::work_done();
+            FILES_WRITTEN.add(prebuild::write(thread, archive, davit_interpreter::prebuild).into());
+            thread.detach();
+        }
+    };
+    spawn_native(WRITER, 1 << 20, write).ok().map(|_| finished)
 }
 
 /// Everything that code depends on and that its record does not cover. `None` if some of it cannot be told.

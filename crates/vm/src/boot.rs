@@ -2,7 +2,6 @@
 
 use crate::ending::Ending;
 use crate::options::{JAVA_AGENT, Options, is_java_agent};
-use crate::run_ahead::Itinerary;
 use crate::{archive, ergonomics, fatal, hooks, jdk, machine, settings};
 use davit_jit::Jit;
 use davit_runtime::base::console;
@@ -76,7 +75,6 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         stubs: davit_runtime_stubs::table(),
     };
     let jit = settings::jit(options).map(Jit::create);
-    let itinerary: Option<&Itinerary> = settings::may_run_ahead(options).then(|| &*Box::leak(Box::default()));
     Vm::create(settings::runtime(options, &jdk), engine, jit.map(|jit| jit as &dyn TierPolicy))?;
     options.flags.conclude("UseCompressedOops", !davit_abi::reference::is_wide());
     let options = &*options;
@@ -86,26 +84,19 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         davit_tools::log::configure(|log| log.clone_from(&options.log)).into_iter().for_each(console::warn);
     }
     jit.into_iter().for_each(Jit::listen);
-    itinerary.into_iter().for_each(Itinerary::listen);
     let ending = Ending { prints_stats: options.stats.into() };
     davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
     options.agents.iter().filter(|agent| !is_java_agent(agent)).try_for_each(|agent| jvmti::load_at_start(agent))?;
     if let Some(jit) = jit.filter(|_| options.cache) {
-        archive::open(jit.settings(), &settings::program_name(options), itinerary);
+        archive::open(jit.settings(), &settings::program_name(options));
     }
     let thread =
         Thread::attach().map_err(|error| Failure::Memory(format!("{error}{}", davit_heap::memory::LIMITS.note())))?;
     bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
-    if let Some(itinerary) = itinerary {
-        archive::run_ahead(itinerary);
-    }
     davit_natives::load_libjava(thread)?;
-    if !thread.scope(|| start_library(thread, options, itinerary).map_err(|thrown| describe(thread, thrown)))? {
+    if !thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
         // The module system has said why.
         return Err(BootError::default());
-    }
-    if let Some(itinerary) = itinerary {
-        itinerary.finish_boot();
     }
     if options.flags.is_on("StartAttachListener") && davit_natives::settings::settings().attach {
         davit_tools::attach::start_listener();
@@ -151,7 +142,7 @@ fn start_services(thread: &Thread, options: &Options) -> Result<()> {
 }
 
 /// Says whether the module system has started.
-fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
+fn start_library(thread: &Thread, options: &Options) -> Result<bool> {
     let initialise = |classes: &[&KnownClass]| classes.iter().try_for_each(|class| class.initialised(thread).map(drop));
     initialise(&[&known::OBJECT, &STRING])?;
     COMPACT_STRINGS.set_static(davit_runtime::vm().config.compact_strings.into());
@@ -179,7 +170,7 @@ fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerar
         initialise(&[&known::METHOD_HANDLE, &known::MEMBER_NAME, &known::METHOD_HANDLE_NATIVES])?;
     }
     jvmti::announce_start(thread, true);
-    if !thread.scope(|| start_modules(thread, options, itinerary))? {
+    if !thread.scope(|| start_modules(thread, options))? {
         return Ok(false);
     }
     // Identity hashes are then the same whether or not the boot layer came from the cache.
@@ -188,18 +179,13 @@ fn start_library(thread: &Thread, options: &Options, itinerary: Option<&Itinerar
     thread.call(INIT_PHASE_3.get(), &[]).map(|_| true)
 }
 
-fn start_modules(thread: &Thread, options: &Options, itinerary: Option<&Itinerary>) -> Result<bool> {
+fn start_modules(thread: &Thread, options: &Options) -> Result<bool> {
     let is_default = settings::has_default_boot_layer(options);
     let is_restored = is_default && thread.scope(|| boot_layer::restore(thread))?;
     // The arguments ask for errors on standard output, without a stack trace.
     let has_started = thread.call(INIT_PHASE_2.get(), &[false.into(), false.into()])?.int() == 0;
-    if has_started
-        && is_default
-        && !is_restored
-        && let Some(classes) = boot_layer::keep(thread)?
-        && let Some(itinerary) = itinerary
-    {
-        itinerary.forget_module_system(&classes);
+    if has_started && is_default && !is_restored {
+        boot_layer::keep(thread)?;
     }
     Ok(has_started)
 }

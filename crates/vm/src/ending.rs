@@ -1,7 +1,6 @@
 //! Ends the VM.
 
 use crate::archive;
-use crate::run_ahead::STEPS_AHEAD;
 use davit_natives::attachment::{attach, become_java_thread, main_group};
 use davit_runtime::base::host::IS_VM_GONE;
 use davit_runtime::base::{console, stats};
@@ -95,7 +94,7 @@ impl Ending {
     /// Tells agents, writes the cache, and prints `--stats` as lines of a label, a colon and a number.
     pub fn run(&self) {
         davit_tools::jvmti::announce_death(Thread::current());
-        archive::close();
+        Thread::current().blocking(archive::close);
         withdraw_files();
         if self.prints_stats.swap(false, Relaxed) {
             let lines: String = counters().iter().map(|(label, count)| format!("{label}: {count}\n")).collect();
@@ -107,6 +106,6 @@ impl Ending {
 pub fn counters() -> Vec<(String, u64)> {
     let mut own = vec![("interpreted invocations", interpreted_calls(Thread::current()))];
     own.extend(stats::all());
-    own.extend([("steps taken ahead", STEPS_AHEAD.get()), ("cache files written", archive::FILES_WRITTEN.get())]);
+    own.push(("cache files written", archive::FILES_WRITTEN.get()));
     own.into_iter().map(|(label, count)| (label.into(), count)).chain(davit_jit::counters()).collect()
 }

@@ -14,7 +14,6 @@ mod hooks;
 pub mod jdk;
 mod machine;
 pub mod options;
-mod run_ahead;
 mod settings;
 
 pub use boot::{BootError, create};

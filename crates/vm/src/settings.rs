@@ -6,7 +6,6 @@ use crate::jdk::Jdk;
 use crate::options::{Mode, Options, Target};
 use davit_flags::Flags;
 use davit_runtime::base::config::{Config, Verification};
-use davit_tools::log::Subject;
 use std::time::Duration;
 
 pub const DEFAULT_STACK_SIZE: usize = 1 << 20;
@@ -102,20 +101,6 @@ pub fn jit(options: &Options) -> Option<davit_jit::Settings> {
         inlines: flags.is_on("Inline"),
         enters_loops: flags.is_on("UseOnStackReplacement"),
     })
-}
-
-/// Whether there is a core to run ahead on, and nothing that would show it.
-pub fn may_run_ahead(options: &Options) -> bool {
-    let flags = &options.flags;
-    options.cache
-        && options.mode == Mode::Mixed
-        && processor_count(flags)() > 1
-        && verification(flags) != Verification::All
-        && !options.log.has(Subject::ClassLoading)
-        && options.agents.is_empty()
-        && options.boot_class_path_append.is_empty()
-        && options.property("jdk.module.patch.0").is_none()
-        && flags.positive("GCStressInterval").is_none()
 }
 
 fn has_property_under(options: &Options, prefixes: &[&str]) -> bool {

@@ -5,7 +5,7 @@
 use super::probes::diverted;
 use super::slow_handler;
 use super::{arithmetic, arrays, calls, fields, moves, objects};
-use crate::machine::{Fp, Handler, Ip, handler, jump};
+use crate::machine::{Fp, Handler, Instruction, Ip, handler, jump};
 use crate::operands::*;
 use crate::translation::Translation;
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
@@ -37,16 +37,18 @@ slow_handler!(link(ip, fp, thread) Preparing {
     let linked = link_site(thread, method, ip.bci);
     homes().for_each(|(home, operand)| fp.set(operand, fp.get::<u64>(home)));
     install(ip, method, bytecode, linked?);
-    vm().events.post(davit_runtime::model::Event::InstructionLinked(method, ip.bci));
     Ok(ip)
 });
 
-/// Links the instruction at `bci` before it runs, if that has no effect that a program could see.
-pub fn link_ahead(method: MethodRef, bci: u16) -> Option<()> {
-    let is_unlinked = |ip: &Ip| std::ptr::fn_addr_eq(ip.handler(), link as Handler);
-    let ip = Translation::existing(method)?.instructions_of(bci).find(is_unlinked)?;
-    let (bytecode, _) = bytecode::decode(&method.body()?.code.bytes, bci.into())?;
-    peek_site(method, bci).map(|linked| install(ip, method, bytecode, linked))
+pub fn is_unlinked(instruction: &Instruction) -> bool {
+    std::ptr::fn_addr_eq(instruction.handler(), link as Handler)
+}
+
+/// Links an instruction before it runs, if that has no effect that a program could see.
+pub fn link_ahead(ip: Ip, method: MethodRef) -> Option<()> {
+    let linked = peek_site(method, ip.bci)?;
+    bytecode::decode(&method.body()?.code.bytes, ip.bci.into())
+        .map(|(bytecode, _)| install(ip, method, bytecode, linked))
 }
 
 fn install(ip: Ip, method: MethodRef, bytecode: Bytecode, linked: Linked) {
@@ -105,7 +107,7 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             let (operand, handler): (_, Handler) = match (bytecode, profile) {
                 (Bytecode::Ldc(_), _) => return constant(class.mirror().raw().address() as u64),
                 (Bytecode::New(_), _) => (NEW_CLASS, objects::new),
-                (Bytecode::NewReferenceArray(_), _) => (NEW_CLASS, arrays::new),
+                (Bytecode::NewArray(_) | Bytecode::NewReferenceArray(_), _) => (NEW_CLASS, arrays::new),
                 (Bytecode::NewMultiArray(..), _) => (NEW_CLASS, arrays::new_multi),
                 (Bytecode::CheckCast(_), true) => (WANTED_CLASS, objects::test_class::<true, true>),
                 (Bytecode::CheckCast(_), false) => (WANTED_CLASS, objects::test_class::<true, false>),

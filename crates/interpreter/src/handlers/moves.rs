@@ -38,3 +38,8 @@ handler!(shuffle(ip, fp, thread) {
 handler!(nothing(ip, fp, thread) {
     ip.next(fp, thread)
 });
+
+handler!(own_mirror(ip, fp, thread) {
+    fp.set(ip.get(RESULT), fp.running_method().holder().mirror().raw().address() as u64);
+    ip.next(fp, thread)
+});

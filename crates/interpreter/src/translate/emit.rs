@@ -1,4 +1,5 @@
-//! Chooses the instructions for each bytecode.
+//! Chooses the instructions for each bytecode. Until they are linked they have no address outside their own class, but for
+//! their handlers, so a class image can keep them.
 
 use super::stack::{Emitter, Operand};
 use crate::handlers::link::link;
@@ -10,8 +11,7 @@ use davit_classfile::bytecode::{self, BinaryOp, Condition, Instruction as Byteco
 use davit_classfile::flow::{Depths, stack_depths};
 use davit_classfile::{Code, Constant, Kind, Pool, Type, access};
 use davit_runtime::base::metadata::Array;
-use davit_runtime::model::primitive;
-use davit_runtime::services::objects::known;
+use davit_runtime::base::prebuilt::{lasting, settle};
 use davit_runtime::{MethodRef, vm};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -41,7 +41,8 @@ pub fn whole(method: MethodRef, make_observed: fn(MethodRef) -> Piece) -> Transl
     let main = translator.finish(|piece, bci| piece.at(index_of(&targets, bci)));
     Translation {
         main,
-        targets,
+        targets: settle(targets),
+        expected_links: Box::default(),
         prologue,
         locks,
         resumptions: Default::default(),
@@ -97,8 +98,10 @@ impl Translator {
         let mut instructions = self.out.instructions.into_iter();
         let instructions =
             Array::among_instructions(instructions.len(), |_| instructions.next().expect("it has that many"));
-        let piece =
-            Piece { instructions, switches: self.switches, profiled: self.profiled.into(), joints: self.joints.into() };
+        let mut switches = self.switches;
+        let switches = lasting(|| switches.drain(..).collect());
+        let (profiled, joints) = (settle(self.profiled).into(), settle(self.joints).into());
+        let piece = Piece { instructions, switches, profiled, joints };
         let jumps = self.jumps.iter().map(|&index| &piece.instructions[index as usize].operands[TARGET]);
         for target in jumps.chain(piece.switches.iter().flat_map(|cases| cases.iter()).map(|case| &case.target)) {
             target.store(compress(locate(&piece, target.load(Relaxed) as u16).address()), Relaxed);
@@ -128,10 +131,13 @@ impl Translator {
         // These two find their object in the spare slot that every frame has, and keep it in a handle themselves.
         let this = Operand::Slot { offset: self.local(0), maybe_reference: true };
         if self.locks && self.method.has(access::SYNCHRONIZED) {
-            let mirror = Operand::Constant(self.method.holder().mirror().raw().address() as u64);
-            self.out.push(if self.method.is_static() { mirror } else { this }, 1);
+            if self.method.is_static() {
+                self.out.emit_with_result(moves::own_mirror, &[], 1);
+            } else {
+                self.out.push(this, 1);
+            }
             self.consume(monitors::enter, 1);
-        } else if self.method.is_constructor() && self.method.holder() == known::OBJECT.get() {
+        } else if self.method.is_constructor() && self.method.holder().superclass.is_none() {
             self.out.push(this, 1);
             self.consume(objects::construct, 1);
         }
@@ -308,14 +314,9 @@ impl Translator {
                 self.out.emit(exceptions::throw, &[(EXCEPTION, exception)]);
             }
             GetStatic(_) | New(_) => self.produce(link, &[]),
-            GetField(_) | NewReferenceArray(_) => {
+            GetField(_) | NewArray(_) | NewReferenceArray(_) => {
                 let operand = (if matches!(bytecode, GetField(_)) { OBJECT } else { LENGTH }, self.out.pop(1));
                 self.produce(link, &[operand]);
-            }
-            NewArray(element) => {
-                let class = primitive(element).array_class_if_made().expect("they are made at boot");
-                let length = self.out.pop(1);
-                self.produce(arrays::new, &[(LENGTH, length), (NEW_CLASS, class.address())]);
             }
             NewMultiArray(_, dimensions) => {
                 self.out.settle_references(dimensions.into());

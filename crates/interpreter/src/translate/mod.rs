@@ -3,26 +3,31 @@
 mod discard;
 mod emit;
 mod observe;
+mod prebuilt;
 mod stack;
 
 pub use discard::make_room;
 pub use observe::observe;
+pub use prebuilt::prebuild;
 
 use crate::machine::Ip;
 use crate::translation::{Translation, observed_piece};
+use davit_runtime::base::stats;
 use davit_runtime::{MethodRef, vm};
 
 /// The method must have bytecode. Unless it has a frame, this is good until the next safepoint.
 pub fn translation_of(method: MethodRef) -> &'static Translation {
-    let translation = &method.body().expect("it has bytecode").translation;
+    let body = method.body().expect("it has bytecode");
     let translate = || {
-        let translation = emit::whole(method, observe::make_observed);
+        let prebuilt = prebuilt::take(method, body);
+        if prebuilt.is_some() { &stats::TRANSLATIONS_ADOPTED } else { &stats::METHODS_TRANSLATED }.add(1);
+        let translation = prebuilt.unwrap_or_else(|| Box::new(emit::whole(method, observe::make_observed)));
         if vm().debugging.observes(method) {
             observe::divert(&translation);
         }
-        Box::new(translation) as _
+        translation as _
     };
-    translation.get_or_init(translate).downcast_ref().expect("only this sets it")
+    body.translation.get_or_init(translate).downcast_ref().expect("only this sets it")
 }
 
 /// Where to go on at `bci` in a frame that has every value in its own slot. For a frame that `is_calling`, it is the call.

@@ -26,7 +26,5 @@ pub fn decode_name(name: &[u8]) -> (u64, usize) {
 }
 
 pub fn method_key(method: &Method) -> u64 {
-    [method.name, method.descriptor]
-        .iter()
-        .fold(method.holder().name_hash(), |seed, part| xxh3_64_with_seed(part, seed))
+    xxh3_64_with_seed(&method.key.to_le_bytes(), method.holder().name_hash())
 }

@@ -24,11 +24,15 @@ enum Site {
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    /// Of the class file.
-    fingerprint: u128,
+    /// The class file's fingerprint, and the method's place in it.
+    subject: (u128, usize),
     sites: BTreeMap<u16, Site>,
     /// Where speculation has failed.
     failures: BTreeSet<u16>,
+}
+
+fn subject(method: MethodRef) -> (u128, usize) {
+    (method.source().bytes.fingerprint(), method.slot())
 }
 
 /// Adds what earlier runs saw to a method's profile, and keeps the sum. The thread is running.
@@ -41,7 +45,7 @@ pub fn complete(
 ) {
     let key = method_key(method);
     let earlier = archive.profile(key).and_then(|bytes| postcard::from_bytes::<Stored>(&bytes).ok());
-    if let Some(earlier) = earlier.filter(|earlier| earlier.suits(method)) {
+    if let Some(earlier) = earlier.filter(|earlier| earlier.subject == subject(method)) {
         *failures = Vec::from_iter(&earlier.failures | &failures.iter().copied().collect());
         earlier.merge_into(hierarchy, method, profile);
     }
@@ -52,10 +56,10 @@ pub fn complete(
     }
 }
 
-/// One profile from two that different processes stored, if they are of the same class file.
+/// One profile from two that different processes stored, if they are of the same method.
 pub fn join_profiles(own: &[u8], other: &[u8]) -> Option<Vec<u8>> {
     let (mut own, other) = (postcard::from_bytes::<Stored>(own).ok()?, postcard::from_bytes::<Stored>(other).ok()?);
-    if own.fingerprint != other.fingerprint {
+    if own.subject != other.subject {
         return None;
     }
     for (bci, site) in other.sites {
@@ -105,11 +109,7 @@ impl Stored {
             }
         };
         let sites = profile.iter().map(|(&bci, site)| (bci, portable(site))).collect();
-        Stored { fingerprint: method.source().bytes.fingerprint(), sites, failures: failures.iter().copied().collect() }
-    }
-
-    fn suits(&self, method: MethodRef) -> bool {
-        self.fingerprint == method.source().bytes.fingerprint()
+        Stored { subject: subject(method), sites, failures: failures.iter().copied().collect() }
     }
 
     /// Each count becomes the larger of the two, so that none grows from run to run. The thread is running.

@@ -1,5 +1,6 @@
 //! Memory at addresses that generated code, tables and the interpreter's instructions can name in 32 bits.
 
+use super::prebuilt;
 use davit_abi::Header;
 use davit_abi::space::{INSTRUCTION_SHIFT, INSTRUCTIONS};
 use davit_heap::memory::{self, Growing, INSTRUCTION_ZONE, LOW_ZONE, Zone};
@@ -36,6 +37,11 @@ impl Arena {
     }
 
     fn allocate(&'static self, size: usize) -> Option<Block> {
+        if prebuilt::is_drafting()
+            && let Some(start) = prebuilt::take(size.max(1), self.alignment)
+        {
+            return Some(Block { arena: None, addresses: start..start + size });
+        }
         let (size, contents) = (size.max(1).next_multiple_of(self.alignment), &mut *self.contents.lock());
         let start = contents.space.take(size)?;
         let (end, fresh) = (start + size, contents.fresh.max(start));
@@ -43,7 +49,7 @@ impl Arena {
         unsafe { memory::fill(start..end.min(fresh), 0) };
         memory::populate_growth(fresh, end);
         (contents.fresh, contents.used) = (fresh.max(end), contents.used + size);
-        Some(Block { arena: self, addresses: start..end })
+        Some(Block { arena: Some(self), addresses: start..end })
     }
 }
 
@@ -54,7 +60,8 @@ pub(crate) fn prepare() -> Option<()> {
 
 /// Zeroed memory, freed on drop.
 pub(crate) struct Block {
-    arena: &'static Arena,
+    /// `None` in a class image.
+    arena: Option<&'static Arena>,
     addresses: Range<usize>,
 }
 
@@ -74,7 +81,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let mut contents = self.arena.contents.lock();
+        let Some(mut contents) = self.arena.map(|arena| arena.contents.lock()) else { return };
         contents.used -= self.addresses.len();
         if let Some(idle) = contents.space.room.give_back(self.addresses.clone()) {
             // SAFETY: no block lies there, and the lock keeps one from being put there meanwhile.
@@ -144,6 +151,13 @@ impl<T> std::ops::Deref for Array<T> {
     fn deref(&self) -> &[T] {
         // SAFETY: `within` wrote them all.
         unsafe { std::slice::from_raw_parts(self.block.pointer(), self.length as usize) }
+    }
+}
+
+impl<T> std::ops::DerefMut for Array<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`.
+        unsafe { std::slice::from_raw_parts_mut(self.block.pointer(), self.length as usize) }
     }
 }
 

@@ -12,6 +12,7 @@ pub mod image;
 pub mod metadata;
 pub mod os;
 pub mod parker;
+pub mod prebuilt;
 pub mod protocol;
 pub(crate) mod roots;
 pub mod stats;

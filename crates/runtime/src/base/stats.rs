@@ -36,6 +36,9 @@ macro_rules! counters {
 
 counters! {
     CLASSES_LOADED "classes loaded"
+    CLASSES_ADOPTED "cached classes used"
+    METHODS_TRANSLATED "methods translated"
+    TRANSLATIONS_ADOPTED "cached translations used"
     CLASSES_VERIFIED "classes verified"
     VERIFICATIONS_REUSED "cached verifications used"
     CLASS_FILES_REUSED "cached class files used"

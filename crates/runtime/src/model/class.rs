@@ -68,7 +68,9 @@ pub struct ClassInfo {
     pub file: ClassFile<'static>,
     /// Counts the classes that have been made, from 1.
     pub serial: AtomicU32,
+    pub(crate) name_hash: OnceLock<u64>,
     pub(crate) mirror: ObjRef,
+    pub(crate) mirror_size: u32,
     pub(crate) fields: Array<Field>,
     pub(crate) methods: Array<Method>,
     /// The methods' keys and positions, sorted.
@@ -144,7 +146,17 @@ impl Class {
     /// The same in every run. A hidden class's own name has its address and may have a counter, and many share the rest, so
     /// its file stands for it.
     pub fn name_hash(&self) -> u64 {
-        if self.hidden { self.bytes.fingerprint() as u64 } else { xxhash_rust::xxh3::xxh3_64(&self.name) }
+        *self.name_hash.get_or_init(|| Class::hash_name(&self.name, self.hidden.then_some(&self.bytes)))
+    }
+
+    pub(crate) fn hash_name(name: &[u8], hidden: Option<&ClassBytes>) -> u64 {
+        hidden.map_or_else(|| xxhash_rust::xxh3::xxh3_64(name), |bytes| bytes.fingerprint() as u64)
+    }
+
+    /// The name that it was defined with.
+    pub(crate) fn given_name(&self) -> &[u8] {
+        let end = self.hidden.then(|| self.name.iter().rposition(|&byte| byte == b'+')).flatten();
+        &self.name[..end.unwrap_or(self.name.len())]
     }
 
     /// # Safety

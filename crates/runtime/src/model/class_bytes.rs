@@ -1,5 +1,6 @@
 //! The bytes that a class was made from.
 
+use crate::base::prebuilt::lasting;
 use sha2::{Digest, Sha256};
 use std::sync::OnceLock;
 
@@ -11,6 +12,8 @@ pub struct ClassBytes {
     pub is_from_image: bool,
     /// The VM wrote it for a call site. Its static method is what the site calls, and reflection does not show that.
     pub is_generated: bool,
+    /// The VM has changed the file that it was given.
+    pub(crate) is_adapted: bool,
     /// The file as it was before the transformers that can run again, if those have changed it.
     pub(crate) untransformed: Option<Box<[u8]>>,
     content: OnceLock<u128>,
@@ -38,11 +41,23 @@ impl ClassBytes {
 
     /// For a change that the VM makes, which is trusted as much as the file.
     pub fn replaced_by(&self, bytes: Vec<u8>) -> ClassBytes {
-        ClassBytes { is_from_image: self.is_from_image, ..bytes.into() }
+        ClassBytes { is_from_image: self.is_from_image, is_adapted: true, ..bytes.into() }
     }
 
     pub(crate) fn generated(bytes: Vec<u8>) -> ClassBytes {
         ClassBytes { is_generated: true, ..bytes.into() }
+    }
+
+    /// A copy for a class image. It has the hashes only if they are no secret.
+    pub(crate) fn prebuilt(&self) -> ClassBytes {
+        let content = if self.is_from_image { self.content().into() } else { OnceLock::new() };
+        let (is_from_image, is_generated) = (self.is_from_image, self.is_generated);
+        ClassBytes { bytes: lasting(|| self.bytes.clone()), is_from_image, is_generated, content, ..Default::default() }
+    }
+
+    /// Takes the hashes that equal bytes have.
+    pub(crate) fn learn_from(&mut self, equal: &ClassBytes) {
+        (self.content, self.fingerprint) = (equal.content.clone(), equal.fingerprint.clone());
     }
 
     /// A hash of the bytes. It is the key to what the cache keeps of them, so it is never stored itself.

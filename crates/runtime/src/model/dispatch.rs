@@ -5,8 +5,8 @@ use crate::base::metadata::Array;
 use davit_abi::layout::{INTERFACE_HASH_SHIFT, InterfaceEntry, NOT_DISPATCHED, VTABLE};
 use davit_classfile::access;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -83,7 +83,7 @@ pub struct InterfaceTables {
     pub(crate) entries: Array<InterfaceCell>,
     pub(crate) methods: OnceLock<Array<u32>>,
     /// An interface's, by the address of the method for which selection fails, and how.
-    stand_ins: Mutex<FxHashMap<(u32, Special), StandIn>>,
+    stand_ins: Mutex<BTreeMap<(u32, Special), StandIn>>,
 }
 
 /// A method that no class file declares, and its declaration.

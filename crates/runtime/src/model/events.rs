@@ -1,4 +1,4 @@
-//! What the VM tells those who listen: the compiler, the cache, agents, the recorder and the logs.
+//! What the VM tells those who listen: the compiler, agents, the recorder and the logs.
 //!
 //! An event that nobody wants costs the test of one bit. Most happen to the thread that posts them.
 
@@ -18,7 +18,6 @@ pub enum Event<'a> {
     ClassDefined(ClassRef),
     /// It follows that, with the place that the class's loader has named.
     ClassFound(ClassRef, Option<&'a str>),
-    ClassLinked(ClassRef),
     /// With the world stopped, as it is for the next three.
     ClassRedefined(ClassRef),
     /// They are about to be freed.
@@ -46,17 +45,13 @@ pub enum Event<'a> {
     },
     /// The thread has been held up since then, and has kept its carrier.
     Stalled(Stall, Instant),
-    /// It has bytecode, and is about to run for the first time.
-    MethodStarted(MethodRef),
-    /// The interpreter has linked the instruction at this bci.
-    InstructionLinked(MethodRef, u16),
     CodeInstalled(&'a CompiledMethod),
     CodeFreed(&'a CompiledMethod),
 
     // Whoever hears one of these may run Java. An exception that is pending must be so again afterwards, and no other.
     /// It follows `ClassDefined`, as soon as Java can run.
     ClassLoaded(ClassRef),
-    /// It follows `ClassLinked` likewise. Meanwhile no other thread initialises the class.
+    /// It has been linked. Meanwhile no other thread initialises the class.
     ClassPrepared(ClassRef),
     /// This thread is about to run its initialiser, if it has one.
     ClassInitialising(ClassRef),

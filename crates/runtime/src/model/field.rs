@@ -29,6 +29,10 @@ impl Field {
         unsafe { Class::at(self.holder) }
     }
 
+    pub fn address(&self) -> u32 {
+        std::ptr::from_ref(self) as usize as u32
+    }
+
     pub fn has(&self, flags: u16) -> bool {
         self.access & flags != 0
     }

@@ -1,7 +1,8 @@
 //! A method of a loaded class.
 
-use super::{Class, ClassRef, Result, Thread, vm};
+use super::{Class, ClassRef, Engine, Result, Thread, vm};
 use crate::base::metadata::Array;
+use crate::base::prebuilt::{boxed, settle};
 use davit_abi::MethodBlock;
 use davit_abi::layout::NOT_DISPATCHED;
 use davit_classfile::equivalence::is_equivalent;
@@ -29,7 +30,8 @@ pub struct Method {
     pub argument_slots: u16,
     pub result: Type,
     pub special: Special,
-    pub(crate) key: u32,
+    /// A hash of the name and descriptor.
+    pub key: u32,
     /// The first of `argument_types`, from the lowest bits up, each as one more than its number.
     packed_types: u64,
     info: &'static davit_classfile::Method<'static>,
@@ -46,7 +48,7 @@ pub struct Method {
 }
 
 /// What a method that the VM made up does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Special {
     No,
     InvokeBasic,
@@ -101,6 +103,8 @@ pub struct Body {
     analysis: OnceLock<Box<Analysis>>,
     /// The interpreter's instructions and profile.
     pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The address of a translation in the class image, until the interpreter takes it.
+    pub prebuilt: AtomicUsize,
     /// The tier policy's state.
     pub compilation: OnceLock<Box<dyn Any + Send + Sync>>,
 }
@@ -186,6 +190,17 @@ impl Method {
             native_function: 0.into(),
             routine: 0.into(),
         }
+    }
+
+    /// Gives a method of a class image the addresses that this process has.
+    pub(crate) fn wake(&mut self, engine: &Engine) {
+        *self.block.entry.get_mut() = engine.interpreter_entry;
+        *self.start.get_mut() = engine.first_instruction;
+    }
+
+    /// Takes over what has been worked out for an equal method.
+    pub(crate) fn learn_from(&self, equal: &Method) {
+        self.annotations.store(equal.annotations.load(Relaxed), Relaxed);
     }
 
     /// A method that no class file declares, for a permanent holder. Callers make one for each signature, and keep it.
@@ -359,8 +374,8 @@ impl Method {
         if self.source().may_have_subroutines() {
             code = code.without_subroutines(pool, self)?;
         }
-        let (analysis, translation, compilation) = Default::default();
-        Ok(Some(self.body.get_or_init(|| Box::new(Body { code, analysis, translation, compilation }))))
+        let (code, (analysis, translation, prebuilt, compilation)) = (settle(code), Default::default());
+        Ok(Some(self.body.get_or_init(|| boxed(Body { code, analysis, translation, prebuilt, compilation }))))
     }
 
     /// Types and liveness, for a method with a body.

@@ -4,6 +4,7 @@ use super::{Debugging, Engine, Events, Tables, Thread, TierPolicy};
 use crate::base::boot_path::BootPath;
 use crate::base::config::Config;
 use crate::base::image::Image;
+use crate::base::prebuilt::Store;
 use davit_archive::Archive;
 use davit_heap::{Collection, Heap, Progress};
 use std::sync::OnceLock;
@@ -29,6 +30,8 @@ pub struct Vm {
     pub debugging: Debugging,
     /// Set before the first class is loaded, if anything is kept between runs.
     pub archive: OnceLock<Archive>,
+    /// Likewise, if there is a class image.
+    pub prebuilt: OnceLock<Store>,
     pub heap: Heap,
     pub image: Image,
     pub boot_path: BootPath,

@@ -2,7 +2,7 @@
 //! the boot, and the class library has hooks through which a VM may hand it the result.
 
 use super::snapshot::{Rules, Snapshot};
-use crate::model::{ClassBytes, ClassRef, FieldRef, Global, Handle, Loader, Module, Result, Standing, Thread, vm};
+use crate::model::{ClassBytes, FieldRef, Global, Handle, Loader, Module, Result, Standing, Thread, vm};
 use crate::services::objects::known;
 use crate::services::objects::lookup::{KnownField, KnownMethod};
 use davit_classfile::access;
@@ -80,22 +80,22 @@ impl Origin<'_> {
     }
 }
 
-/// Call this when the module system has just started, with no options. Gives the classes that `restore` will load.
-pub fn keep(thread: &Thread) -> Result<Option<Vec<ClassRef>>> {
-    let Some(archive) = vm().archive.get() else { return Ok(None) };
+/// Call this when the module system has just started, with no options.
+pub fn keep(thread: &Thread) -> Result<()> {
+    let Some(archive) = vm().archive.get() else { return Ok(()) };
     thread.call(ARCHIVE_LAYER.get(), &[BOOT_LAYER.get_static().into()])?;
     let roots: Vec<_> = ROOTS.iter().filter_map(|root| root.get_static()).collect();
-    let Some((snapshot, objects)) = Snapshot::take(&roots, &RULES) else { return Ok(None) };
+    let Some((snapshot, objects)) = Snapshot::take(&roots, &RULES) else { return Ok(()) };
     let is_named = |object: Handle| object.class() == known::MODULE.get() && object.get(&known::MODULE_NAME).is_some();
     let named: Vec<_> = (0..).zip(objects.iter().copied()).filter(|&(_, object)| is_named(object)).collect();
     let standings = Module::standings(&named.iter().map(|named| named.1).collect::<Vec<_>>());
     // The boot warns of incubating modules, which it would not do again.
     let is_incubating = |standing: &Standing| standing.name.starts_with(b"jdk.incubator");
-    let Some(standings) = standings.filter(|all| !all.iter().any(is_incubating)) else { return Ok(None) };
+    let Some(standings) = standings.filter(|all| !all.iter().any(is_incubating)) else { return Ok(()) };
     let modules = named.iter().map(|named| named.0).zip(standings).collect();
     let stored = StoredLayer { snapshot, modules, origin: Origin::of_this_run() };
     archive.keep_boot_layer(&postcard::to_stdvec(&stored).expect("a vector grows"));
-    Ok(Some(objects.iter().map(|object| object.class()).collect()))
+    Ok(())
 }
 
 /// Call this just before the module system starts, with no options. Says whether there was a layer to restore.

@@ -40,6 +40,7 @@ impl Vm {
             events: Default::default(),
             debugging: Default::default(),
             archive: OnceLock::new(),
+            prebuilt: OnceLock::new(),
             tables: Tables::default(),
             collector: Collector { pause: collect::pause, step: collect::step },
             heap,

@@ -5,6 +5,7 @@ pub mod census;
 mod collect;
 pub mod create;
 pub mod exit;
+pub mod prebuild;
 pub mod redefine;
 mod roots;
 mod snapshot;

@@ -5,6 +5,7 @@ use super::definition::Definition;
 use super::layout::{self, Layout};
 use super::mirror;
 use crate::base::metadata::{Array, Block};
+use crate::base::prebuilt::{boxed, lasting, settle};
 use crate::model::{
     Class, ClassBytes, ClassInfo, ClassKind, ClassRef, Field, Handle, InterfaceTables, LoaderKind, LoaderRef, Method,
     Module, Result, Special, State, Thread, Vtable, package_of, vm,
@@ -30,6 +31,7 @@ pub(crate) struct Blueprint {
     pub hidden: bool,
     pub permanent: bool,
     pub privileged: bool,
+    /// For a class image, this and the bytes are in the draft already.
     pub file: ClassFile<'static>,
     pub bytes: ClassBytes,
     pub original: Option<ClassRef>,
@@ -38,6 +40,15 @@ pub(crate) struct Blueprint {
 impl Blueprint {
     /// Creates the class, which a handle in the current scope keeps loaded. This collects only when room runs out.
     pub fn build(self, thread: &Thread, how: &Definition) -> Result<ClassRef> {
+        let permanent = self.permanent;
+        let class = self.lay_out(thread, |address, size| mirror::allocate(thread, address, size, permanent))?;
+        accounting::register(class);
+        mirror::complete(thread, class, how);
+        Ok(class)
+    }
+
+    /// Makes only the class's own memory. `mirror` gets the class's address and the mirror's size.
+    pub fn lay_out(self, thread: &Thread, mirror: impl FnOnce(u32, u32) -> Result<Handle>) -> Result<ClassRef> {
         let in_package =
             |other: ClassRef| std::ptr::eq(other.loader, self.loader) && other.package() == package_of(&self.name);
         let vtable = Vtable::plan(&self.file.methods, self.access, self.superclass, in_package).map_err(|sealed| {
@@ -66,7 +77,8 @@ impl Blueprint {
         let holder = self.original.map_or(address, Class::address);
         let method = |index: usize| Method::new(holder, address, &declared_methods[index], Special::No);
         let methods = or_collect(thread, || Array::try_from_fn(declared_methods.len(), method))?;
-        let mut methods_by_key: Box<[_]> = methods.iter().map(|method| method.key).zip(0..=u16::MAX).collect();
+        let mut methods_by_key: Box<[_]> =
+            lasting(|| (0..methods.len()).map(|at| (methods[at].key, at as u16)).collect());
         methods_by_key.sort_unstable();
         // SAFETY: the memory has room for the table after the class.
         let table = unsafe { std::slice::from_raw_parts_mut(place.byte_add(VTABLE).cast(), vtable.length as usize) };
@@ -78,30 +90,32 @@ impl Blueprint {
         let all_interfaces = self.all_interfaces();
         let interface_tables = or_collect(thread, || InterfaceTables::new(&all_interfaces))?;
         // Last, because a collection would look for the mirror's class.
-        let mirror = mirror::allocate(thread, address, layout.mirror_size, self.permanent)?;
+        let mirror = mirror(address, layout.mirror_size)?;
         let block = self.block(address, &fields, &layout, &interface_tables, mirror);
         let is_jdk = matches!(self.loader.kind, LoaderKind::Boot | LoaderKind::Reflection);
         let info = ClassInfo {
             reflection_accessor: is_jdk && self.superclass.is_some_and(|superclass| superclass.reflection_accessor)
                 || self.loader.is_boot() && &*self.name == b"jdk/internal/reflect/MagicAccessorImpl",
-            name: if self.hidden {
+            name: settle(if self.hidden {
                 [&self.name, format!("+{address:#018x}").as_bytes()].concat().into()
             } else {
                 self.name
-            },
+            }),
             kind: self.kind,
             access: self.access,
             loader: self.loader,
             module: self.module,
             superclass: self.superclass,
-            interfaces: self.interfaces,
-            all_interfaces,
+            interfaces: settle(self.interfaces),
+            all_interfaces: settle(all_interfaces),
             hidden: self.hidden,
             permanent: self.permanent,
             privileged: self.privileged,
             file: self.file,
             serial: 0.into(),
+            name_hash: OnceLock::new(),
             mirror: mirror.raw(),
+            mirror_size: layout.mirror_size,
             fields,
             methods,
             methods_by_key,
@@ -123,13 +137,10 @@ impl Blueprint {
             _memory: memory,
         };
         // SAFETY: the memory is fresh, and from here on belongs to the class, which `unload` frees.
-        let class = unsafe {
-            place.write(Class { block, info: Box::new(info) });
-            &*place
-        };
-        accounting::register(class);
-        mirror::complete(thread, class, how);
-        Ok(class)
+        unsafe {
+            place.write(Class { block, info: boxed(info) });
+            Ok(&*place)
+        }
     }
 
     fn all_interfaces(&self) -> Box<[ClassRef]> {
@@ -196,7 +207,7 @@ impl Blueprint {
             interface_mask: tables.mask(),
             depth,
             display,
-            far_references: far_references.into(),
+            far_references: settle(far_references.into()),
             static_references: layout.static_references.clone(),
             finalizable: vm().config.finalizes
                 && finalizer.map_or(inherited.is_some_and(|block| block.finalizable), does_work),

@@ -1,5 +1,6 @@
 //! Turns a class file into a class (JVMS 5.3.5).
 
+use super::adoption::{Dormant, Setting};
 use super::blueprint::Blueprint;
 use super::definition::Definition;
 use super::layout::{self, Layout};
@@ -37,34 +38,66 @@ impl Loader {
         if !bytes.is_from_image {
             thread.check_native_stack()?;
         }
+        let class = match self.adopt(thread, Some(&bytes), &how)? {
+            Some(adopted) => adopted,
+            None => self.build(thread, bytes, &how)?,
+        };
+        self.introduce(thread, class, &how)
+    }
+
+    /// Defines a class of the JDK's without reading its file, if the class image has it.
+    pub(super) fn define_unread(&'static self, thread: &Thread, how: &Definition) -> Result<Option<ClassRef>> {
+        if transform::is_installed() {
+            return Ok(None);
+        }
+        self.adopt(thread, None, how)?.map(|class| self.introduce(thread, class, how)).transpose()
+    }
+
+    fn adopt(&'static self, thread: &Thread, bytes: Option<&ClassBytes>, how: &Definition) -> Result<Option<ClassRef>> {
+        let Some(setting) = vm().prebuilt.get().and(how.name).map(|name| self.setting(name, how)) else {
+            return Ok(None);
+        };
+        let Some(mut dormant) = Dormant::find(&setting, bytes) else { return Ok(None) };
+        let (file, bytes) = dormant.file();
+        let (superclass, interfaces) = self.load_supertypes(thread, file, how.hidden)?;
+        if adapted(file, bytes, superclass).is_some() || !dormant.is_built_on(&setting, superclass, &interfaces) {
+            return Ok(None);
+        }
+        dormant.wake(thread, &setting, how).map(Some)
+    }
+
+    fn build(&'static self, thread: &Thread, bytes: ClassBytes, how: &Definition) -> Result<ClassRef> {
         // SAFETY: the class keeps the bytes for as long as the file.
-        let file = unsafe { self.parse(thread, &bytes, &how) }
-            .map_err(|thrown| self.earlier_error(thread, &bytes, &how, thrown))?;
+        let file = unsafe { self.parse(thread, &bytes, how) }
+            .map_err(|thrown| self.earlier_error(thread, &bytes, how, thrown))?;
         let (superclass, interfaces) = self.load_supertypes(thread, &file, how.hidden)?;
-        let (file, bytes) =
-            match recordable::complete(&file, &bytes, superclass).or_else(|| linker::adapt(&file, &bytes)) {
-                // SAFETY: as above.
-                Some(completed) => (unsafe { self.parse(thread, &completed, &how) }?, completed),
-                None => (file, bytes),
-            };
-        let name = how.name.unwrap_or(file.name);
+        let (file, bytes) = match adapted(&file, &bytes, superclass) {
+            // SAFETY: as above.
+            Some(adapted) => (unsafe { self.parse(thread, &adapted, how) }?, adapted),
+            None => (file, bytes),
+        };
+        let Setting { name, module, privileged, .. } = self.setting(how.name.unwrap_or(file.name), how);
         let blueprint = Blueprint {
             name: name.into(),
             kind: ClassKind::Declared,
             access: file.access,
             loader: self,
-            module: self.module_of_package(package_of(name)).unwrap_or(&self.unnamed_module),
+            module,
             superclass,
             interfaces,
             element: None,
             hidden: how.hidden,
-            permanent: self.is_permanent() && (how.strong || !how.hidden),
-            privileged: how.privileged || matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform),
+            permanent: how.is_permanent_in(self),
+            privileged,
             file,
             bytes,
             original: None,
         };
-        let class = blueprint.build(thread, &how)?;
+        blueprint.build(thread, how)
+    }
+
+    /// Makes a new class known, if it may extend its supertypes.
+    fn introduce(&'static self, thread: &Thread, class: ClassRef, how: &Definition) -> Result<ClassRef> {
         if !(class.bytes.is_from_image && self.is_boot()) {
             check_supertypes(thread, class)?;
         }
@@ -148,7 +181,7 @@ impl Loader {
     }
 
     /// Whether its classes go unverified, which also excuses harmless faults of format.
-    fn is_lenient(&self) -> bool {
+    pub(crate) fn is_lenient(&self) -> bool {
         match vm().config.verification {
             Verification::None => true,
             Verification::Remote => self.is_boot(),
@@ -201,6 +234,11 @@ impl Loader {
         thread.defining.borrow_mut().pop();
         loaded
     }
+}
+
+/// The file as the VM needs it, if that differs.
+fn adapted(file: &ClassFile, bytes: &ClassBytes, superclass: Option<ClassRef>) -> Option<ClassBytes> {
+    recordable::complete(file, bytes, superclass).or_else(|| linker::adapt(file, bytes))
 }
 
 impl<'a> Definition<'a> {

@@ -1,6 +1,6 @@
 //! How a class is to be defined.
 
-use crate::model::{ClassRef, Handle};
+use crate::model::{ClassRef, Handle, Loader, LoaderKind};
 
 #[derive(Clone, Copy, Default)]
 pub struct Definition<'a> {
@@ -19,4 +19,14 @@ pub struct Definition<'a> {
     pub class_data: Option<Handle>,
     /// If another thread defines it first, take that class.
     pub racing: bool,
+}
+
+impl Definition<'_> {
+    pub(super) fn is_permanent_in(&self, loader: &Loader) -> bool {
+        loader.is_permanent() && (self.strong || !self.hidden)
+    }
+
+    pub(super) fn is_privileged_in(&self, loader: &Loader) -> bool {
+        self.privileged || matches!(loader.kind, LoaderKind::Boot | LoaderKind::Platform)
+    }
 }

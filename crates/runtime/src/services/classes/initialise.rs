@@ -151,7 +151,7 @@ fn describe_failure(thread: &Thread, exception: Handle) -> Result<Handle> {
 
 impl Class {
     /// Records every interface method's implementation, before the class has instances.
-    fn fill_interface_tables(&'static self, thread: &Thread) -> Result<()> {
+    pub(crate) fn fill_interface_tables(&'static self, thread: &Thread) -> Result<()> {
         if self.interface_tables.methods.get().is_some() {
             return Ok(());
         }

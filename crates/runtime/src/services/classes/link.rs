@@ -24,7 +24,6 @@ impl Class {
         let announces = is_first.is_ok() && vm().events.wants(Topic::ClassPrepared) && !thread.loads_quietly.get();
         announced.extend(announces.then_some((self, thread.address())));
         drop(announced);
-        vm().events.post(Event::ClassLinked(self));
         if announces {
             thread.report_pending();
             vm().events.post(Event::ClassPrepared(self));

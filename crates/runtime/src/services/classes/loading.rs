@@ -111,16 +111,16 @@ impl Loader {
 
     fn find_in_jdk(&'static self, thread: &Thread, name: &[u8]) -> Result<Option<ClassRef>> {
         let module = self.module_of_package(package_of(name)).and_then(|module| module.name.as_deref());
-        let (bytes, source) = match (vm().boot_path.class(module, name), module) {
-            (Some((bytes, path)), _) => (bytes.into(), Some(path.display().to_string())),
-            (None, Some(module)) => match vm().image.class(module, name) {
-                Some(bytes) => (ClassBytes::from_image(bytes), None),
-                None => return Ok(None),
-            },
-            (None, None) => return Ok(None),
-        };
-        let definition = Definition { name: Some(name), source: source.as_deref(), racing: true, ..Default::default() };
-        self.define(thread, bytes, definition).map(Some)
+        let how = Definition { name: Some(name), racing: true, ..Default::default() };
+        if let Some((bytes, path)) = vm().boot_path.class(module, name) {
+            let source = path.display().to_string();
+            return self.define(thread, bytes.into(), Definition { source: Some(&source), ..how }).map(Some);
+        }
+        let Some(module) = module else { return Ok(None) };
+        if let Some(class) = self.define_unread(thread, &how)? {
+            return Ok(Some(class));
+        }
+        vm().image.class(module, name).map(|bytes| self.define(thread, ClassBytes::from_image(bytes), how)).transpose()
     }
 
     fn ask(&'static self, thread: &Thread, object: Handle, name: &[u8]) -> Result<Option<ClassRef>> {

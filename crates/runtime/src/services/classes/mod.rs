@@ -1,6 +1,7 @@
 //! How classes are loaded, linked and initialised.
 
 pub mod accounting;
+pub(crate) mod adoption;
 mod arrays;
 pub(crate) mod blueprint;
 pub mod constraints;

@@ -1,30 +1,55 @@
 //! Remembers what each constant-pool entry resolved to, or how it failed.
 
 use super::members;
+use crate::base::prebuilt;
 use crate::model::{
     Class, ClassRef, ConstantSlot, Field, FieldRef, Method, MethodRef, PoolCache, Result, Thread, Thrown,
     may_access_class, module_refusal,
 };
 use crate::services::objects::exceptions::{ILLEGAL_ACCESS, LINKAGE};
 use crate::services::objects::known;
-use davit_classfile::Constant;
+use davit_classfile::tag;
 use parking_lot::Mutex;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// Marks an entry that is the `ConstantSlot` of a `LinkageError`.
 const FAILED: u32 = 1;
+/// Marks a member's entry that is not resolved, and has what looking it up gave when the class image was built.
+const HINT: u32 = 2;
+
+fn is_unresolved(entry: u32) -> bool {
+    entry == 0 || entry & HINT != 0
+}
 
 impl Class {
-    pub(super) fn cache(&self) -> &PoolCache {
-        let entries = || (0..self.pool().len()).map(|_| AtomicU32::new(0)).collect();
+    pub(crate) fn cache(&self) -> &PoolCache {
+        let entries = || prebuilt::lasting(|| (0..self.pool().len()).map(|_| AtomicU32::new(0)).collect());
         self.cache.get_or_init(|| PoolCache { entries: entries(), call_sites: Mutex::default() })
     }
 
     /// The address that an entry has resolved to, if it has.
     pub(super) fn peek(&self, index: u16) -> Option<u32> {
         let entry = self.cache.get()?.entries.get(usize::from(index))?.load(Acquire);
-        (entry != 0 && entry & FAILED == 0).then_some(entry)
+        (entry != 0 && entry & (FAILED | HINT) == 0).then_some(entry)
+    }
+
+    /// Resolves an entry to what it is sure to resolve to.
+    pub(super) fn settle(&self, index: u16, address: u32) {
+        let cell = &self.cache().entries[usize::from(index)];
+        _ = cell.fetch_update(AcqRel, Acquire, |entry| is_unresolved(entry).then_some(address));
+    }
+
+    /// For a class in a draft, whose entry names a class that is there too.
+    pub(crate) fn set_hint(&self, index: u16, member: u32) {
+        self.cache().entries[usize::from(index)].store(member | HINT, Relaxed);
+    }
+
+    /// The address of the member that looking in `named` gives. An image has only one class of each name, so if `named`
+    /// is the image's, it is the one that was looked in.
+    pub(super) fn hint(&self, index: u16, named: ClassRef) -> Option<u32> {
+        let entry = self.cache.get()?.entries[usize::from(index)].load(Relaxed);
+        (entry & HINT != 0 && prebuilt::contains(named.address() as usize)).then_some(entry & !HINT)
     }
 
     /// The first result stands, whichever thread got it.
@@ -36,12 +61,12 @@ impl Class {
     ) -> Result<u32> {
         let cell = &self.cache().entries[usize::from(index)];
         let mut entry = cell.load(Acquire);
-        if entry == 0 {
+        if is_unresolved(entry) {
             let (found, thrown) = match thread.scope(resolve) {
                 Ok(address) => (address, None),
                 Err(thrown) => self.record_failure(thread, thrown).map(|(failure, thrown)| (failure, Some(thrown)))?,
             };
-            entry = cell.compare_exchange(0, found, AcqRel, Acquire).err().unwrap_or(found);
+            entry = cell.compare_exchange(entry, found, AcqRel, Acquire).err().unwrap_or(found);
             match thrown {
                 Some(thrown) if entry == found => return Err(thrown),
                 Some(thrown) => drop(thread.take_exception(thrown)),
@@ -78,19 +103,23 @@ impl Class {
     }
 
     pub fn resolve_field(&'static self, thread: &Thread, index: u16) -> Result<FieldRef> {
+        let class = self.resolve_class(thread, self.pool().member_class(index))?;
+        if let Some(field) = self.resolved_field(index).or_else(|| self.hinted_field(index, class)) {
+            return Ok(field);
+        }
         let member = self.pool().member(index);
-        let class = self.resolve_class(thread, member.class)?;
         let resolve = || members::field(thread, Some(self.subject()), class, member.name, member.descriptor);
-        let address =
-            self.remember(thread, index, || resolve().map(|field| std::ptr::from_ref(field) as usize as u32))?;
+        let address = self.remember(thread, index, || resolve().map(Field::address))?;
         // SAFETY: the entry is a field of `class` or of a supertype.
         Ok(unsafe { &*(address as usize as *const Field) })
     }
 
     pub fn resolve_method(&'static self, thread: &Thread, index: u16) -> Result<MethodRef> {
-        let member = self.pool().member(index);
-        let class = self.resolve_class(thread, member.class)?;
-        let interface = matches!(self.pool().get(index), Constant::InterfaceMethod(_));
+        let class = self.resolve_class(thread, self.pool().member_class(index))?;
+        if let Some(method) = self.resolved_method(index).or_else(|| self.hinted_method(index, class)) {
+            return Ok(method);
+        }
+        let (member, interface) = (self.pool().member(index), self.pool().tag(index) == tag::INTERFACE_METHOD);
         let resolve =
             || members::method(thread, Some(self.subject()), class, member.name, member.descriptor, interface);
         let address = self.remember(thread, index, || resolve().map(Method::address))?;
@@ -100,26 +129,26 @@ impl Class {
 
     /// What a class entry has resolved to, if it has. This and the next three have no effects.
     pub fn resolved_class(&self, index: u16) -> Option<ClassRef> {
-        let is_class = matches!(self.pool().get(index), Constant::Class(_));
+        let is_class = self.pool().tag(index) == tag::CLASS;
         // SAFETY: the entry's kind says what the address is.
         self.peek(index).filter(|_| is_class).map(|address| unsafe { Class::at(address) })
     }
 
     pub fn resolved_field(&self, index: u16) -> Option<FieldRef> {
-        let is_field = matches!(self.pool().get(index), Constant::Field(_));
+        let is_field = self.pool().tag(index) == tag::FIELD;
         // SAFETY: as above.
         self.peek(index).filter(|_| is_field).map(|address| unsafe { &*(address as usize as *const Field) })
     }
 
     pub fn resolved_method(&self, index: u16) -> Option<MethodRef> {
-        let is_method = matches!(self.pool().get(index), Constant::Method(_) | Constant::InterfaceMethod(_));
+        let is_method = matches!(self.pool().tag(index), tag::METHOD | tag::INTERFACE_METHOD);
         // SAFETY: as above.
         self.peek(index).filter(|_| is_method).map(|address| unsafe { Method::at(address) })
     }
 
     pub fn resolved_constant(&self, index: u16) -> Option<ConstantSlot> {
-        use Constant::*;
-        let has_slot = matches!(self.pool().get(index), String(_) | MethodHandle { .. } | MethodType(_) | Dynamic(_));
+        let has_slot =
+            matches!(self.pool().tag(index), tag::STRING | tag::METHOD_HANDLE | tag::METHOD_TYPE | tag::DYNAMIC);
         // SAFETY: as above.
         self.peek(index).filter(|_| has_slot).map(|address| unsafe { ConstantSlot::at(address) })
     }

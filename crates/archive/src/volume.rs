@@ -1,0 +1,45 @@
+//! A file of numbered parts that belong together, and so are replaced together.
+
+use crate::archive::Archive;
+use crate::file::{Draft, Entries, Kind, Row};
+use crate::folder::CAPACITY;
+use std::io;
+
+pub struct Volume(Entries);
+
+/// Both give nothing for a part that is missing or damaged.
+impl Volume {
+    pub fn read(&self, part: usize) -> Option<Vec<u8>> {
+        self.0.read(self.0.rows.get(part)?)
+    }
+
+    /// The buffer has the part's length.
+    #[must_use]
+    pub fn read_into(&self, part: usize, buffer: &mut [u8]) -> bool {
+        self.0.rows.get(part).is_some_and(|row| self.0.read_into(row, buffer))
+    }
+}
+
+/// The program has a volume for each `shape`.
+impl Archive {
+    pub fn volume(&self, shape: u64) -> Option<Volume> {
+        Entries::open(&self.folder, self.volume_key(shape)).map(Volume)
+    }
+
+    pub fn is_writable(&self) -> bool {
+        Entries::spool(&self.folder).is_ok()
+    }
+
+    pub fn keep_volume<'a>(&self, shape: u64, parts: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
+        let lock = self.folder.lock();
+        let mut draft = Draft::new(&self.folder)?;
+        (0..).zip(parts).try_for_each(|(key, part)| draft.append(Row::new(key, Kind::Note, part), part))?;
+        draft.finish(&self.folder, self.volume_key(shape))?;
+        self.folder.prune(CAPACITY, lock.as_ref());
+        Ok(())
+    }
+
+    fn volume_key(&self, shape: u64) -> u128 {
+        xxhash_rust::xxh3::xxh3_128_with_seed(&self.keys[0].to_le_bytes(), shape)
+    }
+}

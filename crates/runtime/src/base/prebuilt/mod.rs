@@ -1,0 +1,30 @@
+//! The class image: classes that an earlier run has built, as the memory that they take, at the addresses that they need.
+//!
+//! A class's part of it is a record. That has pointers to itself and to other records, and none that is followed to
+//! anything else. Boxes and vectors in it are never freed: the global allocator passes over what `contains` knows.
+
+mod draft;
+mod store;
+
+pub(crate) use draft::{Draft, take};
+pub use draft::{allocate, boxed, is_drafting, lasting, settle};
+pub use store::Store;
+pub(crate) use store::{Claim, Index, Record};
+
+use davit_abi::space::CLASS_IMAGES;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const ZONE_SIZE: usize = (CLASS_IMAGES.end - CLASS_IMAGES.start) / 2;
+/// How much of each zone is an image's. The rest may be anyone's.
+static MAPPED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+
+fn zone_start(zone: usize, length: usize) -> Range<usize> {
+    CLASS_IMAGES.start + zone * ZONE_SIZE..CLASS_IMAGES.start + zone * ZONE_SIZE + length
+}
+
+#[inline]
+pub fn contains(address: usize) -> bool {
+    let offset = address.wrapping_sub(CLASS_IMAGES.start);
+    MAPPED.get(offset / ZONE_SIZE).is_some_and(|length| offset % ZONE_SIZE < length.load(Relaxed))
+}

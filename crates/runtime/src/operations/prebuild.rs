@@ -1,0 +1,247 @@
+//! Writes the class image. Each loaded class that is likely to come again gets a twin in a draft, built from the same
+//! file on its supertypes' twins. So nothing that this run has done to a class is in the image.
+
+use crate::base::prebuilt::{self, Draft, Index, Record, Store};
+use crate::base::stats;
+use crate::model::{ClassKind, ClassRef, Method, MethodRef, Special, Thread, all_classes, vm};
+use crate::services::classes::adoption::Setting;
+use crate::services::classes::blueprint::Blueprint;
+use crate::services::resolve::is_signature_polymorphic;
+use davit_archive::{Archive, Seal};
+use davit_classfile::{ClassFile, ParseOptions};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, SystemTime};
+
+/// Building a class takes about as long as translating this many methods.
+const CLASS_WEIGHT: u64 = 4;
+/// An image is replaced when it lacks this much, and one part in `TOLERANCE` of what it has given.
+const LEAST_LACK: u64 = 200;
+const TOLERANCE: u64 = 16;
+/// So many images may follow each other at once. Each further one waits twice as long as the one before, since a program
+/// whose runs all differ is never satisfied.
+const PROMPT_GENERATIONS: u32 = 2;
+const FIRST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+
+/// Gives the twin a translation, if the method has one.
+pub type Translate = fn(method: MethodRef, twin: MethodRef);
+
+/// The options that shape a class's memory and not code.
+fn shape() -> u64 {
+    let config = &vm().config;
+    let layout = (davit_abi::reference::is_wide(), config.contended_padding, config.restricts_contended);
+    rustc_hash::FxBuildHasher.hash_one((layout, config.finalizes, config.verification as u8, config.enable_preview))
+}
+
+/// No class has been loaded yet.
+pub fn open(archive: &Archive) -> Option<&'static Store> {
+    let store = Store::open(archive.volume(shape())?, vm().image.stamp())?;
+    Some(vm().prebuilt.get_or_init(|| store))
+}
+
+/// How much this run has built for itself.
+pub fn work_done() -> u64 {
+    let built = stats::CLASSES_LOADED.get().saturating_sub(stats::CLASSES_ADOPTED.get());
+    CLASS_WEIGHT * built + stats::METHODS_TRANSLATED.get()
+}
+
+fn is_worth_writing(lack: u64, given: u64) -> bool {
+    lack >= LEAST_LACK + given / TOLERANCE
+}
+
+fn work_saved() -> u64 {
+    CLASS_WEIGHT * stats::CLASSES_ADOPTED.get() + stats::TRANSLATIONS_ADOPTED.get()
+}
+
+/// Whether `write` may have anything to do. `written` is the `work_done` that this run has written already.
+pub fn is_due(written: u64) -> bool {
+    is_worth_writing(work_done() - written, work_saved() + written) && next_generation().is_some()
+}
+
+/// `None` while it is too soon.
+fn next_generation() -> Option<u32> {
+    let Some(Store { index, is_damaged, .. }) = vm().prebuilt.get() else { return Some(0) };
+    let age = index.written.elapsed().unwrap_or(LONGEST_WAIT);
+    match index.generation.checked_sub(PROMPT_GENERATIONS) {
+        _ if age >= LONGEST_WAIT || is_damaged.load(Relaxed) => Some(0),
+        Some(doublings) if age < FIRST_WAIT.saturating_mul(2u32.saturating_pow(doublings)) => None,
+        _ => Some(index.generation + 1),
+    }
+}
+
+/// Gives whether it has written one. The thread is the VM's own, and has run no Java.
+pub fn write(thread: &Thread, archive: &Archive, translate: Translate) -> bool {
+    let write = || {
+        let (classes, generation) = (chosen(thread, archive), next_generation()?);
+        let lack = classes.iter().copied().map(work_done_for).sum();
+        (is_worth_writing(lack, work_saved()) && archive.is_writable()).then_some(())?;
+        let (mut draft, mut twins, mut built) = (Draft::start()?, Twins::default(), Vec::new());
+        for &class in &classes {
+            pass_safepoint(thread);
+            let start = draft.position();
+            forget_earlier_work();
+            if draft.has_room()
+                && let Some(twin) = twins.build(thread, class, translate)
+            {
+                built.push((class, twin.address() as usize, start..draft.position()));
+            }
+        }
+        for (class, ..) in &built {
+            pass_safepoint(thread);
+            twins.add_hints(class);
+        }
+        let mut records = Vec::new();
+        for (class, twin, addresses) in built {
+            pass_safepoint(thread);
+            let offsets = draft.offsets_of(addresses.clone());
+            let bytes = &mut draft.bytes()?[offsets];
+            let seal = (!class.bytes.is_from_image).then(|| Seal::new(class.content()));
+            records.push(Record {
+                key: class.name_hash(),
+                setting: setting_of(class).hash(Some(&class.bytes)),
+                kinship: setting_of(class).kinship(class.superclass)?,
+                seal: seal.map(|seal| [seal.name, seal.close_in_place(bytes)].map(u64::to_le_bytes)),
+                start: addresses.start as u32,
+                length: addresses.len() as u32,
+                class: (twin - addresses.start) as u32,
+            });
+        }
+        thread.blocking(|| keep(archive, draft, records, generation))
+    };
+    thread.scope(write).is_some()
+}
+
+fn keep(archive: &Archive, mut draft: Draft, mut records: Vec<Record>, generation: u32) -> Option<()> {
+    // What a twin that failed has left between the records is in plain form.
+    let mut end = draft.offsets_of(records.first()?.addresses()).start;
+    draft.bytes()?[..end].fill(0);
+    for offsets in Vec::from_iter(records.iter().map(|record| draft.offsets_of(record.addresses()))) {
+        draft.bytes()?[std::mem::replace(&mut end, offsets.end)..offsets.start].fill(0);
+    }
+    records.sort_unstable_by_key(|record| record.key);
+    let (stamp, written) = (vm().image.stamp(), SystemTime::now());
+    let index = Index { zone: draft.zone, length: end, stamp, written, generation, records };
+    let encoded = postcard::to_stdvec(&index).ok()?;
+    archive.keep_volume(shape(), Index::parts(&encoded, &draft.bytes()?[..end])).ok()
+}
+
+fn pass_safepoint(thread: &Thread) {
+    thread.blocking(|| ());
+}
+
+/// What is on the stack gets into the padding of structures, and one class's record must say nothing of another.
+#[inline(never)]
+fn forget_earlier_work() {
+    std::hint::black_box(&mut [0u8; 32 << 10]);
+}
+
+fn setting_of(class: ClassRef) -> Setting<'static> {
+    let (loader, module) = (class.loader, class.module);
+    Setting { name: class.given_name(), loader, module, hidden: class.hidden, privileged: class.privileged }
+}
+
+/// The classes that are to have twins, each after its supertypes. They stay loaded for the thread's scope.
+fn chosen(thread: &Thread, archive: &Archive) -> Vec<ClassRef> {
+    let (mut keys, mut taken) = (FxHashSet::default(), FxHashSet::default());
+    // SAFETY: each is held before the next safepoint.
+    let mut classes = unsafe { all_classes() };
+    classes.retain(|&class| {
+        let bytes = &class.bytes;
+        // A program may generate other classes in every run.
+        let comes_again = || {
+            class.permanent && !class.hidden
+                || prebuilt::contains(class.address() as usize)
+                || archive.is_well_formed(bytes.content())
+        };
+        class.kind == ClassKind::Declared
+            && !(bytes.is_adapted || bytes.untransformed.is_some() || class.is_redefined() || class.original.is_some())
+            && class.is_real()
+            && class.superclass.iter().chain(&class.interfaces).all(|supertype| taken.contains(supertype))
+            && setting_of(class).kinship(class.superclass).is_some()
+            && comes_again()
+            && keys.insert(class.name_hash())
+            && taken.insert(class.held_by(thread))
+    });
+    classes
+}
+
+fn work_done_for(class: ClassRef) -> u64 {
+    let translations = class.methods().iter().filter_map(|method| method.body_if_prepared()?.translation.get());
+    let is_own = |address: *const ()| !prebuilt::contains(address as usize);
+    CLASS_WEIGHT * u64::from(is_own(std::ptr::from_ref(class).cast()))
+        + translations.filter(|translation| is_own(std::ptr::from_ref(&***translation).cast())).count() as u64
+}
+
+#[derive(Default)]
+struct Twins(FxHashMap<ClassRef, ClassRef>);
+
+impl Twins {
+    fn of(&self, class: ClassRef) -> Option<ClassRef> {
+        self.0.get(class).copied()
+    }
+
+    #[inline(never)]
+    fn build(&mut self, thread: &Thread, class: ClassRef, translate: Translate) -> Option<ClassRef> {
+        let superclass = class.superclass.map_or(Some(None), |superclass| self.of(superclass).map(Some))?;
+        let interfaces = class.interfaces.iter().map(|interface| self.of(interface)).collect::<Option<_>>()?;
+        let bytes = class.bytes.prebuilt();
+        let trusted = bytes.is_from_image || !class.loader.is_lenient();
+        let options = ParseOptions { name: None, trusted, max_major: u16::MAX, enable_preview: true };
+        // SAFETY: the twin keeps the bytes, which do not move with their box.
+        let file = ClassFile::parse(unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) }, &options).ok()?;
+        let blueprint = Blueprint {
+            name: class.given_name().into(),
+            kind: class.kind,
+            access: class.access,
+            loader: class.loader,
+            module: class.module,
+            superclass,
+            interfaces,
+            element: None,
+            hidden: class.hidden,
+            permanent: class.permanent,
+            privileged: class.privileged,
+            file: prebuilt::settle(file),
+            bytes,
+            original: None,
+        };
+        let survive = |thrown| _ = thread.take_exception(thrown);
+        let twin = blueprint.lay_out(thread, |_, _| Ok(class.mirror())).map_err(survive).ok()?;
+        // SAFETY: the table holds methods of the class and its supertypes.
+        let is_declared = |&address: &u32| unsafe { Method::at(address) }.special == Special::No;
+        if class.interface_tables.methods.get().is_some_and(|table| table.iter().all(is_declared)) {
+            twin.fill_interface_tables(thread).map_err(survive).ok()?;
+        }
+        if class.cache.get().is_some() {
+            twin.cache();
+        }
+        for (method, own) in class.methods().iter().zip(twin.methods()) {
+            own.learn_from(method);
+            if method.body_if_prepared().is_some() {
+                own.prepare().ok()?;
+                translate(method, own);
+            }
+        }
+        self.0.insert(class, twin);
+        Some(twin)
+    }
+
+    fn add_hints(&self, class: ClassRef) {
+        let Some(twin) = self.of(class).filter(|twin| twin.cache.get().is_some()) else { return };
+        for index in 0..class.pool().len() as u16 {
+            let field = class
+                .resolved_field(index)
+                .and_then(|field| self.of(field.holder()).map(|holder| holder.fields()[field.slot()].address()));
+            let method = class.resolved_method(index);
+            let method = method.filter(|method| method.special == Special::No && !is_signature_polymorphic(method));
+            let method = method.and_then(|method| Some(self.of(method.holder())?.methods()[method.slot()].address()));
+            if let Some(member) = field.or(method)
+                && class.resolved_class(class.pool().member_class(index)).and_then(|named| self.of(named)).is_some()
+            {
+                twin.set_hint(index, member);
+            }
+        }
+    }
+}
