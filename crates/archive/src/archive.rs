@@ -1,6 +1,7 @@
 use crate::file::Entries;
 use crate::folder::Folder;
 use crate::news::News;
+use crate::tally;
 use parking_lot::Mutex;
 
 /// Makes one profile of this run's and another's, if they are of the same method.
@@ -12,6 +13,7 @@ pub struct Archive {
     pub(crate) keys: [u128; 2],
     pub(crate) files: [Option<Entries>; 2],
     pub(crate) join_profiles: JoinProfiles,
+    pub(crate) run_number: Option<u32>,
     /// Of the program's file. A thread holds this while it writes, and takes it before `news`.
     pub(crate) written_size: Mutex<u64>,
     pub(crate) news: Mutex<News>,
@@ -23,7 +25,8 @@ impl Archive {
         let folder = Folder::locate().filter(Folder::is_usable)?;
         let files = keys.map(|key| Entries::open(&folder, key));
         let written_size = files[0].as_ref().map_or(0, Entries::size).into();
-        Some(Archive { files, keys, folder, join_profiles, written_size, news: Mutex::default() })
+        let run_number = files[0].as_ref().and_then(|_| tally::count(&folder, keys[0]));
+        Some(Archive { files, keys, folder, join_profiles, run_number, written_size, news: Mutex::default() })
     }
 
     /// Whether the program has run before.

@@ -12,6 +12,7 @@ mod limits;
 mod news;
 mod notes;
 mod seal;
+mod tally;
 mod volume;
 mod writing;
 

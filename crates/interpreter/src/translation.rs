@@ -45,12 +45,20 @@ impl Piece {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct ExpectedLink {
+    pub instruction: u32,
+    /// If the image has it linked: the pool index of the class that it names. Otherwise 0.
+    pub class: u16,
+    pub is_static_field: bool,
+}
+
 pub struct Translation {
     pub main: Piece,
     /// The instruction for each bci that can be jumped to, sorted.
     pub targets: Box<[(u16, u32)]>,
-    /// In one from a class image: the instructions that an earlier run linked.
-    pub expected_links: Box<[u32]>,
+    /// In one from a class image: the instructions that an earlier run linked, in order.
+    pub expected_links: Box<[ExpectedLink]>,
     /// How many instructions come before the first bytecode's.
     pub prologue: u32,
     /// The method is synchronized or has monitor instructions.

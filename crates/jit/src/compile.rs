@@ -3,6 +3,7 @@
 use crate::code::arena::Executable;
 use crate::code::installed::{Installed, Pins, publish};
 use crate::code::retired::Retired;
+use crate::code::unbound::Unbound;
 use crate::code::versions::Versions;
 use crate::oracle::hierarchy::Hierarchy;
 use crate::oracle::session::{Bindings, Purpose, Session};
@@ -10,10 +11,10 @@ use crate::report::{self, Failure};
 use crate::sampler::Sampler;
 use crate::saved;
 use crate::settings::Settings;
+use crate::study;
 use davit_abi::MethodBlock;
-use davit_abi::compiled::{Compilation, Request, Source, Target, Tier};
+use davit_abi::compiled::{Request, Target, Tier};
 use davit_abi::layout::NOT_DISPATCHED;
-use davit_abi::query::{Constant, ObjectKey};
 use davit_compiler::{Bailout, Compiler, Listing};
 use davit_runtime::base::{metadata, stats};
 use davit_runtime::frames::code::Registration;
@@ -28,6 +29,7 @@ use std::time::{Duration, Instant};
 /// What newly installed code may spend, in calls and loop iterations.
 const BASELINE_BUDGET: i32 = 2000;
 const QUICK_BUDGET: i32 = 30_000;
+const LEAST_QUICK_BUDGET: i32 = 3000;
 
 pub struct Installer {
     pub settings: Settings,
@@ -80,7 +82,7 @@ impl Installer {
         thread: &Thread,
         method: MethodRef,
         request: Request,
-    ) -> Result<(Compilation, Bindings), Bailout> {
+    ) -> Result<(Unbound, Bindings), Bailout> {
         if !method.flow().is_within_budget() {
             return Err(Bailout::TooLarge);
         }
@@ -93,9 +95,9 @@ impl Installer {
             report::list(method, request, listing);
         }
         self.idle.lock().push(compiler);
-        let (mut compiled, is_storable, bindings) = (compiled?, session.is_storable(), session.finish());
+        let ((compiled, record), is_storable, bindings) = (Unbound::new(compiled?), session.is_storable(), session.finish());
         if let Some(archive) = vm().archive.get().filter(|_| is_storable && request.tier != Tier::Probing) {
-            saved::add(archive, &mut compiled, &bindings, started.elapsed());
+            saved::add(archive, &compiled, &record, &bindings, started.elapsed());
         }
         Ok((compiled, bindings))
     }
@@ -121,7 +123,7 @@ impl Installer {
     fn install(
         &self,
         thread: &Thread,
-        compiled: Compilation,
+        compiled: Unbound,
         bindings: Bindings,
         earlier_upheavals: u64,
     ) -> Result<Range<usize>, Failure> {
@@ -142,14 +144,14 @@ impl Installer {
             pins.release();
             return Err(Failure::Outdated);
         }
-        let Compilation { request, code, relocations, frame, exits, cells, probes, .. } = compiled;
+        let Unbound { request, code, relocations, frame, exits, cells, probes, .. } = compiled;
         let (method, methods) = (bindings.methods[0], bindings.methods);
         let details = Details::new(request, exits, bindings.classes, slots, cells);
         if request.counts {
             details.set_budget(self.settings.scaled(if request.tier == Tier::Baseline {
                 BASELINE_BUDGET
             } else {
-                QUICK_BUDGET
+                study::share(QUICK_BUDGET, LEAST_QUICK_BUDGET)
             }));
         }
         let executable = Executable::new(&code, |code| {
@@ -225,7 +227,7 @@ fn upheavals() -> u64 {
 /// Makes the root method's class keep what the code refers to. Gives the slot of each heap constant in use.
 fn pin(
     thread: &Thread,
-    compiled: &Compilation,
+    compiled: &Unbound,
     bindings: &Bindings,
     pins: &mut Pins,
 ) -> Result<Vec<Option<ConstantSlot>>, Thrown> {
@@ -234,19 +236,8 @@ fn pin(
     holders
         .chain(bindings.classes.iter().copied())
         .try_for_each(|class| owner.depend_on(thread, class).map(|slot| pinned.extend(slot)))?;
-    let mut is_used = vec![false; bindings.objects.len()];
-    for relocation in &compiled.relocations {
-        if let Target::Slot(ObjectKey(index)) = relocation.target {
-            is_used[index as usize] = true;
-        }
-    }
-    for source in compiled.exits.iter().flat_map(|exit| exit.sources()) {
-        if let Source::Constant(Constant::Object(ObjectKey(index))) = source {
-            is_used[index as usize] = true;
-        }
-    }
-    let slots = bindings.objects.iter().zip(is_used).map(|(&(object, slot), is_used)| match slot {
-        None if is_used => {
+    let slots = bindings.objects.iter().zip(0..).map(|(&(object, slot), key)| match slot {
+        None if compiled.objects.contains(&key) => {
             let slot = owner.new_constant(thread, Some(object))?;
             pinned.push(slot);
             Ok(Some(slot))

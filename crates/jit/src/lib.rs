@@ -13,6 +13,7 @@ mod report;
 mod sampler;
 mod saved;
 mod settings;
+mod study;
 
 pub use oracle::profiles::join_profiles;
 pub use policy::Jit;

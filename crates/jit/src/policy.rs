@@ -9,16 +9,18 @@ use crate::compile::Installer;
 use crate::queue::{Queue, Task};
 use crate::saved;
 use crate::settings::Settings;
+use crate::study;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
 use davit_runtime::model::{CompiledMethod, Effort, Event, JavaFrame, Listener, TierPolicy, Topic, Weak, World};
 use davit_runtime::{ClassRef, MethodRef, Thread, vm};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Budgets, in calls and loop iterations.
 const INTERPRETED: i32 = 600;
+const LEAST_INTERPRETED: i32 = 150;
 /// Before the first look for cached code. Each later look, until the method is hot, waits three times as long.
 const CACHED: i32 = 3;
 /// For compiled code whose replacement has been asked for.
@@ -31,6 +33,7 @@ const LOOP_MISSES: u32 = 3;
 const NEARBY_LOOP_MISSES: u32 = 100;
 /// An exit costs a microsecond and compiling costs milliseconds, and the interpreter's profile grows meanwhile.
 const SETBACKS: i32 = 100;
+const LEAST_SETBACKS: i32 = 8;
 /// After this many, a method is compiled without speculation.
 const MAX_RECOMPILATIONS: u32 = 10;
 
@@ -59,8 +62,14 @@ impl Jit {
     /// It lasts as long as the process, as its threads do. It starts none, and maps no memory, until something is hot.
     pub fn create(settings: Settings) -> &'static Jit {
         let installer: &Installer = Box::leak(Box::new(Installer::new(settings)));
-        let queue =
-            Queue::new(Box::new(|thread, method, request| installer.compile_and_install(thread, method, request)));
+        let queue = Queue::new(Box::new(|thread, method, request| {
+            // Cached code may have become valid while the task waited.
+            if reuse(installer, thread, method, request) {
+                Versions::of(method).entering_at(request.osr_bci).is_requested = false;
+            } else {
+                installer.compile_and_install(thread, method, request);
+            }
+        }));
         Box::leak(Box::new(Jit { settings: &installer.settings, installer, queue: Box::leak(Box::new(queue)) }))
     }
 
@@ -75,6 +84,17 @@ impl Jit {
 
     fn scaled(&self, count: i32) -> i32 {
         self.settings.scaled(count)
+    }
+
+    fn interpreted_budget(&self) -> i32 {
+        self.scaled(study::share(INTERPRETED, LEAST_INTERPRETED))
+    }
+
+    /// Lets the compiler finish what has been asked for, so that the cache gets it. The thread is not running.
+    pub fn finish_study(&self, deadline: Instant) {
+        if study::is_on() {
+            self.queue.await_idleness(deadline);
+        }
     }
 
     fn top_tier(&self) -> Tier {
@@ -93,12 +113,11 @@ impl Jit {
             Tier::Refined if versions.measured.is_none() && !versions.is_probing() => Tier::Optimised,
             _ => tier,
         };
-        let is_measuring = tier == Tier::Probing || versions.is_probing();
         let speculates = !self.settings.compiles_everything && versions.recompilations < MAX_RECOMPILATIONS;
         let version = versions.entering_at(osr_bci);
         if version.is_hopeless || std::mem::replace(&mut version.is_requested, true) {
             drop(versions);
-            return self.queue.warm(method, osr_bci, heat);
+            return self.remind(thread, method, osr_bci, heat);
         }
         drop(versions);
         let request = Request {
@@ -109,7 +128,7 @@ impl Jit {
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
-        if (!is_measuring && self.installer.reuse(thread, method, request)) || is_early {
+        if reuse(self.installer, thread, method, request) || is_early {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
@@ -117,6 +136,18 @@ impl Jit {
         let unqueued = if self.settings.is_batch { Err(task) } else { self.queue.push(task) };
         if unqueued.is_err() {
             self.installer.compile_and_install(thread, method, request);
+        }
+    }
+
+    /// For code that has been asked for. An earlier run may have made it, but only after classes that had yet to come then.
+    fn remind(&self, thread: &Thread, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
+        self.queue.warm(method, osr_bci, heat);
+        if let Some(task) = saved::has_code(method).then(|| self.queue.withdraw(method, osr_bci)).flatten() {
+            if reuse(self.installer, thread, method, task.request) {
+                Versions::of(method).entering_at(osr_bci).is_requested = false;
+            } else {
+                self.queue.restore(task);
+            }
         }
     }
 
@@ -142,7 +173,7 @@ impl Jit {
         drop(versions);
         // On a warm cache only heat starts a compiler, so without this the loop would stay slow in every later run.
         if entry.is_none() && awaited_loop.is_some() {
-            self.queue.warm(method, awaited_loop, INTERPRETED_HEAT);
+            self.remind(thread, method, awaited_loop, INTERPRETED_HEAT);
         }
         (entry, budget)
     }
@@ -164,7 +195,7 @@ impl Listener for Jit {
 impl TierPolicy for Jit {
     fn first_call(&self, thread: &Thread, method: MethodRef) {
         let is_cached = !self.settings.compiles_everything && saved::has_code(method);
-        method.block.budget.store(if is_cached { CACHED } else { self.scaled(INTERPRETED) }, Relaxed);
+        method.block.budget.store(if is_cached { CACHED } else { self.interpreted_budget() }, Relaxed);
         if is_cached {
             let mut versions = Versions::of(method);
             versions.early_budget = versions.start.code.is_none().then_some(CACHED);
@@ -181,9 +212,9 @@ impl TierPolicy for Jit {
 
     fn hot_method(&self, thread: &Thread, method: MethodRef) {
         let mut versions = Versions::of(method);
-        let spent = versions.early_budget.filter(|&spent| spent < self.scaled(INTERPRETED));
+        let spent = versions.early_budget.filter(|&spent| spent < self.interpreted_budget());
         versions.early_budget = spent.map(|spent| 3 * spent);
-        method.block.budget.store(spent.map_or(self.scaled(INTERPRETED), |spent| 2 * spent), Relaxed);
+        method.block.budget.store(spent.map_or(self.interpreted_budget(), |spent| 2 * spent), Relaxed);
         let has_code = versions.start.code.is_some();
         drop(versions);
         if !has_code {
@@ -228,7 +259,7 @@ impl TierPolicy for Jit {
                 .then_some(Tier::Refined),
             Tier::Optimised | Tier::Refined => {
                 let probings = versions.probings.max((tier == Tier::Refined).into());
-                let worth = WORTH_PROBING + WORTH_PROBING_EACH_BYTE * size;
+                let worth = (WORTH_PROBING + WORTH_PROBING_EACH_BYTE * size) / study::runs().map_or(1, |runs| runs.min(4));
                 let worth = PROBING_BACKOFF.checked_pow(probings).and_then(|factor| worth.checked_mul(factor));
                 worth.is_some_and(|worth| versions.sampled >= sampler.scaled(worth)).then_some(Tier::Probing)
             }
@@ -278,7 +309,7 @@ impl TierPolicy for Jit {
                 failures.push(at.bci);
             }
         }
-        let (count, limit) = (details.setbacks.fetch_add(1, Relaxed), self.scaled(SETBACKS) as u32);
+        let (count, limit) = (details.setbacks.fetch_add(1, Relaxed), self.scaled(study::share(SETBACKS, LEAST_SETBACKS)) as u32);
         let is_given_up = !details.request.speculates && recompilations >= MAX_RECOMPILATIONS;
         if count > 0 && count.is_multiple_of(limit) && !is_given_up && is_current(code) {
             Versions::of(method).recompilations += u32::from(count == limit);
@@ -286,6 +317,12 @@ impl TierPolicy for Jit {
         }
         count < limit
     }
+}
+
+/// Code that measures is never cached, and what it has measured is not to be lost.
+fn reuse(installer: &Installer, thread: &Thread, method: MethodRef, request: Request) -> bool {
+    let is_measuring = request.tier == Tier::Probing || Versions::of(method).is_probing();
+    !is_measuring && installer.reuse(thread, method, request)
 }
 
 fn is_current(code: &CompiledMethod) -> bool {

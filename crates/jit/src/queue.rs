@@ -1,5 +1,6 @@
 //! Compilations that wait for a background thread.
 
+use crate::study;
 use davit_abi::compiled::{Request, Tier};
 use davit_archive::Archive;
 use davit_runtime::base::os::spawn_native;
@@ -7,6 +8,7 @@ use davit_runtime::model::Weak;
 use davit_runtime::{Method, MethodRef, Thread, vm};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
+use std::time::Instant;
 
 const STACK_SIZE: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
@@ -25,6 +27,12 @@ pub struct Task {
     pub mirror: Weak,
 }
 
+impl Task {
+    fn is_for(&self, method: MethodRef, osr_bci: Option<u16>) -> bool {
+        self.method == method.address() && self.request.osr_bci == osr_bci
+    }
+}
+
 #[derive(Default)]
 struct Waiting {
     tasks: VecDeque<Task>,
@@ -32,6 +40,7 @@ struct Waiting {
     /// 0 until it is first needed.
     thread_limit: usize,
     heat: u32,
+    idle_threads: usize,
 }
 
 type Job = dyn Fn(&Thread, MethodRef, Request) + Send + Sync;
@@ -40,11 +49,12 @@ pub struct Queue {
     job: Box<Job>,
     waiting: Mutex<Waiting>,
     has_work: Condvar,
+    is_idle: Condvar,
 }
 
 impl Queue {
     pub fn new(job: Box<Job>) -> Queue {
-        Queue { job, waiting: Mutex::default(), has_work: Condvar::new() }
+        Queue { job, waiting: Mutex::default(), has_work: Condvar::new(), is_idle: Condvar::new() }
     }
 
     /// Gives the task back if there is no thread to run it and none can be started.
@@ -60,18 +70,32 @@ impl Queue {
 
     pub fn warm(&'static self, method: MethodRef, osr_bci: Option<u16>, heat: u32) {
         let mut waiting = self.waiting.lock();
-        let task =
-            waiting.tasks.iter_mut().find(|task| task.method == method.address() && task.request.osr_bci == osr_bci);
-        if let Some(task) = task {
+        if let Some(task) = waiting.tasks.iter_mut().find(|task| task.is_for(method, osr_bci)) {
             task.heat = task.heat.saturating_add(heat);
             self.has_threads(&mut waiting, heat);
         }
     }
 
+    /// `None` unless such a task is waiting.
+    pub fn withdraw(&self, method: MethodRef, osr_bci: Option<u16>) -> Option<Task> {
+        let tasks = &mut self.waiting.lock().tasks;
+        tasks.remove(tasks.iter().position(|task| task.is_for(method, osr_bci))?)
+    }
+
+    pub fn restore(&self, task: Task) {
+        self.waiting.lock().tasks.push_back(task);
+        self.has_work.notify_one();
+    }
+
+    pub fn await_idleness(&self, deadline: Instant) {
+        let is_busy = |all: &mut Waiting| all.threads > 0 && (all.idle_threads < all.threads || !all.tasks.is_empty());
+        self.is_idle.wait_while_until(&mut self.waiting.lock(), is_busy, deadline);
+    }
+
     /// Starts a thread if one is due. Fails when one is due and there is none.
     fn has_threads(&'static self, waiting: &mut Waiting, heat: u32) -> bool {
         waiting.heat = waiting.heat.saturating_add(heat);
-        if waiting.heat < PATIENCE && vm().archive.get().is_some_and(Archive::is_warm) {
+        if waiting.heat < PATIENCE && vm().archive.get().is_some_and(Archive::is_warm) && !study::is_on() {
             return true;
         }
         if waiting.tasks.len() >= BACKLOG * waiting.threads && waiting.may_grow() {
@@ -104,7 +128,12 @@ impl Queue {
                 .map(|(index, _)| index);
             match hottest.and_then(|index| waiting.tasks.remove(index)) {
                 Some(task) => return task,
-                None => self.has_work.wait(&mut waiting),
+                None => {
+                    waiting.idle_threads += 1;
+                    self.is_idle.notify_all();
+                    self.has_work.wait(&mut waiting);
+                    waiting.idle_threads -= 1;
+                }
             }
         }
     }

@@ -1,13 +1,14 @@
 //! Finds where optimised code spends its time, by having running threads poll now and then.
 
 use crate::settings::Settings;
+use crate::study;
 use davit_runtime::Thread;
 use davit_runtime::base::os::spawn_native;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 const STACK_SIZE: usize = 64 << 10;
-/// A short run gains nothing from probing.
+/// A short run gains nothing from probing, unless it is for later ones.
 const DELAY: Duration = Duration::from_millis(800);
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 /// The period grows to this while samples lead to nothing.
@@ -61,7 +62,7 @@ impl Sampler {
 
     fn run(&self) {
         self.hasten();
-        let mut pause = self.scaled(DELAY);
+        let mut pause = self.scaled(if study::is_on() { SHORTEST_PERIOD } else { DELAY });
         loop {
             std::thread::sleep(pause);
             let period = self.period().mul_f32(1.002).min(LONGEST_PERIOD);

@@ -1,10 +1,11 @@
 //! Code in the archive. A method's name finds candidates, and proves nothing: code is used only once its record has
 //! been replayed and holds.
 
+use crate::code::unbound::Unbound;
 use crate::oracle::names::method_key;
 use crate::oracle::session::{Bindings, Session};
 use crate::report::CACHE_REFUSED;
-use davit_abi::compiled::{Compilation, Request};
+use davit_abi::compiled::Request;
 use davit_abi::query::{Fact, Validity, replay};
 use davit_archive::{Archive, NewCode, Seal};
 use davit_runtime::services::resolve::CONCATENATION_CLASS;
@@ -37,7 +38,7 @@ pub fn find<'t>(
     method: MethodRef,
     request: Request,
     new_session: impl Fn() -> Session<'t>,
-) -> Option<(Compilation, Bindings)> {
+) -> Option<(Unbound, Bindings)> {
     let candidates = vm().archive.get()?.candidates(method_key(method), method.address(), request);
     candidates.into_iter().find_map(|candidate| {
         let (bytes, mut session) = (candidate.read().unwrap_or_default(), new_session());
@@ -62,11 +63,10 @@ pub fn find<'t>(
     })
 }
 
-/// Keeps code that took `cost` to compile. This takes its record.
-pub fn add(archive: &Archive, compiled: &mut Compilation, bindings: &Bindings, cost: Duration) {
-    let record = std::mem::take(&mut compiled.record);
-    let (Ok(mut bytes), Ok(code)) = (postcard::to_stdvec(&record), postcard::to_stdvec(&*compiled)) else { return };
-    bytes.extend(match seal_for(&record, bindings) {
+/// Keeps code that took `cost` to compile.
+pub fn add(archive: &Archive, compiled: &Unbound, record: &[Fact], bindings: &Bindings, cost: Duration) {
+    let (Ok(mut bytes), Ok(code)) = (postcard::to_stdvec(record), postcard::to_stdvec(compiled)) else { return };
+    bytes.extend(match seal_for(record, bindings) {
         Some(seal) => seal.close(code),
         None => code,
     });

@@ -1,25 +1,29 @@
 //! Opens what earlier runs have left, and writes what this one adds.
 
 use davit_archive::Archive;
+use davit_jit::Jit;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::base::stats::Counter;
 use davit_runtime::operations::prebuild;
 use davit_runtime::{Thread, vm};
 use parking_lot::Mutex;
 use std::hash::Hash;
-use std::sync::mpsc;
+use std::ops::Range;
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::Xxh3Default;
 
 const WRITER: &str = "cache writer";
 
+static JIT: OnceLock<&Jit> = OnceLock::new();
 pub static FILES_WRITTEN: Counter = Counter::new();
 /// The `work_done` at which this run last considered writing a class image. A thread holds this while it does.
 static WORK_WRITTEN: Mutex<u64> = Mutex::new(0);
 
 /// `program` tells programs apart; if it tells too few apart, they share a file. No class has been loaded yet.
-pub fn open(settings: &davit_jit::Settings, program: &[u8]) {
-    let keys = environment(settings).map(|environment| [program_key(environment, program), environment]);
+pub fn open(jit: &'static Jit, program: &[u8]) {
+    JIT.get_or_init(|| jit);
+    let keys = environment(jit.settings()).map(|environment| [program_key(environment, program), environment]);
     let Some(opened) = keys.and_then(|keys| Archive::open(keys, davit_jit::join_profiles)) else { return };
     let store = prebuild::open(vm().archive.get_or_init(|| opened));
     if let Some(store) = store.filter(|_| vm().config.heap.threads > 1) {
@@ -62,12 +66,15 @@ pub fn start_saving() {
 pub fn close() {
     /// The writer stops at safepoints, which native code that calls `exit` may keep from ending.
     const LONGEST_WAIT: Duration = Duration::from_secs(10);
+    /// A run that studies gives the compiler a quarter of its own time again, within these limits.
+    const STUDY: Range<Duration> = Duration::from_millis(10)..Duration::from_millis(250);
     let Some(archive) = vm().archive.get() else { return };
     // A program that runs only once, and briefly, should not pay for an image.
     let is_repaid = archive.is_warm() || FILES_WRITTEN.get() > 0;
-    let image = is_repaid.then(|| write_image(archive)).flatten();
+    let end_of_study = Instant::now() + (vm().started.elapsed() / 4).clamp(STUDY.start, STUDY.end);
+    is_repaid.then(|| write_image(archive)).flatten().into_iter().for_each(|it| _ = it.recv_timeout(LONGEST_WAIT));
+    JIT.get().into_iter().for_each(|jit| jit.finish_study(end_of_study));
     FILES_WRITTEN.add(archive.close());
-    image.into_iter().for_each(|finished| _ = finished.recv_timeout(LONGEST_WAIT));
 }
 
 /// Starts to write a class image, if one is due. The channel closes when that has ended.
@@ -80,7 +87,7 @@ fn write_image(archive: &'static Archive) -> Option<mpsc::Receiver<()>> {
             && let Ok(thread) = Thread::attach()
         {
             *written = prebuild::work_done();
-            FILES_WRITTEN.add(prebuild::write(thread, archive, davit_interpreter::prebuild).into());
+            FILES_WRITTEN.add(prebuild::write(thread, archive, &davit_interpreter::TRANSLATOR).into());
             thread.detach();
         }
     };

@@ -88,7 +88,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     davit_natives::configure(settings::natives(options, &jdk, Box::new(move || ending.run())));
     options.agents.iter().filter(|agent| !is_java_agent(agent)).try_for_each(|agent| jvmti::load_at_start(agent))?;
     if let Some(jit) = jit.filter(|_| options.cache) {
-        archive::open(jit.settings(), &settings::program_name(options));
+        archive::open(jit, &settings::program_name(options));
     }
     let thread =
         Thread::attach().map_err(|error| Failure::Memory(format!("{error}{}", davit_heap::memory::LIMITS.note())))?;

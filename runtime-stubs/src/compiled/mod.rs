@@ -15,6 +15,7 @@ use davit_runtime::base::metadata::Array;
 use davit_runtime::base::stats::Counter;
 use davit_runtime::model::{Attention, CompiledMethod, ConstantSlot, TierPolicy};
 use davit_runtime::{ClassRef, Thread, vm};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use strum::{EnumCount, VariantArray};
 
@@ -36,6 +37,27 @@ pub fn counters() -> Vec<(String, u64)> {
     calls.chain(exits).collect()
 }
 
+/// Few are ever taken, and packed they are a tenth the size.
+#[derive(Serialize, Deserialize)]
+pub struct PackedExits {
+    /// Each exit's offset, and where it starts in the bytes.
+    index: Box<[(u32, u32)]>,
+    #[serde(with = "serde_bytes")]
+    bytes: Box<[u8]>,
+}
+
+impl PackedExits {
+    pub fn new(exits: &[Exit]) -> PackedExits {
+        let mut bytes = Vec::new();
+        let index = exits.iter().map(|exit| {
+            let start = bytes.len() as u32;
+            bytes = postcard::to_extend(exit, std::mem::take(&mut bytes)).expect("a vector grows");
+            (exit.offset, start)
+        });
+        PackedExits { index: index.collect(), bytes: bytes.into() }
+    }
+}
+
 /// What the stubs need of installed code, in its `CompiledMethod::details`.
 pub struct Details {
     pub request: Request,
@@ -43,9 +65,7 @@ pub struct Details {
     pub setbacks: AtomicU32,
     /// Its frames must leave at their next poll or invalidation point.
     pub is_invalid: AtomicBool,
-    /// Each exit's offset, and where it starts in `packed_exits`. Few are ever taken, and packed they are a tenth the size.
-    exits: Box<[(u32, u32)]>,
-    packed_exits: Box<[u8]>,
+    exits: PackedExits,
     classes: Vec<ClassRef>,
     slots: Vec<Option<ConstantSlot>>,
     cells: Array<AtomicU64>,
@@ -55,38 +75,23 @@ impl Details {
     /// `classes` and `slots` are indexed by key.
     pub fn new(
         request: Request,
-        exits: Vec<Exit>,
+        exits: PackedExits,
         classes: Vec<ClassRef>,
         slots: Vec<Option<ConstantSlot>>,
         cells: u32,
     ) -> Details {
-        let mut packed = Vec::new();
-        let index = exits.iter().map(|exit| {
-            let start = packed.len() as u32;
-            packed = postcard::to_extend(exit, std::mem::take(&mut packed)).expect("a vector grows");
-            (exit.offset, start)
-        });
-        let (exits, cells) = (index.collect(), Array::from_fn(cells as usize, |_| 0.into()));
-        Details {
-            request,
-            setbacks: 0.into(),
-            is_invalid: false.into(),
-            exits,
-            packed_exits: packed.into(),
-            classes,
-            slots,
-            cells,
-        }
+        let cells = Array::from_fn(cells as usize, |_| 0.into());
+        Details { request, setbacks: 0.into(), is_invalid: false.into(), exits, classes, slots, cells }
     }
 
     fn exit(&self, offset: u32) -> Exit {
-        let (_, start) = self.exits[self.exits.partition_point(|exit| exit.0 < offset)];
-        postcard::from_bytes(&self.packed_exits[start as usize..]).expect("`new` has written an exit there")
+        let (_, start) = self.exits.index[self.exits.index.partition_point(|exit| exit.0 < offset)];
+        postcard::from_bytes(&self.exits.bytes[start as usize..]).expect("`new` has written an exit there")
     }
 
     /// What the frame is like during the call or stub that returns here, if a debugger may know.
     pub(crate) fn frame_state(&self, offset: u32) -> Option<Exit> {
-        self.exits.binary_search_by_key(&offset, |exit| exit.0).ok()?;
+        self.exits.index.binary_search_by_key(&offset, |exit| exit.0).ok()?;
         Some(self.exit(offset)).filter(|exit| exit.when != When::Leaving)
     }
 

@@ -10,7 +10,6 @@ use crate::operands::*;
 use crate::translation::Translation;
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
 use davit_classfile::{Type, access};
-use davit_runtime::services::objects::known;
 use davit_runtime::{MethodRef, vm};
 use davit_runtime_stubs::linking::{Link, Linked, link_site, peek_site};
 use smallvec::{SmallVec, smallvec};
@@ -51,7 +50,7 @@ pub fn link_ahead(ip: Ip, method: MethodRef) -> Option<()> {
         .map(|(bytecode, _)| install(ip, method, bytecode, linked))
 }
 
-fn install(ip: Ip, method: MethodRef, bytecode: Bytecode, linked: Linked) {
+pub fn install(ip: Ip, method: MethodRef, bytecode: Bytecode, linked: Linked) {
     let handler = rewrite(ip, method, bytecode, linked.link);
     match linked.needs.filter(|class| !class.is_initialised()) {
         Some(class) => {
@@ -118,7 +117,7 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             handler
         }
         Link::Call(call)
-            if call.method.is_constructor() && call.method.holder() == known::OBJECT.get() && is_plain() =>
+            if call.method.is_constructor() && call.method.holder().superclass.is_none() && is_plain() =>
         {
             ip.set(METHOD, call.method.address());
             objects::construct_in_place

@@ -8,7 +8,7 @@ mod stack;
 
 pub use discard::make_room;
 pub use observe::observe;
-pub use prebuilt::prebuild;
+pub use prebuilt::TRANSLATOR;
 
 use crate::machine::Ip;
 use crate::translation::{Translation, observed_piece};

@@ -3,4 +3,5 @@
 pub mod arena;
 pub mod installed;
 pub mod retired;
+pub mod unbound;
 pub mod versions;

@@ -10,7 +10,7 @@ use super::{privacy, profiles, vectors};
 use crate::assumptions::Assumption;
 use crate::code::versions::Versions;
 use crate::measurements::Context;
-use davit_abi::compiled::Request;
+use davit_abi::compiled::{Request, Tier};
 use davit_abi::layout::Shape;
 use davit_abi::probe::Edge;
 use davit_abi::query::{
@@ -19,6 +19,7 @@ use davit_abi::query::{
 use davit_abi::query::{
     ContextKey, MethodFacts, Names, ObjectKey, Queries, Receivers, Scrutiny, Unrecorded, VectorFacts,
 };
+use davit_archive::Archive;
 use davit_classfile::bytecode::{self, Instruction, InvokeKind};
 use davit_classfile::{Type, access};
 use davit_interpreter::SiteProfile;
@@ -29,12 +30,16 @@ use davit_runtime_stubs::linking::{Dispatch, Link, peek_site};
 use davit_runtime_stubs::routines;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::time::Duration;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// After new classes have invalidated a method's code this often, it is compiled without assumptions.
 const MAX_REVOCATIONS: u32 = 4;
 /// After this many recompilations, a method's code keeps the ways that its probes never saw it go.
 const MAX_DISAPPOINTMENTS: u32 = 3;
+
+/// A run that has taken this long is no brief one.
+const LASTING: Duration = Duration::from_secs(3);
 
 /// What each key stands for.
 #[derive(Default)]
@@ -110,13 +115,15 @@ impl<'t> Session<'t> {
     }
 
     /// A value that may not be stored is left to be loaded at run time. The exception is a program's own static
-    /// constant in its hottest code, where folding pays more than caching does.
+    /// constant in its hottest code, where folding pays more than caching does, unless the program is run often and briefly.
     fn may_fold(&mut self, object: Handle, is_static: bool, value_type: Type, value: Value) -> bool {
         let Purpose::Compiling(request) = self.purpose else { return true };
         if vm().archive.get().is_none() || privacy::may_store(object, is_static, value_type, value) {
             return true;
         }
-        let is_worth_it = !request.counts && is_static && !object.as_class().loader.is_boot();
+        let is_lasting = || request.tier > Tier::Optimised && vm().started.elapsed() > LASTING;
+        let is_for_this_run = !vm().archive.get().is_some_and(Archive::is_warm) || is_lasting();
+        let is_worth_it = !request.counts && is_static && !object.as_class().loader.is_boot() && is_for_this_run;
         self.has_private_value |= is_worth_it;
         is_worth_it
     }

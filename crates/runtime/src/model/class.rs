@@ -86,6 +86,8 @@ pub struct ClassInfo {
     pub(crate) nest_host: OnceLock<ClassRef>,
     pub(crate) modifiers: OnceLock<u16>,
     pub(crate) cache: OnceLock<PoolCache>,
+    /// In a class image: what an earlier verification rested on.
+    pub(crate) verification: OnceLock<Box<[u8]>>,
     pub(crate) constants: Mutex<Constants>,
     pub(crate) revocations: AtomicU32,
     /// How many of its attempts a thread leaves out when it spins for the lock of an instance.

@@ -193,7 +193,7 @@ impl Method {
     }
 
     /// Gives a method of a class image the addresses that this process has.
-    pub(crate) fn wake(&mut self, engine: &Engine) {
+    pub(crate) fn rebind(&mut self, engine: &Engine) {
         *self.block.entry.get_mut() = engine.interpreter_entry;
         *self.start.get_mut() = engine.first_instruction;
     }

@@ -9,4 +9,5 @@ pub mod prebuild;
 pub mod redefine;
 mod roots;
 mod snapshot;
+pub mod twins;
 mod unload;

@@ -1,15 +1,13 @@
-//! Writes the class image. Each loaded class that is likely to come again gets a twin in a draft, built from the same
-//! file on its supertypes' twins. So nothing that this run has done to a class is in the image.
+//! Opens the class image, and writes another when this run has built much that it lacks.
 
+use super::twins::{Translator, Twins};
 use crate::base::prebuilt::{self, Draft, Index, Record, Store};
 use crate::base::stats;
-use crate::model::{ClassKind, ClassRef, Method, MethodRef, Special, Thread, all_classes, vm};
-use crate::services::classes::adoption::Setting;
-use crate::services::classes::blueprint::Blueprint;
-use crate::services::resolve::is_signature_polymorphic;
+use crate::model::{ClassKind, ClassRef, Thread, all_classes, vm};
+use crate::services::classes::adoption::{self, Setting};
+use crate::services::classes::verification;
 use davit_archive::{Archive, Seal};
-use davit_classfile::{ClassFile, ParseOptions};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
@@ -25,9 +23,6 @@ const PROMPT_GENERATIONS: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
-/// Gives the twin a translation, if the method has one.
-pub type Translate = fn(method: MethodRef, twin: MethodRef);
-
 /// The options that shape a class's memory and not code.
 fn shape() -> u64 {
     let config = &vm().config;
@@ -37,7 +32,7 @@ fn shape() -> u64 {
 
 /// No class has been loaded yet.
 pub fn open(archive: &Archive) -> Option<&'static Store> {
-    let store = Store::open(archive.volume(shape())?, vm().image.stamp())?;
+    let store = Store::open(archive.volume(shape())?, vm().image.stamp(), adoption::rebind)?;
     Some(vm().prebuilt.get_or_init(|| store))
 }
 
@@ -72,7 +67,7 @@ fn next_generation() -> Option<u32> {
 }
 
 /// Gives whether it has written one. The thread is the VM's own, and has run no Java.
-pub fn write(thread: &Thread, archive: &Archive, translate: Translate) -> bool {
+pub fn write(thread: &Thread, archive: &Archive, translator: &Translator) -> bool {
     let write = || {
         let (classes, generation) = (chosen(thread, archive), next_generation()?);
         let lack = classes.iter().copied().map(work_done_for).sum();
@@ -80,17 +75,17 @@ pub fn write(thread: &Thread, archive: &Archive, translate: Translate) -> bool {
         let (mut draft, mut twins, mut built) = (Draft::start()?, Twins::default(), Vec::new());
         for &class in &classes {
             pass_safepoint(thread);
-            let start = draft.position();
+            let (start, verification) = (draft.position(), verification::earlier_record(class));
             forget_earlier_work();
             if draft.has_room()
-                && let Some(twin) = twins.build(thread, class, translate)
+                && let Some(twin) = twins.build(thread, class, verification.as_deref(), translator)
             {
                 built.push((class, twin.address() as usize, start..draft.position()));
             }
         }
         for (class, ..) in &built {
             pass_safepoint(thread);
-            twins.add_hints(class);
+            twins.link(class, translator);
         }
         let mut records = Vec::new();
         for (class, twin, addresses) in built {
@@ -124,6 +119,9 @@ fn keep(archive: &Archive, mut draft: Draft, mut records: Vec<Record>, generatio
     let (stamp, written) = (vm().image.stamp(), SystemTime::now());
     let index = Index { zone: draft.zone, length: end, stamp, written, generation, records };
     let encoded = postcard::to_stdvec(&index).ok()?;
+    if vm().prebuilt.get().is_some() && generation <= 1 {
+        archive.count_afresh();
+    }
     archive.keep_volume(shape(), Index::parts(&encoded, &draft.bytes()?[..end])).ok()
 }
 
@@ -172,76 +170,4 @@ fn work_done_for(class: ClassRef) -> u64 {
     let is_own = |address: *const ()| !prebuilt::contains(address as usize);
     CLASS_WEIGHT * u64::from(is_own(std::ptr::from_ref(class).cast()))
         + translations.filter(|translation| is_own(std::ptr::from_ref(&***translation).cast())).count() as u64
-}
-
-#[derive(Default)]
-struct Twins(FxHashMap<ClassRef, ClassRef>);
-
-impl Twins {
-    fn of(&self, class: ClassRef) -> Option<ClassRef> {
-        self.0.get(class).copied()
-    }
-
-    #[inline(never)]
-    fn build(&mut self, thread: &Thread, class: ClassRef, translate: Translate) -> Option<ClassRef> {
-        let superclass = class.superclass.map_or(Some(None), |superclass| self.of(superclass).map(Some))?;
-        let interfaces = class.interfaces.iter().map(|interface| self.of(interface)).collect::<Option<_>>()?;
-        let bytes = class.bytes.prebuilt();
-        let trusted = bytes.is_from_image || !class.loader.is_lenient();
-        let options = ParseOptions { name: None, trusted, max_major: u16::MAX, enable_preview: true };
-        // SAFETY: the twin keeps the bytes, which do not move with their box.
-        let file = ClassFile::parse(unsafe { &*std::ptr::from_ref::<[u8]>(&bytes) }, &options).ok()?;
-        let blueprint = Blueprint {
-            name: class.given_name().into(),
-            kind: class.kind,
-            access: class.access,
-            loader: class.loader,
-            module: class.module,
-            superclass,
-            interfaces,
-            element: None,
-            hidden: class.hidden,
-            permanent: class.permanent,
-            privileged: class.privileged,
-            file: prebuilt::settle(file),
-            bytes,
-            original: None,
-        };
-        let survive = |thrown| _ = thread.take_exception(thrown);
-        let twin = blueprint.lay_out(thread, |_, _| Ok(class.mirror())).map_err(survive).ok()?;
-        // SAFETY: the table holds methods of the class and its supertypes.
-        let is_declared = |&address: &u32| unsafe { Method::at(address) }.special == Special::No;
-        if class.interface_tables.methods.get().is_some_and(|table| table.iter().all(is_declared)) {
-            twin.fill_interface_tables(thread).map_err(survive).ok()?;
-        }
-        if class.cache.get().is_some() {
-            twin.cache();
-        }
-        for (method, own) in class.methods().iter().zip(twin.methods()) {
-            own.learn_from(method);
-            if method.body_if_prepared().is_some() {
-                own.prepare().ok()?;
-                translate(method, own);
-            }
-        }
-        self.0.insert(class, twin);
-        Some(twin)
-    }
-
-    fn add_hints(&self, class: ClassRef) {
-        let Some(twin) = self.of(class).filter(|twin| twin.cache.get().is_some()) else { return };
-        for index in 0..class.pool().len() as u16 {
-            let field = class
-                .resolved_field(index)
-                .and_then(|field| self.of(field.holder()).map(|holder| holder.fields()[field.slot()].address()));
-            let method = class.resolved_method(index);
-            let method = method.filter(|method| method.special == Special::No && !is_signature_polymorphic(method));
-            let method = method.and_then(|method| Some(self.of(method.holder())?.methods()[method.slot()].address()));
-            if let Some(member) = field.or(method)
-                && class.resolved_class(class.pool().member_class(index)).and_then(|named| self.of(named)).is_some()
-            {
-                twin.set_hint(index, member);
-            }
-        }
-    }
 }

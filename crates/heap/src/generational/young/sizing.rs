@@ -15,7 +15,8 @@ const COPIED_EACH_MILLISECOND: f64 = 0.8 * MB as f64;
 const COPYING_SHARE: f64 = 0.4;
 /// Eden shrinks only for a pause that is so many times as long as that.
 const TOLERANCE: f64 = 1.5;
-/// What a program allocates as it starts mostly lasts, so a larger eden would not make these collections cheaper.
+/// What a program allocates as it starts mostly lasts, so these collections promote it at once, and a larger eden would
+/// not make them cheaper.
 const FIRST_COLLECTIONS: u32 = 6;
 /// Eden grows while pauses take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
@@ -78,7 +79,7 @@ impl Sizing {
             copying_time: config.pause_goal.mul_f64(COPYING_SHARE),
             wanted_eden: least_eden,
             eden: 0,
-            tenuring_age: 1,
+            tenuring_age: u32::from(config.is_stressed),
             hasty_pauses: 0,
             last_pause: Instant::now(),
             share: BUSY_SHARE / 2.0,
@@ -110,7 +111,8 @@ impl Sizing {
         if copied.all < self.eden / 16 {
             self.hasty_pauses = 0;
         }
-        self.tenuring_age = if self.hasty_pauses > 0 { 0 } else { 2 - u32::from(is_crowded) };
+        let is_starting = self.tenuring_age == 0 && self.pauses < FIRST_COLLECTIONS;
+        self.tenuring_age = if self.hasty_pauses > 0 || is_starting { 0 } else { 2 - u32::from(is_crowded) };
         if self.is_fixed {
             return;
         }

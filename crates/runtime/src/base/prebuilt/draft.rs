@@ -38,6 +38,7 @@ impl Draft {
             HAS_DRAFT.store(false, Relaxed);
             return None;
         };
+        memory::prefer_huge_pages(memory.addresses());
         MAPPED[zone].store(length, Relaxed);
         ROOM.set((memory.addresses().start, memory.addresses().end));
         Some(Draft { zone, memory, _thread: std::marker::PhantomData })

@@ -5,13 +5,14 @@
 use super::{MAPPED, ZONE_SIZE, zone_start};
 use crate::base::os::spawn_native;
 use crate::base::parker::Parker;
+use davit_abi::Header;
 use davit_archive::{Seal, Volume};
 use davit_heap::memory::{self, HUGE_PAGE, PAGE};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant, SystemTime};
 
 /// The index is a volume's first part, and each of the others has this many bytes of the memory.
@@ -40,6 +41,10 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    pub fn class_address(&self) -> u32 {
+        self.start + self.class
+    }
+
     pub fn addresses(&self) -> Range<usize> {
         self.start as usize..self.start as usize + self.length as usize
     }
@@ -72,20 +77,22 @@ pub struct Store {
     volume: Volume,
     /// Whether each is sound, once it has been read.
     chunks: Box<[OnceLock<bool>]>,
-    /// For each record.
-    states: Box<[AtomicU8]>,
+    /// For each record: whether it is sound, once it has been opened, and whether it is claimed.
+    states: Box<[(OnceLock<bool>, AtomicBool)]>,
+    /// A bit for each place at which a class can be, set once that is in its loader's table.
+    entered: Box<[AtomicU64]>,
+    rebind: Rebind,
     furthest_needed: AtomicUsize,
     reader: Parker,
 }
 
-const CLOSED: u8 = 0;
-const OPEN: u8 = 1;
-const CLAIMED: u8 = 2;
+/// Gives the class at this address, which nothing else uses yet, what differs from process to process.
+pub(crate) type Rebind = unsafe fn(class: u32);
 
-/// The sole right to a record whose memory is sound and in plain form. Unless it is kept, others may claim the record.
+/// The sole right to a record that is sound and open. Unless it is kept, others may claim the record.
 pub(crate) struct Claim {
     pub record: &'static Record,
-    state: &'static AtomicU8,
+    is_claimed: &'static AtomicBool,
 }
 
 impl Claim {
@@ -96,13 +103,13 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.state.store(OPEN, Release);
+        self.is_claimed.store(false, Release);
     }
 }
 
 impl Store {
     /// `None` if the file is damaged or the image's addresses are taken.
-    pub fn open(volume: Volume, jdk_stamp: Option<[i64; 3]>) -> Option<Store> {
+    pub(crate) fn open(volume: Volume, jdk_stamp: Option<[i64; 3]>, rebind: Rebind) -> Option<Store> {
         let index: Index = postcard::from_bytes(&volume.read(0)?).ok()?;
         let length = index.length.next_multiple_of(PAGE).min(ZONE_SIZE);
         let start = memory::reserve_within(zone_start(index.zone, length), length).ok()?.start;
@@ -113,7 +120,9 @@ impl Store {
             is_damaged: false.into(),
             volume,
             chunks: (0..index.length.div_ceil(CHUNK)).map(|_| OnceLock::new()).collect(),
-            states: index.records.iter().map(|_| CLOSED.into()).collect(),
+            states: index.records.iter().map(|_| Default::default()).collect(),
+            entered: (0..length.div_ceil(64 * Header::CLASS_ALIGNMENT)).map(|_| 0.into()).collect(),
+            rebind,
             furthest_needed: 0.into(),
             reader: Parker::new(),
             index,
@@ -123,15 +132,20 @@ impl Store {
     /// Has another thread read ahead. Records lie in the order in which a run needed them.
     pub fn start_reader(&'static self) {
         _ = spawn_native("image reader", 0, || {
-            for chunk in 0..self.chunks.len() {
-                let deadline = Instant::now() + PATIENCE;
-                while chunk > self.furthest_needed.load(Relaxed) + LEAD {
-                    if Instant::now() > deadline {
+            let mut positions = Vec::from_iter(0..self.states.len());
+            self.read(0);
+            positions.sort_unstable_by_key(|&position| self.index.records[position].start);
+            for position in positions {
+                let (record, mut deadline) = (&self.index.records[position], None);
+                while *self.chunks_of(record).end() > self.furthest_needed.load(Relaxed) + LEAD {
+                    if *deadline.get_or_insert_with(|| Instant::now() + PATIENCE) < Instant::now() {
                         return;
                     }
-                    self.reader.park(Some(deadline));
+                    self.reader.park(deadline);
                 }
-                self.read(chunk);
+                _ = self.chunks_of(record).all(|chunk| self.read(chunk))
+                    && record.seal.is_none()
+                    && self.open_record(position, None);
             }
         });
     }
@@ -149,30 +163,55 @@ impl Store {
         })
     }
 
-    fn read_all_of(&self, record: &Record) -> bool {
+    fn chunks_of(&self, record: &Record) -> RangeInclusive<usize> {
         let chunk_of = |address: usize| (address - zone_start(self.index.zone, 0).start) / CHUNK;
-        let (first, last) = (chunk_of(record.addresses().start), chunk_of(record.addresses().end - 1));
-        if self.furthest_needed.fetch_max(last, Relaxed) / (LEAD / 4) < last / (LEAD / 4) {
-            self.reader.unpark();
-        }
-        (first..=last).all(|chunk| self.read(chunk))
+        chunk_of(record.addresses().start)..=chunk_of(record.addresses().end - 1)
+    }
+
+    /// Gives whether the record is sound. `seal` is the one that it names.
+    fn open_record(&self, position: usize, seal: Option<(Seal, u64)>) -> bool {
+        let record = &self.index.records[position];
+        *self.states[position].0.get_or_init(|| {
+            // SAFETY: the memory has been read by then, and nothing uses a record before this has ended.
+            let bytes = || unsafe { std::slice::from_raw_parts_mut(record.start as usize as _, record.length as usize) };
+            let is_sound = self.chunks_of(record).all(|chunk| self.read(chunk))
+                && seal.is_none_or(|(seal, nonce)| seal.open_in_place(nonce, bytes()));
+            if is_sound {
+                // SAFETY: likewise.
+                unsafe { (self.rebind)(record.class_address()) };
+            }
+            is_sound
+        })
     }
 
     /// `secret` gives what the record has been sealed with, if it has.
     pub(crate) fn claim(&'static self, key: u64, setting: u64, secret: impl FnOnce() -> u128) -> Option<Claim> {
         let position = self.index.records.binary_search_by_key(&key, |record| record.key).ok()?;
-        let (record, state) = (&self.index.records[position], &self.states[position]);
+        let (record, (_, is_claimed)) = (&self.index.records[position], &self.states[position]);
         let seal = record.seal.map(|words| (Seal::new(secret()), words.map(u64::from_le_bytes)));
         if record.setting != setting || seal.as_ref().is_some_and(|(seal, [name, _])| seal.name != *name) {
             return None;
         }
-        let open = || {
-            // SAFETY: the memory has been read, and the state keeps every other thread from it.
-            let bytes =
-                || unsafe { std::slice::from_raw_parts_mut(record.start as usize as _, record.length as usize) };
-            self.read_all_of(record) && seal.is_none_or(|(seal, [_, nonce])| seal.open_in_place(nonce, bytes()))
-        };
-        let earlier = state.swap(CLAIMED, Acquire);
-        (earlier == OPEN || earlier == CLOSED && open()).then(|| Claim { record, state })
+        let last = *self.chunks_of(record).end();
+        if self.furthest_needed.fetch_max(last, Relaxed) / (LEAD / 8) < last / (LEAD / 8) {
+            self.reader.unpark();
+        }
+        let is_sound = self.open_record(position, seal.map(|(seal, [_, nonce])| (seal, nonce)));
+        (is_sound && !is_claimed.swap(true, Acquire)).then(|| Claim { record, is_claimed })
+    }
+
+    fn entry_bit(&self, class: u32) -> Option<(&AtomicU64, u64)> {
+        let place = (class as usize).checked_sub(zone_start(self.index.zone, 0).start)? / Header::CLASS_ALIGNMENT;
+        Some((self.entered.get(place / 64).filter(|_| super::contains(class as usize))?, 1 << (place % 64)))
+    }
+
+    /// The class, which may be any, is in its loader's table for good.
+    pub(crate) fn note_entered(&self, class: u32) {
+        self.entry_bit(class).into_iter().for_each(|(word, bit)| _ = word.fetch_or(bit, Release));
+    }
+
+    #[inline]
+    pub(crate) fn is_entered(&self, class: u32) -> bool {
+        self.entry_bit(class).is_some_and(|(word, bit)| word.load(Acquire) & bit != 0)
     }
 }

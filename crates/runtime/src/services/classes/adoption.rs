@@ -24,9 +24,7 @@ impl Setting<'_> {
     /// Without `bytes`, for a class of the JDK's.
     pub fn hash(&self, bytes: Option<&ClassBytes>) -> u64 {
         let origin = bytes.map_or([true, false], |bytes| [bytes.is_from_image, bytes.is_generated]);
-        // Only the JDK's classes are found by name, and each is in one module.
-        let module = self.module.name.as_deref().filter(|_| origin[0]);
-        let all = (self.name, module, self.loader.kind as u8, self.hidden, self.privileged, origin);
+        let all = (self.name, &self.module.name, self.loader.kind as u8, self.hidden, self.privileged, origin);
         rustc_hash::FxBuildHasher.hash_one(all)
     }
 
@@ -60,13 +58,9 @@ impl Dormant {
         is_same.then_some(dormant)
     }
 
-    fn address(&self) -> u32 {
-        self.0.record.start + self.0.record.class
-    }
-
     fn class(&mut self) -> &mut Class {
         // SAFETY: this build of the VM has laid a class out there, and the claim makes it this thread's alone.
-        unsafe { &mut *(self.address() as usize as *mut Class) }
+        unsafe { &mut *(self.0.record.class_address() as usize as *mut Class) }
     }
 
     fn info(&mut self) -> &mut ClassInfo {
@@ -85,17 +79,13 @@ impl Dormant {
 
     /// As `Blueprint::build`, for a class that `is_built_on` its supertypes.
     pub fn wake(mut self, thread: &Thread, setting: &Setting, how: &Definition) -> Result<ClassRef> {
-        let (address, key, permanent) = (self.address(), self.0.record.key, how.is_permanent_in(setting.loader));
+        let (address, key) = (self.0.record.class_address(), self.0.record.key);
+        let permanent = how.is_permanent_in(setting.loader);
         let mirror = mirror::allocate(thread, address, self.info().mirror_size, permanent)?.raw();
         let Class { block, info } = self.class();
         (*block.mirror.get_mut(), block.is_permanent) = (mirror.address() as u32, permanent);
         (info.mirror, info.permanent, info.name_hash) = (mirror, permanent, key.into());
         (info.loader, info.module) = (setting.loader, setting.module);
-        let (engine, declared) = (&vm().engine, info.file.fields.len());
-        info.methods.iter_mut().for_each(|method| method.wake(engine));
-        for (field, injected) in info.fields[declared..].iter_mut().zip(layout::injected_fields(setting.name)) {
-            field.info = injected;
-        }
         self.0.keep();
         // SAFETY: it is now whole, and the handle to its mirror keeps it loaded.
         let class = unsafe { Class::at(address) };
@@ -104,6 +94,18 @@ impl Dormant {
         mirror::complete(thread, class, how);
         Ok(class)
     }
+}
+
+/// For `Store::open`.
+///
+/// # Safety
+/// This build of the VM has laid a class out at the address, and nothing else uses it.
+pub(crate) unsafe fn rebind(class: u32) {
+    // SAFETY: the caller's promise.
+    let (info, engine) = (unsafe { &mut *(*(class as usize as *mut Class)).info }, &vm().engine);
+    info.methods.iter_mut().for_each(|method| method.rebind(engine));
+    let injected = info.fields[info.file.fields.len()..].iter_mut();
+    injected.zip(layout::injected_fields(&info.name)).for_each(|(field, own)| field.info = own);
 }
 
 impl Loader {

@@ -127,6 +127,7 @@ impl Blueprint {
             nest_host: OnceLock::new(),
             modifiers: Default::default(),
             cache: OnceLock::new(),
+            verification: OnceLock::new(),
             constants: Default::default(),
             revocations: 0.into(),
             wasted_spins: 0.into(),

@@ -118,6 +118,9 @@ impl Loader {
             return Err(thread.throw(&LINKAGE, message));
         }
         vm().events.post(Event::ClassDefined(class));
+        if let Some(store) = vm().prebuilt.get().filter(|_| class.permanent && !how.hidden) {
+            store.note_entered(class.address());
+        }
         stats::CLASSES_LOADED.add(1);
         vm().events.post(Event::ClassFound(class, how.source));
         if !thread.loads_quietly.get() {

@@ -16,4 +16,4 @@ mod mirror;
 mod modules;
 pub mod recordable;
 pub mod transform;
-mod verification;
+pub(crate) mod verification;

@@ -9,6 +9,7 @@ use crate::services::resolve;
 use davit_classfile::access;
 use davit_classfile::verify::{self, Failure};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::time::Instant;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -33,11 +34,17 @@ struct Hierarchy<'t> {
     record: Vec<u8>,
 }
 
+/// What verifying the same file rested on, in an earlier run.
+pub(crate) fn earlier_record(class: ClassRef) -> Option<Cow<'static, [u8]>> {
+    let stored = || vm().archive.get().filter(|_| !class.bytes.is_from_image)?.verification(class.content());
+    let own = class.verification.get().map(|record| Cow::from(&**record));
+    own.or_else(|| stored().map(Cow::from)).filter(|record| !record.is_empty())
+}
+
 pub fn verify(thread: &Thread, class: ClassRef) -> Result<()> {
     let mut hierarchy = Hierarchy { thread, class, record: Vec::new() };
     let archive = vm().archive.get().filter(|_| !class.bytes.is_from_image);
-    if let Some(record) = archive.and_then(|archive| archive.verification(class.content()))
-        && !record.is_empty()
+    if let Some(record) = earlier_record(class)
         && hierarchy.agrees_with(&record)?
     {
         stats::VERIFICATIONS_REUSED.add(1);

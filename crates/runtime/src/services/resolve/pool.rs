@@ -4,7 +4,7 @@ use super::members;
 use crate::base::prebuilt;
 use crate::model::{
     Class, ClassRef, ConstantSlot, Field, FieldRef, Method, MethodRef, PoolCache, Result, Thread, Thrown,
-    may_access_class, module_refusal,
+    may_access_class, module_refusal, vm,
 };
 use crate::services::objects::exceptions::{ILLEGAL_ACCESS, LINKAGE};
 use crate::services::objects::known;
@@ -15,11 +15,15 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 /// Marks an entry that is the `ConstantSlot` of a `LinkageError`.
 const FAILED: u32 = 1;
-/// Marks a member's entry that is not resolved, and has what looking it up gave when the class image was built.
+/// Marks an entry that is not resolved, and has what it resolved to when the class image was built.
 const HINT: u32 = 2;
 
 fn is_unresolved(entry: u32) -> bool {
     entry == 0 || entry & HINT != 0
+}
+
+fn is_entered(class: u32) -> bool {
+    vm().prebuilt.get().is_some_and(|store| store.is_entered(class))
 }
 
 impl Class {
@@ -41,8 +45,18 @@ impl Class {
     }
 
     /// For a class in a draft, whose entry names a class that is there too.
-    pub(crate) fn set_hint(&self, index: u16, member: u32) {
-        self.cache().entries[usize::from(index)].store(member | HINT, Relaxed);
+    pub(crate) fn set_hint(&self, index: u16, address: u32) {
+        self.cache().entries[usize::from(index)].store(address | HINT, Relaxed);
+    }
+
+    /// For a class's entry: the address of what it has resolved to, or is sure to. It has a hint only if any run that has
+    /// loaded that class resolves the entry to it.
+    #[inline]
+    pub(super) fn peek_class(&self, index: u16) -> Option<u32> {
+        match self.cache.get()?.entries.get(usize::from(index))?.load(Acquire) {
+            entry if entry & HINT != 0 => Some(entry & !HINT).filter(|&class| is_entered(class)),
+            entry => Some(entry).filter(|_| entry != 0 && entry & FAILED == 0),
+        }
     }
 
     /// The address of the member that looking in `named` gives. An image has only one class of each name, so if `named`
@@ -83,12 +97,13 @@ impl Class {
     }
 
     pub fn resolve_class(&'static self, thread: &Thread, index: u16) -> Result<ClassRef> {
-        let address = self.remember(thread, index, || {
+        let resolve = || {
             // A hidden class has no name by which a loader could find it.
             let is_self = self.hidden && self.pool().class_name(index) == self.file.name;
             let class = if is_self { self } else { self.loader.load(thread, self.pool().class_name(index))? };
             self.check_access(thread, class).map(|()| class.address())
-        })?;
+        };
+        let address = self.peek_class(index).map_or_else(|| self.remember(thread, index, resolve), Ok)?;
         // SAFETY: the entry is a class, which this one's loader keeps.
         Ok(unsafe { Class::at(address) })
     }
@@ -131,7 +146,7 @@ impl Class {
     pub fn resolved_class(&self, index: u16) -> Option<ClassRef> {
         let is_class = self.pool().tag(index) == tag::CLASS;
         // SAFETY: the entry's kind says what the address is.
-        self.peek(index).filter(|_| is_class).map(|address| unsafe { Class::at(address) })
+        self.peek_class(index).filter(|_| is_class).map(|address| unsafe { Class::at(address) })
     }
 
     pub fn resolved_field(&self, index: u16) -> Option<FieldRef> {

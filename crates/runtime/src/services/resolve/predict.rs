@@ -2,6 +2,7 @@
 
 use super::members::{look_up_field, look_up_method};
 use super::polymorphic::polymorphic_intrinsic;
+use crate::base::prebuilt;
 use crate::model::{Class, ClassRef, Field, FieldRef, Method, MethodRef, may_access_class};
 use crate::services::classes::constraints::constrained_names;
 use davit_classfile::{access, tag};
@@ -14,6 +15,13 @@ impl Class {
             may_access_class(self, class).then(|| self.settle(index, class.address()))?;
             self.resolved_class(index)
         })
+    }
+
+    /// Whether a class's entry is sure to resolve to a class of the image in use.
+    #[inline]
+    pub fn resolves_into_image(&'static self, index: u16) -> bool {
+        let address = self.peek_class(index).or_else(|| self.predict_class(index).map(Class::address));
+        address.is_some_and(|address| prebuilt::contains(address as usize))
     }
 
     pub fn predict_field(&'static self, index: u16) -> Option<FieldRef> {
