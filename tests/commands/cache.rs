@@ -21,7 +21,7 @@ fn padding() -> String {
     (0..8).map(|index| format!(r#"static final String PAD{index} = "{index}{}";"#, "x".repeat(60_000))).collect()
 }
 
-fn files(program: &Program) -> Vec<PathBuf> {
+pub fn files(program: &Program) -> Vec<PathBuf> {
     program.0.path().join(".cache").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
@@ -40,7 +40,7 @@ fn later_runs_use_the_cache_and_then_stop_writing() {
     assert!(used(&program, "", 300_000) > 10);
     assert_eq!(used(&program, "--no-cache ", 300_000), 0);
     assert!((0..8).any(|_| program.davit("-Xbatch --stats Main").counter("cache files written") == 0));
-    program.davit("--cache-info").expect(0, "2 files");
+    program.davit("--cache-info").expect(0, "4 files");
     program.davit("--cache-clear").expect(0, "0 files");
 }
 
@@ -52,7 +52,7 @@ fn code_is_refused_when_an_inlined_class_has_changed() {
     assert!(program.davit("-Xbatch --stats Main").expect(0, "sum 400000.").counter("cached methods refused") > 0);
 }
 
-fn is_stored(program: &Program, bytes: &[u8]) -> bool {
+pub fn is_stored(program: &Program, bytes: &[u8]) -> bool {
     files(program).iter().any(|file| std::fs::read(file).unwrap().windows(bytes.len()).any(|window| window == bytes))
 }
 
@@ -293,4 +293,71 @@ fn a_loop_that_the_cache_lacks_is_compiled() {
     );
     program.davit("-Xbatch -XX:-UseOnStackReplacement Main 100000").expect(0, "-100001");
     program.davit("-XX:+PrintCompilation Main 500000000").expect(0, "Main::main @");
+}
+
+/// A method that makes another hot, and then waits for input.
+fn serving(name: &str) -> String {
+    format!(
+        r#"static long {name}(long n) {{ return n * 31 + n / 7; }}
+        static void serve_{name}() throws Exception {{
+            long sum = 0;
+            for (int i = 0; i < 100_000; i++) sum += {name}(i);
+            System.out.println("ready " + sum);
+            System.in.read();
+        }}"#
+    )
+}
+
+fn server() -> Program {
+    let main = r#"public static void main(String[] args) throws Exception {
+        for (String name : args) if (name.equals("east")) serve_east(); else serve_west();
+    }"#;
+    Program::new(&(serving("east") + &serving("west") + main))
+}
+
+fn is_reused(outcome: &support::Outcome, method: &str) -> bool {
+    outcome.stdout.lines().any(|line| line.contains(&format!("Main::{method}")) && line.contains("from the cache"))
+}
+
+#[test]
+fn a_run_that_is_killed_has_saved_as_it_went() {
+    let program = server();
+    // The last file to come is the class image.
+    program.shell(
+        "mkfifo in; $0 -Xbatch Main east <> in &
+         until find .cache -name '*.davit-code' -size +3M | grep -q .; do sleep 0.2; done; kill -9 $!",
+    );
+    let next = program.davit("-Xbatch --stats -XX:+PrintCompilation Main east");
+    assert!(is_reused(next.expect(0, "ready"), "east") && next.counter("cached classes used") > 200);
+}
+
+#[test]
+fn what_runs_learn_at_the_same_time_is_merged() {
+    let program = server();
+    program.shell(
+        "mkfifo in out; $0 -Xbatch Main east <> in > out & read line < out
+         $0 -Xbatch Main west < /dev/null; echo > in; wait",
+    );
+    let next = program.davit("-Xbatch -XX:+PrintCompilation Main east west");
+    assert!(is_reused(&next, "east") && is_reused(&next, "west"), "{next:#?}");
+}
+
+#[test]
+fn counts_and_exits_add_up_across_runs() {
+    let program = Program::new(
+        r#"static int seldom(int n) { return n * 3; }
+        static int turning(int n) { return n < 5000 ? 1 : 2; }
+        public static void main(String[] args) {
+            int sum = 0;
+            for (int i = 0; i < 400; i++) sum += seldom(i);
+            for (int i = 0; i < 5040; i++) sum += turning(i);
+            System.out.println("sum " + sum);
+        }"#,
+    );
+    let run = || program.davit("-Xbatch -XX:-Inline -XX:-UseOnStackReplacement --stats -XX:+PrintCompilation Main");
+    let runs = [0; 9].map(|_| run());
+    runs.iter().for_each(|run| _ = run.expect(0, "sum 244480"));
+    assert!(!runs[0].stdout.contains("Main::seldom") && is_reused(&runs[8], "seldom"));
+    let exits = |run: usize| runs[run].counter("deoptimisations UntakenBranch");
+    assert!(exits(8) + 40 <= exits(2), "{} and then {}", exits(2), exits(8));
 }

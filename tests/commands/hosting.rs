@@ -19,7 +19,8 @@ const GUEST: &str = r#"
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("shutdown hook")));
     }"#;
 const WORKED: &str = "3999998 on davit 64-Bit Server VM\n3999998 on davit 64-Bit Server VM\nMAP_32BIT: 1\n";
-const ENDED: &str = "shutdown hook\nshutdown hook\ndestroy: 0\nthe host's handler\nVMs: 0, attach: -1\n";
+const ENDED: &str =
+    "shutdown hook\nshutdown hook\ndestroy: 0\nthe host's handler\nthe host's handler\nVMs: 0, attach: -1\n";
 
 fn host() -> Program {
     let program = with_home(Program::new(GUEST));

@@ -3,6 +3,7 @@
 mod agents;
 mod bench;
 mod cache;
+mod class_image;
 mod debugger;
 mod fatal;
 mod flags;

@@ -103,6 +103,7 @@ int main(int count, char **words) {
         raise(SIGINT);
         return printf("VMs: %d\n", vm_count()), 0;
     }
+    signal(SIGTERM, on_interrupt);
     call(env, "work");
     on_thread(work_attached);
     printf("MAP_32BIT: %d\n", mmap(NULL, 32 * MB, PROT_NONE, anonymous | MAP_32BIT, -1, 0) != MAP_FAILED);
@@ -117,6 +118,7 @@ int main(int count, char **words) {
     (*vm)->DetachCurrentThread(vm);
     on_thread(destroy);
     raise(SIGINT);
+    raise(SIGTERM);
     printf("VMs: %d, attach: %d\n", vm_count(), (*vm)->AttachCurrentThread(vm, (void **) &env, NULL));
     return 0;
 }

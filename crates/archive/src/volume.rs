@@ -4,6 +4,7 @@ use crate::archive::Archive;
 use crate::file::{Draft, Entries, Kind, Row};
 use crate::folder::CAPACITY;
 use std::io;
+use std::os::fd::AsRawFd;
 
 pub struct Volume(Entries);
 
@@ -26,8 +27,11 @@ impl Archive {
         Entries::open(&self.folder, self.volume_key(shape)).map(Volume)
     }
 
-    pub fn is_writable(&self) -> bool {
-        Entries::spool(&self.folder).is_ok()
+    /// Whether a file of this size could be written.
+    pub fn has_room_for(&self, size: usize) -> bool {
+        let trial = self.folder.create().and_then(tempfile::tempfile_in);
+        // SAFETY: the descriptor is open.
+        trial.is_ok_and(|file| unsafe { libc::posix_fallocate(file.as_raw_fd(), 0, size as _) } == 0)
     }
 
     pub fn keep_volume<'a>(&self, shape: u64, parts: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {

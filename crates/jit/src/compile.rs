@@ -77,12 +77,7 @@ impl Installer {
         Session::new(thread, &self.hierarchy, self.settings.inlines, method, purpose)
     }
 
-    fn compile(
-        &self,
-        thread: &Thread,
-        method: MethodRef,
-        request: Request,
-    ) -> Result<(Unbound, Bindings), Bailout> {
+    fn compile(&self, thread: &Thread, method: MethodRef, request: Request) -> Result<(Unbound, Bindings), Bailout> {
         if !method.flow().is_within_budget() {
             return Err(Bailout::TooLarge);
         }
@@ -95,7 +90,8 @@ impl Installer {
             report::list(method, request, listing);
         }
         self.idle.lock().push(compiler);
-        let ((compiled, record), is_storable, bindings) = (Unbound::new(compiled?), session.is_storable(), session.finish());
+        let ((compiled, record), is_storable, bindings) =
+            (Unbound::new(compiled?), session.is_storable(), session.finish());
         if let Some(archive) = vm().archive.get().filter(|_| is_storable && request.tier != Tier::Probing) {
             saved::add(archive, &compiled, &record, &bindings, started.elapsed());
         }

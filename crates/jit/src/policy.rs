@@ -259,7 +259,8 @@ impl TierPolicy for Jit {
                 .then_some(Tier::Refined),
             Tier::Optimised | Tier::Refined => {
                 let probings = versions.probings.max((tier == Tier::Refined).into());
-                let worth = (WORTH_PROBING + WORTH_PROBING_EACH_BYTE * size) / study::runs().map_or(1, |runs| runs.min(4));
+                let worth =
+                    (WORTH_PROBING + WORTH_PROBING_EACH_BYTE * size) / study::runs().map_or(1, |runs| runs.min(4));
                 let worth = PROBING_BACKOFF.checked_pow(probings).and_then(|factor| worth.checked_mul(factor));
                 worth.is_some_and(|worth| versions.sampled >= sampler.scaled(worth)).then_some(Tier::Probing)
             }
@@ -309,7 +310,8 @@ impl TierPolicy for Jit {
                 failures.push(at.bci);
             }
         }
-        let (count, limit) = (details.setbacks.fetch_add(1, Relaxed), self.scaled(study::share(SETBACKS, LEAST_SETBACKS)) as u32);
+        let (count, limit) =
+            (details.setbacks.fetch_add(1, Relaxed), self.scaled(study::share(SETBACKS, LEAST_SETBACKS)) as u32);
         let is_given_up = !details.request.speculates && recompilations >= MAX_RECOMPILATIONS;
         if count > 0 && count.is_multiple_of(limit) && !is_given_up && is_current(code) {
             Versions::of(method).recompilations += u32::from(count == limit);

@@ -116,9 +116,7 @@ fn rewrite(ip: Ip, method: MethodRef, bytecode: Bytecode, link: Link) -> Handler
             ip.set(operand, class.address());
             handler
         }
-        Link::Call(call)
-            if call.method.is_constructor() && call.method.holder().superclass.is_none() && is_plain() =>
-        {
+        Link::Call(call) if call.method.is_constructor() && call.method.holder().superclass.is_none() && is_plain() => {
             ip.set(METHOD, call.method.address());
             objects::construct_in_place
         }

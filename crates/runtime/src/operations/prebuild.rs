@@ -14,6 +14,8 @@ use std::time::{Duration, SystemTime};
 
 /// Building a class takes about as long as translating this many methods.
 const CLASS_WEIGHT: u64 = 4;
+/// About how many times larger an image is than its class files.
+const EXPANSION: usize = 4;
 /// An image is replaced when it lacks this much, and one part in `TOLERANCE` of what it has given.
 const LEAST_LACK: u64 = 200;
 const TOLERANCE: u64 = 16;
@@ -43,7 +45,7 @@ pub fn work_done() -> u64 {
 }
 
 fn is_worth_writing(lack: u64, given: u64) -> bool {
-    lack >= LEAST_LACK + given / TOLERANCE
+    lack >= LEAST_LACK + given / TOLERANCE || vm().prebuilt.get().is_some_and(|store| store.is_damaged.load(Relaxed))
 }
 
 fn work_saved() -> u64 {
@@ -69,9 +71,12 @@ fn next_generation() -> Option<u32> {
 /// Gives whether it has written one. The thread is the VM's own, and has run no Java.
 pub fn write(thread: &Thread, archive: &Archive, translator: &Translator) -> bool {
     let write = || {
-        let (classes, generation) = (chosen(thread, archive), next_generation()?);
+        let generation = next_generation().filter(|_| thread.blocking(|| archive.has_room_for(1)))?;
+        let classes = chosen(thread, archive);
         let lack = classes.iter().copied().map(work_done_for).sum();
-        (is_worth_writing(lack, work_saved()) && archive.is_writable()).then_some(())?;
+        let size = EXPANSION * classes.iter().map(|class| class.bytes.len()).sum::<usize>();
+        (is_worth_writing(lack, work_saved()) && thread.blocking(|| archive.has_room_for(size))).then_some(())?;
+        vm().prebuilt.get().into_iter().for_each(|store| store.is_damaged.store(false, Relaxed));
         let (mut draft, mut twins, mut built) = (Draft::start()?, Twins::default(), Vec::new());
         for &class in &classes {
             pass_safepoint(thread);

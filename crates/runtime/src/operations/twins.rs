@@ -59,7 +59,13 @@ impl Twins {
     }
 
     #[inline(never)]
-    pub(super) fn build(&mut self, thread: &Thread, class: ClassRef, verification: Option<&[u8]>, translator: &Translator) -> Option<ClassRef> {
+    pub(super) fn build(
+        &mut self,
+        thread: &Thread,
+        class: ClassRef,
+        verification: Option<&[u8]>,
+        translator: &Translator,
+    ) -> Option<ClassRef> {
         let superclass = class.superclass.map_or(Some(None), |superclass| self.of(superclass).map(Some))?;
         let interfaces = class.interfaces.iter().map(|interface| self.of(interface)).collect::<Option<_>>()?;
         let bytes = class.bytes.prebuilt();

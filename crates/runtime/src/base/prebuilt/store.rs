@@ -154,9 +154,11 @@ impl Store {
         *self.chunks[chunk].get_or_init(|| {
             let start = zone_start(self.index.zone, chunk * CHUNK).end;
             let length = CHUNK.min(self.index.length - chunk * CHUNK);
-            memory::populate(start..start + length.next_multiple_of(PAGE));
             // SAFETY: the memory is mapped, and nothing uses a chunk before this has ended.
             let buffer = unsafe { std::slice::from_raw_parts_mut(start as *mut u8, length) };
+            // While a system call clears a huge page, no other thread can map memory. A fault hinders no one.
+            std::hint::black_box(&mut *buffer)[0] = 1;
+            memory::populate(start..start + length.next_multiple_of(PAGE));
             let is_sound = self.volume.read_into(1 + chunk, buffer);
             self.is_damaged.fetch_or(!is_sound, Relaxed);
             is_sound
@@ -173,7 +175,8 @@ impl Store {
         let record = &self.index.records[position];
         *self.states[position].0.get_or_init(|| {
             // SAFETY: the memory has been read by then, and nothing uses a record before this has ended.
-            let bytes = || unsafe { std::slice::from_raw_parts_mut(record.start as usize as _, record.length as usize) };
+            let bytes =
+                || unsafe { std::slice::from_raw_parts_mut(record.start as usize as _, record.length as usize) };
             let is_sound = self.chunks_of(record).all(|chunk| self.read(chunk))
                 && seal.is_none_or(|(seal, nonce)| seal.open_in_place(nonce, bytes()));
             if is_sound {
