@@ -85,5 +85,19 @@ fn start_vm(mut options: Options) -> Result<c_int, String> {
         Err(error) => error.message,
     });
     let main = started.map_err(|error| format!("Error: Could not start the main thread: {error}{}", LIMITS.note()))?;
+    if std::env::var_os("X_NO").is_none() {
+        load_locale();
+    }
     main.join().unwrap_or_default().map_or(Ok(1), Err)
+}
+
+/// The class library soon asks for the locale and the time zone. The C library keeps their files once it has read them, and
+/// this thread has nothing else to do.
+fn load_locale() {
+    unsafe extern "C" {
+        safe fn tzset();
+    }
+    // SAFETY: the name is terminated, and the locale is never freed.
+    unsafe { libc::newlocale(libc::LC_ALL_MASK, c"".as_ptr(), std::ptr::null_mut()) };
+    tzset();
 }

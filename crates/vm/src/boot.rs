@@ -92,8 +92,9 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     }
     let thread =
         Thread::attach().map_err(|error| Failure::Memory(format!("{error}{}", davit_heap::memory::LIMITS.note())))?;
-    bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
+    // The first classes of the image are being read meanwhile.
     davit_natives::load_libjava(thread)?;
+    bootstrap(thread).map_err(|thrown| describe(thread, thrown))?;
     if !thread.scope(|| start_library(thread, options).map_err(|thrown| describe(thread, thrown)))? {
         // The module system has said why.
         return Err(BootError::default());

@@ -1,5 +1,6 @@
 //! How the VM has been set up.
 
+use std::hash::BuildHasher;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,4 +47,12 @@ pub struct Config {
     pub stress_interval: Option<u32>,
     /// Runs before an `OutOfMemoryError` is thrown, with its message.
     pub on_out_of_memory: Box<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Config {
+    /// A hash of the options that shape classes and objects, and are not in the key of every cache file. There is a heap.
+    pub(crate) fn class_shape(&self) -> u64 {
+        let layout = (davit_abi::reference::is_wide(), self.contended_padding, self.restricts_contended);
+        rustc_hash::FxBuildHasher.hash_one((layout, self.finalizes, self.verification as u8, self.enable_preview))
+    }
 }

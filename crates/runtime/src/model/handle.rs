@@ -198,7 +198,7 @@ impl Handle {
     }
 
     #[inline]
-    fn element_offset(self, index: usize) -> (usize, Type) {
+    pub(crate) fn element_offset(self, index: usize) -> (usize, Type) {
         assert!(index < self.length());
         let element_type = self.class().element().map_or(Type::Void, Class::value_type);
         (ARRAY_BASE + (index << self.raw().class().element_shift), element_type)

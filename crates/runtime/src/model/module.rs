@@ -1,6 +1,6 @@
 //! Modules and their packages, as far as access checks need them. The JDK resolves modules, and tells the VM.
 
-use super::{Handle, LoaderRef, Thread, Weak, vm};
+use super::{ClassRef, Handle, LoaderRef, Thread, Weak, vm};
 use davit_classfile::mutf8;
 use parking_lot::RwLock;
 use rustc_hash::FxHashSet;
@@ -32,6 +32,8 @@ pub(crate) struct Package {
     pub to_all: bool,
     pub to_all_unnamed: bool,
     pub to: Vec<u64>,
+    /// The first class that the platform or application loader has defined in it from `lib/modules`.
+    pub first_of_jdk: Option<ClassRef>,
 }
 
 /// All that the VM knows of a named module. Other modules are numbered by their place in a list of these.

@@ -103,7 +103,8 @@ pub fn restore(thread: &Thread) -> Result<bool> {
     let bytes = vm().archive.get().and_then(|archive| archive.boot_layer()).unwrap_or_default();
     let stored = postcard::from_bytes::<StoredLayer>(&bytes).ok().filter(|stored| stored.origin.holds());
     let Some(StoredLayer { snapshot, modules, .. }) = stored else { return Ok(false) };
-    let Some(objects) = snapshot.restore(thread, &RULES) else { return Ok(false) };
+    // SAFETY: the origin holds, and it covers every class that had been loaded.
+    let Some(objects) = (unsafe { snapshot.restore(thread) }) else { return Ok(false) };
     // Their initialisers only ask the VM to set these fields.
     ROOTS.iter().zip(&objects).for_each(|(root, &object)| root.set_static(Some(object)));
     let with_object = |(number, standing): (u32, Standing)| (Global::new(objects[number as usize]), standing);

@@ -8,7 +8,6 @@ use crate::services::classes::adoption::{self, Setting};
 use crate::services::classes::verification;
 use davit_archive::{Archive, Seal};
 use rustc_hash::FxHashSet;
-use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
@@ -25,16 +24,9 @@ const PROMPT_GENERATIONS: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
-/// The options that shape a class's memory and not code.
-fn shape() -> u64 {
-    let config = &vm().config;
-    let layout = (davit_abi::reference::is_wide(), config.contended_padding, config.restricts_contended);
-    rustc_hash::FxBuildHasher.hash_one((layout, config.finalizes, config.verification as u8, config.enable_preview))
-}
-
 /// No class has been loaded yet.
 pub fn open(archive: &Archive) -> Option<&'static Store> {
-    let store = Store::open(archive.volume(shape())?, vm().image.stamp(), adoption::rebind)?;
+    let store = Store::open(archive.volume(vm().config.class_shape())?, vm().image.stamp(), adoption::rebind)?;
     Some(vm().prebuilt.get_or_init(|| store))
 }
 
@@ -127,7 +119,7 @@ fn keep(archive: &Archive, mut draft: Draft, mut records: Vec<Record>, generatio
     if vm().prebuilt.get().is_some() && generation <= 1 {
         archive.count_afresh();
     }
-    archive.keep_volume(shape(), Index::parts(&encoded, &draft.bytes()?[..end])).ok()
+    archive.keep_volume(vm().config.class_shape(), Index::parts(&encoded, &draft.bytes()?[..end])).ok()
 }
 
 fn pass_safepoint(thread: &Thread) {

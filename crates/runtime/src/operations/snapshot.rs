@@ -1,6 +1,6 @@
 //! A graph of the JDK's objects as bytes, from which another run of the same VM and JDK makes an equal one.
 
-use crate::model::{ClassRef, FieldRef, Handle, Loader, Thread, Value};
+use crate::model::{ClassRef, FieldRef, Handle, Loader, Thread, Value, vm};
 use crate::services::objects::{known, strings};
 use davit_classfile::{Type, access};
 use rustc_hash::FxHashMap;
@@ -26,10 +26,15 @@ pub struct Snapshot<'a> {
     /// Each `Node` with its identity hash, or 0.
     #[serde(borrow, with = "serde_bytes")]
     nodes: Cow<'a, [u8]>,
-    /// The fields and elements of the nodes in turn, each a `u64`. A reference is its node's number plus one.
+    /// A `Store` for each field and element that is not zero.
     #[serde(borrow, with = "serde_bytes")]
-    values: Cow<'a, [u8]>,
+    stores: Cow<'a, [u8]>,
+    /// The `class_shape` that the offsets are for.
+    shape: u64,
 }
+
+/// The number of an object, an offset in it, a size in bytes, and a value. With a size of 0, that is an object's number.
+type Store = [u32; 4];
 
 fn append(list: &mut Cow<[u8]>, item: &impl Serialize) {
     postcard::to_io(item, list.to_mut()).expect("a vector grows");
@@ -84,18 +89,28 @@ impl Snapshot<'_> {
             initialised.flat_map(|class| class.fields()).filter(is_static).filter_map(holding).collect();
         let shared: FxHashMap<_, _> = statics.iter().copied().filter(|(_, field)| (rules.is_shared)(field)).collect();
 
-        let (mut snapshot, mut objects, mut classes) = (Snapshot::default(), Numbering::new(), Numbering::new());
+        let mut snapshot = Snapshot { shape: vm().config.class_shape(), ..Snapshot::default() };
+        let (mut objects, mut classes) = (Numbering::new(), Numbering::new());
         let mut fields: FxHashMap<u32, Vec<FieldRef>> = FxHashMap::default();
         roots.iter().for_each(|&root| _ = objects.number(root.raw().address(), root));
         for next in 0.. {
             let Some(&object) = objects.met.get(next) else { break };
             let mut number = |class: ClassRef| classes.number(class.address() as usize, class);
-            let mut add = |value: Value| {
-                let bits = match value {
-                    Value::Reference(Some(other)) => u64::from(objects.number(other.raw().address(), other)) + 1,
-                    plain => plain.bits(),
+            let mut add = |offset: usize, value_type: Type, value: Value| {
+                let mut store = |offset: usize, size: usize, bits: u32| {
+                    let store: Store = [next as u32, offset as u32, size as u32, bits];
+                    snapshot.stores.to_mut().extend(store.map(u32::to_le_bytes).as_flattened());
                 };
-                append(&mut snapshot.values, &bits);
+                match value {
+                    Value::Reference(Some(other)) => store(offset, 0, objects.number(other.raw().address(), other)),
+                    Value::Reference(None) => {}
+                    plain => {
+                        let halves =
+                            (0..value_type.size()).step_by(4).map(|at| (at, (plain.bits() >> (8 * at)) as u32));
+                        let size = value_type.size().min(4);
+                        halves.filter(|half| half.1 != 0).for_each(|(at, bits)| store(offset + at, size, bits));
+                    }
+                }
             };
             let text;
             let class = object.class();
@@ -107,7 +122,10 @@ impl Snapshot<'_> {
             } else if let Some(field) = shared.get(&object.raw().address()) {
                 Node::Shared(number(field.holder()), field.slot() as u16)
             } else if class.is_array() {
-                (0..object.length()).for_each(|index| add(object.load(index)));
+                for index in 0..object.length() {
+                    let (offset, element_type) = object.element_offset(index);
+                    add(offset, element_type, object.load(index));
+                }
                 Node::Array(number(class), object.length() as u32)
             } else if class
                 .lineage()
@@ -116,7 +134,7 @@ impl Snapshot<'_> {
                 return None;
             } else {
                 let fields = fields.entry(class.address()).or_insert_with(|| rules.fields(class));
-                fields.iter().for_each(|field| add(object.get_field(field)));
+                fields.iter().for_each(|field| add(field.offset as usize, field.value_type, object.get_field(field)));
                 Node::Instance(number(class))
             };
             append(&mut snapshot.nodes, &(node, object.raw().header().hash().unwrap_or(0) as u32));
@@ -135,7 +153,11 @@ impl Snapshot<'_> {
     }
 
     /// The objects, in the order in which `take` gave them. The caller initialises their classes.
-    pub fn restore(&self, thread: &Thread, rules: &Rules) -> Option<Vec<Handle>> {
+    ///
+    /// # Safety
+    /// The classes are the same as when the snapshot was taken.
+    pub unsafe fn restore(&self, thread: &Thread) -> Option<Vec<Handle>> {
+        (self.shape == vm().config.class_shape()).then_some(())?;
         let survive = |thrown| _ = thread.take_exception(thrown);
         let load = |name: &serde_bytes::ByteBuf| {
             Loader::boot().load(thread, name).and_then(|class| class.link(thread).map(|()| class))
@@ -158,28 +180,17 @@ impl Snapshot<'_> {
             objects.push(object.map_err(survive).ok().filter(|&object| hash == 0 || thread.adopt_hash(object, hash))?);
         }
 
-        let fields: Vec<_> = classes.iter().map(|class| rules.fields(class)).collect();
-        let mut values = items::<u64>(&self.values);
-        let mut next = |value_type: Type| {
-            let bits = values.next().expect("the snapshot has a value for each field");
-            match value_type {
-                Type::Reference => bits.checked_sub(1).map(|number| objects[number as usize]).into(),
-                Type::Long => Value::Long(bits as i64),
-                Type::Float => Value::Float(f32::from_bits(bits as u32)),
-                Type::Double => Value::Double(f64::from_bits(bits)),
-                _ => Value::Int(bits as i32),
-            }
-        };
-        for ((node, _), object) in items::<(Node, u32)>(&self.nodes).zip(&objects) {
-            match node {
-                Node::Instance(number) => {
-                    fields[number as usize].iter().for_each(|field| object.set_field(field, next(field.value_type)));
+        for words in self.stores.as_chunks::<4>().0.as_chunks().0 {
+            let [number, offset, size, bits]: Store = words.map(u32::from_le_bytes);
+            let (object, offset) = (objects[number as usize].raw(), offset as usize);
+            // SAFETY: an object of the same class and length has had such a value there.
+            unsafe {
+                match size {
+                    0 => object.write_ref(offset, Some(objects[bits as usize].raw())),
+                    1 => object.write(offset, bits as u8),
+                    2 => object.write(offset, bits as u16),
+                    _ => object.write(offset, bits),
                 }
-                Node::Array(_, length) => {
-                    let element = object.class().element()?.value_type();
-                    (0..length as usize).for_each(|index| object.store(index, next(element)));
-                }
-                _ => {}
             }
         }
         Some(objects)

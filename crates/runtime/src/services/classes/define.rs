@@ -108,7 +108,8 @@ impl Loader {
                 self.keep(thread, class.mirror())?;
             }
         } else if let Some(earlier) = self.enter(thread, class)? {
-            if how.racing {
+            // The JDK's loaders lock out each other, but not `define_unread`.
+            if how.racing || class.bytes.is_from_image {
                 return Ok(earlier);
             }
             let (kind, place) = (earlier.with_kind(), format!("{} of loader {self}", earlier.module));
@@ -120,6 +121,9 @@ impl Loader {
         vm().events.post(Event::ClassDefined(class));
         if let Some(store) = vm().prebuilt.get().filter(|_| class.permanent && !how.hidden) {
             store.note_entered(class.address());
+            if class.bytes.is_from_image && !self.is_boot() && self.first_of_jdk(class.package()).is_none() {
+                self.packages.write().get_mut(class.package()).into_iter().for_each(|it| it.first_of_jdk = Some(class));
+            }
         }
         stats::CLASSES_LOADED.add(1);
         vm().events.post(Event::ClassFound(class, how.source));

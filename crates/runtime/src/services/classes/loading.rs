@@ -123,6 +123,19 @@ impl Loader {
         vm().image.class(module, name).map(|bytes| self.define(thread, ClassBytes::from_image(bytes), how)).transpose()
     }
 
+    pub(super) fn first_of_jdk(&self, package: &[u8]) -> Option<ClassRef> {
+        self.packages.read().get(package)?.first_of_jdk
+    }
+
+    /// The JDK's loaders do the same for all classes of one of its packages. So once they have defined one, the others
+    /// can come from the class image without them.
+    fn adopt_beside_first(&'static self, thread: &Thread, name: &[u8]) -> Result<Option<ClassRef>> {
+        let is_plain = || vm().config.module_patches.is_empty() && !known::has_security_manager();
+        let Some(first) = self.first_of_jdk(package_of(name)).filter(|_| is_plain()) else { return Ok(None) };
+        let protection_domain = first.protection_domain();
+        self.define_unread(thread, &Definition { name: Some(name), protection_domain, ..Default::default() })
+    }
+
     fn ask(&'static self, thread: &Thread, object: Handle, name: &[u8]) -> Result<Option<ClassRef>> {
         if let Some(class) = self.find_loaded(name) {
             return Ok(Some(class));
@@ -132,7 +145,7 @@ impl Loader {
         let shortcut = if self.is_permanent() && name.starts_with(b"java/") && in_boot_module() {
             Loader::boot().find_declared(thread, name)?
         } else {
-            None
+            self.adopt_beside_first(thread, name)?
         };
         let class = match shortcut {
             Some(class) => class,

@@ -48,7 +48,8 @@ impl Module {
             unsafe { &*std::ptr::from_ref(&**modules.last().expect("just pushed")) }
         };
         let to_all = module.details.get_or_init(|| details).open;
-        let entry = |name| (name, Package { module, to_all, to_all_unnamed: false, to: Vec::new() });
+        let entry =
+            |name| (name, Package { module, to_all, to_all_unnamed: false, to: Vec::new(), first_of_jdk: None });
         known_packages.extend(packages.into_iter().map(entry));
         module.set_object(object);
         object.set(&known::MODULE_VM, std::ptr::from_ref(module) as i64);
@@ -83,19 +84,19 @@ impl Module {
 
     pub(crate) fn restore(thread: &Thread, standings: Vec<(Handle, Standing)>) -> Result<()> {
         let mut modules = Vec::new();
-        for (object, Standing { name, details, packages, .. }) in &standings {
-            let packages = packages.iter().map(|package| package.0[..].into()).collect();
-            let defined = Module::define(thread, *object, name, details.clone(), packages)?;
+        for (object, Standing { name, details, .. }) in &standings {
+            let defined = Module::define(thread, *object, name, details.clone(), Vec::new())?;
             modules.push(defined.ok().and(Module::of(*object)).expect("no module has been defined before"));
         }
-        for (module, (object, standing)) in modules.iter().zip(&standings) {
-            let id = |&number: &u32| modules[number as usize].id;
-            module.reads.write().extend(standing.reads.iter().map(id));
-            let mut known = Loader::of(object.get(&known::MODULE_LOADER)).packages.write();
-            for (name, to_all, to) in &standing.packages {
-                let package = known.get_mut(&name[..]).expect("just defined");
-                (package.to_all, package.to) = (*to_all, to.iter().map(id).collect());
-            }
+        for (&module, (object, standing)) in modules.iter().zip(standings) {
+            let id = |number: u32| modules[number as usize].id;
+            module.reads.write().extend(standing.reads.into_iter().map(id));
+            let entry = |(name, to_all, to): (serde_bytes::ByteBuf, bool, Vec<u32>)| {
+                let to = to.into_iter().map(id).collect();
+                (name.into_vec().into(), Package { module, to_all, to_all_unnamed: false, to, first_of_jdk: None })
+            };
+            let loader = Loader::of(object.get(&known::MODULE_LOADER));
+            loader.packages.write().extend(standing.packages.into_iter().map(entry));
         }
         Ok(())
     }

@@ -65,3 +65,8 @@ crate::known! {
     }
     pub METHOD_HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {}
 }
+
+pub(crate) fn has_security_manager() -> bool {
+    let system = SYSTEM.get();
+    system.field_named(b"security").is_some_and(|field| system.mirror().get_field(field).reference().is_some())
+}

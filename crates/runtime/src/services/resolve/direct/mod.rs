@@ -68,8 +68,8 @@ pub fn link(thread: &Thread, method: MethodRef, bci: u16, index: u16) -> Result<
         (b"java/lang/runtime/ObjectMethods", b"bootstrap") => record::link,
         _ => return Ok(None),
     };
-    // Generated code could not name a hidden class.
-    let is_plain = !source.hidden && source.name.len() < LONGEST_TEXT && !has_security_manager();
+    // Generated code could not name a hidden class, and method handles consult a security manager.
+    let is_plain = !source.hidden && source.name.len() < LONGEST_TEXT && !known::has_security_manager();
     if !is_plain || !vm().config.links_call_sites || descriptor::parameter_slots(entry.descriptor) > MOST_SLOTS {
         return Ok(None);
     }
@@ -80,12 +80,6 @@ pub fn link(thread: &Thread, method: MethodRef, bci: u16, index: u16) -> Result<
     let target = link(&site, site.signature(entry.descriptor)?)?;
     stats::CALL_SITES_LINKED_DIRECTLY.add(target.is_some().into());
     Ok(target)
-}
-
-/// Method handles consult it.
-fn has_security_manager() -> bool {
-    let system = known::SYSTEM.get();
-    system.field_named(b"security").is_some_and(|field| system.mirror().get_field(field).reference().is_some())
 }
 
 impl DynamicSite<'_> {
