@@ -43,6 +43,8 @@ fn logs_are_named_rotated_and_kept() {
     program.davit("-Xlog:gc:small.log:pid,tags:filecount=2,filesize=200 Main collect").expect(0, "");
     program.shell("echo small.*; find small.* -size +300c | wc -l").expect(0, "small.log small.log.0 small.log.1\n0\n");
     program.shell("cat small.*").expect(0, "][gc] GC(11) Pause Full");
+    program.davit("-Xlog:gc:numbered.log -Xlog:class+load:#2:none Main").expect(0, "");
+    program.shell("cat numbered.log").expect(0, "\nMain source: file:");
 }
 
 #[test]

@@ -90,9 +90,17 @@ impl LogOptions {
         if selections == "disable" {
             return self.outputs.clear();
         }
+        let mut files = self.outputs.iter().map(|it| &it.destination).filter(|it| matches!(it, Destination::File(_)));
         let output = self.output(match destination {
             "" | "stdout" | "#0" => Destination::Stdout,
             "stderr" | "#1" => Destination::Stderr,
+            // The files are numbered after those two.
+            number if number.starts_with('#') => {
+                match number[1..].parse::<usize>().ok().and_then(|number| files.nth(number.checked_sub(2)?)) {
+                    Some(file) => file.clone(),
+                    None => return self.unmatched.push(number.into()),
+                }
+            }
             file => Destination::File(file.strip_prefix("file=").unwrap_or(file).trim_matches('"').into()),
         });
         let selections = selections.to_ascii_lowercase();
