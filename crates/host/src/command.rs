@@ -85,9 +85,7 @@ fn start_vm(mut options: Options) -> Result<c_int, String> {
         Err(error) => error.message,
     });
     let main = started.map_err(|error| format!("Error: Could not start the main thread: {error}{}", LIMITS.note()))?;
-    if std::env::var_os("X_NO").is_none() {
-        load_locale();
-    }
+    load_locale();
     main.join().unwrap_or_default().map_or(Ok(1), Err)
 }
 
