@@ -25,6 +25,8 @@ pub struct Entrant {
     pub name: String,
     pub executable: PathBuf,
     pub options: Vec<String>,
+    /// It is a HotSpot that gets an AOT cache from a training run of each program.
+    pub is_trained: bool,
 }
 
 impl Entrant {
@@ -34,7 +36,12 @@ impl Entrant {
         let (first, options) = words.split_first().with_context(|| format!("'{command}' is not a command"))?;
         // Workloads run in folders of their own.
         let executable = if first.contains('/') { std::path::absolute(first)? } else { first.into() };
-        Ok(Entrant { name: name.into(), executable, options: options.to_vec() })
+        Ok(Entrant { name: name.into(), executable, options: options.to_vec(), is_trained: false })
+    }
+
+    pub fn davit(name: &str, executable: &Path, options: &[&str]) -> Entrant {
+        let options = options.iter().map(|&option| option.into()).collect();
+        Entrant { name: name.into(), executable: executable.into(), options, is_trained: false }
     }
 
     /// For a VM: the line of `-version` that has the version.
@@ -72,18 +79,34 @@ impl<'a> Referee<'a> {
 
     /// The user's own cache is left alone, and what is in it counts for nothing.
     pub fn run(&mut self, entrant: &Entrant, cache: &Path) -> Result<Run> {
-        let mut command = Command::new(&entrant.executable);
-        command.args(&entrant.options).args(&self.program.arguments);
-        command.current_dir(&self.program.folder).env("DAVIT_CACHE_DIR", cache);
-        let finished = process::measure(command, Duration::try_from_secs_f64(self.timeout).unwrap_or(Duration::MAX))?;
-        let status = finished.status.with_context(|| format!("timed out after {} s", self.timeout))?;
-        ensure!(status.success(), "{status}\n{}", first_lines(&finished.stderr));
+        let finished = if entrant.is_trained {
+            let arguments = self.program.arguments_with_jars(&entrant.executable)?;
+            let after =
+                |options: &[&str]| options.iter().map(|&option| option.into()).chain(arguments.clone()).collect();
+            if !cache.exists() {
+                let output = format!("-XX:AOTCacheOutput={}", cache.display());
+                self.finish(entrant, after(&[&output]), cache).context("its training failed")?;
+            }
+            self.finish(entrant, after(&["-XX:AOTMode=on", &format!("-XX:AOTCache={}", cache.display())]), cache)?
+        } else {
+            self.finish(entrant, self.program.arguments.clone(), cache)?
+        };
         let (first, output) = self.expected.get_or_insert_with(|| (entrant.name.clone(), finished.stdout.clone()));
         ensure!(
             !self.compares_output || *output == finished.stdout,
             "printed another result\nIts output differs from the first run of {first}. If it may, pass --output-varies."
         );
         Ok(record(&finished, self.program.is_workload))
+    }
+
+    fn finish(&self, entrant: &Entrant, arguments: Vec<String>, cache: &Path) -> Result<Finished> {
+        let mut command = Command::new(&entrant.executable);
+        command.args(&entrant.options).args(arguments);
+        command.current_dir(&self.program.folder).env("DAVIT_CACHE_DIR", cache);
+        let finished = process::measure(command, Duration::try_from_secs_f64(self.timeout).unwrap_or(Duration::MAX))?;
+        let status = finished.status.with_context(|| format!("timed out after {} s", self.timeout))?;
+        ensure!(status.success(), "{status}\n{}", first_lines(&finished.stderr));
+        Ok(finished)
     }
 }
 

@@ -76,6 +76,20 @@ impl Choice {
     }
 }
 
+impl Program {
+    /// An AOT cache takes no classes from a folder, so `vm` packs a workload's.
+    pub fn arguments_with_jars(&self, vm: &Path) -> Result<Vec<String>> {
+        let mut arguments = self.arguments.clone();
+        if self.is_workload && arguments[0] == "-cp" {
+            arguments[1] = arguments[1].replacen("classes", "classes.jar", 1);
+            if !self.folder.join("classes.jar").exists() {
+                finish(tool(vm, JAR, &self.folder).args(["cf", "classes.jar", "-C", "classes", "."]))?;
+            }
+        }
+        Ok(arguments)
+    }
+}
+
 fn missing(Workload { manifest, .. }: &Workload, release: u32) -> Option<String> {
     if let Some(first) = manifest.min_jdk.filter(|&first| release < first) {
         return Some(format!("JDK {first} or later"));

@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Another VM's command, such as 'java' or 'java -Xint'; may be repeated
     #[arg(long, value_name = "COMMAND")]
     peer: Vec<String>,
+    /// The java of JDK 25 or later, which gets an AOT cache from a training run of each benchmark
+    #[arg(long, value_name = "COMMAND")]
+    trained_peer: Option<String>,
     /// Counted runs of each contender; with more than one, two uncounted runs come first and fill the cache
     /// [default: what the benchmark asks for, or else 10, and up to 500 within 15 to 60 seconds, until the least times agree]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
@@ -59,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
         [&arguments.json, &arguments.chart].map(|path| path.as_deref().map(Replacement::of).transpose());
     let (json, chart) = (json?, chart?);
     let davit = arguments.davit.clone().unwrap_or(std::env::current_exe()?.with_file_name("davit"));
-    let davit = Entrant { name: String::new(), executable: std::path::absolute(davit)?, options: Vec::new() };
+    let davit = Entrant::davit("", &std::path::absolute(davit)?, &[]);
     let (jdk, vms) = (davit.version()?, vms(arguments, &davit.executable)?);
     let (programs, _scratch) = arguments.choice.prepare(&davit.executable, &jdk)?;
 
@@ -107,18 +110,17 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
 /// The peers come first, so that theirs is the output that davit's must equal.
 fn vms(arguments: &Arguments, davit: &Path) -> Result<Vec<Vm>> {
     let mut all = Vec::new();
-    for command in &arguments.peer {
-        let peer = Entrant::parse(command, command)?;
+    let plain = arguments.peer.iter().map(|command| (command, false));
+    for (command, is_trained) in plain.chain(arguments.trained_peer.iter().map(|command| (command, true))) {
+        let name = if is_trained { format!("{command}, trained") } else { command.clone() };
+        let peer = Entrant { is_trained, ..Entrant::parse(&name, command)? };
         let version = peer.version()?;
         all.push((peer, Some(version)));
     }
     for &mode in &arguments.mode {
         let (name, flag) =
             [("int", "--Xint"), ("comp", "--Xcomp"), ("tiered", "-Xmixed"), (COLD, "-Xmixed")][mode as usize];
-        all.push((
-            Entrant { name: name.into(), executable: davit.into(), options: vec![flag.into(), "--stats".into()] },
-            None,
-        ));
+        all.push((Entrant::davit(name, davit, &[flag, "--stats"]), None));
     }
     for (index, (entrant, _)) in all.iter().enumerate() {
         ensure!(all[..index].iter().all(|earlier| earlier.0.name != entrant.name), "'{}' is given twice", entrant.name);
