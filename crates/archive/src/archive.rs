@@ -33,4 +33,15 @@ impl Archive {
     pub fn is_warm(&self) -> bool {
         self.files[0].is_some()
     }
+
+    /// If this is the program's second run, its eighth or its thirty-second: that number. Such a run goes out of its way
+    /// to add to the cache.
+    pub fn studied_runs(&self) -> Option<u32> {
+        self.run_number.filter(|&number| tally::is_for_study(number))
+    }
+
+    /// The program has changed much, so this counts as its second run.
+    pub fn count_afresh(&self) {
+        tally::restart(&self.folder, self.keys[0]);
+    }
 }

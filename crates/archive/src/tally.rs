@@ -1,6 +1,5 @@
 //! How often a program has run. The count is the length of a file, which runs can add to at once and for next to nothing.
 
-use crate::archive::Archive;
 use crate::folder::Folder;
 use std::fs::File;
 use std::io::Write;
@@ -21,15 +20,11 @@ pub(crate) fn count(folder: &Folder, program: u128) -> Option<u32> {
     file.write_all(&[0]).ok().map(|()| number as u32)
 }
 
-impl Archive {
-    /// If this is the program's second run, its eighth or its thirty-second: that number. Such a run goes out of its way
-    /// to add to the cache.
-    pub fn studied_runs(&self) -> Option<u32> {
-        self.run_number.filter(|number| [2, 8, MOST_RUNS as u32].contains(number))
-    }
+pub(crate) fn is_for_study(number: u32) -> bool {
+    [2, 8, MOST_RUNS as u32].contains(&number)
+}
 
-    /// The program has changed much, so this counts as its second run.
-    pub fn count_afresh(&self) {
-        _ = open(&self.folder, self.keys[0]).map(|file| file.set_len(1));
-    }
+/// Makes this run the second.
+pub(crate) fn restart(folder: &Folder, program: u128) {
+    _ = open(folder, program).map(|file| file.set_len(1));
 }
