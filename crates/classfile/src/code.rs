@@ -10,10 +10,10 @@ pub struct Code<'a> {
     pub max_stack: u16,
     pub max_locals: u16,
     pub bytes: Cow<'a, [u8]>,
-    pub handlers: Vec<Handler>,
+    pub handlers: Box<[Handler]>,
     pub(crate) attributes: Attributes<'a>,
     /// After subroutines were removed, the index in the file's code of each byte. Otherwise empty.
-    pub(crate) origins: Vec<u16>,
+    pub(crate) origins: Box<[u16]>,
 }
 
 /// A row of the exception table. It covers `start..end`, and `catch_type` 0 catches everything.
@@ -46,7 +46,7 @@ impl Handler {
 impl<'a> Code<'a> {
     /// Code that comes from no file, and so has no debug tables.
     pub fn new(max_stack: u16, max_locals: u16, bytes: impl Into<Cow<'a, [u8]>>, handlers: Vec<Handler>) -> Self {
-        Code { max_stack, max_locals, bytes: bytes.into(), handlers, ..Code::default() }
+        Code { max_stack, max_locals, bytes: bytes.into(), handlers: handlers.into(), ..Code::default() }
     }
 
     pub(crate) fn read(body: &'a [u8]) -> Result<Self, Truncated> {

@@ -10,13 +10,19 @@ macro_rules! member {
             pub access: u16,
             pub name: &'a [u8],
             pub descriptor: &'a [u8],
-            pub(crate) attributes: Attributes<'a>,
+            /// Where its attributes' count is in the file, or 0.
+            pub(crate) attributes_start: u32,
         }
 
         impl<'a> $name<'a> {
             /// A member that no file declares, and so has no attributes.
             pub fn new(access: u16, name: &'a [u8], descriptor: &'a [u8]) -> Self {
-                $name { access, name, descriptor, attributes: Attributes::default() }
+                $name { access, name, descriptor, attributes_start: 0 }
+            }
+
+            fn attributes(&self, pool: &Pool<'a>) -> Attributes<'a> {
+                let table = pool.bytes.get(self.attributes_start as usize..).filter(|_| self.attributes_start != 0);
+                table.and_then(|table| Reader::new(table).attributes().ok()).unwrap_or_default()
             }
 
             #[inline]
@@ -26,22 +32,22 @@ macro_rules! member {
 
             /// Old class files say so with an attribute.
             pub fn is_synthetic(&self, pool: &Pool<'a>) -> bool {
-                self.access & access::SYNTHETIC != 0 || self.attributes.find(pool, b"Synthetic").is_some()
+                self.access & access::SYNTHETIC != 0 || self.attributes(pool).find(pool, b"Synthetic").is_some()
             }
 
             /// The generic signature.
             pub fn signature(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
-                self.attributes.signature(pool)
+                self.attributes(pool).signature(pool)
             }
 
             /// The body of `RuntimeVisibleAnnotations`.
             pub fn annotations(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
-                self.attributes.find_since_java_5(pool, b"RuntimeVisibleAnnotations")
+                self.attributes(pool).find_since_java_5(pool, b"RuntimeVisibleAnnotations")
             }
 
             /// The body of `RuntimeVisibleTypeAnnotations`.
             pub fn type_annotations(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
-                self.attributes.find_since_java_5(pool, b"RuntimeVisibleTypeAnnotations")
+                self.attributes(pool).find_since_java_5(pool, b"RuntimeVisibleTypeAnnotations")
             }
 
             /// The descriptors of the run-time visible annotations.
@@ -67,34 +73,37 @@ impl<'a> Field<'a> {
 
     /// The pool index of the initial value. Only static fields have one.
     pub fn constant_value(&self, pool: &Pool<'a>) -> Option<u16> {
-        let body = self.attributes.find(pool, b"ConstantValue").filter(|_| self.is_static())?;
+        let body = self.attributes(pool).find(pool, b"ConstantValue").filter(|_| self.is_static())?;
         Reader::new(body).u16().ok()
     }
 }
 
 impl<'a> Method<'a> {
     pub fn code(&self, pool: &Pool<'a>) -> Option<Code<'a>> {
-        Code::read(self.attributes.find(pool, b"Code")?).ok()
+        Code::read(self.attributes(pool).find(pool, b"Code")?).ok()
     }
 
     /// The pool indices of the classes in the `throws` clause.
     pub fn exceptions(&self, pool: &Pool<'a>) -> Vec<u16> {
-        self.attributes.find(pool, b"Exceptions").and_then(|body| Reader::new(body).list().ok()).unwrap_or_default()
+        self.attributes(pool)
+            .find(pool, b"Exceptions")
+            .and_then(|body| Reader::new(body).list().ok())
+            .unwrap_or_default()
     }
 
     /// The body of `RuntimeVisibleParameterAnnotations`.
     pub fn parameter_annotations(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
-        self.attributes.find_since_java_5(pool, b"RuntimeVisibleParameterAnnotations")
+        self.attributes(pool).find_since_java_5(pool, b"RuntimeVisibleParameterAnnotations")
     }
 
     /// The body of `AnnotationDefault`.
     pub fn annotation_default(&self, pool: &Pool<'a>) -> Option<&'a [u8]> {
-        self.attributes.find_since_java_5(pool, b"AnnotationDefault")
+        self.attributes(pool).find_since_java_5(pool, b"AnnotationDefault")
     }
 
     /// Each parameter's name index (0 for none) and flags. Checking these is reflection's job.
     pub fn parameters(&self, pool: &Pool<'a>) -> Option<Vec<(u16, u16)>> {
-        let mut reader = Reader::new(self.attributes.find(pool, b"MethodParameters")?);
+        let mut reader = Reader::new(self.attributes(pool).find(pool, b"MethodParameters")?);
         (0..reader.u8().ok()?).map(|_| reader.row().ok().map(<(u16, u16)>::from)).collect()
     }
 }

@@ -4,7 +4,8 @@ use crate::machine::{Instruction, Ip, expand};
 use crate::operands::{CASE_COUNT, CASES, IS_DIVERTED};
 use davit_runtime::MethodRef;
 use davit_runtime::base::metadata::Array;
-use parking_lot::Mutex;
+use once_cell::race::OnceBox;
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -63,17 +64,23 @@ pub struct Translation {
     pub prologue: u32,
     /// The method is synchronized or has monitor instructions.
     pub locks: bool,
-    /// Ways in at other bytecodes. Each runs to the next jump target, and joins the main piece there.
-    pub resumptions: Mutex<BTreeMap<u16, Piece>>,
-    /// The whole method again, for debuggers, with a probe before each bytecode.
-    pub observed: OnceLock<Box<Piece>>,
+    pub extras: OnceBox<Extras>,
     pub make_observed: fn(MethodRef) -> Piece,
+}
+
+/// The pieces that few methods have.
+#[derive(Default)]
+pub struct Extras {
+    /// Ways in at other bytecodes. Each runs to the next jump target, and joins the main piece there.
+    resumptions: Mutex<BTreeMap<u16, Piece>>,
+    /// The whole method again, for debuggers, with a probe before each bytecode.
+    observed: OnceLock<Piece>,
 }
 
 /// The method is running.
 pub fn observed_piece(method: MethodRef) -> &'static Piece {
     let translation = Translation::existing(method).expect("it has a frame");
-    translation.observed.get_or_init(|| Box::new((translation.make_observed)(method)))
+    translation.extras.get_or_init(Box::default).observed.get_or_init(|| (translation.make_observed)(method))
 }
 
 impl Translation {
@@ -85,6 +92,14 @@ impl Translation {
         self.main.at(0)
     }
 
+    pub fn resumptions(&self) -> MutexGuard<'_, BTreeMap<u16, Piece>> {
+        self.extras.get_or_init(Box::default).resumptions.lock()
+    }
+
+    pub fn observed(&self) -> Option<&Piece> {
+        self.extras.get()?.observed.get()
+    }
+
     /// No handler covers the prologue, although it has the first bytecode's index.
     pub fn is_prologue(&self, ip: Ip) -> bool {
         let index = self.observed_with(ip).unwrap_or(&self.main).index_of(ip);
@@ -93,7 +108,7 @@ impl Translation {
 
     /// The observed piece, if the instruction is in it.
     pub fn observed_with(&self, ip: Ip) -> Option<&Piece> {
-        self.observed.get().map(Box::as_ref).filter(|piece| piece.index_of(ip).is_some())
+        self.observed().filter(|piece| piece.index_of(ip).is_some())
     }
 
     /// Whether the joints of the other pieces lead to the observed one.
@@ -106,9 +121,9 @@ impl Translation {
     }
 
     pub fn for_each_profiled(&self, mut visit: impl FnMut(Profiled, Ip)) {
-        for piece in
-            [&self.main].into_iter().chain(self.resumptions.lock().values()).chain(self.observed.get().map(Box::as_ref))
-        {
+        let resumptions = self.extras.get().map(|extras| extras.resumptions.lock());
+        let resumptions = resumptions.iter().flat_map(|pieces| pieces.values());
+        for piece in [&self.main].into_iter().chain(resumptions).chain(self.observed()) {
             piece.profiled.iter().for_each(|&(kind, index)| visit(kind, piece.at(index)));
         }
     }

@@ -11,6 +11,10 @@ const MAX_ARGUMENT_SLOTS: u16 = 255;
 const SMALLEST_MEMBER: usize = 8;
 
 impl<'a> Parser<'a, '_> {
+    fn position_of(&self, reader: &Reader) -> u32 {
+        (self.class.bytes.len() - reader.rest.len()) as u32
+    }
+
     pub(super) fn read_fields(&mut self, reader: &mut Reader<'a>) -> Result {
         let count = usize::from(reader.u16()?);
         let mut fields = Vec::with_capacity(count.min(reader.rest.len() / SMALLEST_MEMBER));
@@ -30,7 +34,8 @@ impl<'a> Parser<'a, '_> {
                 self.check_field_descriptor(name, descriptor_index)?;
                 self.check_field_attributes(*reader, &field)?;
             }
-            field.attributes = reader.attributes()?;
+            field.attributes_start = self.position_of(reader);
+            reader.attributes()?;
             fields.push(field);
         }
         self.check_distinct("field", fields.iter().map(|field| (field.name, field.descriptor)))?;
@@ -65,7 +70,8 @@ impl<'a> Parser<'a, '_> {
                 require!(self, slots <= MAX_ARGUMENT_SLOTS, "Too many arguments in method signature");
                 self.check_method_attributes(*reader, &method, slots)?;
             }
-            method.attributes = reader.attributes()?;
+            method.attributes_start = self.position_of(reader);
+            reader.attributes()?;
             methods.push(method);
         }
         self.check_distinct("method", methods.iter().map(|method| (method.name, method.descriptor)))?;

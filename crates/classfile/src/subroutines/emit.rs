@@ -24,7 +24,12 @@ pub(super) fn emit<'a>(code: &Code<'a>, copies: &[InstructionCopy]) -> Option<Co
     }
     let handlers = rows.concat();
     let fits = handlers.len() <= u16::MAX.into();
-    fits.then(|| Code { bytes: layout.bytes.into(), handlers, origins: layout.origins, ..*code })
+    fits.then(|| Code {
+        bytes: layout.bytes.into(),
+        handlers: handlers.into(),
+        origins: layout.origins.into(),
+        ..*code
+    })
 }
 
 /// A branch offset to fill in.

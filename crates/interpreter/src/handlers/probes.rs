@@ -22,7 +22,7 @@ handler!(
                 let index = piece.index_of(ip)?;
                 Some(piece.joints[piece.joints.partition_point(|joint| joint.0 < index)].1)
             };
-            let bci = bci_in(&translation.main).or_else(|| translation.resumptions.lock().values().find_map(bci_in));
+            let bci = bci_in(&translation.main).or_else(|| translation.resumptions().values().find_map(bci_in));
             observed_piece(fp.running_method()).probe(bci.expect("the instruction is a joint"))
         }
         counterpart(ip, fp).run(fp, thread)

@@ -45,8 +45,7 @@ pub fn whole(method: MethodRef, make_observed: fn(MethodRef) -> Piece) -> Transl
         expected_links: Box::default(),
         prologue,
         locks,
-        resumptions: Default::default(),
-        observed: Default::default(),
+        extras: Default::default(),
         make_observed,
     }
 }

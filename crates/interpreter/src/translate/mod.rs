@@ -33,7 +33,7 @@ pub fn translation_of(method: MethodRef) -> &'static Translation {
 /// Where to go on at `bci` in a frame that has every value in its own slot. For a frame that `is_calling`, it is the call.
 pub fn resumption(method: MethodRef, bci: u16, is_calling: bool, is_observed: bool) -> Ip {
     let translation = translation_of(method);
-    let mut pieces = translation.resumptions.lock();
+    let mut pieces = translation.resumptions();
     if is_observed || translation.is_diverted() {
         return observed_piece(method).probe(bci).offset(is_calling.into());
     }

@@ -20,13 +20,13 @@ pub(super) fn make_observed(method: MethodRef) -> Piece {
 /// For `Engine::observe`.
 pub fn observe(method: MethodRef) {
     if let Some(translation) = Translation::existing(method) {
-        translation.observed.get().into_iter().for_each(|piece| mark(method, piece));
+        translation.observed().into_iter().for_each(|piece| mark(method, piece));
         divert(translation);
     }
 }
 
 pub(super) fn divert(translation: &Translation) {
-    let resumptions = translation.resumptions.lock();
+    let resumptions = translation.resumptions();
     if !translation.is_diverted() {
         translation.start().set(IS_DIVERTED, 1);
         for piece in [&translation.main].into_iter().chain(resumptions.values()) {

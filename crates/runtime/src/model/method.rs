@@ -8,6 +8,7 @@ use davit_abi::layout::NOT_DISPATCHED;
 use davit_classfile::equivalence::is_equivalent;
 use davit_classfile::flow::Flow;
 use davit_classfile::{Code, Kind, Pool, Type, access, bytecode, descriptor};
+use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::any::Any;
@@ -38,7 +39,7 @@ pub struct Method {
     /// The address of the class whose file has this method: its holder, or a revision of that.
     source: u32,
     annotations: AtomicU16,
-    body: OnceLock<Box<Body>>,
+    body: OnceBox<Body>,
     /// A `NativeCall`, once the method has been bound.
     native: AtomicUsize,
     /// For a JNI method, the address of a record that is never freed and starts with the C function's address.
@@ -100,7 +101,7 @@ const REMEMBERED_SLOTS: usize = 1 << 18;
 pub struct Body {
     pub code: Code<'static>,
     /// Most methods are never on the stack in a collection, and need none.
-    analysis: OnceLock<Box<Analysis>>,
+    analysis: OnceBox<Analysis>,
     /// The interpreter's instructions and profile.
     pub translation: OnceLock<Box<dyn Any + Send + Sync>>,
     /// The address of a translation in the class image, until the interpreter takes it.
@@ -185,7 +186,7 @@ impl Method {
             info,
             source,
             annotations: 0.into(),
-            body: OnceLock::new(),
+            body: OnceBox::new(),
             native: 0.into(),
             native_function: 0.into(),
             routine: 0.into(),
@@ -359,12 +360,12 @@ impl Method {
 
     /// `None` for a method without bytecode. The class must be linked.
     pub fn body(&self) -> Option<&Body> {
-        self.body.get().map(Box::as_ref).or_else(|| self.prepare().expect("linking has prepared old class files"))
+        self.body.get().or_else(|| self.prepare().expect("linking has prepared old class files"))
     }
 
     /// The body, if anything has asked for it before.
     pub fn body_if_prepared(&self) -> Option<&Body> {
-        self.body.get().map(Box::as_ref)
+        self.body.get()
     }
 
     /// Fails when the method's subroutines are too large to remove.
