@@ -180,3 +180,53 @@ fn threads_may_race_for_the_images_classes() {
     let run = || (0..5).for_each(|_| _ = program.davit("Main").expect(0, "[2.25 PT2H a+b]"));
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(run)));
 }
+
+#[test]
+fn no_thread_of_the_program_runs_while_the_image_is_written() {
+    let program = Program::with_main(
+        r#"var watcher = new Thread(() -> {
+            for (var folder = new java.io.File(System.getenv("DAVIT_CACHE_DIR")); ; ) {
+                String[] drafts = folder.list((in, name) -> name.endsWith("draft"));
+                if (drafts != null && drafts.length > 0) Runtime.getRuntime().halt(9);
+            }
+        });
+        watcher.setDaemon(true);
+        watcher.start();
+        System.out.println("done");"#,
+    );
+    (0..2).for_each(|_| _ = program.davit("Main").expect(0, "done"));
+    warmed(&program, "Main", "done");
+}
+
+#[test]
+fn a_second_loader_of_the_jdks_own_class_has_its_own_classes() {
+    let program = Program::new(
+        r#"public static class Counter { public static int count; }
+        public static class User implements Runnable { public void run() { System.out.println("count " + ++Counter.count); } }
+        public static void main(String[] args) throws Exception {
+            if (args.length == 0) { new User().run(); return; }
+            Counter.count = 100;
+            var system = ClassLoader.getSystemClassLoader();
+            var path = system.getClass().getSuperclass().getDeclaredField("ucp");
+            var constructor = system.getClass().getDeclaredConstructors()[0];
+            path.setAccessible(true);
+            constructor.setAccessible(true);
+            var second = (ClassLoader) constructor.newInstance(system.getParent(), path.get(system));
+            ((Runnable) second.loadClass("Main$User").getConstructor().newInstance()).run();
+        }"#,
+    );
+    let arguments = "--add-opens java.base/jdk.internal.loader=ALL-UNNAMED Main";
+    warmed(&program, arguments, "count 1\n");
+    program.davit(&format!("{arguments} second")).expect(0, "count 1\n");
+}
+
+#[test]
+fn a_cache_that_cannot_grow_or_has_pipes_for_files_stops_nothing() {
+    let program = Program::with_main(r#"System.out.println("done");"#);
+    warmed(&program, "Main", "done");
+    program.shell("(ulimit -f 0; $0 Main; echo $?) | cat").expect(0, "done\n0\n");
+    for file in files(&program) {
+        program.shell(&format!("rm {0} && mkfifo {0}", file.display())).expect(0, "");
+    }
+    program.davit("Main").expect(0, "done");
+}

@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, File, Metadata, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -78,7 +78,7 @@ impl Folder {
 
     /// Opens a file if it is private, and marks it as used.
     pub fn open(&self, key: u128) -> Option<File> {
-        let file = File::open(self.path_of(key)).ok()?;
+        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path_of(key)).ok()?;
         // What was opened is checked, so that replacing the folder meanwhile gains nothing.
         file.metadata().ok().filter(|metadata| metadata.is_file() && is_private(metadata))?;
         _ = file.set_modified(SystemTime::now());

@@ -111,15 +111,19 @@ fn handle(signal: i32, handler: i64) -> i64 {
     }
 }
 
-/// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives. It calls
-/// `once_lasting` when the run turns out not to be a short one.
-pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()> {
-    attachment::remember_main_group(thread)?;
+/// Makes a write to a closed pipe, or beyond `ulimit -f`, fail and not end the process.
+pub fn survive_failed_writes() {
     // A host's own handler serves as well.
     let has_no_handler = |&signal: &c_int| matches!(exchange_handler(signal, None), Some(SIG_DFL | SIG_IGN));
     for signal in [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(has_no_handler) {
         exchange_handler(signal, Some(do_nothing as *const () as sighandler_t));
     }
+}
+
+/// Called on the main thread. The dispatcher becomes a Java thread only when the first signal arrives. It calls
+/// `once_lasting` when the run turns out not to be a short one.
+pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()> {
+    attachment::remember_main_group(thread)?;
     if !settings().reduce_signal_usage {
         exchange_handler(libc::SIGQUIT, Some(note_arrival as *const () as sighandler_t));
         // A parent's mask is inherited.

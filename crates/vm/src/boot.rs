@@ -79,6 +79,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
     options.flags.conclude("UseCompressedOops", !davit_abi::reference::is_wide());
     let options = &*options;
     fatal::install(options);
+    davit_tools::signals::survive_failed_writes();
     if options.log != Default::default() {
         // A log that cannot be written is no reason to stop the program.
         davit_tools::log::configure(|log| log.clone_from(&options.log)).into_iter().for_each(console::warn);

@@ -94,6 +94,8 @@ impl Ending {
     /// Tells agents, writes the cache, and prints `--stats` as lines of a label, a colon and a number.
     pub fn run(&self) {
         davit_tools::jvmti::announce_death(Thread::current());
+        // The program must not see the time that the cache takes.
+        Thread::current().halt_program();
         Thread::current().blocking(archive::close);
         withdraw_files();
         if self.prints_stats.swap(false, Relaxed) {

@@ -68,7 +68,7 @@ pub fn install(options: &Options) {
     });
     chaining::install(FAULTS.iter().map(|fault| fault.0), on_fault);
     // A host that is written in Rust has a hook of its own.
-    std::panic::set_hook(Box::new(|panic| report(&format!("davit {panic}").replace('\n', " "), None)));
+    std::panic::set_hook(Box::new(|panic| report(|| format!("davit {panic}").replace('\n', " "), None)));
 }
 
 fn is_plain_flag(word: &str) -> bool {
@@ -98,7 +98,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, registers: *mu
         return chaining::die_of(signal);
     }
     let name = FAULTS.iter().find(|fault| fault.0 == signal).map_or("A signal", |fault| fault.1);
-    report(&format!("{name} at pc {pc:#x}, address {address:p}{}", LIMITS.note()), Some(context));
+    report(|| format!("{name} at pc {pc:#x}, address {address:p}{}", LIMITS.note()), Some(context));
 }
 
 extern "C" fn give_up(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {
@@ -127,7 +127,8 @@ fn end_process() -> ! {
     unsafe { libc::_exit(EXIT_STATUS) }
 }
 
-fn report(cause: &str, registers: Option<&SignalContext>) -> ! {
+/// `cause` may fail in turn, since it allocates.
+fn report(cause: impl FnOnce() -> String, registers: Option<&SignalContext>) -> ! {
     // SAFETY: none of these calls has a precondition.
     unsafe {
         match REPORTER.compare_exchange(0, libc::gettid(), SeqCst, SeqCst) {
@@ -144,7 +145,7 @@ fn report(cause: &str, registers: Option<&SignalContext>) -> ! {
     if context.is_silent {
         end_process()
     }
-    let mut console = std::io::stderr();
+    let (cause, mut console) = (&cause(), std::io::stderr());
     _ = writeln!(console, "#\n# A fatal error has occurred in davit: {cause}");
     _ = match context.stream.ok_or_else(|| File::create(&context.path)) {
         Ok(Stream::Stdout) => write_report(&mut std::io::stdout(), cause, &context.options, registers),

@@ -68,7 +68,9 @@ impl Loader {
 
     /// The named module that has the package, written with slashes.
     pub fn module_of_package(&self, package: &[u8]) -> Option<&'static Module> {
-        let found = self.packages.read().get(package).map(|package| package.module);
+        // The lock keeps `java.base` from being defined between the two looks.
+        let packages = self.packages.read();
+        let found = packages.get(package).map(|package| package.module);
         found.or_else(|| (self.is_boot() && !vm().tables.java_base.is_defined()).then_some(&vm().tables.java_base))
     }
 

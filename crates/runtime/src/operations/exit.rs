@@ -15,6 +15,13 @@ impl Thread {
         vm().tables.exiting.load(SeqCst) == self.address()
     }
 
+    /// Stops the Java threads that the VM has started, for good. Its compilers and collectors work on.
+    pub fn halt_program(&self) {
+        let world = World::stop(self);
+        let is_program = |other: &Thread| other != self && !other.is_foreign.get() && other.object.get().is_some();
+        world.threads().iter().filter(|other| is_program(other)).for_each(|other| other.mark_suspended(true));
+    }
+
     /// Stops the VM's own threads for good. Gives whether this thread is the first to do so.
     pub fn halt_vm(&self) -> bool {
         let world = World::stop(self);

@@ -63,7 +63,9 @@ impl Image {
 
     /// The same only while this is the same, unchanged file. A copy has another.
     pub fn stamp(&self) -> Option<[i64; 3]> {
-        self.file.metadata().ok().map(|file| [file.ino() as i64, file.ctime(), file.ctime_nsec()])
+        // Whole seconds are the mark of a packed file system, whose builder has chosen the times.
+        let file = self.file.metadata().ok().filter(|file| file.ctime_nsec() != 0)?;
+        Some([file.ino() as i64, file.ctime(), file.ctime_nsec()])
     }
 
     /// The class file of `name`, such as `java/lang/Object`.

@@ -3,8 +3,8 @@
 //! The code that builds classes for this process builds them for an image too. It marks what a class keeps with `lasting`,
 //! `boxed` or `settle`, which change nothing on a thread that has no draft.
 
-use super::{MAPPED, ZONE_SIZE, zone_start};
-use davit_heap::memory::{self, LIMITS, PAGE, Table};
+use super::{MAPPED, largest_image, zone_start};
+use davit_heap::memory::{self, Table};
 use std::alloc::Layout;
 use std::cell::Cell;
 use std::ops::Range;
@@ -33,7 +33,7 @@ impl Draft {
             return None;
         }
         let zone = usize::from(MAPPED[0].load(Relaxed) != 0);
-        let length = LIMITS.ration(ZONE_SIZE, 16).next_multiple_of(PAGE);
+        let length = largest_image();
         let Ok(memory) = Table::within(zone_start(zone, length), length) else {
             HAS_DRAFT.store(false, Relaxed);
             return None;

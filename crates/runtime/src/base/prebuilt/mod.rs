@@ -12,12 +12,18 @@ pub use store::Store;
 pub(crate) use store::{Claim, Index, Record};
 
 use davit_abi::space::CLASS_IMAGES;
+use davit_heap::memory::{LIMITS, PAGE};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const ZONE_SIZE: usize = (CLASS_IMAGES.end - CLASS_IMAGES.start) / 2;
 /// How much of each zone is an image's. The rest may be anyone's.
 static MAPPED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+
+/// Under a limit on memory, the program has more need of it.
+fn largest_image() -> usize {
+    LIMITS.ration(ZONE_SIZE, 64).next_multiple_of(PAGE)
+}
 
 fn zone_start(zone: usize, length: usize) -> Range<usize> {
     CLASS_IMAGES.start + zone * ZONE_SIZE..CLASS_IMAGES.start + zone * ZONE_SIZE + length

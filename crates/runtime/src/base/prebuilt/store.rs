@@ -2,7 +2,7 @@
 //!
 //! It is read rather than mapped. Every byte must be checked anyway, and so a file that is damaged later changes nothing.
 
-use super::{MAPPED, ZONE_SIZE, zone_start};
+use super::{MAPPED, largest_image, zone_start};
 use crate::base::os::spawn_native;
 use crate::base::parker::Parker;
 use davit_abi::Header;
@@ -108,10 +108,10 @@ impl Drop for Claim {
 }
 
 impl Store {
-    /// `None` if the file is damaged or the image's addresses are taken.
+    /// `None` if the file is damaged or there is no room for the image.
     pub(crate) fn open(volume: Volume, jdk_stamp: Option<[i64; 3]>, rebind: Rebind) -> Option<Store> {
         let index: Index = postcard::from_bytes(&volume.read(0)?).ok()?;
-        let length = index.length.next_multiple_of(PAGE).min(ZONE_SIZE);
+        let length = Some(index.length.next_multiple_of(PAGE)).filter(|&length| length <= largest_image())?;
         let start = memory::reserve_within(zone_start(index.zone, length), length).ok()?.start;
         MAPPED[index.zone].store(length, Relaxed);
         memory::prefer_huge_pages(start..start + length / HUGE_PAGE * HUGE_PAGE);

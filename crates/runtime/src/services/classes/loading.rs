@@ -42,9 +42,13 @@ impl Loader {
             _ => LoaderKind::Custom,
         };
         let label = object.get(&known::LOADER_NAME_AND_ID).map_or_else(|| object.class().to_string(), strings::to_rust);
-        let created = Box::new(Loader::new(kind, Some(parent), Some(Weak::new(object)), label));
+        let mut created = Box::new(Loader::new(kind, Some(parent), Some(Weak::new(object)), label));
         let mut loaders = vm().tables.loaders.lock();
         if Loader::existing(object).is_none() {
+            // Reflection can make a second of the JDK's loaders, and the class image knows those by their kinds.
+            if created.is_permanent() && loaders.iter().any(|earlier| earlier.kind == kind) {
+                created.kind = LoaderKind::Custom;
+            }
             if created.is_permanent() {
                 Global::new(object).leak();
             }

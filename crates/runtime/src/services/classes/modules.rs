@@ -84,8 +84,10 @@ impl Module {
 
     pub(crate) fn restore(thread: &Thread, standings: Vec<(Handle, Standing)>) -> Result<()> {
         let mut modules = Vec::new();
-        for (object, Standing { name, details, .. }) in &standings {
-            let defined = Module::define(thread, *object, name, details.clone(), Vec::new())?;
+        for (object, Standing { name, details, packages, .. }) in &standings {
+            // Other threads are loading classes from `java.base`, so it must never be without its packages.
+            let first = packages.iter().filter(|_| **name == *b"java.base").map(|package| package.0[..].into());
+            let defined = Module::define(thread, *object, name, details.clone(), first.collect())?;
             modules.push(defined.ok().and(Module::of(*object)).expect("no module has been defined before"));
         }
         for (&module, (object, standing)) in modules.iter().zip(standings) {
