@@ -21,4 +21,4 @@ pub use driver::{enter_continuation, run};
 pub use first_call::first_instruction;
 pub use handlers::entry::revised_instruction;
 pub use profile::{Receivers, SiteProfile, profile};
-pub use translate::{TRANSLATOR, observe};
+pub use translate::{TRANSLATOR, observe, rebind};

@@ -6,13 +6,14 @@
 use crate::code::installed::Installed;
 use crate::code::versions::Versions;
 use crate::compile::Installer;
+use crate::fetcher::Fetcher;
 use crate::queue::{Queue, Task};
 use crate::saved;
 use crate::settings::Settings;
 use crate::study;
 use davit_abi::MethodBlock;
 use davit_abi::compiled::{Reason, Request, Tier};
-use davit_runtime::model::{CompiledMethod, Effort, Event, JavaFrame, Listener, TierPolicy, Topic, Weak, World};
+use davit_runtime::model::{CompiledMethod, Effort, Event, JavaFrame, Listener, TierPolicy, Topic, World};
 use davit_runtime::{ClassRef, MethodRef, Thread, vm};
 use davit_runtime_stubs::compiled::Details;
 use std::sync::atomic::Ordering::Relaxed;
@@ -56,6 +57,7 @@ pub struct Jit {
     settings: &'static Settings,
     installer: &'static Installer,
     queue: &'static Queue,
+    fetcher: &'static Fetcher,
 }
 
 impl Jit {
@@ -70,7 +72,12 @@ impl Jit {
                 installer.compile_and_install(thread, method, request);
             }
         }));
-        Box::leak(Box::new(Jit { settings: &installer.settings, installer, queue: Box::leak(Box::new(queue)) }))
+        let fetcher = Fetcher::new(Box::new(|thread, method, request| {
+            reuse(installer, thread, method, request);
+            Versions::of(method).entering_at(request.osr_bci).is_requested = false;
+        }));
+        let (queue, fetcher) = (Box::leak(Box::new(queue)), Box::leak(Box::new(fetcher)));
+        Box::leak(Box::new(Jit { settings: &installer.settings, installer, queue, fetcher }))
     }
 
     /// It must come before the first class is loaded.
@@ -128,11 +135,14 @@ impl Jit {
             osr_bci,
         };
         let is_early = Versions::of(method).early_budget.is_some();
+        if is_early && !self.settings.is_batch && self.fetcher.takes(|| Task::new(method, request, heat)) {
+            return;
+        }
         if reuse(self.installer, thread, method, request) || is_early {
             Versions::of(method).entering_at(osr_bci).is_requested = false;
             return;
         }
-        let task = Task { method: method.address(), request, heat, mirror: Weak::new(method.source().mirror()) };
+        let task = Task::new(method, request, heat);
         let unqueued = if self.settings.is_batch { Err(task) } else { self.queue.push(task) };
         if unqueued.is_err() {
             self.installer.compile_and_install(thread, method, request);

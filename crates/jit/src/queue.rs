@@ -20,14 +20,28 @@ const PATIENCE: u32 = 4096;
 
 pub struct Task {
     /// Its address, since the class may be unloaded while the task waits.
-    pub method: u32,
+    method: u32,
     pub request: Request,
     /// How much waiting has cost so far. The hottest task goes first, and probing last.
-    pub heat: u32,
-    pub mirror: Weak,
+    heat: u32,
+    mirror: Weak,
 }
 
 impl Task {
+    pub fn new(method: MethodRef, request: Request, heat: u32) -> Task {
+        Task { method: method.address(), request, heat, mirror: Weak::new(method.source().mirror()) }
+    }
+
+    /// Does nothing if the class has been unloaded.
+    pub fn run(self, thread: &Thread, job: &Job) {
+        thread.scope(|| {
+            if self.mirror.get(thread).is_some() {
+                // SAFETY: the handle keeps the method's class loaded.
+                job(thread, unsafe { Method::at(self.method) }, self.request);
+            }
+        });
+    }
+
     fn is_for(&self, method: MethodRef, osr_bci: Option<u16>) -> bool {
         self.method == method.address() && self.request.osr_bci == osr_bci
     }
@@ -43,7 +57,7 @@ struct Waiting {
     idle_threads: usize,
 }
 
-type Job = dyn Fn(&Thread, MethodRef, Request) + Send + Sync;
+pub type Job = dyn Fn(&Thread, MethodRef, Request) + Send + Sync;
 
 pub struct Queue {
     job: Box<Job>,
@@ -107,13 +121,7 @@ impl Queue {
     fn serve(&self) {
         let Ok(thread) = Thread::attach() else { return };
         loop {
-            let task = thread.blocking(|| self.take());
-            thread.scope(|| {
-                if task.mirror.get(thread).is_some() {
-                    // SAFETY: the handle keeps the method's class loaded.
-                    (self.job)(thread, unsafe { Method::at(task.method) }, task.request);
-                }
-            });
+            thread.blocking(|| self.take()).run(thread, &self.job);
         }
     }
 

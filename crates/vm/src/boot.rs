@@ -71,6 +71,7 @@ pub fn create(options: &mut Options) -> std::result::Result<&'static Thread, Boo
         resumption: davit_interpreter::resume_entry(),
         enter_continuation: davit_interpreter::enter_continuation,
         observe: davit_interpreter::observe,
+        rebind: davit_interpreter::rebind,
         bind_native: davit_natives::bind_native,
         stubs: davit_runtime_stubs::table(),
     };

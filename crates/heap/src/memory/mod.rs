@@ -141,7 +141,7 @@ pub fn populate_growth(old: usize, new: usize) {
 
 /// Starts to bring a cache line in. Any address will do.
 #[inline(always)]
-pub(crate) fn prefetch(address: usize) {
+pub fn prefetch(address: usize) {
     // SAFETY: a prefetch never faults, and every x86-64 processor has it.
     unsafe { std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as _) }
 }

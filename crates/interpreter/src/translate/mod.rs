@@ -8,7 +8,7 @@ mod stack;
 
 pub use discard::make_room;
 pub use observe::observe;
-pub use prebuilt::TRANSLATOR;
+pub use prebuilt::{TRANSLATOR, rebind};
 
 use crate::machine::Ip;
 use crate::translation::{Translation, observed_piece};

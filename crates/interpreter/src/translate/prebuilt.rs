@@ -88,13 +88,19 @@ fn link_among_twins(method: MethodRef, bci: u16, twins: &Twins) -> Option<(Bytec
     Some((bytecode, class, Linked { link, needs: twin_of(needs)? }))
 }
 
+/// For `Engine::rebind`.
+pub fn rebind(body: &Body) {
+    // SAFETY: `translate` has made it, and it is the body's.
+    let Some(translation) = (unsafe { (body.prebuilt.load(Relaxed) as *mut Translation).as_mut() }) else { return };
+    translation.make_observed = observe::make_observed;
+    translation.main.instructions.iter().for_each(|instruction| instruction.shift_handler(origin()));
+}
+
 /// The method's translation from the image, linked as far as can be without any effect. There is one only once.
 pub(super) fn take(method: MethodRef, body: &Body) -> Option<Box<Translation>> {
     let stored = std::ptr::NonNull::new(body.prebuilt.swap(0, Acquire) as *mut Translation)?;
     // SAFETY: `translate` has made it from a box, and the swap has made it this thread's.
-    let mut translation = unsafe { Box::from_raw(stored.as_ptr()) };
-    translation.make_observed = observe::make_observed;
-    translation.main.instructions.iter().for_each(|instruction| instruction.shift_handler(origin()));
+    let translation = unsafe { Box::from_raw(stored.as_ptr()) };
     for expected in &translation.expected_links {
         let ip = translation.main.at(expected.instruction);
         if expected.class == 0 {

@@ -1,6 +1,6 @@
 //! What the layers above the runtime plug into it.
 
-use super::{ClassRef, CompiledMethod, Handle, JavaFrame, LoaderRef, MethodRef, Result, Thread, World};
+use super::{Body, ClassRef, CompiledMethod, Handle, JavaFrame, LoaderRef, MethodRef, Result, Thread, World};
 use davit_abi::MethodBlock;
 use davit_abi::compiled::Reason;
 use davit_abi::thread::STUB_CAPACITY;
@@ -25,6 +25,8 @@ pub struct Engine {
     pub enter_continuation: fn(&Thread, Handle, is_virtual: bool) -> Result<()>,
     /// Has the interpreter look up before each instruction of the method from now on, in the frames that it has too.
     pub observe: fn(MethodRef),
+    /// Gives a class image's translation the addresses that this process has, before anything uses its class.
+    pub rebind: fn(&Body),
     /// Links a native method, and sets its `native` call.
     pub bind_native: fn(&Thread, MethodRef) -> Result<()>,
     pub stubs: [usize; STUB_CAPACITY],

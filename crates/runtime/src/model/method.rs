@@ -197,6 +197,7 @@ impl Method {
     pub(crate) fn rebind(&mut self, engine: &Engine) {
         *self.block.entry.get_mut() = engine.interpreter_entry;
         *self.start.get_mut() = engine.first_instruction;
+        self.body.get().into_iter().for_each(engine.rebind);
     }
 
     /// Takes over what has been worked out for an equal method.

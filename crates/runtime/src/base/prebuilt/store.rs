@@ -19,6 +19,8 @@ use std::time::{Duration, Instant, SystemTime};
 const CHUNK: usize = 128 << 10;
 /// How many chunks the reader stays ahead of the program, which may need only the start of the image.
 const LEAD: usize = 32;
+/// Adopting a class touches about this much after it, and half as much before it.
+const USED_AT_ONCE: usize = 2048;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
@@ -198,6 +200,12 @@ impl Store {
         let last = *self.chunks_of(record).end();
         if self.furthest_needed.fetch_max(last, Relaxed) / (LEAD / 8) < last / (LEAD / 8) {
             self.reader.unpark();
+        }
+        if record.seal.is_none() {
+            // Another core has read it.
+            let class = record.class_address() as usize;
+            let used = (class - USED_AT_ONCE / 2).max(record.start as usize)..class + USED_AT_ONCE;
+            used.step_by(64).for_each(memory::prefetch);
         }
         let is_sound = self.open_record(position, seal.map(|(seal, [_, nonce])| (seal, nonce)));
         (is_sound && !is_claimed.swap(true, Acquire)).then(|| Claim { record, is_claimed })

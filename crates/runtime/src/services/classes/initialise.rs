@@ -101,9 +101,7 @@ impl Class {
             initialise_interfaces(thread, self, &mut Vec::new())?;
         }
         vm().events.post(Event::ClassInitialising(self));
-        let initialiser =
-            self.methods().iter().find(|method| method.name == b"<clinit>" && method.descriptor == b"()V");
-        initialiser.map_or(Ok(()), |method| thread.call(method, &[]).map(drop))
+        self.declared_method(b"<clinit>", b"()V").map_or(Ok(()), |method| thread.call(method, &[]).map(drop))
     }
 
     /// Remembers why, and wraps what is not an `Error`.
