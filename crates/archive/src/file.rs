@@ -21,7 +21,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub enum Kind {
     Code(Request),
     Profile,
-    /// A verification, an inflated class, the boot layer or a part of a volume.
+    /// A verification, the boot layer or a part of a volume.
     Note,
 }
 

@@ -29,8 +29,6 @@ pub struct News {
     pub notes_added: usize,
     /// Those that it has saved count too.
     pub used_notes: FxHashSet<u64>,
-    /// Of the notes that this run has used or spooled.
-    pub note_bytes: u64,
     /// Entries whose records do not hold.
     pub refused: FxHashSet<u64>,
     /// Entries that a method has had. It asks again only when that code has turned out to be poor.

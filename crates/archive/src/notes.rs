@@ -2,7 +2,7 @@
 
 use crate::archive::Archive;
 use crate::file::{Entries, Kind, Row};
-use crate::limits::{NOTE_BYTES_KEPT, NOTES_KEPT};
+use crate::limits::NOTES_KEPT;
 use crate::seal::Seal;
 use std::time::Duration;
 
@@ -10,13 +10,7 @@ use std::time::Duration;
 const BOOT_LAYER: u64 = 1;
 const WORTH_OF_THE_BOOT_LAYER: Duration = Duration::from_millis(5);
 
-/// Not by the hash itself, which seals a verification, since a program may try to inflate bytes that are a class file.
-fn inflation_seal(deflated: u128) -> Seal {
-    Seal::new(!deflated)
-}
-
-/// `content` is the hash of a class file, and `deflated` that of the bytes that it was inflated from. What is kept can be
-/// read only with the hash that it was kept under.
+/// `content` is the hash of a class file. What is kept of that can be read only with the hash.
 impl Archive {
     /// Whether the file has passed the format checks.
     pub fn is_well_formed(&self, content: u128) -> bool {
@@ -31,17 +25,6 @@ impl Archive {
     pub fn keep_verification(&self, content: u128, record: &[u8], cost: Duration) {
         let seal = Seal::new(content);
         self.add_note(seal.name, seal.close(record.to_vec()), cost);
-    }
-
-    pub fn inflation(&self, deflated: u128) -> Option<Vec<u8>> {
-        self.sealed_note(inflation_seal(deflated))
-    }
-
-    pub fn keep_inflation(&self, deflated: u128, record: &[u8], cost: Duration) {
-        // A program that runs only once should not pay for writing its classes.
-        if self.is_warm() {
-            self.add_large_note(inflation_seal(deflated), record, cost);
-        }
     }
 
     pub fn boot_layer(&self) -> Option<Vec<u8>> {
@@ -73,10 +56,7 @@ impl Archive {
     fn use_note(&self, key: u64, read: impl FnOnce(&Entries, &Row) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
         let (file, row) = self.note_row(key)?;
         let bytes = read(file, row)?;
-        let mut news = self.news.lock();
-        if news.used_notes.insert(row.key) {
-            news.note_bytes += row.length();
-        }
+        self.news.lock().used_notes.insert(row.key);
         Some(bytes)
     }
 
@@ -86,16 +66,6 @@ impl Archive {
             news.notes_added += 1;
             news.unsaved.notes.insert(key, bytes);
             news.unsaved.cost_of_notes += cost;
-        }
-    }
-
-    /// Adds a note that is too large to wait in memory.
-    fn add_large_note(&self, seal: Seal, bytes: &[u8], cost: Duration) {
-        let mut news = self.news.lock();
-        if news.note_bytes < NOTE_BYTES_KEPT && news.used_notes.insert(seal.name) {
-            news.note_bytes += bytes.len() as u64;
-            let append = |spool: &mut Entries| spool.append(seal.name, Kind::Note, 0, &seal.close(bytes.to_vec()));
-            news.spool(&self.folder, append, (cost, false));
         }
     }
 }

@@ -1,27 +1,20 @@
-//! Class files that earlier runs have inflated, by the hash of their deflated bytes. Reading one back takes a fifth of
-//! the time. Only what a program goes on to define is kept, so none of its data is.
+//! Class files that an earlier run has inflated, by the hash of their deflated bytes. They come from the class image, so
+//! only what a program goes on to define is kept, and none of its data.
 
+use davit_runtime::base::prebuilt::Deflated;
 use davit_runtime::base::stats;
 use davit_runtime::model::ClassBytes;
 use davit_runtime::vm;
 use std::cell::Cell;
-use std::time::Duration;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 const MAGIC: [u8; 4] = 0xcafe_babe_u32.to_be_bytes();
 /// No larger input is hashed. Jars give their inflater at most this much at once.
 const LARGEST: usize = 64 << 10;
-const WORTH_OF_A_BYTE: Duration = Duration::from_nanos(5);
-
-#[derive(Clone, Copy)]
-struct Inflated {
-    deflated: u128,
-    read: u32,
-    content: u128,
-}
 
 thread_local! {
-    static LAST: Cell<Option<Inflated>> = const { Cell::new(None) };
+    /// The class file that the thread has inflated last, by its `content`.
+    static LAST: Cell<Option<(u128, Deflated)>> = const { Cell::new(None) };
 }
 
 /// What is known of one stream.
@@ -32,7 +25,7 @@ pub enum Memo {
     Recording(Box<Recording>),
     /// The output comes from the cache, and zlib sees nothing.
     Recalled {
-        class: Vec<u8>,
+        class: &'static [u8],
         given: usize,
         unread: usize,
     },
@@ -53,11 +46,10 @@ impl Memo {
     /// Stands in for zlib if it can. Gives the bytes read and written, and whether the stream has ended.
     pub fn recall(&mut self, input: &[u8], output: &mut [u8]) -> Option<(usize, usize, bool)> {
         if matches!(self, Memo::Untouched) && (1..=LARGEST).contains(&input.len()) {
-            let mut class = vm().archive.get()?.inflation(xxh3_128(input))?;
-            let unread = u32::from_le_bytes(*class.last_chunk()?) as usize;
-            class.truncate(class.len() - size_of::<u32>());
+            let (class, content, deflated) = vm().prebuilt.get()?.inflate(xxh3_128(input).to_le_bytes())?;
+            LAST.set(Some((content, deflated)));
             stats::CLASS_FILES_REUSED.add(1);
-            *self = Memo::Recalled { class, given: 0, unread };
+            *self = Memo::Recalled { class, given: 0, unread: deflated.length as usize };
         }
         let Memo::Recalled { class, given, unread } = self else { return None };
         let written = output.len().min(class.len() - *given);
@@ -81,23 +73,14 @@ impl Memo {
         recording.output.update(output);
         recording.read += read;
         if has_ended {
-            let (deflated, content) = (recording.input.digest128(), recording.output.digest128());
-            LAST.set((recording.read <= LARGEST).then_some(Inflated {
-                deflated,
-                read: recording.read as u32,
-                content,
-            }));
+            let deflated = Deflated { hash: recording.input.digest128().to_le_bytes(), length: recording.read as u32 };
+            LAST.set((recording.read <= LARGEST).then_some((recording.output.digest128(), deflated)));
             *self = Memo::Off;
         }
     }
 }
 
 /// The program is defining this class.
-pub fn keep(bytes: &ClassBytes) {
-    if let (Some(last), Some(archive)) =
-        (LAST.take().filter(|last| last.content == bytes.content()), vm().archive.get())
-    {
-        let record = [bytes, &last.read.to_le_bytes()[..]].concat();
-        archive.keep_inflation(last.deflated, &record, WORTH_OF_A_BYTE * bytes.len() as u32);
-    }
+pub fn note_origin(bytes: &mut ClassBytes) {
+    bytes.deflated = LAST.take().filter(|last| last.0 == bytes.content()).map(|last| last.1);
 }

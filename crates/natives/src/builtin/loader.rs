@@ -99,8 +99,8 @@ pub fn define_from<const DIRECT: bool>(
     let how = Definition { name: name.as_deref(), protection_domain, source: source.as_deref(), ..Default::default() };
     let loader = Loader::of(loader);
     let own = (DIRECT && loader.is_permanent()).then(|| jdk_class(bytes, start, count)).flatten();
-    let bytes = own.map_or_else(|| class_bytes::<DIRECT>(thread, bytes, start, count).map(Into::into), Ok)?;
-    inflated_classes::keep(&bytes);
+    let mut bytes = own.map_or_else(|| class_bytes::<DIRECT>(thread, bytes, start, count).map(Into::into), Ok)?;
+    inflated_classes::note_origin(&mut bytes);
     loader.define(thread, bytes, how)
 }
 

@@ -1,6 +1,6 @@
 //! The bytes that a class was made from.
 
-use crate::base::prebuilt::lasting;
+use crate::base::prebuilt::{Deflated, lasting};
 use sha2::{Digest, Sha256};
 use std::sync::OnceLock;
 
@@ -16,6 +16,7 @@ pub struct ClassBytes {
     pub(crate) is_adapted: bool,
     /// The file as it was before the transformers that can run again, if those have changed it.
     pub(crate) untransformed: Option<Box<[u8]>>,
+    pub deflated: Option<Deflated>,
     content: OnceLock<u128>,
     fingerprint: OnceLock<u128>,
 }
@@ -58,6 +59,7 @@ impl ClassBytes {
     /// Takes the hashes that equal bytes have.
     pub(crate) fn learn_from(&mut self, equal: &ClassBytes) {
         (self.content, self.fingerprint) = (equal.content.clone(), equal.fingerprint.clone());
+        self.deflated = equal.deflated;
     }
 
     /// A hash of the bytes. It is the key to what the cache keeps of them, so it is never stored itself.

@@ -1,7 +1,7 @@
 //! Opens the class image, and writes another when this run has built much that it lacks.
 
 use super::twins::{Translator, Twins};
-use crate::base::prebuilt::{self, Draft, Index, Record, Store};
+use crate::base::prebuilt::{self, Draft, Index, Inflation, Record, Store};
 use crate::base::stats;
 use crate::model::{ClassKind, ClassRef, Thread, all_classes, vm};
 use crate::services::classes::adoption::{self, Setting};
@@ -70,6 +70,7 @@ pub fn write(thread: &Thread, archive: &Archive, translator: &Translator) -> boo
         (is_worth_writing(lack, work_saved()) && thread.blocking(|| archive.has_room_for(size))).then_some(())?;
         vm().prebuilt.get().into_iter().for_each(|store| store.is_damaged.store(false, Relaxed));
         let (mut draft, mut twins, mut built) = (Draft::start()?, Twins::default(), Vec::new());
+        let mut inflations = Vec::new();
         for &class in &classes {
             pass_safepoint(thread);
             let (start, verification) = (draft.position(), verification::earlier_record(class));
@@ -77,6 +78,8 @@ pub fn write(thread: &Thread, archive: &Archive, translator: &Translator) -> boo
             if draft.has_room()
                 && let Some(twin) = twins.build(thread, class, verification.as_deref(), translator)
             {
+                let inflation = |deflated| Inflation::new(deflated, class.content(), class.name_hash(), &twin.bytes);
+                inflations.extend(class.bytes.deflated.map(inflation));
                 built.push((class, twin.address() as usize, start..draft.position()));
             }
         }
@@ -100,12 +103,18 @@ pub fn write(thread: &Thread, archive: &Archive, translator: &Translator) -> boo
                 class: (twin - addresses.start) as u32,
             });
         }
-        thread.blocking(|| keep(archive, draft, records, generation))
+        thread.blocking(|| keep(archive, draft, records, inflations, generation))
     };
     thread.scope(write).is_some()
 }
 
-fn keep(archive: &Archive, mut draft: Draft, mut records: Vec<Record>, generation: u32) -> Option<()> {
+fn keep(
+    archive: &Archive,
+    mut draft: Draft,
+    mut records: Vec<Record>,
+    mut inflations: Vec<Inflation>,
+    generation: u32,
+) -> Option<()> {
     // What a twin that failed has left between the records is in plain form.
     let mut end = draft.offsets_of(records.first()?.addresses()).start;
     draft.bytes()?[..end].fill(0);
@@ -113,8 +122,9 @@ fn keep(archive: &Archive, mut draft: Draft, mut records: Vec<Record>, generatio
         draft.bytes()?[std::mem::replace(&mut end, offsets.end)..offsets.start].fill(0);
     }
     records.sort_unstable_by_key(|record| record.key);
+    inflations.sort_unstable_by_key(|inflation| inflation.name);
     let (stamp, written) = (vm().image.stamp(), SystemTime::now());
-    let index = Index { zone: draft.zone, length: end, stamp, written, generation, records };
+    let index = Index { zone: draft.zone, length: end, stamp, written, generation, records, inflations };
     let encoded = postcard::to_stdvec(&index).ok()?;
     if vm().prebuilt.get().is_some() && generation <= 1 {
         archive.count_afresh();

@@ -4,10 +4,13 @@
 //! anything else. Boxes and vectors in it are never freed: the global allocator passes over what `contains` knows.
 
 mod draft;
+mod inflation;
 mod store;
 
 pub(crate) use draft::{Draft, take};
 pub use draft::{allocate, boxed, is_drafting, lasting, settle};
+pub use inflation::Deflated;
+pub(crate) use inflation::Inflation;
 pub use store::Store;
 pub(crate) use store::{Claim, Index, Record};
 

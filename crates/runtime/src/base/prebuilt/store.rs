@@ -2,6 +2,7 @@
 //!
 //! It is read rather than mapped. Every byte must be checked anyway, and so a file that is damaged later changes nothing.
 
+use super::inflation::{Deflated, Inflation, seal_for};
 use super::{MAPPED, largest_image, zone_start};
 use crate::base::os::spawn_native;
 use crate::base::parker::Parker;
@@ -63,6 +64,8 @@ pub(crate) struct Index {
     pub generation: u32,
     /// Sorted by key.
     pub records: Vec<Record>,
+    /// Sorted by name.
+    pub inflations: Vec<Inflation>,
 }
 
 impl Index {
@@ -189,12 +192,12 @@ impl Store {
         })
     }
 
-    /// `secret` gives what the record has been sealed with, if it has.
-    pub(crate) fn claim(&'static self, key: u64, setting: u64, secret: impl FnOnce() -> u128) -> Option<Claim> {
+    /// The record's position, if it is sound. `secret` gives what it has been sealed with, if it has.
+    fn open_for_use(&self, key: u64, suits: impl Fn(&Record) -> bool, secret: impl FnOnce() -> u128) -> Option<usize> {
         let position = self.index.records.binary_search_by_key(&key, |record| record.key).ok()?;
-        let (record, (_, is_claimed)) = (&self.index.records[position], &self.states[position]);
+        let record = Some(&self.index.records[position]).filter(|record| suits(record))?;
         let seal = record.seal.map(|words| (Seal::new(secret()), words.map(u64::from_le_bytes)));
-        if record.setting != setting || seal.as_ref().is_some_and(|(seal, [name, _])| seal.name != *name) {
+        if seal.as_ref().is_some_and(|(seal, [name, _])| seal.name != *name) {
             return None;
         }
         let last = *self.chunks_of(record).end();
@@ -207,8 +210,24 @@ impl Store {
             let used = (class - USED_AT_ONCE / 2).max(record.start as usize)..class + USED_AT_ONCE;
             used.step_by(64).for_each(memory::prefetch);
         }
-        let is_sound = self.open_record(position, seal.map(|(seal, [_, nonce])| (seal, nonce)));
-        (is_sound && !is_claimed.swap(true, Acquire)).then(|| Claim { record, is_claimed })
+        self.open_record(position, seal.map(|(seal, [_, nonce])| (seal, nonce))).then_some(position)
+    }
+
+    pub(crate) fn claim(&'static self, key: u64, setting: u64, secret: impl FnOnce() -> u128) -> Option<Claim> {
+        let position = self.open_for_use(key, |record| record.setting == setting, secret)?;
+        let (record, (_, is_claimed)) = (&self.index.records[position], &self.states[position]);
+        (!is_claimed.swap(true, Acquire)).then(|| Claim { record, is_claimed })
+    }
+
+    /// The class file that bytes with this hash inflate to, and its `content`.
+    pub fn inflate(&self, hash: [u8; 16]) -> Option<(&'static [u8], u128, Deflated)> {
+        let (seal, all) = (seal_for(hash), &self.index.inflations);
+        let inflation = &all[all.binary_search_by_key(&seal.name, |inflation| inflation.name).ok()?];
+        let (content, addresses) = (inflation.content(&seal)?, &inflation.addresses);
+        self.open_for_use(inflation.record, |_| true, || content)?;
+        // SAFETY: the record is open, its class file is never changed, and an image is never unmapped.
+        let file = unsafe { std::slice::from_raw_parts(addresses.start as usize as _, addresses.len()) };
+        Some((file, content, Deflated { hash, length: inflation.deflated_length }))
     }
 
     fn entry_bit(&self, class: u32) -> Option<(&AtomicU64, u64)> {
