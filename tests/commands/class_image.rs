@@ -230,3 +230,18 @@ fn a_cache_that_cannot_grow_or_has_pipes_for_files_stops_nothing() {
     }
     program.davit("Main").expect(0, "done");
 }
+
+#[test]
+fn the_service_threads_of_a_warm_run_are_there_when_it_looks() {
+    let program = Program::with_main(
+        r#"var queue = new java.lang.ref.ReferenceQueue<Object>();
+        var reference = new java.lang.ref.WeakReference<>(new Object(), queue);
+        if (args.length > 0) System.gc();
+        if (args.length > 0 && queue.remove() != reference) return;
+        var names = new java.util.TreeSet<String>();
+        for (Thread thread : Thread.getAllStackTraces().keySet()) names.add(thread.getName());
+        System.out.println(names.contains("Finalizer") && names.contains("Reference Handler"));"#,
+    );
+    warmed(&program, "Main", "true");
+    warmed(&program, "Main collect", "true");
+}

@@ -2,8 +2,8 @@
 
 use crate::{allocator, cache, launch};
 use davit_heap::memory::LIMITS;
-use davit_runtime::base::console;
 use davit_runtime::base::os::{native_stack_for, spawn_native};
+use davit_runtime::base::{console, standby};
 use davit_vm::jdk;
 use davit_vm::options::{self, Mode, Options, Target, tools};
 use std::env;
@@ -80,12 +80,16 @@ fn start_vm(mut options: Options) -> Result<c_int, String> {
     launch::check_jar(&options.target)?;
     // The first thread's stack has no size of the VM's choosing, so Java runs on another.
     let stack_size = native_stack_for(davit_vm::stack_size(&options), options.mode == Mode::Compile);
+    // An agent would see the threads start late.
+    let start_services = options.agents.is_empty().then(standby::promise);
     let started = spawn_native("main", stack_size, move || match davit_vm::create(&mut options) {
         Ok(thread) => launch::run(thread, &options),
         Err(error) => error.message,
     });
-    let main = started.map_err(|error| format!("Error: Could not start the main thread: {error}{}", LIMITS.note()))?;
+    let failure = |which, error| format!("Error: Could not start {which} thread: {error}{}", LIMITS.note());
+    let main = started.map_err(|error| failure("the main", error))?;
     load_locale();
+    start_services.map(|start| start()).transpose().map_err(|error| failure("a service", error))?;
     main.join().unwrap_or_default().map_or(Ok(1), Err)
 }
 

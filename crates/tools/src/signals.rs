@@ -5,15 +5,15 @@ use davit_natives::attachment;
 use davit_natives::settings::settings;
 use davit_natives::typed::{Native, native};
 use davit_runtime::base::console;
-use davit_runtime::base::os::{spawn_native, unblock_signals};
+use davit_runtime::base::os::unblock_signals;
 use davit_runtime::base::parker::Parker;
+use davit_runtime::base::standby::spawn_soon;
 use davit_runtime::services::objects::strings;
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::time::Instant;
 
 static SIGNAL: KnownClass = KnownClass::new("jdk/internal/misc/Signal");
 static DISPATCH: KnownMethod = KnownMethod::new(&SIGNAL, "dispatch", "(I)V");
@@ -129,10 +129,10 @@ pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()
         // A parent's mask is inherited.
         unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
     }
-    let started = spawn_native(DISPATCHER, vm().config.stack_size, move || {
+    let started = spawn_soon(DISPATCHER, vm().config.stack_size, move || {
         attach::remove_stale_socket();
         // Its own thread would cost every short run.
-        ARRIVALS.park(Some(Instant::now() + counters::DELAY));
+        ARRIVALS.park(Some(vm().started + counters::DELAY));
         counters::publish();
         once_lasting();
         while PENDING.iter().all(|pending| pending.load(SeqCst) == 0) {
@@ -145,7 +145,7 @@ pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()
             }
         }
     });
-    started.map(drop).map_err(|error| thread.out_of_memory(&format!("unable to create native thread: {error}")))
+    started.map_err(|error| thread.out_of_memory(&format!("unable to create native thread: {error}")))
 }
 
 fn dispatch_pending(thread: &Thread) {

@@ -15,4 +15,5 @@ pub mod parker;
 pub mod prebuilt;
 pub mod protocol;
 pub(crate) mod roots;
+pub mod standby;
 pub mod stats;

@@ -84,6 +84,7 @@ pub(crate) fn step(thread: &Thread, deadline: Option<Instant>) -> Progress {
 
 fn announce_progress() {
     if vm().heap.has_pending_references() {
+        crate::base::standby::start_all();
         let _waiters = vm().tables.pending_references.0.lock();
         vm().tables.pending_references.1.notify_all();
     }

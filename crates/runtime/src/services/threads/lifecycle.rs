@@ -1,7 +1,7 @@
 //! Attaching, starting, blocking and ending threads.
 
-use crate::base::console;
 use crate::base::os::{self, LARGEST_STACK, SIGNAL_STACK, SMALLEST_STACK};
+use crate::base::{console, standby};
 use crate::frames::Frame;
 use crate::model::{
     CURRENT, Event, FRAME_RESERVE, Handle, Registry, Resource, Result, SAFE, Stall, Status, Thread, vm,
@@ -158,7 +158,7 @@ impl Thread {
         let thread = self.blocking(|| Thread::register(stack_size, false)).map_err(|_| failure())?;
         thread.adopt(object, THREAD_DAEMON.get(object) != 0);
         let native_size = os::native_stack_for(stack_size, vm().config.compiles_everything);
-        let started = os::spawn_native(&thread.name(), native_size, move || {
+        let (name, live) = (thread.name(), move || {
             thread.enter();
             let run = |thread: &Thread| thread.call_virtual(RUN.get(), &[thread.java_thread().into()]).map(drop);
             vm().events.post(Event::ThreadStarted);
@@ -166,7 +166,15 @@ impl Thread {
             thread.terminate();
             thread.detach();
         });
-        started.map(drop).map_err(|_| {
+        let is_service = matches!(&*name, "Reference Handler" | "Finalizer" | "Common-Cleaner");
+        let started = if is_service && object.class().loader.is_boot() && object.class() != known::THREAD.get() {
+            standby::spawn_soon(&name, native_size, live)
+        } else {
+            // The program's threads must not use up the room for those.
+            standby::start_all();
+            os::spawn_native(&name, native_size, live).map(drop)
+        };
+        started.map_err(|_| {
             object.set(&known::THREAD_VM, 0);
             THREAD_STATUS.set(object, 0);
             thread.unregister(self.lock_registry());
