@@ -44,6 +44,9 @@ fn link_for_quick_start() {
     let script = format!("SECTIONS {{ {compiler} .text.startup : {{ *({sections}) }} }} INSERT AFTER .text;\n");
     ["-T", &write("startup.ld", &script)].into_iter().for_each(link_with);
 
+    // One library less to load.
+    ["-Wl,--whole-archive", "-l:libgcc_eh.a", "-Wl,--no-whole-archive"].into_iter().for_each(link_with);
+
     unsafe extern "C" {
         safe fn gnu_get_libc_version() -> *const c_char;
     }

@@ -15,7 +15,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use tempfile::NamedTempFile;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use twox_hash::XxHash3_64;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
@@ -64,8 +64,8 @@ impl Entries {
         let word = |offset| Some(u64::from_le_bytes(read_at(&file, offset, 8)?.try_into().ok()?));
         let (length, checksum) = (word(trailer_start)?, word(trailer_start + 8)?);
         let end = trailer_start.checked_sub(length)?;
-        let index =
-            read_at(&file, end, length as usize).filter(|index| xxh3_64_with_seed(index, key as u64) == checksum)?;
+        let index = read_at(&file, end, length as usize)
+            .filter(|index| XxHash3_64::oneshot_with_seed(key as u64, index) == checksum)?;
         let (rows, mut buckets): (Vec<Row>, _) = (postcard::from_bytes(&index).ok()?, Vec::new());
         (0..)
             .zip(&rows)
@@ -151,7 +151,7 @@ impl Row {
 }
 
 pub fn checksum(entry: &[u8]) -> u64 {
-    xxh3_64(entry)
+    XxHash3_64::oneshot(entry)
 }
 
 fn read_at(file: &File, offset: u64, length: usize) -> Option<Vec<u8>> {
@@ -182,7 +182,7 @@ impl Draft {
     pub fn finish(mut self, folder: &Folder, key: u128) -> io::Result<u64> {
         self.rows.sort_by_key(|row| row.key);
         let index = postcard::to_stdvec(&self.rows).map_err(io::Error::other)?;
-        let trailer = [index.len() as u64, xxh3_64_with_seed(&index, key as u64)].map(u64::to_le_bytes);
+        let trailer = [index.len() as u64, XxHash3_64::oneshot_with_seed(key as u64, &index)].map(u64::to_le_bytes);
         self.out.write_all(&[&index, trailer.as_flattened()].concat())?;
         // There is no sync: after a power cut the checksums fail, and the file is written again.
         self.out.into_inner()?.persist(folder.path_of(key))?;

@@ -5,7 +5,7 @@
 
 use aes::cipher::{KeyIvInit, StreamCipher};
 use sha2::{Digest, Sha256};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 pub struct Seal {
     cipher_key: [u8; 16],
@@ -37,7 +37,7 @@ impl Seal {
 
     /// Gives the nonce. It is a hash of the contents, so equal entries stay equal, and it shows a wrong key.
     pub fn close_in_place(&self, bytes: &mut [u8]) -> u64 {
-        let nonce = xxh3_64_with_seed(bytes, self.seed);
+        let nonce = XxHash3_64::oneshot_with_seed(self.seed, bytes);
         self.apply(nonce, bytes);
         nonce
     }
@@ -45,7 +45,7 @@ impl Seal {
     #[must_use]
     pub fn open_in_place(&self, nonce: u64, bytes: &mut [u8]) -> bool {
         self.apply(nonce, bytes);
-        xxh3_64_with_seed(bytes, self.seed) == nonce
+        XxHash3_64::oneshot_with_seed(self.seed, bytes) == nonce
     }
 
     fn apply(&self, nonce: u64, bytes: &mut [u8]) {

@@ -44,6 +44,6 @@ impl Archive {
     }
 
     fn volume_key(&self, shape: u64) -> u128 {
-        xxhash_rust::xxh3::xxh3_128_with_seed(&self.keys[0].to_le_bytes(), shape)
+        twox_hash::XxHash3_128::oneshot_with_seed(shape, &self.keys[0].to_le_bytes())
     }
 }

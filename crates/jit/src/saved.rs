@@ -26,7 +26,7 @@ fn seal_for(record: &[Fact], bindings: &Bindings) -> Option<Seal> {
     let secrets =
         record.iter().filter_map(source).filter(|class| !class.bytes.is_from_image).map(|class| class.content());
     let secrets: Vec<u8> = secrets.flat_map(u128::to_le_bytes).collect();
-    (!secrets.is_empty()).then(|| Seal::new(xxhash_rust::xxh3::xxh3_128(&secrets)))
+    (!secrets.is_empty()).then(|| Seal::new(twox_hash::XxHash3_128::oneshot(&secrets)))
 }
 
 pub fn has_code(method: MethodRef) -> bool {

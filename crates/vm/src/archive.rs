@@ -7,11 +7,11 @@ use davit_runtime::base::stats::Counter;
 use davit_runtime::operations::prebuild;
 use davit_runtime::{Thread, vm};
 use parking_lot::Mutex;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 const WRITER: &str = "cache writer";
 
@@ -101,17 +101,17 @@ fn write_image(archive: &'static Archive) -> Option<mpsc::Receiver<()>> {
 fn environment(settings: &davit_jit::Settings) -> Option<u128> {
     let config = &vm().config;
     let release = std::fs::read(config.java_home.join("release")).ok()?;
-    let mut hasher = Xxh3Default::new();
+    let mut hasher = XxHash3_64::new();
     (buildid::build_id()?, release, vm().image.bytes().len()).hash(&mut hasher);
     crate::arch::processor_features().hash(&mut hasher);
     (config.compact_strings, config.biased_locking, config.links_call_sites, &config.module_patches).hash(&mut hasher);
     vm().debugging.keeps_frames().hash(&mut hasher);
     settings.hash_what_shapes_code(&mut hasher);
-    Some(hasher.digest128())
+    Some(hasher.finish().into())
 }
 
 fn program_key(environment: u128, program: &[u8]) -> u128 {
-    let mut hasher = Xxh3Default::new();
+    let mut hasher = XxHash3_64::new();
     (environment, program).hash(&mut hasher);
-    hasher.digest128()
+    hasher.finish().into()
 }

@@ -3,7 +3,7 @@
 use davit_classfile::descriptor;
 use davit_runtime::{Class, Method};
 use std::borrow::Cow;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use twox_hash::XxHash3_64;
 
 /// Starts a hash in place of a name. No class's name has one.
 const HASHED: u8 = b'.';
@@ -22,9 +22,9 @@ pub fn portable_name(class: &Class) -> Cow<'_, [u8]> {
 pub fn decode_name(name: &[u8]) -> (u64, usize) {
     let dimensions = descriptor::dimensions(name);
     let hash = name[dimensions..].strip_prefix(&[HASHED]).and_then(|hash| hash.try_into().ok());
-    hash.map_or_else(|| (xxh3_64(name), 0), |hash| (u64::from_le_bytes(hash), dimensions))
+    hash.map_or_else(|| (XxHash3_64::oneshot(name), 0), |hash| (u64::from_le_bytes(hash), dimensions))
 }
 
 pub fn method_key(method: &Method) -> u64 {
-    xxh3_64_with_seed(&method.key.to_le_bytes(), method.holder().name_hash())
+    XxHash3_64::oneshot_with_seed(method.holder().name_hash(), &method.key.to_le_bytes())
 }

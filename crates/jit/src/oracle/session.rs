@@ -31,7 +31,7 @@ use davit_runtime_stubs::routines;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::time::Duration;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+use twox_hash::{XxHash3_64, XxHash3_128};
 
 /// After new classes have invalidated a method's code this often, it is compiled without assumptions.
 const MAX_REVOCATIONS: u32 = 4;
@@ -230,7 +230,8 @@ impl<'t> Session<'t> {
             is_intermediary: method.is_intermediary(),
             is_plain_native: method.has(access::NATIVE) && method.special == Special::No && !method.may_suspend(),
             routine: routines::find(method).map(|(_, routine)| routine),
-            content: xxh3_128_with_seed(method.name, xxh3_64(method.descriptor)) ^ method.source().bytes.fingerprint(),
+            content: XxHash3_128::oneshot_with_seed(XxHash3_64::oneshot(method.descriptor), method.name)
+                ^ method.source().bytes.fingerprint(),
         }
     }
 

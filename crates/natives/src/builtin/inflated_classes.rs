@@ -6,7 +6,7 @@ use davit_runtime::base::stats;
 use davit_runtime::model::ClassBytes;
 use davit_runtime::vm;
 use std::cell::Cell;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+use twox_hash::XxHash3_128;
 
 const MAGIC: [u8; 4] = 0xcafe_babe_u32.to_be_bytes();
 /// No larger input is hashed. Jars give their inflater at most this much at once.
@@ -33,8 +33,8 @@ pub enum Memo {
 
 #[derive(Default)]
 pub struct Recording {
-    input: Xxh3Default,
-    output: Xxh3Default,
+    input: XxHash3_128,
+    output: XxHash3_128,
     read: usize,
 }
 
@@ -46,7 +46,7 @@ impl Memo {
     /// Stands in for zlib if it can. Gives the bytes read and written, and whether the stream has ended.
     pub fn recall(&mut self, input: &[u8], output: &mut [u8]) -> Option<(usize, usize, bool)> {
         if matches!(self, Memo::Untouched) && (1..=LARGEST).contains(&input.len()) {
-            let (class, content, deflated) = vm().prebuilt.get()?.inflate(xxh3_128(input).to_le_bytes())?;
+            let (class, content, deflated) = vm().prebuilt.get()?.inflate(XxHash3_128::oneshot(input).to_le_bytes())?;
             LAST.set(Some((content, deflated)));
             stats::CLASS_FILES_REUSED.add(1);
             *self = Memo::Recalled { class, given: 0, unread: deflated.length as usize };
@@ -69,12 +69,12 @@ impl Memo {
             *self = if is_class { Memo::Recording(Box::default()) } else { Memo::Off };
         }
         let Memo::Recording(recording) = self else { return };
-        recording.input.update(if has_ended { input } else { &input[..read] });
-        recording.output.update(output);
+        recording.input.write(if has_ended { input } else { &input[..read] });
+        recording.output.write(output);
         recording.read += read;
         if has_ended {
-            let deflated = Deflated { hash: recording.input.digest128().to_le_bytes(), length: recording.read as u32 };
-            LAST.set((recording.read <= LARGEST).then_some((recording.output.digest128(), deflated)));
+            let deflated = Deflated { hash: recording.input.finish_128().to_le_bytes(), length: recording.read as u32 };
+            LAST.set((recording.read <= LARGEST).then_some((recording.output.finish_128(), deflated)));
             *self = Memo::Off;
         }
     }

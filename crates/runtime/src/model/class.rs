@@ -152,7 +152,7 @@ impl Class {
     }
 
     pub(crate) fn hash_name(name: &[u8], hidden: Option<&ClassBytes>) -> u64 {
-        hidden.map_or_else(|| xxhash_rust::xxh3::xxh3_64(name), |bytes| bytes.fingerprint() as u64)
+        hidden.map_or_else(|| twox_hash::XxHash3_64::oneshot(name), |bytes| bytes.fingerprint() as u64)
     }
 
     /// The name that it was defined with.

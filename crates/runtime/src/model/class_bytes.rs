@@ -64,12 +64,12 @@ impl ClassBytes {
 
     /// A hash of the bytes. It is the key to what the cache keeps of them, so it is never stored itself.
     pub fn content(&self) -> u128 {
-        *self.content.get_or_init(|| xxhash_rust::xxh3::xxh3_128(self))
+        *self.content.get_or_init(|| twox_hash::XxHash3_128::oneshot(self))
     }
 
     /// Identifies the bytes as `content` does, and does not give that away.
     pub fn fingerprint(&self) -> u128 {
-        let conceal = || xxhash_rust::xxh3::xxh3_128(&Sha256::digest(self.content().to_be_bytes()));
+        let conceal = || twox_hash::XxHash3_128::oneshot(&Sha256::digest(self.content().to_be_bytes()));
         if self.is_from_image { self.content() } else { *self.fingerprint.get_or_init(conceal) }
     }
 

@@ -11,7 +11,7 @@ use davit_classfile::verify::{self, Failure};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::time::Instant;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Question<'a> {
@@ -70,7 +70,7 @@ impl Hierarchy<'_> {
     }
 
     fn lineage(&self) -> u64 {
-        self.class.lineage().skip(1).fold(0, |seed, superclass| xxh3_64_with_seed(&superclass.name, seed))
+        self.class.lineage().skip(1).fold(0, |seed, superclass| XxHash3_64::oneshot_with_seed(seed, &superclass.name))
     }
 
     fn answer(&self, question: Question) -> Result<bool> {
