@@ -43,6 +43,9 @@ impl Heap {
     fn take_from_eden(&self, size: usize) -> Option<Range<usize>> {
         debug_assert!(size.is_multiple_of(OBJECT_ALIGNMENT));
         let range = self.eden.take(size)?;
+        if range.end <= self.young_start + memory::HUGE_PAGE && self.eden.is_fresh() {
+            memory::populate_growth(range.start, range.end);
+        }
         // SAFETY: the space gave this range to this thread alone.
         unsafe { memory::fill(range.clone(), 0) };
         Some(range)

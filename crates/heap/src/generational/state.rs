@@ -155,9 +155,11 @@ impl Heap {
         CARD_TABLE.store(cards.addresses().start.wrapping_sub(first_card), Relaxed);
         // SAFETY: no other heap exists.
         unsafe { davit_abi::reference::choose_width(config.has_wide_references) };
-        memory::prefer_huge_pages(range.start + HUGE_PAGE..survivors[0]);
+        // Each space starts with small pages, which are all that a short program needs.
+        memory::prefer_huge_pages(range.start + HUGE_PAGE..young_start);
+        memory::prefer_huge_pages(young_start + HUGE_PAGE..survivors[0]);
         survivors.iter().for_each(|start| memory::prefer_huge_pages(start + HUGE_PAGE..start + survivor_size));
-        let (eden, old) = (Space::new(young_start..survivors[0]), Old::new(range.start..young_start, reserve)?);
+        let (eden, old) = (Space::new(young_start + HUGE_PAGE / 2..survivors[0]), Old::new(range.start..young_start, reserve)?);
         eden.resize(sizing.eden);
         Ok(Heap {
             config,

@@ -5,7 +5,9 @@ use crate::memory::{HUGE_PAGE, PAGE};
 use std::time::{Duration, Instant};
 
 const MB: usize = 1 << 20;
-const FIRST_EDEN: usize = 4 * MB;
+const FIRST_EDEN: usize = 3 * MB;
+/// For each thread, about what stays in the cache.
+const CACHED_EDEN: usize = 4 * MB;
 const LARGEST_EDEN: usize = 512 * MB;
 /// A heap with less room than this is full: collecting for every few allocations would get nowhere.
 pub const SMALLEST_EDEN: usize = MB / 4;
@@ -17,7 +19,7 @@ const COPYING_SHARE: f64 = 0.4;
 const TOLERANCE: f64 = 1.5;
 /// What a program allocates as it starts mostly lasts, so these collections promote it at once, and a larger eden would
 /// not make them cheaper.
-const FIRST_COLLECTIONS: u32 = 6;
+const FIRST_COLLECTIONS: u32 = 10;
 /// Eden grows while pauses take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
 const IDLE_SHARE: f64 = 0.008;
@@ -122,7 +124,7 @@ impl Sizing {
         let factor = match () {
             _ if affordable * TOLERANCE < 1.0 => affordable.max(0.5),
             // What lasts anyway is cheapest to copy while it is in the cache.
-            _ if self.hasty_pauses > 0 && self.wanted_eden > FIRST_EDEN * self.threads => 0.875,
+            _ if self.hasty_pauses > 0 && self.wanted_eden > CACHED_EDEN * self.threads => 0.875,
             _ if self.hasty_pauses > 0 || (aged == 0 && is_crowded) => 1.0,
             _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.clamp(1.0, 2.0),
             _ if self.share < IDLE_SHARE => 0.875,

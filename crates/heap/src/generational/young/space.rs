@@ -39,6 +39,11 @@ impl Space {
         self.end.store(end.min(self.reserved.end), Relaxed);
     }
 
+    /// Whether it has never been emptied.
+    pub fn is_fresh(&self) -> bool {
+        self.touched.load(Relaxed) == self.reserved.start
+    }
+
     pub fn has_obstacles(&self) -> bool {
         self.has_obstacles.load(Relaxed)
     }
