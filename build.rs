@@ -37,11 +37,12 @@ fn write(name: &str, contents: &str) -> String {
 
 /// Makes a short run touch few of the file's pages.
 fn link_for_quick_start() {
-    let names = include_str!("packaging/startup-functions.txt").lines();
-    let sections = String::from_iter(names.map(|name| format!(".text.{name} .text.unlikely.{name}\n")));
-    // The compiler has its own instances of generic functions, by the same names.
-    let compiler = ".text.compiler : { *libcranelift*(.text.*) *libregalloc2*(.text.*) *libdavit_compiler*(.text.*) }";
-    let script = format!("SECTIONS {{ {compiler} .text.startup : {{ *({sections}) }} }} INSERT AFTER .text;\n");
+    let functions = include_str!("packaging/startup-functions.txt").lines().filter_map(|line| line.split_once(' '));
+    let files = |owner| if owner == "*" { "*".into() } else { format!("*lib{owner}-*") };
+    let rules = String::from_iter(
+        functions.map(|(owner, name)| format!("{}(.text.{name} .text.unlikely.{name})\n", files(owner))),
+    );
+    let script = format!("SECTIONS {{ .text.startup : {{ *Scrt1.o(.text) {rules} }} }} INSERT AFTER .text;\n");
     ["-T", &write("startup.ld", &script)].into_iter().for_each(link_with);
 
     // One library less to load.

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Rewrites startup-functions.txt: the functions of davit's that short programs call when the cache is warm.
+"""Rewrites startup-functions.txt: the functions that short programs call when the cache is warm, each after its crate.
 
     packaging/list-startup-functions.py
 
-build.rs has the linker put them side by side, so that such a run maps half as much code. A name that has gone, or is
+build.rs has the linker put them side by side, so that such a run maps a third as much code. A name that has gone, or is
 missing, costs only that. This needs gdb, a release build, and the packages of the suite `startup`.
 """
 
@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 LIST = Path(__file__).resolve().with_name("startup-functions.txt")
@@ -48,7 +49,16 @@ def trace(output: Path) -> None:
             entered += names[address]
         gdb.execute("continue", to_string=True)
     with output.open("a") as file:
-        print(*entered, sep="\n", file=file)
+        print(*set(entered), sep="\n", file=file)
+
+
+def crates_by_symbol() -> dict[str, str]:
+    """Tells apart the crates' instances of a generic function. A copy of an inline function may be any crate's."""
+    listing = subprocess.run(["nm", "-A", "--defined-only", *RELEASE.glob("deps/*.rlib")], capture_output=True, text=True)
+    crates: dict[str, str] = {}
+    for crate, symbol in re.findall(r"/lib(\w+)-\w+\.rlib:.* [tT] (_ZN\S+)", listing.stdout):
+        crates[symbol] = crate if crates.get(symbol, crate) == crate else "*"
+    return crates
 
 
 def main() -> None:
@@ -64,8 +74,10 @@ exec "$DAVIT" "$@"
         options = ["--davit", str(wrapper), "--mode", "tiered", "--runs", "1", "startup"]
         subprocess.run([RELEASE / "davit-bench", "run", *options], env=environment, check=True, stdout=subprocess.DEVNULL)
         names = Path(f"{wrapper}.entered").read_text().split()
-    patterns = {HASH.sub("*", name) for name in names}
-    LIST.write_text("".join(f"{pattern}\n" for pattern in sorted(patterns)))
+    crates = crates_by_symbol()
+    # What most of the programs call comes first.
+    ranked = sorted((count < 4, crates.get(name, "*"), HASH.sub("*", name)) for name, count in Counter(names).items())
+    LIST.write_text("".join(dict.fromkeys(f"{crate} {pattern}\n" for _, crate, pattern in ranked)))
 
 
 if "gdb" in sys.modules:

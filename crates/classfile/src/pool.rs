@@ -71,8 +71,10 @@ pub struct DynamicRef<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Pool<'a> {
     pub(crate) bytes: &'a [u8],
-    /// Where each entry's tag is. Unusable slots hold 0, where the magic number matches no tag.
-    pub(crate) offsets: Vec<u32>,
+    /// The low half of where each entry's tag is. Unusable slots hold 0, where the magic number matches no tag.
+    pub(crate) offsets: Box<[u16]>,
+    /// The high halves. It is empty if they are all 0.
+    pub(crate) high_offsets: Box<[u16]>,
     /// The file's major version, which decides what attributes mean.
     pub(crate) major: u16,
 }
@@ -106,13 +108,19 @@ impl<'a> Pool<'a> {
             Constant::Utf8(text) => 2 + text.len(),
             _ => width_after_tag(self.tag(last)),
         };
-        &self.bytes[START..=self.offsets[usize::from(last)] as usize + size]
+        &self.bytes[START..=self.offset(last) + size]
+    }
+
+    #[inline]
+    fn offset(&self, index: u16) -> usize {
+        let half = |halves: &[u16]| halves.get(usize::from(index)).map_or(0, |&half| usize::from(half));
+        half(&self.offsets) | half(&self.high_offsets) << u16::BITS
     }
 
     /// An entry's tag, and a reader at its content.
     #[inline]
     pub(crate) fn entry(&self, index: u16) -> (u8, Reader<'a>) {
-        match self.offsets.get(usize::from(index)).and_then(|&offset| self.bytes.get(offset as usize..)) {
+        match self.bytes.get(self.offset(index)..).filter(|_| usize::from(index) < self.len()) {
             Some([tag, rest @ ..]) => (*tag, Reader::new(rest)),
             _ => (0, Reader::new(&[])),
         }

@@ -16,12 +16,17 @@ impl<'a> Parser<'a, '_> {
         let count = usize::from(reader.u16()?);
         { *reader }.u8()?;
         require!(self, count >= 1, "Illegal constant pool size {count}");
-        let mut offsets = vec![0; count];
+        let (mut offsets, mut high_offsets) = (vec![0; count], Vec::new());
         let mut module_tag = None;
         let mut cursor = *reader;
         let mut index = 1;
         while index < count {
-            offsets[index] = (bytes.len() - cursor.rest.len()) as u32;
+            let offset = bytes.len() - cursor.rest.len();
+            offsets[index] = offset as u16;
+            if offset > u16::MAX.into() {
+                high_offsets.resize(count, 0);
+                high_offsets[index] = (offset >> u16::BITS) as u16;
+            }
             let tag = cursor.u8()?;
             let length = match tag {
                 UTF8 => cursor.u16()?.into(),
@@ -50,7 +55,7 @@ impl<'a> Parser<'a, '_> {
             index += 1;
         }
         *reader = cursor;
-        self.class.pool = Pool { bytes, offsets, major };
+        self.class.pool = Pool { bytes, offsets: offsets.into(), high_offsets: high_offsets.into(), major };
         Ok(module_tag)
     }
 

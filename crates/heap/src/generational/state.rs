@@ -159,7 +159,8 @@ impl Heap {
         memory::prefer_huge_pages(range.start + HUGE_PAGE..young_start);
         memory::prefer_huge_pages(young_start + HUGE_PAGE..survivors[0]);
         survivors.iter().for_each(|start| memory::prefer_huge_pages(start + HUGE_PAGE..start + survivor_size));
-        let (eden, old) = (Space::new(young_start + HUGE_PAGE / 2..survivors[0]), Old::new(range.start..young_start, reserve)?);
+        let (eden, old) =
+            (Space::new(young_start + HUGE_PAGE / 2..survivors[0]), Old::new(range.start..young_start, reserve)?);
         eden.resize(sizing.eden);
         Ok(Heap {
             config,
