@@ -258,7 +258,8 @@ fn a_jars_classes_are_kept_by_content_and_its_other_files_are_not() {
 #[test]
 fn a_recalled_class_is_inflated_like_any_other_stream() {
     let program = Program::with_main(
-        r#"byte[] file = Main.class.getResourceAsStream("Main.class").readAllBytes(), out = new byte[file.length];
+        r#"record Spare(int first, String second) { }
+        byte[] file = Main.class.getResourceAsStream("Main$1Spare.class").readAllBytes(), out = new byte[file.length];
         byte[] packed = new byte[file.length];
         var deflater = new java.util.zip.Deflater(6, true);
         deflater.setInput(file);

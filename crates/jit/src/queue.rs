@@ -16,7 +16,7 @@ const MAX_THREADS: usize = 8;
 const BACKLOG: usize = 16;
 /// The heat that a program with cached code gathers before the first thread starts. A compiler's working memory is
 /// several megabytes, which the few methods that such a program still lacks do not repay in a short run.
-const PATIENCE: u32 = 4096;
+const PATIENCE: u32 = 8192;
 
 pub struct Task {
     /// Its address, since the class may be unloaded while the task waits.
