@@ -82,5 +82,5 @@ impl Memo {
 
 /// The program is defining this class.
 pub fn note_origin(bytes: &mut ClassBytes) {
-    bytes.deflated = LAST.take().filter(|last| last.0 == bytes.content()).map(|last| last.1);
+    bytes.deflated = LAST.get().filter(|last| !bytes.is_from_image && last.0 == bytes.content()).map(|last| last.1);
 }
