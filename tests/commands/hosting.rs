@@ -95,6 +95,24 @@ fn a_hundred_threads_fit_ordinary_limits_and_a_refusal_names_them() {
 }
 
 #[test]
+fn a_warm_program_survives_filling_its_address_space() {
+    let program = Program::with_main(
+        r#"var field = sun.misc.Unsafe.class.getDeclaredField("theUnsafe");
+        field.setAccessible(true);
+        var unsafe = (sun.misc.Unsafe) field.get(null);
+        long[] blocks = new long[1000];
+        int count = 0;
+        for (long size = 1L << 30; size >= 1 << 20; ) {
+            try { blocks[count] = unsafe.allocateMemory(size); count++; } catch (OutOfMemoryError e) { size /= 2; }
+        }
+        Thread.sleep(30);
+        while (count > 0) unsafe.freeMemory(blocks[--count]);
+        System.out.println("recovered");"#,
+    );
+    (0..4).for_each(|_| _ = program.shell("ulimit -v 6000000; $0 -Xmx64m Main").expect(0, "recovered"));
+}
+
+#[test]
 fn the_release_archive_holds_a_davit_that_runs() {
     let program = Program::with_main(r#"System.out.println("unpacked");"#);
     let built = std::path::Path::new(support::DAVIT).parent().unwrap().display();

@@ -86,10 +86,9 @@ fn start_vm(mut options: Options) -> Result<c_int, String> {
         Ok(thread) => launch::run(thread, &options),
         Err(error) => error.message,
     });
-    let failure = |which, error| format!("Error: Could not start {which} thread: {error}{}", LIMITS.note());
-    let main = started.map_err(|error| failure("the main", error))?;
+    let main = started.map_err(|error| format!("Error: Could not start the main thread: {error}{}", LIMITS.note()))?;
     load_locale();
-    start_services.map(|start| start()).transpose().map_err(|error| failure("a service", error))?;
+    start_services.into_iter().for_each(|start| start());
     main.join().unwrap_or_default().map_or(Ok(1), Err)
 }
 

@@ -1,6 +1,7 @@
 //! Has another thread check and install cached code, which is a tenth of a warm start, while the program interprets on.
 
 use crate::queue::{Job, Task};
+use davit_heap::memory::LIMITS;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::{Thread, vm};
 use parking_lot::{Condvar, Mutex};
@@ -37,7 +38,8 @@ impl Fetcher {
     pub fn takes(&'static self, task: impl FnOnce() -> Task) -> bool {
         let mut waiting = self.waiting.lock();
         waiting.offers = waiting.offers.saturating_add(1);
-        if waiting.offers == DONE_BY_THE_PROGRAM && vm().config.heap.threads > 1 {
+        // Under a limit on memory, one more thread that allocates may be one too many.
+        if waiting.offers == DONE_BY_THE_PROGRAM && vm().config.heap.threads > 1 && LIMITS.lowest().is_none() {
             _ = spawn_native("code fetcher", STACK_SIZE, || self.serve());
         } else if waiting.is_served {
             waiting.tasks.push(task());

@@ -7,7 +7,7 @@ use davit_natives::typed::{Native, native};
 use davit_runtime::base::console;
 use davit_runtime::base::os::unblock_signals;
 use davit_runtime::base::parker::Parker;
-use davit_runtime::base::standby::spawn_soon;
+use davit_runtime::base::standby;
 use davit_runtime::services::objects::strings;
 use davit_runtime::{Handle, KnownClass, KnownMethod, Result, Thread, vm};
 use libc::{SIG_DFL, SIG_IGN, c_int, sighandler_t};
@@ -61,6 +61,7 @@ extern "C" fn note_arrival(signal: c_int) {
     let saved = *errno;
     PENDING[signal as usize].fetch_add(1, SeqCst);
     ARRIVALS.unpark();
+    standby::hurry();
     *errno = saved;
 }
 
@@ -129,7 +130,7 @@ pub fn start_signal_dispatcher(thread: &Thread, once_lasting: fn()) -> Result<()
         // A parent's mask is inherited.
         unblock_signals(&[&TERMINATING[..], &[libc::SIGQUIT]].concat());
     }
-    let started = spawn_soon(DISPATCHER, vm().config.stack_size, move || {
+    let started = standby::spawn_soon(DISPATCHER, vm().config.stack_size, move || {
         attach::remove_stale_socket();
         // Its own thread would cost every short run.
         ARRIVALS.park(Some(vm().started + counters::DELAY));

@@ -41,6 +41,19 @@ pub fn reserve_within(range: Range<usize>, size: usize) -> io::Result<Range<usiz
     Err(io::Error::new(io::ErrorKind::AddrInUse, problem))
 }
 
+/// Fails if there is not this much address space left.
+pub fn try_reserving(size: usize) -> io::Result<()> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the mapping is new, and nothing uses it.
+    unsafe {
+        match libc::mmap(std::ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0) {
+            libc::MAP_FAILED => return Err(io::Error::last_os_error()),
+            start => libc::munmap(start, size),
+        };
+    }
+    Ok(())
+}
+
 pub fn prefer_huge_pages(range: Range<usize>) {
     // SAFETY: the advice changes no contents. Kernels without huge pages refuse it, which is harmless.
     unsafe { libc::madvise(range.start as _, range.len(), libc::MADV_HUGEPAGE) };

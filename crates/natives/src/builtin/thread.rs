@@ -74,11 +74,7 @@ pub fn live_threads(thread: &Thread) -> Vec<Handle> {
 }
 
 pub fn all_threads(thread: &Thread) -> Result<Handle> {
-    /// For a service thread to reach the place at which it waits, where a program expects to see it.
-    const SETTLING: std::time::Duration = std::time::Duration::from_millis(2);
-    if davit_runtime::base::standby::start_all() {
-        thread.blocking(|| std::thread::sleep(SETTLING));
-    }
+    thread.blocking(davit_runtime::base::standby::settle);
     array_from(thread, known::THREAD.get(), &live_threads(thread), |&object| Ok(object))
 }
 

@@ -1,6 +1,6 @@
 //! The operating system's side of a thread: its creation, name, stack and signals.
 
-use davit_heap::memory::LIMITS;
+use davit_heap::memory::{self, LIMITS};
 use libc::c_int;
 use std::cell::Cell;
 use std::ffi::CString;
@@ -18,6 +18,8 @@ const BASELINE_STACK_FACTOR: usize = 16;
 const MOST_EXTRA_STACK: usize = 64 << 20;
 /// Signal handlers get a stack of their own, so that they can report an overflow of the thread's.
 pub(crate) const SIGNAL_STACK: usize = 512 << 10;
+/// What glibc maps to make an arena, of which it keeps half.
+const ARENA_RESERVATION: usize = 128 << 20;
 /// Compiled code throws through these. The kernel kills a process that raises one while it is blocked.
 const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -43,11 +45,19 @@ pub fn spawn_native<R: Send + 'static>(
 ) -> io::Result<std::thread::JoinHandle<R>> {
     let stack_size = stack_size.clamp(SMALLEST_STACK, LARGEST_STACK) + NATIVE_RESERVE;
     let name = name.to_owned();
-    std::thread::Builder::new().stack_size(stack_size).spawn(move || {
+    // A thread without an arena soon fails to allocate. So it needs room for one, and takes that before the program can.
+    if LIMITS.address_space.is_some() {
+        memory::try_reserving(stack_size + ARENA_RESERVATION)?;
+    }
+    let (has_allocated, allocated) = LIMITS.address_space.map(|_| std::sync::mpsc::channel::<()>()).unzip();
+    let spawned = std::thread::Builder::new().stack_size(stack_size).spawn(move || {
         IS_FOREIGN.set(false);
         set_native_name(&name);
+        drop(has_allocated);
         work()
-    })
+    });
+    allocated.into_iter().for_each(|allocated| _ = allocated.recv());
+    spawned
 }
 
 /// Whether C code started the current thread.

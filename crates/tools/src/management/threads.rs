@@ -108,6 +108,7 @@ fn describe_all(
     synchronizers: bool,
     max_depth: i32,
 ) -> Result<Handle> {
+    thread.blocking(davit_runtime::base::standby::settle);
     let states = snapshot::take(thread, usize::try_from(max_depth).unwrap_or(usize::MAX), synchronizers);
     let ids = ids.map_or_else(|| states.iter().map(|state| state.id).collect(), Handle::to_vec::<i64>);
     array_from(thread, THREAD_INFO.get(), ids, |id| {
