@@ -105,6 +105,11 @@ impl Parser<'_, '_> {
         self.load(Access { place: Place::Raw, ty, mode: Mode::Plain }, &[object, offset])
     }
 
+    pub fn set_known_reference(&mut self, object: Value, offset: u32, value: Value) {
+        let args = [object, self.graph.long(offset.into()), value];
+        self.append(Op::Store(Access { place: Place::Raw, ty: Type::Reference, mode: Mode::Plain }), None, &args);
+    }
+
     /// `invokeBasic` and the `linkTo` family. `None`, having done nothing, for any other method.
     fn invoke_linker(&mut self, name: &[u8], args: &[Value], result: &[u8]) -> Option<()> {
         let is_dispatched = match name {

@@ -191,12 +191,7 @@ impl Parser<'_, '_> {
                 let offset = self.vm.known_offset(KnownField::ScopedValueCache).ok_or(Stop::NotIntrinsic)?;
                 let carrier = self.emit(Op::ThreadRoot(offset_of!(ThreadBlock, object) as u32), Kind::Reference, &[]);
                 let &[cache] = call.args else { return Ok(Some(self.known_field(carrier, offset, Type::Reference))) };
-                let args = [carrier, self.graph.long(offset.into()), cache];
-                self.append(
-                    Op::Store(Access { place: Place::Raw, ty: Type::Reference, mode: Mode::Plain }),
-                    None,
-                    &args,
-                );
+                self.set_known_reference(carrier, offset, cache);
                 return Ok(None);
             }
             b"onSpinWait" => {
@@ -397,6 +392,11 @@ impl Parser<'_, '_> {
                 let referent = self.known_field(call.args[0], REFERENT as u32, Type::Reference);
                 let compared = call.args.get(1).map(|&other| self.truth(Condition::new(Test::Equal, referent, other)));
                 Ok(compared.or(Some(referent)))
+            }
+            b"clear0" => {
+                let null = self.graph.null();
+                self.set_known_reference(call.args[0], REFERENT as u32, null);
+                Ok(None)
             }
             _ => Err(Stop::NotIntrinsic),
         }
