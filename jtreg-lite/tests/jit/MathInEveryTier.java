@@ -43,6 +43,16 @@ public class MathInEveryTier {
                 }
             }
         }
+        double[] sides = new double[600];
+        Random random = new Random(3);
+        double[] special = {0, 1, Double.MIN_VALUE, Double.MIN_NORMAL, Double.MAX_VALUE, Double.POSITIVE_INFINITY, Double.NaN};
+        for (int i = 0; i < sides.length; i++) {
+            double side = i / 2 < special.length ? special[i / 2] : Math.scalb(random.nextDouble(), i % 5 == 0 ? random.nextInt(2100) - 1075 : i / 8);
+            sides[i] = i % 2 == 0 ? side : -side;
+        }
+        for (double y : sides) {
+            for (double x : sides) bits = bits * 31 + Double.doubleToLongBits(StrictMath.atan2(y, x));
+        }
         System.out.println("inverse functions, to the bit: " + bits);
         Method power = Math.class.getMethod("pow", double.class, double.class);
         double ten = 1;

@@ -15,10 +15,14 @@ pub static MATH: &[Routine] = &[
     pure("pow(DD)D", power),
 ];
 
-/// Those of `StrictMath` whose natives take a square root in software. The crate has fdlibm's algorithm, which is what
+/// Those of `StrictMath` whose natives are slowest. The crate has fdlibm's algorithm, which is what
 /// they are specified by.
-pub static STRICT_MATH: &[Routine] =
-    &[pure("asin(D)D", libm::asin), pure("acos(D)D", libm::acos), pure("atan(D)D", libm::atan)];
+pub static STRICT_MATH: &[Routine] = &[
+    pure("asin(D)D", libm::asin),
+    pure("acos(D)D", libm::acos),
+    pure("atan(D)D", libm::atan),
+    pure("atan2(DD)D", angle),
+];
 
 pub static INTEGER: &[Routine] = &[
     pure("compress(II)I", |bits: i32, mask: i32| by_mask::<false>(bits as u64, (mask as u32).into()) as i32),
@@ -29,6 +33,13 @@ pub static LONG: &[Routine] = &[
     pure("compress(JJ)J", |bits: i64, mask: i64| by_mask::<false>(bits as u64, mask as u64) as i64),
     pure("expand(JJ)J", |bits: i64, mask: i64| by_mask::<true>(bits as u64, mask as u64) as i64),
 ];
+
+fn angle(y: f64, x: f64) -> f64 {
+    const STEEP: f64 = (1u64 << 62) as f64;
+    // Just left of the vertical, the crate has a shortcut that differs from fdlibm in the last bit.
+    let is_steep = x < 0.0 && y.is_finite() && y.abs() > -x * STEEP;
+    if is_steep { libm::atan2(STEEP.copysign(y), -1.0) } else { libm::atan2(y, x) }
+}
 
 fn power(base: f64, exponent: f64) -> f64 {
     match exponent {
