@@ -5,7 +5,7 @@
 use super::Parser;
 use super::intrinsics::{Expanded, Expansion, Stop};
 use super::state::EVEN;
-use crate::ir::{Access, Condition, Kind, Mode, Op, Place, Test, Value};
+use crate::ir::{Access, Condition, Kind, Math, Mode, Op, Place, Test, Value};
 use davit_abi::compiled::{Target, Tier};
 use davit_abi::layout::ARRAY_BASE;
 use davit_abi::query::KnownClass;
@@ -15,6 +15,9 @@ use davit_classfile::bytecode::BinaryOp;
 
 /// A longer copy is left to the runtime, which lets safepoints happen meanwhile.
 const LONGEST_MOVE: i32 = 4 << 20;
+const WORD: i32 = 8;
+/// The share of compared strings that have at most two words.
+const SHORT_STRINGS: f32 = 0.85;
 
 /// Items in an array, whose own elements may be narrower than they are.
 #[derive(Clone, Copy)]
@@ -192,6 +195,18 @@ impl Parser<'_, '_> {
         let (length, other_length, zero) = (self.length(one), self.length(other), self.graph.int(0));
         self.push(zero);
         let differs = self.fork(Condition::new(Test::Equal, length, other_length), EVEN);
+        let mut paths = Vec::from_iter(differs);
+        if self.block.is_some() && self.request.tier >= Tier::Optimised {
+            let (last, two_words) = (self.with_constant(BinaryOp::Sub, length, 1), self.graph.int(2 * WORD));
+            let longer = self.fork(Condition::new(Test::Below, last, two_words), SHORT_STRINGS);
+            if self.block.is_some() {
+                self.pop();
+                let is_same = self.compare_words([one, other], length);
+                self.push(is_same);
+            }
+            paths.extend(self.suspend());
+            longer.into_iter().for_each(|path| self.resume(path));
+        }
         if self.block.is_some() {
             self.pop();
             let size = self.scaled(length, Type::Byte);
@@ -201,8 +216,31 @@ impl Parser<'_, '_> {
             let is_same = self.truth(is_same);
             self.push(is_same);
         }
-        self.join(Vec::from_iter(differs));
+        self.join(paths);
         Ok(self.pop())
+    }
+
+    /// Whether two arrays of 1 to 16 bytes are equal, by their first and last words, which may overlap. A shorter array is
+    /// padded to a word, with anything.
+    fn compare_words(&mut self, arrays: [Value; 2], length: Value) -> Value {
+        let word = self.graph.int(WORD);
+        let padded = self.math(Math::Max, &[length, word]);
+        let end = self.convert(padded, Type::Long);
+        let offsets = [
+            self.graph.long(ARRAY_BASE as i64),
+            self.with_constant(BinaryOp::Add, end, ARRAY_BASE as i64 - i64::from(WORD)),
+        ];
+        let [first, last] = offsets.map(|offset| {
+            let access = Access { place: Place::Bytes, ty: Type::Long, mode: Mode::Plain };
+            let [one, other] = arrays.map(|array| self.load(access, &[array, offset]));
+            self.binary(BinaryOp::Xor, one, other)
+        });
+        let (differences, padding) =
+            (self.binary(BinaryOp::Or, first, last), self.binary(BinaryOp::Sub, padded, length));
+        let padding_bits = self.with_constant(BinaryOp::Shl, padding, 3);
+        let differences = self.binary(BinaryOp::Shl, differences, padding_bits);
+        let is_same = Condition::new(Test::Equal, differences, self.graph.long(0));
+        self.truth(is_same)
     }
 
     /// The caller has checked the ranges, and takes -1 to mean that no elements are left to compare.
