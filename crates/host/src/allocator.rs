@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A block that ends further than this beyond the frontier is not from the thread's own arena.
-const NEAR: usize = 4 * BATCH;
+const NEAR: usize = 8 * BATCH;
 /// A smaller block may be another thread's that this one has freed, and a larger one a mapping of its own.
 const OF_OWN_ARENA: std::ops::Range<usize> = 2 << 10..BATCH;
 
@@ -77,8 +77,18 @@ unsafe impl GlobalAlloc for Allocator {
         if prebuilt::is_drafting() {
             return for_draft(layout);
         }
-        // SAFETY: the caller's promise.
-        noted(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        // SAFETY: the caller's promise, and the block has that size.
+        unsafe {
+            if !(PAGE..NEAR).contains(&layout.size()) {
+                return noted(System.alloc_zeroed(layout), layout.size());
+            }
+            // The C library would clear it before it could be populated.
+            let block = noted(System.alloc(layout), layout.size());
+            if !block.is_null() {
+                block.write_bytes(0, layout.size());
+            }
+            block
+        }
     }
 
     #[inline]
