@@ -25,6 +25,9 @@ pub fn first_instruction() -> usize {
 handler!(first_call(_, caller, thread, arguments, method) {
     #[inline(never)]
     fn prepare(method: MethodRef, arguments: usize, caller: Fp, thread: &Thread) -> Result<()> {
+        if let Some(body) = method.body_if_prepared() {
+            davit_runtime::base::prebuilt::prefetch(std::ptr::from_ref(body) as usize, 768);
+        }
         let first = match routines::find(method) {
             Some((routine, _)) => {
                 method.routine.store(std::ptr::from_ref(routine) as usize, Release);

@@ -6,12 +6,12 @@
 use super::{emit, observe};
 use crate::handlers::link::{install, is_unlinked, link, link_ahead};
 use crate::machine::{Handler, Ip};
-use crate::operands::{FIELD_OFFSET, GUARD_CLASS, MIRROR};
+use crate::operands::{FIELD_OFFSET, GUARD_CLASS, METHOD, MIRROR};
 use crate::translation::{ExpectedLink, Translation};
 use davit_classfile::bytecode::{self, Instruction as Bytecode};
 use davit_classfile::tag;
 use davit_runtime::MethodRef;
-use davit_runtime::base::prebuilt::{boxed, settle};
+use davit_runtime::base::prebuilt::{boxed, prefetch, settle};
 use davit_runtime::model::Body;
 use davit_runtime::operations::twins::{Translator, Twins};
 use davit_runtime_stubs::linking::{Call, Link, Linked, peek_site};
@@ -101,8 +101,11 @@ pub(super) fn take(method: MethodRef, body: &Body) -> Option<Box<Translation>> {
     let stored = std::ptr::NonNull::new(body.prebuilt.swap(0, Acquire) as *mut Translation)?;
     // SAFETY: `translate` has made it from a box, and the swap has made it this thread's.
     let translation = unsafe { Box::from_raw(stored.as_ptr()) };
+    prefetch(translation.start().address(), size_of_val(&*translation.main.instructions));
     for expected in &translation.expected_links {
         let ip = translation.main.at(expected.instruction);
+        // If it is a call, this is what it will first touch.
+        prefetch(ip.get(METHOD) as usize, 128);
         if expected.class == 0 {
             link_ahead(ip, method);
         } else if !method.holder().resolves_into_image(expected.class) {

@@ -32,6 +32,13 @@ fn zone_start(zone: usize, length: usize) -> Range<usize> {
     CLASS_IMAGES.start + zone * ZONE_SIZE..CLASS_IMAGES.start + zone * ZONE_SIZE + length
 }
 
+/// An image is read on another core and is larger than the caches, so first uses would otherwise miss one after another.
+#[inline]
+pub fn prefetch(address: usize, length: usize) {
+    const LONGEST: usize = 2048;
+    (address..address + length.min(LONGEST)).step_by(64).for_each(davit_heap::memory::prefetch);
+}
+
 #[inline]
 pub fn contains(address: usize) -> bool {
     let offset = address.wrapping_sub(CLASS_IMAGES.start);
