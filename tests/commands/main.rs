@@ -4,6 +4,7 @@ mod agents;
 mod bench;
 mod cache;
 mod class_image;
+mod class_path;
 mod debugger;
 mod fatal;
 mod flags;

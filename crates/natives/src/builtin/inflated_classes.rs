@@ -46,7 +46,7 @@ impl Memo {
     /// Stands in for zlib if it can. Gives the bytes read and written, and whether the stream has ended.
     pub fn recall(&mut self, input: &[u8], output: &mut [u8]) -> Option<(usize, usize, bool)> {
         if matches!(self, Memo::Untouched) && (1..=LARGEST).contains(&input.len()) {
-            let (class, content, deflated) = vm().prebuilt.get()?.inflate(XxHash3_128::oneshot(input).to_le_bytes())?;
+            let (class, content, deflated) = vm().prebuilt.get()?.inflate(Deflated::hash_of(input))?;
             LAST.set(Some((content, deflated)));
             stats::CLASS_FILES_REUSED.add(1);
             *self = Memo::Recalled { class, given: 0, unread: deflated.length as usize };

@@ -1,17 +1,19 @@
 //! The boot loader's sources besides the image: `-Xbootclasspath/a`, what agents append, and `--patch-module`.
 
 use super::config::Config;
-use parking_lot::{Mutex, RwLock};
+use super::jar::{Entry, Jar};
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
 use std::fs::File;
-use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use zip::ZipArchive;
+
+type Entries = FxHashMap<Box<[u8]>, Entry>;
 
 /// A folder or a jar.
 struct Source {
     path: PathBuf,
-    archive: OnceLock<Option<Mutex<ZipArchive<BufReader<File>>>>>,
+    archive: OnceLock<Option<(Jar, Entries)>>,
 }
 
 impl Source {
@@ -26,10 +28,13 @@ impl Source {
         if self.path.is_dir() {
             return std::fs::read(self.path.join(file)).ok();
         }
-        let open = || ZipArchive::new(BufReader::new(File::open(&self.path).ok()?)).ok().map(Mutex::new);
-        let mut bytes = Vec::new();
-        self.archive.get_or_init(open).as_ref()?.lock().by_name(file).ok()?.read_to_end(&mut bytes).ok()?;
-        Some(bytes)
+        let open = || {
+            let (jar, mut entries) = (Jar::open(File::open(&self.path).ok()?)?, Entries::default());
+            jar.for_each_entry(|name, entry| _ = entries.insert(name.into(), entry)).map(|_| (jar, entries))
+        };
+        let (jar, entries) = self.archive.get_or_init(open).as_ref()?;
+        let entry = entries.get(file.as_bytes())?;
+        entry.unpack(jar.read_stored(entry)?).map(|(bytes, _)| bytes)
     }
 }
 
@@ -42,6 +47,10 @@ impl BootPath {
     pub fn new(config: &Config) -> BootPath {
         let patches = config.module_patches.iter().map(|(module, paths)| (module.clone(), Source::all(paths)));
         BootPath { appended: Source::all(&config.boot_class_path).into(), patches: patches.collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patches.is_empty() && self.appended.read().is_empty()
     }
 
     pub fn append(&self, path: PathBuf) {

@@ -9,6 +9,7 @@ pub mod fences;
 pub mod history;
 pub mod host;
 pub mod image;
+pub(crate) mod jar;
 pub mod metadata;
 pub mod os;
 pub mod parker;

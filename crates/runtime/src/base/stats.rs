@@ -42,6 +42,7 @@ counters! {
     CLASSES_VERIFIED "classes verified"
     VERIFICATIONS_REUSED "cached verifications used"
     CLASS_FILES_REUSED "cached class files used"
+    CLASSES_READ_DIRECTLY "classes read without their loader"
     CALL_SITES_LINKED_DIRECTLY "call sites linked directly"
     CLASSES_REDEFINED "classes redefined"
     CLASSES_UNLOADED "classes unloaded"

@@ -40,6 +40,11 @@ impl ClassBytes {
         ClassBytes { bytes, is_from_image: true, ..ClassBytes::default() }
     }
 
+    /// `content` is given if it is known.
+    pub(crate) fn inflated(bytes: Vec<u8>, content: Option<u128>, deflated: Option<Deflated>) -> ClassBytes {
+        ClassBytes { content: content.map_or_else(OnceLock::new, OnceLock::from), deflated, ..bytes.into() }
+    }
+
     /// For a change that the VM makes, which is trusted as much as the file.
     pub fn replaced_by(&self, bytes: Vec<u8>) -> ClassBytes {
         ClassBytes { is_from_image: self.is_from_image, is_adapted: true, ..bytes.into() }

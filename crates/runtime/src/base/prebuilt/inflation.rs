@@ -13,6 +13,12 @@ pub struct Deflated {
     pub length: u32,
 }
 
+impl Deflated {
+    pub fn hash_of(input: &[u8]) -> [u8; 16] {
+        twox_hash::XxHash3_128::oneshot(input).to_le_bytes()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Inflation {
     /// The seal's.

@@ -1,7 +1,7 @@
 //! Finds the VM's side of a `ClassLoader`, and a class by its name (JVMS 5.3).
 
-use super::constraints;
 use super::definition::Definition;
+use super::{class_path, constraints};
 use crate::model::{
     ClassBytes, ClassRef, Global, Handle, Loader, LoaderKind, LoaderRef, Result, Thread, Weak, package_of, primitive,
     primitive_named, vm,
@@ -155,11 +155,15 @@ impl Loader {
             Some(class) => class,
             None => {
                 let dotted: Vec<_> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-                let arguments = [object.into(), strings::from_mutf8(thread, &dotted)?.into()];
-                match thread.call_virtual(LOAD_CLASS.get(), &arguments)?.reference().map(Handle::as_class) {
-                    Some(class) if *class.name == *name && !class.is_primitive() && !class.hidden => class,
-                    _ => return Ok(None),
+                let dotted = strings::from_mutf8(thread, &dotted)?;
+                if let Some(class) = class_path::load(thread, self, name, dotted)? {
+                    return Ok(Some(class));
                 }
+                let given = thread.call_virtual(LOAD_CLASS.get(), &[object.into(), dotted.into()])?.reference();
+                let is_sought = |class: &ClassRef| *class.name == *name && !class.is_primitive() && !class.hidden;
+                let Some(class) = given.map(Handle::as_class).filter(is_sought) else { return Ok(None) };
+                class_path::learn_from(thread, self, class)?;
+                class
             }
         };
         if !self.keeps_alive(class.loader) {

@@ -4,6 +4,7 @@ pub mod accounting;
 pub(crate) mod adoption;
 mod arrays;
 pub(crate) mod blueprint;
+mod class_path;
 pub mod constraints;
 pub mod define;
 pub mod definition;

@@ -1,0 +1,123 @@
+//! Loads from the class path without calling the application loader, which takes most of the time that a class costs.
+//!
+//! The loader does the same for all classes that one unsigned jar or folder has in one package. So it defines the first
+//! itself, and the others follow that precedent. It is also left whatever is unusual, or fails.
+
+mod index;
+mod mirrored;
+
+use super::definition::Definition;
+use super::transform;
+use crate::base::stats;
+use crate::model::{ClassRef, Global, Handle, LoaderKind, LoaderRef, Result, Thread, package_of, vm};
+use crate::services::objects::exceptions::LINKAGE;
+use crate::services::objects::known;
+use crate::services::objects::lookup::KnownMethod;
+use index::{Index, Source};
+use mirrored::SearchPath;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+
+static LOADING_LOCK: KnownMethod =
+    KnownMethod::new(&known::CLASS_LOADER, "getClassLoadingLock", "(Ljava/lang/String;)Ljava/lang/Object;");
+
+/// Indexing this many of a jar's entries takes as long as the loader takes for a class. A program that uses little of a
+/// large jar should not pay for all of it.
+const ENTRIES_FOR_A_CLASS: usize = 400;
+/// What it takes to begin, in the same unit.
+const FIRST_COST: usize = 4 * ENTRIES_FOR_A_CLASS;
+
+/// No lock here is held across a safepoint.
+#[derive(Default)]
+struct ClassPath {
+    /// The JDK's list of what it has opened, of which the index has a prefix.
+    list: OnceLock<Global>,
+    index: Index,
+    /// By package, with the position of their source.
+    precedents: RwLock<FxHashMap<&'static [u8], SmallVec<[(u32, ClassRef); 1]>>>,
+    classes_by_loader: AtomicUsize,
+}
+
+/// There is one application loader.
+static CLASS_PATH: LazyLock<ClassPath> = LazyLock::new(ClassPath::default);
+
+/// `name` is `dotted` with slashes. `None` leaves it to the loader.
+pub(super) fn load(thread: &Thread, loader: LoaderRef, name: &[u8], dotted: Handle) -> Result<Option<ClassRef>> {
+    if loader.kind == LoaderKind::Application { CLASS_PATH.load(thread, loader, name, dotted) } else { Ok(None) }
+}
+
+/// The loader has just given this class.
+pub(super) fn learn_from(thread: &Thread, loader: LoaderRef, class: ClassRef) -> Result<()> {
+    let is_from_path = loader.kind == LoaderKind::Application && std::ptr::eq(class.module, &loader.unnamed_module);
+    if is_from_path && is_unwatched() { CLASS_PATH.learn_from(thread, loader, class) } else { Ok(()) }
+}
+
+impl ClassPath {
+    fn load(&self, thread: &Thread, loader: LoaderRef, name: &[u8], dotted: Handle) -> Result<Option<ClassRef>> {
+        let package = package_of(name);
+        if !self.precedents.read().contains_key(package) {
+            return Ok(None);
+        }
+        let Some(object) = loader.object(thread).filter(|&object| self.is_plain(thread, loader, object, name)) else {
+            return Ok(None);
+        };
+        let precedent_in =
+            |source: &Source| self.precedents.read()[package].iter().find(|it| it.0 == source.position).map(|it| it.1);
+        let found = thread.blocking(|| self.index.read(name, |source| precedent_in(source).is_some()));
+        let Some((source, bytes)) = found else { return Ok(None) };
+        let protection_domain = precedent_in(source).and_then(|class| class.protection_domain());
+        let how = Definition { name: Some(name), protection_domain, source: Some(&source.label), ..Default::default() };
+        let lock = thread.call(LOADING_LOCK.get(), &[object.into(), dotted.into()])?.reference().unwrap_or(object);
+        let define = || loader.define(thread, bytes, how).inspect(|_| stats::CLASSES_READ_DIRECTLY.add(1));
+        match thread.synchronized(lock, || loader.find_loaded(name).map_or_else(define, Ok)) {
+            Ok(class) => Ok(Some(class)),
+            // The loader will meet the same error, and give it the usual stack trace.
+            Err(thrown) => thread.catch(thrown, &LINKAGE).map(|_| self.index.give_up(name)).map(|()| None),
+        }
+    }
+
+    /// Whether the loader would go straight to its class path, and find that as the index has it.
+    fn is_plain(&self, thread: &Thread, loader: LoaderRef, object: Handle, name: &[u8]) -> bool {
+        let mut lineage = std::iter::successors(Some(loader), |loader| loader.parent);
+        let claims = |loader: LoaderRef| {
+            loader.module_of_package(package_of(name)).is_some() || loader.find_loaded(name).is_some()
+        };
+        is_unwatched() && !lineage.any(claims) && self.search_path(thread, object).is_some()
+    }
+
+    fn search_path(&self, thread: &Thread, loader: Handle) -> Option<SearchPath> {
+        let path = SearchPath::of(loader)?;
+        (self.list.get_or_init(|| Global::new(path.list)).get(thread) == Some(path.list)).then_some(path)
+    }
+
+    fn learn_from(&self, thread: &Thread, loader: LoaderRef, class: ClassRef) -> Result<()> {
+        let earned = ENTRIES_FOR_A_CLASS * (self.classes_by_loader.fetch_add(1, Relaxed) + 1);
+        let Some(budget) = earned.checked_sub(FIRST_COST) else { return Ok(()) };
+        let Some(path) = loader.object(thread).and_then(|object| self.search_path(thread, object)) else {
+            return Ok(());
+        };
+        thread.synchronized(path.owner, || {
+            while thread.scope(|| path.add_next(thread, &self.index, budget))? {}
+            Ok(())
+        })?;
+        let location = class.protection_domain().and_then(mirrored::location_of);
+        let Some(position) = location.and_then(|location| self.index.position_of(thread, location)) else {
+            return Ok(());
+        };
+        let mut precedents = self.precedents.write();
+        let known = precedents.entry(class.package()).or_default();
+        if known.iter().all(|it| it.0 != position) {
+            known.push((position, class));
+        }
+        Ok(())
+    }
+}
+
+/// Whether the loader's code is the JDK's, nothing looks on while it runs, and its parents have nothing but modules.
+fn is_unwatched() -> bool {
+    let is_observed = transform::is_installed() || vm().debugging.keeps_frames() || known::has_security_manager();
+    !is_observed && vm().boot_path.is_empty()
+}
