@@ -2,6 +2,7 @@
 
 use crate::queue::{Job, Task};
 use davit_heap::memory::LIMITS;
+use davit_runtime::base::helper::Helper;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::{Thread, vm};
 use parking_lot::{Condvar, Mutex};
@@ -21,6 +22,8 @@ struct Waiting {
     offers: u32,
     /// Set by the thread, once it can take tasks.
     is_served: bool,
+    is_asleep: bool,
+    helper: Option<Helper>,
 }
 
 pub struct Fetcher {
@@ -40,18 +43,23 @@ impl Fetcher {
         waiting.offers = waiting.offers.saturating_add(1);
         // Under a limit on memory, one more thread that allocates may be one too many.
         if waiting.offers == DONE_BY_THE_PROGRAM && vm().config.heap.threads > 1 && LIMITS.lowest().is_none() {
-            _ = spawn_native("code fetcher", STACK_SIZE, || self.serve());
+            waiting.helper = spawn_native("code fetcher", STACK_SIZE, || self.serve()).ok().map(Helper::new);
         } else if waiting.is_served {
             waiting.tasks.push(task());
-            self.has_work.notify_one();
+            if std::mem::take(&mut waiting.is_asleep) {
+                waiting.helper.iter_mut().for_each(Helper::keep_off_this_core);
+                self.has_work.notify_one();
+            }
             return true;
         }
         false
     }
 
     fn serve(&self) {
-        let Ok(thread) = Thread::attach() else { return };
-        self.waiting.lock().is_served = true;
+        let attached = Thread::attach();
+        // Its starter has the lock until it has placed this thread.
+        self.waiting.lock().is_served = attached.is_ok();
+        let Ok(thread) = attached else { return };
         loop {
             thread.blocking(|| self.take()).run(thread, &self.job);
         }
@@ -66,6 +74,7 @@ impl Fetcher {
             }
         }
         let mut waiting = self.waiting.lock();
+        waiting.is_asleep = waiting.tasks.is_empty();
         self.has_work.wait_while(&mut waiting, |waiting| waiting.tasks.is_empty());
         waiting.tasks.pop().expect("there is one")
     }

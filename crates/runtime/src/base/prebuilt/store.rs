@@ -4,6 +4,7 @@
 
 use super::inflation::{Deflated, Inflation, seal_for};
 use super::{MAPPED, largest_image, zone_start};
+use crate::base::helper::Helper;
 use crate::base::os::spawn_native;
 use crate::base::parker::Parker;
 use davit_abi::Header;
@@ -136,7 +137,9 @@ impl Store {
 
     /// Has another thread read ahead. Records lie in the order in which a run needed them.
     pub fn start_reader(&'static self) {
-        _ = spawn_native("image reader", 0, || {
+        let (_until_placed, placed) = std::sync::mpsc::sync_channel::<()>(0);
+        let read_ahead = move || {
+            _ = placed.recv();
             let mut positions = Vec::from_iter(0..self.states.len());
             self.read(0);
             positions.sort_unstable_by_key(|&position| self.index.records[position].start);
@@ -152,7 +155,8 @@ impl Store {
                     && record.seal.is_none()
                     && self.open_record(position, None);
             }
-        });
+        };
+        _ = spawn_native("image reader", 0, read_ahead).map(Helper::new);
     }
 
     fn read(&self, chunk: usize) -> bool {
