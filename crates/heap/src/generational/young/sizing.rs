@@ -20,6 +20,10 @@ const TOLERANCE: f64 = 1.5;
 /// What a program allocates as it starts mostly lasts, so these collections promote it at once, and a larger eden would
 /// not make them cheaper.
 const FIRST_COLLECTIONS: u32 = 10;
+/// A short run does not repay fresh pages and a colder cache. So eden grows only once pauses have taken this long for each
+/// megabyte of it, or the second in all.
+const PAUSES_FOR_A_MEGABYTE: Duration = Duration::from_millis(4);
+const PAUSES_FOR_ANY_SIZE: Duration = Duration::from_millis(100);
 /// Eden grows while pauses take more than this share of the time, and shrinks below the second.
 const BUSY_SHARE: f64 = 0.02;
 const IDLE_SHARE: f64 = 0.008;
@@ -59,6 +63,8 @@ pub struct Sizing {
     /// Recent share of the time spent in pauses.
     share: f64,
     pauses: u32,
+    /// The time in pauses since the first collections.
+    paused: Duration,
 }
 
 impl Sizing {
@@ -86,6 +92,7 @@ impl Sizing {
             last_pause: Instant::now(),
             share: BUSY_SHARE / 2.0,
             pauses: 0,
+            paused: Duration::ZERO,
         };
         sizing.fit(0);
         sizing
@@ -106,6 +113,9 @@ impl Sizing {
         let share = (now - started).as_secs_f64() / (now - self.last_pause).as_secs_f64().max(1e-9);
         (self.share, self.last_pause) = ((self.share + share) / 2.0, now);
         self.pauses = self.pauses.saturating_add(1);
+        if self.pauses > FIRST_COLLECTIONS {
+            self.paused += now - started;
+        }
         let is_crowded = survivors > self.survivor() / 2;
         let is_ageing_in_vain = aged > self.survivor() / 2 && copied.again > aged / 8 * 7;
         self.hasty_pauses =
@@ -126,7 +136,7 @@ impl Sizing {
             // What lasts anyway is cheapest to copy while it is in the cache.
             _ if self.hasty_pauses > 0 && self.wanted_eden > CACHED_EDEN * self.threads => 0.875,
             _ if self.hasty_pauses > 0 || (aged == 0 && is_crowded) => 1.0,
-            _ if self.share > BUSY_SHARE && self.pauses > FIRST_COLLECTIONS => affordable.clamp(1.0, 2.0),
+            _ if self.share > BUSY_SHARE && self.has_earned_growth() => affordable.clamp(1.0, 2.0),
             _ if self.share < IDLE_SHARE => 0.875,
             _ => 1.0,
         };
@@ -135,6 +145,11 @@ impl Sizing {
         let most =
             if self.busy_pauses >= CHURNING_PAUSES { self.largest_eden } else { self.usual_eden.max(self.wanted_eden) };
         self.wanted_eden = ((self.wanted_eden as f64 * factor) as usize).clamp(self.least_eden, most);
+    }
+
+    fn has_earned_growth(&self) -> bool {
+        let price = PAUSES_FOR_A_MEGABYTE * (self.wanted_eden / MB).saturating_sub(2) as u32;
+        self.paused > price.min(PAUSES_FOR_ANY_SIZE)
     }
 
     pub fn shrink(&mut self) {
