@@ -4,7 +4,7 @@
 //! itself, and the others follow that precedent. It is also left whatever is unusual, or fails.
 
 mod index;
-mod mirrored;
+mod opened;
 
 use super::definition::Definition;
 use super::transform;
@@ -14,7 +14,7 @@ use crate::services::objects::exceptions::LINKAGE;
 use crate::services::objects::known;
 use crate::services::objects::lookup::KnownMethod;
 use index::{Index, Source};
-use mirrored::SearchPath;
+use opened::SearchPath;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -30,14 +30,17 @@ const ENTRIES_FOR_A_CLASS: usize = 400;
 /// What it takes to begin, in the same unit.
 const FIRST_COST: usize = 4 * ENTRIES_FOR_A_CLASS;
 
+/// Classes that the loader has defined, each after the position of its source.
+type Precedents = SmallVec<[(u32, ClassRef); 1]>;
+
 /// No lock here is held across a safepoint.
 #[derive(Default)]
 struct ClassPath {
     /// The JDK's list of what it has opened, of which the index has a prefix.
     list: OnceLock<Global>,
     index: Index,
-    /// By package, with the position of their source.
-    precedents: RwLock<FxHashMap<&'static [u8], SmallVec<[(u32, ClassRef); 1]>>>,
+    /// By package.
+    precedents: RwLock<FxHashMap<&'static [u8], Precedents>>,
     classes_by_loader: AtomicUsize,
 }
 
@@ -103,7 +106,7 @@ impl ClassPath {
             while thread.scope(|| path.add_next(thread, &self.index, budget))? {}
             Ok(())
         })?;
-        let location = class.protection_domain().and_then(mirrored::location_of);
+        let location = class.protection_domain().and_then(opened::location_of);
         let Some(position) = location.and_then(|location| self.index.position_of(thread, location)) else {
             return Ok(());
         };
