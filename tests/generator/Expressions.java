@@ -97,7 +97,7 @@ abstract class Expressions extends Grammar {
             case "point" -> isLeaf ? "p ;; q ;; shared"
                     : "new Point(#int) ;; new Point(#int) ;; new Corner(#int) ;; (#bool ? #point : #point) ;; #point.moved(#int) ;; (r == null ? p : r)";
             case "object" -> "o ;; o ;; ((Object) #point) ;; ((Object) r) ;; ((Object) #string) ;; ((Object) Integer.valueOf(#int)) ;; oa[#int & 3] ;; ((Object) null)";
-            case "string" -> isLeaf ? "s ;; \"\" ;; \"plain text, long enough for a vector\" ;; \"\\u0416uk\""
+            case "string" -> isLeaf ? "s ;; \"\" ;; \"0\" ;; \"-2147483648\" ;; \"plain text, long enough for a vector\" ;; \"\\u0416uk\""
                     : "(\"\" + #int) ;; (\"a\" + (char) #int + #long) ;; new StringBuilder().append(#int).append((char) (#int & 511)).toString()";
             case "index" -> dares ? "#counter ;; (#counter + #small) ;; (#counter - #small) ;; (#counter + z) ;; (#int & 127) ;; (#int % 70) ;; z"
                     : counters.isEmpty() || chance(30) ? "(#int & 63) ;; (#small & 63) ;; (i0 & 1) ;; 0 ;; 1 ;; ((int) (l0 << 32 | n & 63) & #mask)"

@@ -10,6 +10,7 @@ const BUFFER_SIZE: usize = 46 + 3 * u16::MAX as usize;
 /// Starts the header before an entry, which ends with the lengths of the name and the extra fields that follow it.
 const HEADER_SIGNATURE: &[u8] = b"PK\x03\x04";
 const USUAL_HEADER: usize = 256;
+const DIRECTORY_SIGNATURE: &[u8] = b"PK\x01\x02";
 
 /// Its file is never closed.
 pub(crate) struct Jar(ZipArchive<&'static FileReader>);
@@ -24,12 +25,23 @@ pub(crate) struct Entry {
 }
 
 impl Jar {
+    /// `None` also if it has no entries.
     pub fn open(file: File) -> Option<Jar> {
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let reader = &*Box::leak(Box::new(FileReader::from(file)));
-        ZipLocator::new().locate_in_reader(reader, &mut [0; 1024], length).ok().map(Jar)
+        // A comment may look like the record that ends the file.
+        let mut end = length;
+        while length - end < BUFFER_SIZE as u64 {
+            end = match ZipLocator::new().locate_in_reader(reader, &mut [0; 1024], end).map(Jar) {
+                Ok(jar) if jar.has_directory(DIRECTORY_SIGNATURE) => return Some(jar),
+                Ok(jar) => jar.0.eocd_offset(),
+                Err((_, error)) => error.eocd_offset()?,
+            };
+        }
+        None
     }
 
+    /// Whether the directory starts with these bytes.
     pub fn has_directory(&self, directory: &[u8]) -> bool {
         let mut own = vec![0; directory.len()];
         self.0.get_ref().read_exact_at(&mut own, self.0.directory_offset()).is_ok() && own == directory

@@ -13,6 +13,8 @@ use twox_hash::XxHash3_64;
 
 pub(super) struct Source {
     pub position: u32,
+    /// What the JDK's list has there.
+    pub element: Global,
     /// The URL that its classes have as their location, and that as text.
     pub location: Global,
     pub label: String,
@@ -20,6 +22,7 @@ pub(super) struct Source {
 }
 
 pub(super) enum Kind {
+    Empty,
     Folder(PathBuf),
     Jar { jar: Jar, is_signed: bool },
 }
@@ -51,7 +54,7 @@ impl Index {
         self.0.write().is_closed = true;
     }
 
-    /// One thread at a time adds the `next`. A jar must have this many entries.
+    /// It must still be the `next`, and a jar must have this many entries.
     pub fn add(&self, source: Source, entries: usize) -> Option<()> {
         let mut classes = Vec::with_capacity(entries);
         if let Kind::Jar { jar, is_signed } = &source.kind {
@@ -63,6 +66,7 @@ impl Index {
             (jar.for_each_entry(note)? == entries).then_some(())?;
         }
         let (source, contents) = (&*Box::leak(Box::new(source)), &mut *self.0.write());
+        (source.position as usize == contents.sources.len()).then_some(())?;
         contents.classes.reserve(classes.len());
         for (key, entry) in classes {
             let repeat =
@@ -78,6 +82,10 @@ impl Index {
     pub fn position_of(&self, thread: &Thread, location: Handle) -> Option<u32> {
         let is_there = |source: &&&Source| thread.scope(|| source.location.get(thread) == Some(location));
         self.0.read().sources.iter().find(is_there).map(|source| source.position)
+    }
+
+    pub fn all_up_to(&self, last: &Source, holds: impl Fn(&Source) -> bool) -> bool {
+        self.0.read().sources[..=last.position as usize].iter().all(|source| holds(source))
     }
 
     pub fn give_up(&self, name: &[u8]) {

@@ -9,8 +9,8 @@ mod opened;
 use super::definition::Definition;
 use super::transform;
 use crate::base::stats;
-use crate::model::{ClassRef, Global, Handle, LoaderKind, LoaderRef, Result, Thread, package_of, vm};
-use crate::services::objects::exceptions::LINKAGE;
+use crate::model::{ClassRef, Handle, LoaderKind, LoaderRef, Result, Thread, package_of, vm};
+use crate::services::objects::exceptions::{LINKAGE, SECURITY};
 use crate::services::objects::known;
 use crate::services::objects::lookup::KnownMethod;
 use index::{Index, Source};
@@ -18,8 +18,8 @@ use opened::SearchPath;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
 
 static LOADING_LOCK: KnownMethod =
     KnownMethod::new(&known::CLASS_LOADER, "getClassLoadingLock", "(Ljava/lang/String;)Ljava/lang/Object;");
@@ -36,8 +36,6 @@ type Precedents = SmallVec<[(u32, ClassRef); 1]>;
 /// No lock here is held across a safepoint.
 #[derive(Default)]
 struct ClassPath {
-    /// The JDK's list of what it has opened, of which the index has a prefix.
-    list: OnceLock<Global>,
     index: Index,
     /// By package.
     precedents: RwLock<FxHashMap<&'static [u8], Precedents>>,
@@ -64,42 +62,38 @@ impl ClassPath {
         if !self.precedents.read().contains_key(package) {
             return Ok(None);
         }
-        let Some(object) = loader.object(thread).filter(|&object| self.is_plain(thread, loader, object, name)) else {
+        let Some(object) = loader.object(thread).filter(|_| goes_to_class_path(loader, name)) else {
             return Ok(None);
         };
         let precedent_in =
             |source: &Source| self.precedents.read()[package].iter().find(|it| it.0 == source.position).map(|it| it.1);
         let found = thread.blocking(|| self.index.read(name, |source| precedent_in(source).is_some()));
-        let Some((source, bytes)) = found else { return Ok(None) };
+        let Some(((source, bytes), path)) = found.zip(SearchPath::of(object)) else { return Ok(None) };
+        if !self.index.all_up_to(source, |source| path.has(thread, source)) {
+            return Ok(None);
+        }
         let protection_domain = precedent_in(source).and_then(|class| class.protection_domain());
         let how = Definition { name: Some(name), protection_domain, source: Some(&source.label), ..Default::default() };
         let lock = thread.call(LOADING_LOCK.get(), &[object.into(), dotted.into()])?.reference().unwrap_or(object);
         let define = || loader.define(thread, bytes, how).inspect(|_| stats::CLASSES_READ_DIRECTLY.add(1));
         match thread.synchronized(lock, || loader.find_loaded(name).map_or_else(define, Ok)) {
             Ok(class) => Ok(Some(class)),
-            // The loader will meet the same error, and give it the usual stack trace.
-            Err(thrown) => thread.catch(thrown, &LINKAGE).map(|_| self.index.give_up(name)).map(|()| None),
+            Err(thrown) => {
+                let error = thread.take_exception(thrown);
+                if ![&LINKAGE, &SECURITY].iter().any(|class| error.is_instance_of(class.get())) {
+                    return Err(thread.throw_object(error));
+                }
+                // The loader will meet the same error, and give it the usual stack trace.
+                self.index.give_up(name);
+                Ok(None)
+            }
         }
-    }
-
-    /// Whether the loader would go straight to its class path, and find that as the index has it.
-    fn is_plain(&self, thread: &Thread, loader: LoaderRef, object: Handle, name: &[u8]) -> bool {
-        let mut lineage = std::iter::successors(Some(loader), |loader| loader.parent);
-        let claims = |loader: LoaderRef| {
-            loader.module_of_package(package_of(name)).is_some() || loader.find_loaded(name).is_some()
-        };
-        is_unwatched() && !lineage.any(claims) && self.search_path(thread, object).is_some()
-    }
-
-    fn search_path(&self, thread: &Thread, loader: Handle) -> Option<SearchPath> {
-        let path = SearchPath::of(loader)?;
-        (self.list.get_or_init(|| Global::new(path.list)).get(thread) == Some(path.list)).then_some(path)
     }
 
     fn learn_from(&self, thread: &Thread, loader: LoaderRef, class: ClassRef) -> Result<()> {
         let earned = ENTRIES_FOR_A_CLASS * (self.classes_by_loader.fetch_add(1, Relaxed) + 1);
         let Some(budget) = earned.checked_sub(FIRST_COST) else { return Ok(()) };
-        let Some(path) = loader.object(thread).and_then(|object| self.search_path(thread, object)) else {
+        let Some(path) = loader.object(thread).and_then(SearchPath::of) else {
             return Ok(());
         };
         thread.synchronized(path.owner, || {
@@ -117,6 +111,13 @@ impl ClassPath {
         }
         Ok(())
     }
+}
+
+fn goes_to_class_path(loader: LoaderRef, name: &[u8]) -> bool {
+    let mut lineage = std::iter::successors(Some(loader), |loader| loader.parent);
+    let claims =
+        |loader: LoaderRef| loader.module_of_package(package_of(name)).is_some() || loader.find_loaded(name).is_some();
+    is_unwatched() && !lineage.any(claims)
 }
 
 /// Whether the loader's code is the JDK's, nothing looks on while it runs, and its parents have nothing but modules.

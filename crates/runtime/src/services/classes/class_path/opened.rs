@@ -13,32 +13,37 @@ static TO_STRING: KnownMethod = KnownMethod::new(&known::OBJECT, "toString", "()
 crate::known! {
     BUILTIN_LOADER = "jdk/internal/loader/BuiltinClassLoader" { CLASS_PATH: Reference = "ucp" }
     URL_CLASS_PATH = "jdk/internal/loader/URLClassPath" { SOURCES: Reference = "loaders", IS_CLOSED: u8 = "closed" }
-    ABSTRACT_LIST = "java/util/AbstractList" { CHANGES: i32 = "modCount" }
     ARRAY_LIST = "java/util/ArrayList" { ELEMENTS: Reference = "elementData", SIZE: i32 = "size" }
 }
 
 pub(super) struct SearchPath {
     /// The `URLClassPath`, whose lock guards the list.
     pub owner: Handle,
-    pub list: Handle,
+    list: Handle,
 }
 
 impl SearchPath {
-    /// `None` if a program has used reflection to do more to the list than append.
     pub fn of(loader: Handle) -> Option<SearchPath> {
         let owner = loader.get(&CLASS_PATH).filter(|owner| owner.class() == URL_CLASS_PATH.get())?;
         let list = owner.get(&SOURCES).filter(|list| list.class() == ARRAY_LIST.get())?;
-        (owner.get(&IS_CLOSED) == 0 && list.get(&CHANGES) == list.get(&SIZE)).then_some(SearchPath { owner, list })
+        (owner.get(&IS_CLOSED) == 0).then_some(SearchPath { owner, list })
+    }
+
+    fn element(&self, position: u32) -> Option<Handle> {
+        let has_it = |elements: &Handle| (position as usize) < elements.length().min(self.list.get(&SIZE) as usize);
+        self.list.get(&ELEMENTS).filter(has_it)?.element(position as usize)
+    }
+
+    /// Whether the source is still in its place. A program may use reflection to rearrange the list.
+    pub fn has(&self, thread: &Thread, source: &Source) -> bool {
+        thread.scope(|| self.element(source.position) == source.element.get(thread))
     }
 
     /// Gives whether there was a source to add, with which the index has at most `budget` entries. The owner is locked.
     pub fn add_next(&self, thread: &Thread, index: &Index, budget: usize) -> Result<bool> {
-        let Some((position, spent)) = index.next().filter(|next| next.0 < self.list.get(&SIZE) as u32) else {
-            return Ok(false);
-        };
-        let opened =
-            self.list.get(&ELEMENTS).and_then(|elements| elements.element(position as usize)).and_then(Opened::of);
-        let Some(opened) = opened else {
+        let Some((position, spent)) = index.next() else { return Ok(false) };
+        let Some(element) = self.element(position) else { return Ok(false) };
+        let Some(opened) = Opened::of(element) else {
             index.close();
             return Ok(false);
         };
@@ -47,7 +52,8 @@ impl SearchPath {
         }
         let label = thread.call_virtual(TO_STRING.get(), &[opened.location.into()])?.reference();
         let add = |(kind, label)| {
-            index.add(Source { position, location: Global::new(opened.location), label, kind }, opened.entries)
+            let [element, location] = [element, opened.location].map(Global::new);
+            index.add(Source { position, element, location, label, kind }, opened.entries)
         };
         if opened.kind().zip(label.map(strings::to_rust)).and_then(add).is_none() {
             index.close();
@@ -89,6 +95,9 @@ impl Opened {
         if !self.is_jar {
             let path = strings::to_rust(follow(self.store, "path")?);
             return path.is_ascii().then(|| Kind::Folder(path.into()));
+        }
+        if self.entries == 0 {
+            return Some(Kind::Empty);
         }
         let is_signed = field(self.store, "signatureMetaNames")?.reference().is_some();
         let descriptor = Some(field(follow(self.store, "zfile.fd")?, "fd")?.int()).filter(|&number| number >= 0)?;
