@@ -12,3 +12,4 @@ pub use generational::{Heap, MAX_HEAP, MAX_NARROW_HEAP, PinnedUsage};
 pub use interface::{Collection, Config, Cycle, Progress, Report, Roots, Tables, Usage};
 pub use memory::Ranges;
 pub use trace::references::ReferenceLayout;
+pub use workers::{Helper, unconfined};

@@ -79,7 +79,7 @@ unsafe impl GlobalAlloc for Allocator {
         }
         // SAFETY: the caller's promise, and the block has that size.
         unsafe {
-            if !(PAGE..NEAR).contains(&layout.size()) {
+            if !(PAGE..NEAR).contains(&layout.size()) || !IS_TUNED.load(Relaxed) {
                 return noted(System.alloc_zeroed(layout), layout.size());
             }
             // The C library would clear it before it could be populated.

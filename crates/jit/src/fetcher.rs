@@ -1,8 +1,8 @@
 //! Has another thread check and install cached code, which is a tenth of a warm start, while the program interprets on.
 
 use crate::queue::{Job, Task};
+use davit_heap::Helper;
 use davit_heap::memory::LIMITS;
-use davit_runtime::base::helper::Helper;
 use davit_runtime::base::os::spawn_native;
 use davit_runtime::{Thread, vm};
 use parking_lot::{Condvar, Mutex};

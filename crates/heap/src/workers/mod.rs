@@ -1,9 +1,11 @@
 //! The threads that help with a collection, and how they share its work.
 
 mod exchange;
+mod helper;
 mod pool;
 
 pub use exchange::{Exchange, Span, Work};
+pub use helper::{Helper, unconfined};
 pub use pool::Pool;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -54,7 +54,7 @@ impl Pool {
         state.vacancies = helpers;
         while state.threads < helpers {
             let (shared, builder) = (self.0.clone(), std::thread::Builder::new().name("collector".into()));
-            if builder.stack_size(STACK_SIZE).spawn(move || shared.serve()).is_err() {
+            if builder.stack_size(STACK_SIZE).spawn(super::unconfined(move || shared.serve())).is_err() {
                 break;
             }
             state.threads += 1;

@@ -6,7 +6,6 @@ pub mod boot_path;
 pub mod config;
 pub mod console;
 pub mod fences;
-pub mod helper;
 pub mod history;
 pub mod host;
 pub mod image;

@@ -50,12 +50,12 @@ pub fn spawn_native<R: Send + 'static>(
         memory::try_reserving(stack_size + ARENA_RESERVATION)?;
     }
     let (has_allocated, allocated) = LIMITS.address_space.map(|_| std::sync::mpsc::channel::<()>()).unzip();
-    let spawned = std::thread::Builder::new().stack_size(stack_size).spawn(move || {
+    let spawned = std::thread::Builder::new().stack_size(stack_size).spawn(davit_heap::unconfined(move || {
         IS_FOREIGN.set(false);
         set_native_name(&name);
         drop(has_allocated);
         work()
-    });
+    }));
     allocated.into_iter().for_each(|allocated| _ = allocated.recv());
     spawned
 }

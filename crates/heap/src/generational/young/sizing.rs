@@ -21,7 +21,7 @@ const TOLERANCE: f64 = 1.5;
 /// not make them cheaper.
 const FIRST_COLLECTIONS: u32 = 10;
 /// A short run does not repay fresh pages and a colder cache. So eden grows only once pauses have taken this long for each
-/// megabyte of it, or the second in all.
+/// megabyte of it, or `PAUSES_FOR_ANY_SIZE` in all.
 const PAUSES_FOR_A_MEGABYTE: Duration = Duration::from_millis(4);
 const PAUSES_FOR_ANY_SIZE: Duration = Duration::from_millis(100);
 /// Eden grows while pauses take more than this share of the time, and shrinks below the second.

@@ -4,11 +4,11 @@
 
 use super::inflation::{Deflated, Inflation, seal_for};
 use super::{MAPPED, largest_image, zone_start};
-use crate::base::helper::Helper;
 use crate::base::os::spawn_native;
 use crate::base::parker::Parker;
 use davit_abi::Header;
 use davit_archive::{Seal, Volume};
+use davit_heap::Helper;
 use davit_heap::memory::{self, HUGE_PAGE, PAGE};
 use serde::{Deserialize, Serialize};
 use std::ops::{Range, RangeInclusive};

@@ -3,9 +3,13 @@
 //! Schedulers that save power or virtual cores put a thread that has run little beside its waker. There it waits for
 //! milliseconds, or takes the waker's time.
 
-use libc::cpu_set_t;
+use libc::{cpu_set_t, pthread_t};
+use parking_lot::Mutex;
 use std::os::unix::thread::JoinHandleExt;
 use std::thread::JoinHandle;
+
+/// Each helper, with the cores that it would otherwise have.
+static CONFINED: Mutex<Vec<(pthread_t, cpu_set_t)>> = Mutex::new(Vec::new());
 
 pub struct Helper {
     thread: JoinHandle<()>,
@@ -33,15 +37,36 @@ impl Helper {
         unsafe {
             let mut cores: cpu_set_t = std::mem::zeroed();
             libc::sched_getaffinity(0, size_of::<cpu_set_t>(), &mut cores);
+            let (mut confined, id) = (CONFINED.lock(), self.thread.as_pthread_t());
+            confined.retain(|it| it.0 != id);
+            confined.push((id, cores));
             libc::CPU_CLR(core, &mut cores);
-            libc::pthread_setaffinity_np(self.thread.as_pthread_t(), size_of::<cpu_set_t>(), &cores);
+            libc::pthread_setaffinity_np(id, size_of::<cpu_set_t>(), &cores);
         }
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        CONFINED.lock().retain(|it| it.0 != self.thread.as_pthread_t());
+    }
+}
+
+/// Wraps the work of a thread that is about to be started, which would inherit the cores of a helper that starts it.
+pub fn unconfined<R>(work: impl FnOnce() -> R) -> impl FnOnce() -> R {
+    // SAFETY: it takes nothing.
+    let starter = unsafe { libc::pthread_self() };
+    let cores = CONFINED.lock().iter().find(|it| it.0 == starter).map(|it| it.1);
+    move || {
+        // SAFETY: the size is the set's.
+        cores.iter().for_each(|cores| _ = unsafe { libc::sched_setaffinity(0, size_of::<cpu_set_t>(), cores) });
+        work()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Helper;
+    use super::{Helper, unconfined};
     use std::sync::mpsc;
 
     fn cores() -> u32 {
@@ -51,11 +76,13 @@ mod tests {
     }
 
     #[test]
-    fn a_helper_loses_one_core_and_its_starter_none() {
+    fn a_helper_loses_one_core_and_neither_its_starter_nor_its_threads_any() {
         let (before, (start, started), (tell, told)) = (cores(), mpsc::channel(), mpsc::channel());
-        let _helper =
-            Helper::new(std::thread::spawn(move || started.recv().map(|()| tell.send(cores()).unwrap()).unwrap()));
+        let _helper = Helper::new(std::thread::spawn(move || {
+            let () = started.recv().unwrap();
+            tell.send((cores(), std::thread::spawn(unconfined(cores)).join().unwrap())).unwrap();
+        }));
         start.send(()).unwrap();
-        assert_eq!((told.recv().unwrap(), cores()), ((before - 1).max(1), before));
+        assert_eq!((told.recv().unwrap(), cores()), (((before - 1).max(1), before), before));
     }
 }
